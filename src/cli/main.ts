@@ -1,0 +1,61 @@
+#!/usr/bin/env node
+import { Command, CommanderError } from 'commander';
+import { EXIT_STATUS } from './output';
+
+const COMMANDS: Readonly<Record<string, string>> = {
+  list: 'name the models, bugs, workloads, fault profiles and demos',
+  run: 'simulate one seed',
+  sweep: 'simulate many seeds and shrink what fails',
+  explore: 'check every order of steps, within bounds',
+  replay: 'run a saved case and show what happens',
+  keep: 'store a failure as a regression case',
+  regress: 'run saved cases as tests',
+  check: 'judge Jepsen histories',
+  demo: 'tell a scripted scenario',
+  bugs: 'hunt every catalogue bug and print the scoreboard',
+  compare: 'run several models on the same seeds, side by side',
+  init: 'write a small working example into this folder',
+  merge: 'combine the results of sharded sweeps',
+  worker: 'run seeds handed out through a Redis queue',
+};
+
+/** Errors that are the input's fault, and so get one line and no stack. */
+function isBadInput(error: unknown): error is Error {
+  return error instanceof Error && (error.name === 'InputError' || error.name === 'HistoryError' || 'syscall' in error);
+}
+
+async function main(argv: readonly string[]): Promise<void> {
+  const program = new Command('percolab')
+    .description('Simulate and model-check Percolator-style transactions.')
+    .version(require('../../../package.json').version)
+    .addHelpText('after', '\nExit status: 0 pass, 1 a violation, 2 bad usage or input, 3 inconclusive.')
+    .exitOverride();
+  const named = argv[0] === 'help' ? argv[1] : argv[0];
+  for (const [name, summary] of Object.entries(COMMANDS)) {
+    const command = program.command(name).description(summary);
+    // Only the named command is loaded, which keeps start-up short.
+    if (name === named) require(`./commands/${name}`).define(command);
+  }
+  if (named !== undefined && !named.startsWith('-') && !Object.hasOwn(COMMANDS, named)) {
+    program.error(`error: unknown command '${named}'; choose from ${Object.keys(COMMANDS).join(', ')}`);
+  }
+  await program.parseAsync(argv, { from: 'user' });
+}
+
+// A reader that stops early, such as `head`, is not an error.
+process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+  if (error.code !== 'EPIPE') throw error;
+});
+
+main(process.argv.slice(2)).catch((error: unknown) => {
+  if (error instanceof CommanderError) {
+    process.exitCode = error.exitCode === 0 ? EXIT_STATUS.pass : EXIT_STATUS.badInput;
+  } else if (isBadInput(error)) {
+    process.stderr.write(`error: ${error.message}\n`);
+    process.exitCode = EXIT_STATUS.badInput;
+  } else {
+    // A fault of the bench itself proves nothing about the model, so it must not look like a violation.
+    console.error(error);
+    process.exitCode = EXIT_STATUS.inconclusive;
+  }
+});

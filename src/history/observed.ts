@@ -1,0 +1,25 @@
+/** What clients saw, and nothing more: the input of the dependency-graph checker. */
+
+/** A key or a written value. Equal atoms are `===`. */
+export type Atom = number | string;
+
+export type Outcome = 'committed' | 'aborted' | 'unknown';
+
+export type ObservedOperation =
+  | { readonly kind: 'append'; readonly key: Atom; readonly value: Atom }
+  | { readonly kind: 'read-list'; readonly key: Atom; readonly values: readonly Atom[] }
+  | { readonly kind: 'write'; readonly key: Atom; readonly value: Atom }
+  /** `null` is the state of a register before any write. */
+  | { readonly kind: 'read'; readonly key: Atom; readonly value: Atom | null };
+
+export interface ObservedTransaction {
+  /** Shown as `T<id>`. A label only: it may repeat. */
+  readonly id: number;
+  readonly process: number;
+  readonly outcome: Outcome;
+  /** A committed transaction precedes another when its `completedAt` is below the other's `invokedAt`. */
+  readonly invokedAt: number;
+  readonly completedAt: number;
+  /** Reads count only if the outcome is `committed`. */
+  readonly operations: readonly ObservedOperation[];
+}
