@@ -1,0 +1,56 @@
+import type { Atom } from '../../history/observed';
+
+/** Anomalies that a few operations show by themselves, with no cycle. */
+export type FlawType =
+  | 'garbage-read'
+  | 'G1a'
+  | 'dirty-update'
+  | 'G1b'
+  | 'future-read'
+  | 'duplicate-elements'
+  | 'incompatible-order'
+  | 'internal'
+  | 'lost-update';
+
+export type CycleType = `${'G0' | 'G1c' | 'G-single' | 'G-nonadjacent' | 'G2-item'}${'' | '-realtime'}`;
+
+export type AnomalyType = FlawType | CycleType;
+
+export type DependencyKind = 'ww' | 'wr' | 'rw' | 'realtime';
+
+/** `from` and `to` are indexes into the history. */
+export interface Dependency {
+  readonly from: number;
+  readonly to: number;
+  readonly kind: DependencyKind;
+  readonly key?: Atom;
+  /** No read fixes the order of writes behind this edge. Under any other order there is another cycle. */
+  readonly assumed?: true;
+}
+
+export interface AnomalyEdge extends Dependency {
+  readonly sentence: string;
+}
+
+export interface Anomaly {
+  readonly type: AnomalyType;
+  readonly message: string;
+  /** Indexes into the history: the transactions at fault, then those whose operations prove it. */
+  readonly transactions: readonly number[];
+  /** The cycle, in order. Empty if the anomaly is not a cycle. */
+  readonly edges: readonly AnomalyEdge[];
+}
+
+/** The facts behind an anomaly without a cycle. sentences.ts says what the fields mean for each type. */
+export interface Flaw {
+  readonly type: FlawType;
+  readonly transactions: readonly number[];
+  readonly key: Atom;
+  readonly value: Atom | null | readonly Atom[];
+  readonly other?: Atom | null | readonly Atom[];
+}
+
+export interface Cycle {
+  readonly type: CycleType;
+  readonly edges: readonly Dependency[];
+}

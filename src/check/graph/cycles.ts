@@ -1,0 +1,96 @@
+import type { Cycle, CycleType, Dependency, DependencyKind } from './anomaly';
+import { ASSUMED, type Dependencies, KEY_SHIFT, KIND_MASK, LINK, REAL_TIME } from './dependencies';
+import { NONE } from './digraph';
+
+const KINDS: readonly DependencyKind[] = ['ww', 'wr', 'rw', 'realtime'];
+
+/** Once it has a cycle to show, the hunt for shorter ones and other types ends after this many steps, plus a few per edge. */
+const STEPS_FOR_BETTER_CYCLES = 1_000_000;
+
+/** The shortest cycle found of each type. At least one, unless the graph has none. */
+export function findCycles(dependencies: Dependencies): Cycle[] {
+  const { graph } = dependencies;
+  if (graph.sort() === NONE) return [];
+  const { nodeCount, lastIn, previousIn, source, label } = graph;
+  const component = graph.components();
+  const visitedFrom = new Int32Array(nodeCount).fill(NONE);
+  /** For a visited node, the first edge on its shortest way to the root, and where that edge leads. */
+  const edgeOut = new Int32Array(nodeCount);
+  const nodeAfter = new Int32Array(nodeCount);
+  const shortest = new Map<CycleType, Cycle>();
+  let steps = STEPS_FOR_BETTER_CYCLES + 2 * graph.edgeCount;
+
+  const close = (root: number): void => {
+    const path: [node: number, label: number][] = [];
+    let node = root;
+    do {
+      path.push([node, label[edgeOut[node]]]);
+      node = nodeAfter[node];
+    } while (node !== root);
+    steps -= 10 * path.length;
+    const cycle = cycleAlong(path, dependencies);
+    if (cycle !== undefined && cycle.edges.length < (shortest.get(cycle.type)?.edges.length ?? Infinity)) {
+      shortest.set(cycle.type, cycle);
+    }
+  };
+
+  for (let root = 0; root < nodeCount && (steps > 0 || shortest.size === 0); root++) {
+    if (component[root] === NONE || dependencies.transactionAt(root) === NONE) continue;
+    // Breadth first and backwards, a round for each dependency: links are free.
+    let isClosed = false;
+    for (let round = [root]; round.length > 0 && !isClosed; ) {
+      const dependencyEdges: number[] = [];
+      const follow = (edge: number, target: number, into: number[]): void => {
+        const node = source[edge];
+        if (visitedFrom[node] === root) return;
+        edgeOut[node] = edge;
+        nodeAfter[node] = target;
+        if (node === root) {
+          close(root);
+          isClosed = true;
+        } else {
+          visitedFrom[node] = root;
+          into.push(node);
+        }
+      };
+      for (const node of round) {
+        for (let edge = lastIn[node]; edge !== NONE; edge = previousIn[edge]) {
+          steps--;
+          if (component[source[edge]] !== component[root]) continue;
+          if (label[edge] === LINK) follow(edge, node, round);
+          else dependencyEdges.push(edge, node);
+        }
+      }
+      round = [];
+      for (let i = 0; i < dependencyEdges.length; i += 2) follow(dependencyEdges[i], dependencyEdges[i + 1], round);
+    }
+  }
+  return [...shortest.values()];
+}
+
+/** Undefined if the path passes through a transaction twice: a shorter cycle is then part of it. */
+function cycleAlong(path: readonly [number, number][], dependencies: Dependencies): Cycle | undefined {
+  const hops = path.filter(([, label]) => label !== LINK);
+  const members = hops.map(([node]) => dependencies.transactionAt(node));
+  if (new Set(members).size < members.length) return undefined;
+  const edges = hops.map(([, label], i): Dependency => {
+    const kind = label & KIND_MASK;
+    return {
+      from: members[i],
+      to: members[(i + 1) % members.length],
+      kind: KINDS[kind],
+      ...(kind !== REAL_TIME && { key: dependencies.history.logs[label >> KEY_SHIFT].key }),
+      ...((label & ASSUMED) !== 0 && { assumed: true }),
+    };
+  });
+  return { type: typeOf(edges), edges };
+}
+
+function typeOf(edges: readonly Dependency[]): CycleType {
+  const count = (kind: DependencyKind): number => edges.filter((edge) => edge.kind === kind).length;
+  const suffix = count('realtime') > 0 ? '-realtime' : '';
+  if (count('rw') === 0) return count('wr') === 0 ? `G0${suffix}` : `G1c${suffix}`;
+  if (count('rw') === 1) return `G-single${suffix}`;
+  const hasTwoInARow = edges.some((edge, i) => edge.kind === 'rw' && edges[(i + 1) % edges.length].kind === 'rw');
+  return hasTwoInARow ? `G2-item${suffix}` : `G-nonadjacent${suffix}`;
+}

@@ -1,0 +1,182 @@
+import type { ObservedTransaction } from '../../history/observed';
+import type { Flaw } from './anomaly';
+import { Digraph, NONE } from './digraph';
+import { type IndexedHistory, tookEffect } from './keys';
+
+/** An edge's label is its kind, ASSUMED or not, and above those its key's index. */
+export const WW = 0;
+export const WR = 1;
+export const RW = 2;
+export const REAL_TIME = 3;
+/** From a transaction's start to its commit, or onward from a junction: no dependency of its own. */
+export const LINK = 4;
+export const KIND_MASK = 7;
+export const ASSUMED = 8;
+export const KEY_SHIFT = 4;
+
+/** Which cycles count. */
+export interface Rules {
+  /**
+   * - `writes`: cycles of ww edges.
+   * - `committed`: of ww and wr edges.
+   * - `snapshot`: also with rw edges, no two in a row.
+   * - `serial`: all.
+   */
+  readonly reads: 'writes' | 'committed' | 'snapshot' | 'serial';
+  readonly realTime: boolean;
+}
+
+/**
+ * What to do with writes whose order no read shows: draw only the edges that hold in any order (`certain`), also
+ * gather them into chains for the search (`search`), or take them in order of a rank given to each transaction.
+ */
+export type OpenOrders = 'certain' | 'search' | ((transaction: number) => number);
+
+/** Versions of a key that must be adjacent, because each one's writer read the one before. */
+export interface Chain {
+  readonly firstWriter: number;
+  readonly lastWriter: number;
+  /** Who read the last version. */
+  readonly readers: readonly number[];
+}
+
+const REUSE_UP_TO_TRANSACTIONS = 1000;
+const reusedGraph = new Digraph();
+
+/**
+ * The dependency graph, drawn so that the rules forbid exactly its cycles. For snapshots a transaction is two nodes,
+ * start and commit: an rw edge runs from a start to a commit and every other from a commit to a start, so two rw edges
+ * in a row do not join up (Cerone and Gotsman, "Analysing Snapshot Isolation"). Further nodes are junctions, which
+ * stand for an edge from each of their sources to each of their targets.
+ *
+ * Small histories share one graph, so a `Dependencies` is good only until the next is made.
+ */
+export class Dependencies {
+  readonly graph: Digraph;
+  /** The first flaw of each type. */
+  readonly flaws: Flaw[] = [];
+  /** For each key with a choice left, the chains whose order is to be found. */
+  readonly contests: Chain[][] = [];
+  readonly hasSnapshots: boolean;
+  /** 1 if a transaction is two nodes, else 0. */
+  readonly split: number;
+
+  constructor(
+    readonly history: IndexedHistory,
+    readonly rules: Rules,
+    readonly openOrders: OpenOrders,
+  ) {
+    const count = history.transactions.length;
+    this.hasSnapshots = rules.reads === 'snapshot' || rules.reads === 'serial';
+    this.split = rules.reads === 'snapshot' ? 1 : 0;
+    this.graph = count <= REUSE_UP_TO_TRANSACTIONS ? reusedGraph : new Digraph();
+    this.graph.reset(count << this.split);
+    if (this.split === 1) for (let i = 0; i < count; i++) this.graph.addEdge(this.start(i), this.commit(i), LINK);
+    if (rules.realTime) this.addRealTime();
+  }
+
+  start(transaction: number): number {
+    return transaction << this.split;
+  }
+
+  commit(transaction: number): number {
+    return (transaction << this.split) + this.split;
+  }
+
+  /** NONE for a junction. */
+  transactionAt(node: number): number {
+    return node >> this.split < this.history.transactions.length ? node >> this.split : NONE;
+  }
+
+  /** The transaction at a node or, for a junction, one that leads to it. */
+  transactionNear(node: number): number {
+    let near = node;
+    while (this.transactionAt(near) === NONE) near = this.graph.source[this.graph.lastIn[near]];
+    return this.transactionAt(near);
+  }
+
+  add(from: number, to: number, kind: number, key: number, flags = 0): void {
+    if (from === to || from === NONE) return;
+    const label = kind | flags | (key << KEY_SHIFT);
+    if (kind === RW) {
+      if (this.hasSnapshots) this.graph.addEdge(this.start(from), this.commit(to), label);
+    } else if (kind === WW || this.rules.reads !== 'writes') {
+      this.graph.addEdge(this.commit(from), this.start(to), label);
+    }
+  }
+
+  /** An rw edge from each reader to each writer. No transaction may be both. */
+  addOverwrites(readers: readonly number[], writers: readonly number[], key: number): void {
+    if (readers.length <= 1 || writers.length <= 1) {
+      for (const reader of readers) for (const writer of writers) this.add(reader, writer, RW, key);
+      return;
+    }
+    const junction = this.graph.addNode();
+    for (const reader of readers) this.graph.addEdge(this.start(reader), junction, RW | (key << KEY_SHIFT));
+    for (const writer of writers) this.graph.addEdge(junction, this.commit(writer), LINK);
+  }
+
+  report(flaw: Flaw): void {
+    if (!this.hasSnapshots && (flaw.type === 'internal' || flaw.type === 'lost-update')) return;
+    if (!this.flaws.some(({ type }) => type === flaw.type)) this.flaws.push(flaw);
+  }
+
+  /** Sorts the graph, keeping commits as near to the order of completion as it allows. See `Digraph.sort`. */
+  sortByCompletion(): number {
+    return this.graph.sort(byCompletion(this.history.transactions).map((transaction) => this.commit(transaction)));
+  }
+
+  /** A line of junctions, one for each acknowledged commit, keeps real-time order linear in size. */
+  private addRealTime(): void {
+    const { graph, history } = this;
+    const { transactions } = history;
+    const firstJunction = graph.nodeCount;
+    const times: number[] = [];
+    for (const transaction of byCompletion(transactions)) {
+      if (transactions[transaction].outcome !== 'committed') continue;
+      const junction = graph.addNode();
+      if (junction > firstJunction) graph.addEdge(junction - 1, junction, LINK);
+      graph.addEdge(this.commit(transaction), junction, REAL_TIME);
+      times.push(transactions[transaction].completedAt);
+    }
+    for (let transaction = 0; transaction < transactions.length; transaction++) {
+      if (!tookEffect(history, transaction)) continue;
+      const earlier = countBelow(times, transactions[transaction].invokedAt);
+      if (earlier > 0) graph.addEdge(firstJunction + earlier - 1, this.start(transaction), LINK);
+    }
+  }
+}
+
+/** When a transaction is known to have been over. An unknown one may commit at any later time. */
+export function endOf({ outcome, completedAt }: ObservedTransaction): number {
+  return outcome === 'unknown' ? Infinity : completedAt;
+}
+
+export function byCompletion(transactions: readonly ObservedTransaction[]): number[] {
+  const indexes: number[] = [];
+  for (let i = 0; i < transactions.length; i++) indexes.push(i);
+  return sortBy(indexes, (index) => endOf(transactions[index]));
+}
+
+/** A stable sort in place. On a few items, insertion is several times faster than the built-in sort. */
+export function sortBy<Item>(items: Item[], rank: (item: Item) => number): Item[] {
+  if (items.length > 64) return items.sort((a, b) => rank(a) - rank(b) || 0);
+  for (let i = 1; i < items.length; i++) {
+    const item = items[i];
+    const itemRank = rank(item);
+    let place = i;
+    for (; place > 0 && rank(items[place - 1]) > itemRank; place--) items[place] = items[place - 1];
+    items[place] = item;
+  }
+  return items;
+}
+
+function countBelow(ascending: readonly number[], limit: number): number {
+  let low = 0;
+  for (let high = ascending.length; low < high; ) {
+    const middle = (low + high) >>> 1;
+    if (ascending[middle] < limit) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -1,0 +1,63 @@
+import type { Level } from '../../history/levels';
+import type { ObservedTransaction } from '../../history/observed';
+import type { Anomaly } from './anomaly';
+import type { Rules } from './dependencies';
+import { holdsInOrder, judge } from './judge';
+import { indexByKey } from './keys';
+import { explain } from './witness';
+
+export type { Anomaly, AnomalyEdge, AnomalyType } from './anomaly';
+
+export interface IsolationOptions {
+  /** How many steps the search for an order of writes may take before the verdict is `inconclusive`. */
+  readonly searchBudget?: number;
+  /**
+   * A guess at the order of commits, by index into the history. A right guess saves the search; a wrong one is
+   * discarded, so it can neither hide an anomaly nor invent one.
+   */
+  readonly orderHint?: (index: number) => number;
+}
+
+export interface IsolationResult {
+  readonly verdict: 'pass' | 'fail' | 'inconclusive';
+  /** One of each type found. Empty unless the verdict is `fail`. */
+  readonly anomalies: Anomaly[];
+}
+
+const RULES: Readonly<Record<Level, Rules>> = {
+  'read-committed': { reads: 'committed', realTime: false },
+  'snapshot-isolation': { reads: 'snapshot', realTime: false },
+  'strong-snapshot-isolation': { reads: 'snapshot', realTime: true },
+  serializable: { reads: 'serial', realTime: false },
+  'strict-serializable': { reads: 'serial', realTime: true },
+};
+
+/** In a history up to this size, the order of completion is right often enough to be worth a try. */
+const GUESS_UP_TO_TRANSACTIONS = 100;
+
+export function defaultSearchBudget(transactionCount: number): number {
+  return 200_000_000 + 2000 * transactionCount;
+}
+
+/**
+ * Decides whether some outcome of the unknown transactions and some order of the writes make a history keep a level.
+ * Throws a HistoryError if a value is written twice to one key.
+ */
+export function checkIsolation(
+  transactions: readonly ObservedTransaction[],
+  level: Level,
+  options: IsolationOptions = {},
+): IsolationResult {
+  const rules = RULES[level];
+  const history = indexByKey(transactions);
+  const guess =
+    options.orderHint ??
+    (transactions.length <= GUESS_UP_TO_TRANSACTIONS ? (index: number) => transactions[index].completedAt : undefined);
+  if (guess !== undefined && holdsInOrder(history, rules, guess)) return { verdict: 'pass', anomalies: [] };
+  const steps = options.searchBudget ?? defaultSearchBudget(transactions.length);
+  const result = judge(history, rules, { steps });
+  if (result.outcome === 'impossible') {
+    return { verdict: 'fail', anomalies: explain(history, rules, result.suspect, steps) };
+  }
+  return { verdict: result.outcome === 'ordered' ? 'pass' : 'inconclusive', anomalies: [] };
+}

@@ -1,0 +1,29 @@
+import { Dependencies, type OpenOrders, type Rules } from './dependencies';
+import { NONE } from './digraph';
+import type { Budget } from './dynamic-order';
+import type { IndexedHistory } from './keys';
+import { traceList } from './lists';
+import { traceRegister } from './registers';
+import { type SearchResult, searchVersionOrders } from './search';
+
+export function trace(history: IndexedHistory, rules: Rules, openOrders: OpenOrders): Dependencies {
+  const dependencies = new Dependencies(history, rules, openOrders);
+  for (const log of history.logs) (log.isList ? traceList : traceRegister)(log, dependencies);
+  return dependencies;
+}
+
+/** Whether the history keeps the rules if writes in no known order took effect in order of `rank`. */
+export function holdsInOrder(history: IndexedHistory, rules: Rules, rank: (transaction: number) => number): boolean {
+  const { flaws, graph } = trace(history, rules, rank);
+  return flaws.length === 0 && graph.sort() === NONE;
+}
+
+/** Whether the history keeps the rules under any order of its writes. */
+export function judge(history: IndexedHistory, rules: Rules, budget: Budget): SearchResult {
+  const dependencies = trace(history, rules, 'search');
+  const { flaws, contests, graph } = dependencies;
+  if (flaws.length > 0) return { outcome: 'impossible', suspect: flaws[0].transactions[0] };
+  const onCycle = contests.length > 0 ? dependencies.sortByCompletion() : graph.sort();
+  if (onCycle !== NONE) return { outcome: 'impossible', suspect: dependencies.transactionNear(onCycle) };
+  return contests.length > 0 ? searchVersionOrders(dependencies, budget) : { outcome: 'ordered' };
+}

@@ -1,0 +1,56 @@
+import type { Atom } from '../../history/observed';
+import type { Dependencies } from './dependencies';
+import { NONE } from './digraph';
+import type { KeyLog } from './keys';
+import { KeyVersions } from './versions';
+
+/** Draws the dependencies on one register, and reports its flaws. */
+export function traceRegister(log: KeyLog, dependencies: Dependencies): void {
+  const { key, operations, owners } = log;
+  const register = new KeyVersions(log, dependencies);
+  let transaction = NONE;
+  let writesSoFar = 0;
+  /** What the transaction last read or wrote. */
+  let expected: Atom | null | undefined;
+  for (let i = 0; i < operations.length; i++) {
+    const operation = operations[i];
+    if (operation.kind === 'read-list') continue;
+    if (owners[i] !== transaction) {
+      transaction = owners[i];
+      writesSoFar = 0;
+      expected = undefined;
+    }
+    const { value } = operation;
+    if (operation.kind !== 'read') writesSoFar++;
+    else if (value !== expected) {
+      if (expected !== undefined) {
+        dependencies.report({ type: 'internal', transactions: [transaction], key, value, other: expected });
+      }
+      traceRead(register, transaction, value, writesSoFar);
+    }
+    expected = value;
+  }
+  const installed = register.versions.filter((version) => version.tookEffect);
+  register.order(register.initial, installed);
+}
+
+function traceRead(register: KeyVersions, reader: number, value: Atom | null, writesSoFar: number): void {
+  const { dependencies, log } = register;
+  let version = register.initial;
+  if (value !== null) {
+    const write = register.writes.get(value);
+    if (write === undefined) {
+      dependencies.report({ type: 'garbage-read', transactions: [reader], key: log.key, value });
+      return;
+    }
+    version = write.version;
+    if (version.writer === reader) {
+      if (write.rank >= writesSoFar) {
+        dependencies.report({ type: 'future-read', transactions: [reader], key: log.key, value });
+      }
+      return;
+    }
+    if (!register.readFrom(write, reader)) return;
+  }
+  if (writesSoFar === 0) register.observe(version, reader, register.writtenBy(reader), value);
+}

@@ -1,0 +1,263 @@
+import type { Chain, Dependencies } from './dependencies';
+import { Digraph, NONE } from './digraph';
+import { type Budget, DynamicOrder } from './dynamic-order';
+
+export type SearchResult =
+  | { readonly outcome: 'ordered' | 'exhausted' }
+  /** `suspect` is a transaction in the last contradiction. */
+  | { readonly outcome: 'impossible'; readonly suspect: number };
+
+/** A chain's place among those of its key, as the graph is now sorted. */
+interface Slot extends Chain {
+  readonly id: number;
+  previous: Slot | undefined;
+  next: Slot | undefined;
+  isQueued: boolean;
+  /** Choices that put this chain first, by the other chain. Made when first needed. */
+  precedes: Map<Slot, Choice> | undefined;
+}
+
+/** "`first` comes before `second`". */
+class Choice {
+  opposite!: Choice;
+  /** Where the trail has it, or NONE if it is not in force. */
+  trailIndex = NONE;
+  /** The latest guess that it rests on, counted from 1; 0 if it holds whatever is guessed. */
+  level = 0;
+  /** The choices that forced it. Undefined for a guess. */
+  reasons: readonly Choice[] | undefined = undefined;
+  edgesBefore = 0;
+  readonly conflicts: Conflict[] = [];
+
+  constructor(
+    readonly first: Slot,
+    readonly second: Slot,
+  ) {}
+}
+
+/** Choices that cannot all hold. */
+type Conflict = readonly Choice[];
+
+const inForce = (choice: Choice): boolean => choice.trailIndex !== NONE;
+const highestLevel = (choices: Conflict): number => choices.reduce((highest, { level }) => Math.max(highest, level), 0);
+
+/**
+ * Looks for an order of each key's chains that leaves the graph, which must be sorted, without a cycle.
+ *
+ * The problem is NP-complete, but a recorded history is nearly in order already. So the search repairs the sorted
+ * graph instead of listing every pair of writes: wherever two neighbouring chains overlap, it puts one first. If one
+ * way closes a cycle the other is inferred; if both do, it learns which earlier choices were to blame, as a SAT solver
+ * does, and takes back the latest. Taking back moves no node, so repairs elsewhere survive.
+ */
+export function searchVersionOrders(dependencies: Dependencies, budget: Budget): SearchResult {
+  return new Search(dependencies, budget).run();
+}
+
+class Search {
+  private readonly order: DynamicOrder;
+  private readonly position: Int32Array;
+  private readonly slots: Slot[] = [];
+  /** An "edge" from each slot's id to each transaction whose movement can make it overlap. */
+  private readonly slotsOf = new Digraph();
+  /** Slots that may overlap a neighbour. A stack, so that one neighbourhood is settled before the next. */
+  private readonly queue: Slot[];
+  private readonly trail: Choice[] = [];
+  /** Where each guess in force stands in the trail. */
+  private readonly guesses: number[] = [];
+  private propagated = 0;
+
+  constructor(
+    private readonly dependencies: Dependencies,
+    private readonly budget: Budget,
+  ) {
+    this.order = new DynamicOrder(dependencies.graph, budget, (node) => this.enqueueAround(node));
+    this.position = this.order.position;
+    this.slotsOf.reset(dependencies.history.transactions.length);
+    for (const chains of dependencies.contests) this.addSlots(chains);
+    this.queue = this.slots.toSorted((a, b) => this.placeOf(b) - this.placeOf(a));
+  }
+
+  run(): SearchResult {
+    for (let slot = this.queue.pop(); slot !== undefined; slot = this.queue.pop()) {
+      slot.isQueued = false;
+      const first = slot.previous !== undefined && this.overlap(slot.previous, slot) > 0 ? slot.previous : slot;
+      const second = first.next;
+      if (second === undefined || this.overlap(first, second) <= 0) continue;
+      if (--this.budget.steps < 0) return { outcome: 'exhausted' };
+      this.enqueue(first);
+      this.enqueue(second);
+      if (this.placeOf(second) < this.placeOf(first)) {
+        exchange(first, second);
+        continue;
+      }
+      let conflict = this.separate(first, second) ?? this.propagate();
+      while (conflict !== undefined) {
+        if (highestLevel(conflict) === 0) return { outcome: 'impossible', suspect: first.firstWriter };
+        if (this.budget.steps < 0) return { outcome: 'exhausted' };
+        conflict = this.learn(conflict) ?? this.propagate();
+      }
+    }
+    return { outcome: 'ordered' };
+  }
+
+  private addSlots(chains: readonly Chain[]): void {
+    let previous: Slot | undefined;
+    for (const { firstWriter, lastWriter, readers } of chains.toSorted((a, b) => this.placeOf(a) - this.placeOf(b))) {
+      const id = this.slots.length;
+      const slot: Slot = {
+        id,
+        firstWriter,
+        lastWriter,
+        readers,
+        previous,
+        next: undefined,
+        isQueued: true,
+        precedes: undefined,
+      };
+      if (previous !== undefined) previous.next = slot;
+      previous = slot;
+      this.slots.push(slot);
+      this.slotsOf.addEdge(id, firstWriter, 0);
+      if (lastWriter !== firstWriter) this.slotsOf.addEdge(id, lastWriter, 0);
+      for (const reader of readers) this.slotsOf.addEdge(id, reader, 0);
+    }
+  }
+
+  private placeOf(chain: Chain): number {
+    return this.position[this.dependencies.commit(chain.firstWriter)];
+  }
+
+  /** How far backwards the worst edge would point if `first` came before `second`. Negative if none would. */
+  private overlap(first: Chain, second: Chain): number {
+    const { position, dependencies } = this;
+    let worst = position[dependencies.commit(first.lastWriter)] - position[dependencies.start(second.firstWriter)];
+    const overwritten = this.placeOf(second);
+    for (const reader of first.readers) worst = Math.max(worst, position[dependencies.start(reader)] - overwritten);
+    this.budget.steps -= first.readers.length;
+    return worst;
+  }
+
+  private enqueue(slot: Slot): void {
+    if (slot.isQueued) return;
+    slot.isQueued = true;
+    this.queue.push(slot);
+  }
+
+  private enqueueAround(node: number): void {
+    const transaction = this.dependencies.transactionAt(node);
+    if (transaction === NONE) return;
+    const { lastIn, previousIn, source } = this.slotsOf;
+    for (let edge = lastIn[transaction]; edge !== NONE; edge = previousIn[edge]) {
+      this.budget.steps--;
+      this.enqueue(this.slots[source[edge]]);
+    }
+  }
+
+  /** Puts one of two overlapping chains first, trying the way that disturbs less. */
+  private separate(a: Slot, b: Slot): Conflict | undefined {
+    const guess = this.overlap(a, b) <= this.overlap(b, a) ? choiceOf(a, b) : choiceOf(b, a);
+    const conflict =
+      guess.conflicts.find((known) => known.every((choice) => choice === guess || inForce(choice))) ??
+      this.impose(guess, undefined);
+    return (
+      conflict &&
+      this.impose(
+        guess.opposite,
+        conflict.filter((choice) => choice !== guess),
+      )
+    );
+  }
+
+  /** Puts a choice in force, or returns a conflict that rules it out. The conflict omits it for its reasons. */
+  private impose(choice: Choice, reasons: readonly Choice[] | undefined): Conflict | undefined {
+    const { order, dependencies, trail } = this;
+    const { first, second } = choice;
+    choice.level = reasons === undefined ? this.guesses.length + 1 : highestLevel(reasons);
+    choice.edgesBefore = order.edgeCount;
+    const cause = choice.level === 0 ? NONE : trail.length;
+    let causes = order.add(dependencies.commit(first.lastWriter), dependencies.start(second.firstWriter), cause);
+    for (let i = 0; causes === undefined && i < first.readers.length; i++) {
+      causes = order.add(dependencies.start(first.readers[i]), dependencies.commit(second.firstWriter), cause);
+    }
+    if (causes !== undefined) {
+      order.truncate(choice.edgesBefore);
+      const blamed = causes.filter((index) => index < trail.length).map((index) => trail[index]);
+      return blamed.concat(reasons ?? []);
+    }
+    if (reasons === undefined) this.guesses.push(trail.length);
+    choice.reasons = reasons;
+    choice.trailIndex = trail.length;
+    trail.push(choice);
+    return undefined;
+  }
+
+  /** Wherever all but one choice of a known conflict are in force, imposes the opposite of that one. */
+  private propagate(): Conflict | undefined {
+    for (; this.propagated < this.trail.length; this.propagated++) {
+      for (const known of this.trail[this.propagated].conflicts) {
+        this.budget.steps -= known.length;
+        const free = known.find((choice) => !inForce(choice));
+        if (free === undefined) return known;
+        if (inForce(free.opposite) || known.some((choice) => choice !== free && !inForce(choice))) continue;
+        const conflict = this.impose(
+          free.opposite,
+          known.filter((choice) => choice !== free),
+        );
+        if (conflict !== undefined) return conflict;
+      }
+    }
+    return undefined;
+  }
+
+  /** Traces a conflict back to one choice under its latest guess, remembers it, and reverses that choice. */
+  private learn(conflict: Conflict): Conflict | undefined {
+    const level = highestLevel(conflict);
+    const latest = new Set<Choice>();
+    const earlier = new Set<Choice>();
+    const blame = (choices: Conflict): void => {
+      for (const choice of choices) if (choice.level > 0) (choice.level === level ? latest : earlier).add(choice);
+      this.budget.steps -= 4 * choices.length;
+    };
+    blame(conflict);
+    for (let index = this.trail.length - 1; latest.size > 1; index--) {
+      if (latest.delete(this.trail[index])) blame(this.trail[index].reasons!);
+    }
+    const [culprit] = latest;
+    const learned = [culprit, ...earlier];
+    for (const choice of learned) choice.conflicts.push(learned);
+    this.retract(level);
+    return this.impose(culprit.opposite, [...earlier]);
+  }
+
+  /** Takes back the guess at `level` and all later ones, keeping what was inferred without them. */
+  private retract(level: number): void {
+    const undone = this.trail.splice(this.guesses[level - 1]);
+    this.guesses.length = level - 1;
+    this.propagated = Math.min(this.propagated, this.trail.length);
+    this.order.truncate(undone[0].edgesBefore);
+    this.budget.steps -= undone.length;
+    for (const choice of undone) choice.trailIndex = NONE;
+    for (const choice of undone) if (choice.level < level) this.impose(choice, choice.reasons);
+  }
+}
+
+function choiceOf(first: Slot, second: Slot): Choice {
+  let choice = first.precedes?.get(second);
+  if (choice === undefined) {
+    choice = new Choice(first, second);
+    choice.opposite = new Choice(second, first);
+    choice.opposite.opposite = choice;
+    first.precedes = (first.precedes ?? new Map()).set(second, choice);
+    second.precedes = (second.precedes ?? new Map()).set(first, choice.opposite);
+  }
+  return choice;
+}
+
+function exchange(first: Slot, second: Slot): void {
+  if (first.previous !== undefined) first.previous.next = second;
+  if (second.next !== undefined) second.next.previous = first;
+  second.previous = first.previous;
+  first.next = second.next;
+  second.next = first;
+  first.previous = second;
+}

@@ -1,0 +1,147 @@
+import type { Atom, ObservedTransaction } from '../../history/observed';
+import type { Cycle, Dependency, Flaw } from './anomaly';
+
+type Transactions = readonly ObservedTransaction[];
+
+const ELEMENTS_SHOWN = 8;
+
+const CYCLE_MEANING: Readonly<Record<string, string>> = {
+  G0: 'Writes took effect in contradictory orders',
+  G1c: 'Information flows in a circle',
+  'G-single': 'A transaction missed a write that came before it (read skew)',
+  'G-nonadjacent': 'Transactions disagree about the order of writes (long fork)',
+  'G2-item': 'No serial order explains what was read (write skew)',
+  'G0-realtime': 'Writes took effect against the order of real time',
+  'G1c-realtime': 'A read shows a write from the future',
+  'G-single-realtime': 'A transaction missed a write that came before it in real time (stale read)',
+  'G-nonadjacent-realtime': 'Transactions disagree about the order of writes, given real time',
+  'G2-item-realtime': 'No serial order explains what was read and also follows real time',
+};
+
+/** A value in Jepsen's notation. A long list keeps the elements up to `focus`, by default its last. */
+export function showValue(value: Atom | null | readonly Atom[] | undefined, focus = Infinity): string {
+  if (value === null || value === undefined) return 'nil';
+  if (typeof value !== 'object') return String(value);
+  const end = Math.min(value.length, Math.max(focus + 1, ELEMENTS_SHOWN));
+  const start = Math.max(0, end - ELEMENTS_SHOWN);
+  return `[${start > 0 ? '… ' : ''}${value.slice(start, end).join(' ')}${end < value.length ? ' …' : ''}]`;
+}
+
+export function describeFlaw(flaw: Flaw, transactions: Transactions): string {
+  const [first, second, third] = flaw.transactions.map((index) => `T${transactions[index].id}`);
+  const key = `key ${flaw.key}`;
+  const focus = firstDifference(flaw);
+  const value = showValue(flaw.value, focus);
+  const other = showValue(flaw.other, focus);
+  switch (flaw.type) {
+    case 'garbage-read':
+      return `${first} read ${value} from ${key}, but no transaction wrote that.`;
+    case 'G1a':
+      return `${first} read ${value} from ${key}, but its writer ${second} failed.`;
+    case 'dirty-update':
+      return `${first} appended ${value} to ${key} on top of ${other}, whose writer ${second} failed, as ${third}'s read shows.`;
+    case 'G1b':
+      return `${first} read ${key} as ${second} left it halfway: after writing ${value}, before writing ${other}.`;
+    case 'future-read':
+      return `${first} read ${value} from ${key} before writing that value itself.`;
+    case 'duplicate-elements':
+      return `${first} read ${key} and found ${value} in it twice, though it was appended once.`;
+    case 'incompatible-order':
+      return Array.isArray(flaw.value)
+        ? `${first} read ${key} as ${value} and ${second} read it as ${other}, and neither is a prefix of the other.`
+        : `${first} read ${value} from ${key} with no ${other} before it, though ${second} appended ${other} first.`;
+    case 'internal':
+      return `${first} read ${key} as ${value}, but its own earlier operations imply ${other}.`;
+    case 'lost-update':
+      return `${first} and ${second} both read ${key} as ${value} and both wrote it, so one missed the other's update.`;
+  }
+}
+
+function firstDifference({ value, other }: Flaw): number {
+  if (!Array.isArray(value) || !Array.isArray(other) || other[0] === '…') return Infinity;
+  const index = value.findIndex((element, i) => element !== other[i]);
+  return index < 0 ? value.length : index;
+}
+
+/** `unorderedKeys` are those whose order of writes had to be searched, if this is one cycle of several possible. */
+export function describeCycle(
+  { type, edges }: Cycle,
+  transactions: Transactions,
+  unorderedKeys: readonly Atom[],
+): string {
+  const names = [...edges, edges[0]].map(({ from }) => `T${transactions[from].id}`).join(' → ');
+  if (unorderedKeys.length === 0) return `${CYCLE_MEANING[type]}: ${names}.`;
+  const keys = `${unorderedKeys.length === 1 ? 'key' : 'keys'} ${unorderedKeys.join(', ')}`;
+  return `Every order of the writes to ${keys} gives a forbidden cycle, such as ${names}.`;
+}
+
+/** Names single elements, never a whole list, so that it is as true of the whole history as of an excerpt. */
+export function describeDependency({ from, to, kind, key, assumed }: Dependency, transactions: Transactions): string {
+  const [source, target] = [transactions[from], transactions[to]];
+  const [a, b] = [`T${source.id}`, `T${target.id}`];
+  if (key === undefined) return `${a} was acknowledged before ${b} began.`;
+  const isList = source.operations.some(
+    (one) => one.key === key && (one.kind === 'append' || one.kind === 'read-list'),
+  );
+  const [sourceWrites, targetWrites] = [writesOf(source, key), writesOf(target, key)];
+  const caveat = assumed ? ' (in the order of writes taken here)' : '';
+  if (kind === 'wr') {
+    const value = readsOf(target, key)
+      .flat()
+      .findLast((read) => sourceWrites.includes(read));
+    return `${a} ${isList ? 'appended' : 'wrote'} ${value} to key ${key}, and ${b} read it.`;
+  }
+  if (kind === 'rw') {
+    const reads = readsOf(source, key);
+    if (!isList) {
+      const value = overwrittenRead(source, target, key);
+      return `${a} read key ${key} as ${showValue(value)}, and ${b} overwrote that with ${targetWrites.at(-1)}${caveat}.`;
+    }
+    const missed = targetWrites.find((value) => reads.some((read) => !read.includes(value)));
+    return `${a} read key ${key} and did not see ${missed}, which ${b} appended.`;
+  }
+  if (!isList)
+    return `${a} wrote ${sourceWrites.at(-1)} to key ${key}, and ${b} overwrote it with ${targetWrites.at(-1)}${caveat}.`;
+  const { earlier, later, proof } = appendOrder(sourceWrites, targetWrites, key, transactions);
+  return `${a} appended ${earlier} to key ${key} before ${b} appended ${later}${assumed ? caveat : proof}.`;
+}
+
+/** A transaction whose reads disagree has several to choose from: the one that the overwriter also read, or nil. */
+function overwrittenRead(reader: ObservedTransaction, writer: ObservedTransaction, key: Atom): Atom | undefined {
+  const reads = readsOf(reader, key).map((read) => read.at(0));
+  const basis = readsOf(writer, key)[0]?.[0];
+  if (reads.includes(basis)) return basis;
+  return reads.includes(undefined) ? undefined : reads[0];
+}
+
+function appendOrder(
+  first: readonly Atom[],
+  second: readonly Atom[],
+  key: Atom,
+  transactions: Transactions,
+): { earlier: Atom; later: Atom; proof: string } {
+  const reads = transactions.flatMap((reader) => readsOf(reader, key).map((values) => ({ reader, values })));
+  for (const { reader, values } of reads.sort((a, b) => b.values.length - a.values.length)) {
+    const at = values.findIndex((value) => first.includes(value));
+    const later = second.find((value) => !values.slice(0, at).includes(value));
+    if (at < 0 || later === undefined) continue;
+    const seen = values.includes(later) ? 'them in that order' : `${values[at]} without ${later}`;
+    return { earlier: values[at], later, proof: `: T${reader.id} read ${seen}` };
+  }
+  return { earlier: first[0], later: second[0], proof: '' };
+}
+
+function writesOf({ operations }: ObservedTransaction, key: Atom): Atom[] {
+  return operations.flatMap((one) =>
+    one.key === key && (one.kind === 'append' || one.kind === 'write') ? [one.value] : [],
+  );
+}
+
+/** Each read of the key as a list: a register's has one element, or none for nil. */
+function readsOf({ operations, outcome }: ObservedTransaction, key: Atom): (readonly Atom[])[] {
+  return operations.flatMap((one) => {
+    if (one.key !== key || outcome !== 'committed') return [];
+    if (one.kind === 'read') return [one.value === null ? [] : [one.value]];
+    return one.kind === 'read-list' ? [one.values] : [];
+  });
+}

@@ -1,0 +1,139 @@
+import type { Atom } from '../../history/observed';
+import type { Anomaly, Cycle, CycleType, Flaw } from './anomaly';
+import { findCycles } from './cycles';
+import { byCompletion, type Rules } from './dependencies';
+import { Excerpts } from './excerpt';
+import { judge, trace } from './judge';
+import { type IndexedHistory, indexByKey } from './keys';
+import { describeCycle, describeDependency, describeFlaw } from './sentences';
+
+/** Shrinking one witness stops after trials of this many transactions in all. It is then larger, but still a proof. */
+const TRANSACTIONS_TRIED = 300_000;
+const SEARCH_STEPS_PER_TRIAL = 2_000_000;
+
+const STRICTNESS: readonly Rules['reads'][] = ['writes', 'committed', 'snapshot', 'serial'];
+
+/** One anomaly of each type found in a history that breaks the rules, each with as few transactions as will show it. */
+export function explain(history: IndexedHistory, rules: Rules, suspect: number, searchSteps: number): Anomaly[] {
+  const witnesses = new Witnesses(history, rules);
+  const { flaws } = trace(history, rules, 'certain');
+  const cycles = new Map<CycleType, [Cycle, Rules]>();
+  // A graph with fewer kinds of edge shows graver cycles, which shorter and milder ones would otherwise hide.
+  for (const realTime of rules.realTime ? [false, true] : [false]) {
+    for (const reads of STRICTNESS.slice(0, STRICTNESS.indexOf(rules.reads) + 1)) {
+      for (const cycle of findCycles(trace(history, { reads, realTime }, 'certain'))) {
+        if (!cycles.has(cycle.type)) cycles.set(cycle.type, [cycle, { reads, realTime }]);
+      }
+    }
+  }
+  const anomalies = [
+    ...flaws.map((flaw) => witnesses.ofFlaw(flaw)),
+    ...[...cycles.values()].map(([cycle, shownUnder]) => witnesses.ofCycle(cycle, shownUnder)),
+  ];
+  return anomalies.length > 0 ? anomalies : [witnesses.ofEveryOrder(suspect, searchSteps)];
+}
+
+class Witnesses {
+  private readonly excerpts: Excerpts;
+
+  constructor(
+    private readonly history: IndexedHistory,
+    private readonly rules: Rules,
+  ) {
+    this.excerpts = new Excerpts(history);
+  }
+
+  ofFlaw(flaw: Flaw): Anomaly {
+    const culprits = [...new Set(flaw.transactions)];
+    const shows = (evidence: readonly number[]): boolean =>
+      trace(this.excerpt([...culprits, ...evidence]), this.rules, 'certain').flaws.some(
+        ({ type }) => type === flaw.type,
+      );
+    const values = [flaw.value, flaw.other]
+      .flat()
+      .flatMap((value) => (value == null ? [] : [[flaw.key, value] as const]));
+    const evidence = shows([])
+      ? []
+      : shrink(this.excerpts.withEvidence(culprits, values).slice(culprits.length), shows);
+    const message = describeFlaw(flaw, this.history.transactions);
+    return { type: flaw.type, message, transactions: [...culprits, ...evidence], edges: [] };
+  }
+
+  ofCycle(cycle: Cycle, rules: Rules): Anomaly {
+    const cycleAmong = (members: readonly number[]): Cycle | undefined =>
+      findCycles(trace(this.excerpt(members), rules, 'certain')).find(({ type }) => type === cycle.type);
+    const candidates = this.excerpts.withEvidence(cycle.edges.map(({ from }) => from));
+    const members = shrink(candidates, (fewer) => cycleAmong(fewer) !== undefined);
+    const place = new Map(members.map((member, i) => [member, i]));
+    const original = cycle.edges.map((edge) => ({ ...edge, from: place.get(edge.from)!, to: place.get(edge.to)! }));
+    return this.anomalyOf(cycleAmong(members) ?? { type: cycle.type, edges: original }, members, false);
+  }
+
+  /** For a history in which no one cycle is certain, but every order of the writes has some cycle. */
+  ofEveryOrder(suspect: number, searchSteps: number): Anomaly {
+    const fails = (members: readonly number[], steps: number): boolean =>
+      judge(this.excerpt(members), this.rules, { steps }).outcome === 'impossible';
+    const timeline = byCompletion(this.history.transactions);
+    const centre = timeline.indexOf(suspect);
+    let candidates = timeline;
+    for (let reach = 16; reach < timeline.length; reach *= 4) {
+      const nearby = this.excerpts.withEvidence(timeline.slice(Math.max(0, centre - reach), centre + reach));
+      if (!fails(nearby, Math.min(searchSteps, SEARCH_STEPS_PER_TRIAL + 2000 * reach))) continue;
+      candidates = nearby;
+      break;
+    }
+    const members = shrink(candidates, (fewer) => fails(fewer, SEARCH_STEPS_PER_TRIAL)).sort((a, b) => a - b);
+    // The order shown agrees with every certain dependency, so its cycle is never graver than the history deserves.
+    const excerpt = this.excerpt(members);
+    const certain = trace(excerpt, this.rules, 'certain');
+    certain.sortByCompletion();
+    const ranks = members.map((_, member) => certain.graph.position[certain.commit(member)]);
+    const cycles = findCycles(trace(excerpt, this.rules, (member) => ranks[member]));
+    return this.anomalyOf(cycles.sort((a, b) => a.edges.length - b.edges.length)[0], members, true);
+  }
+
+  private excerpt(members: readonly number[]): IndexedHistory {
+    return indexByKey(this.excerpts.of(members));
+  }
+
+  /** `cycle` counts transactions by their place in `members`. */
+  private anomalyOf(cycle: Cycle, members: readonly number[], isOneOfMany: boolean): Anomaly {
+    const excerpt = this.excerpt(members);
+    const edges = cycle.edges.map((edge) => ({
+      ...edge,
+      from: members[edge.from],
+      to: members[edge.to],
+      sentence: describeDependency(edge, excerpt.transactions),
+    }));
+    const unorderedKeys: Atom[] = isOneOfMany ? keysWithRivalWriters(excerpt) : [];
+    return {
+      type: cycle.type,
+      message: describeCycle(cycle, excerpt.transactions, unorderedKeys),
+      transactions: [...new Set([...edges.map(({ from }) => from), ...members])],
+      edges,
+    };
+  }
+}
+
+function keysWithRivalWriters({ logs }: IndexedHistory): Atom[] {
+  const writersIn = ({ operations, owners }: IndexedHistory['logs'][number]): Set<number> =>
+    new Set(owners.filter((_, i) => operations[i].kind === 'write' || operations[i].kind === 'append'));
+  return logs.filter((log) => writersIn(log).size > 1).map(({ key }) => key);
+}
+
+/** Drops ever smaller runs of members, last first, while the rest still show the anomaly. */
+function shrink(members: readonly number[], shows: (members: readonly number[]) => boolean): number[] {
+  let kept = [...members];
+  let allowance = TRANSACTIONS_TRIED + 8 * members.length;
+  for (let run = Math.ceil(kept.length / 2); run > 0; ) {
+    const before = kept.length;
+    for (let end = kept.length; end > 0 && allowance > 0; end -= run) {
+      const fewer = [...kept.slice(0, Math.max(0, end - run)), ...kept.slice(end)];
+      allowance -= fewer.length;
+      if (shows(fewer)) kept = fewer;
+    }
+    if (run > 1) run = Math.ceil(Math.min(run, kept.length) / 2);
+    else if (kept.length === before) break;
+  }
+  return kept;
+}

@@ -1,0 +1,96 @@
+import { extname } from 'node:path';
+import type { Atom, ObservedOperation, ObservedTransaction } from '../observed';
+import { HistoryError } from './error';
+
+export type HistoryFormat = 'edn' | 'json' | 'jsonl';
+
+export interface WriteOptions {
+  /** For an excerpt: keep the `:index` labels of the file that it came from, instead of counting from 0. */
+  readonly keepLabels?: boolean;
+  /** Atoms that are EDN text already, such as keywords and vectors. Other text is written as a string. */
+  readonly literals?: ReadonlySet<Atom>;
+}
+
+interface Entry {
+  readonly at: number;
+  readonly isInvocation: boolean;
+  readonly transaction: ObservedTransaction;
+  /** Shared by a transaction's two entries. */
+  readonly client: { process: number };
+}
+
+const COMPLETION_TYPE = { committed: 'ok', aborted: 'fail', unknown: 'info' } as const;
+const FUNCTION_NAME = { append: 'append', write: 'w', read: 'r', 'read-list': 'r' } as const;
+
+export function formatOf(path: string): HistoryFormat {
+  const extension = extname(path).slice(1).toLowerCase();
+  if (extension === 'edn' || extension === 'json' || extension === 'jsonl') return extension;
+  throw new HistoryError(`${path}: a history's file name must end in .edn, .json or .jsonl`);
+}
+
+/** The text of a Jepsen history whose order of lines gives the same real-time order as the transactions' times. */
+export function formatHistory(
+  transactions: readonly ObservedTransaction[],
+  format: HistoryFormat,
+  { keepLabels = false, literals }: WriteOptions = {},
+): string {
+  const edn = (value: Atom | null | readonly Atom[]): string => {
+    if (value === null) return 'nil';
+    if (typeof value === 'object') return `[${value.map(edn).join(' ')}]`;
+    return literals?.has(value) ? String(value) : JSON.stringify(value);
+  };
+  const lines = entriesOf(transactions).map(({ isInvocation, transaction, client: { process } }, position) => {
+    const label = isInvocation ? transaction.invokedAt : transaction.id;
+    const index = keepLabels ? label : position;
+    const type = isInvocation ? 'invoke' : COMPLETION_TYPE[transaction.outcome];
+    const value = transaction.operations.map(
+      (operation) => [FUNCTION_NAME[operation.kind], operation.key, argumentOf(operation, type === 'ok')] as const,
+    );
+    if (format !== 'edn') return JSON.stringify({ index, type, process, f: 'txn', value });
+    const operations = value.map(([name, key, argument]) => `[:${name} ${edn(key)} ${edn(argument)}]`).join(' ');
+    return `{:index ${index}, :type :${type}, :process ${process}, :f :txn, :value [${operations}]}`;
+  });
+  return format === 'json' ? `[${lines.join(',\n ')}]\n` : `${lines.join('\n')}\n`;
+}
+
+function argumentOf(operation: ObservedOperation, showReads: boolean): Atom | null | readonly Atom[] {
+  if (operation.kind === 'read-list') return showReads ? operation.values : null;
+  return operation.kind === 'read' && !showReads ? null : operation.value;
+}
+
+function entriesOf(transactions: readonly ObservedTransaction[]): Entry[] {
+  const entries: Entry[] = [];
+  for (const transaction of transactions) {
+    const client = { process: transaction.process };
+    const { invokedAt, completedAt } = transaction;
+    // A transaction with no place in real time is a completion alone.
+    if (invokedAt !== -Infinity || completedAt !== Infinity) {
+      entries.push({ at: invokedAt, isInvocation: true, transaction, client });
+    }
+    entries.push({ at: completedAt, isInvocation: false, transaction, client });
+  }
+  // Equal times mean "concurrent", so invocations go first.
+  entries.sort((a, b) => (a.at === b.at ? Number(b.isInvocation) - Number(a.isInvocation) : a.at - b.at));
+  assignProcesses(entries);
+  return entries;
+}
+
+/** A Jepsen process runs one transaction at a time and ends at an unknown outcome, so a client may need a new number. */
+function assignProcesses(entries: readonly Entry[]): void {
+  let unused = entries.reduce((highest, { client }) => Math.max(highest, client.process), -1) + 1;
+  const renamed = new Map<number, number>();
+  const occupant = new Map<number, Entry['client']>();
+  const assigned = new Set<Entry['client']>();
+  for (const { isInvocation, transaction, client } of entries) {
+    if (!assigned.has(client)) {
+      assigned.add(client);
+      client.process = renamed.get(transaction.process) ?? transaction.process;
+      if (client.process < 0 || occupant.has(client.process)) {
+        client.process = unused++;
+        renamed.set(transaction.process, client.process);
+      }
+      occupant.set(client.process, client);
+    }
+    if (!isInvocation && transaction.outcome !== 'unknown') occupant.delete(client.process);
+  }
+}
