@@ -1,0 +1,113 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname, join, parse } from 'node:path';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { checkEveryLevel } from '../../check/graph/every-level';
+import { excerptsOf } from '../../check/graph/excerpt';
+import { type Anomaly, checkIsolation, type IsolationResult } from '../../check/graph/isolation';
+import { HistoryError } from '../../history/jepsen/error';
+import { displayName, loadHistory, type RecordedHistory, STANDARD_INPUT } from '../../history/jepsen/read';
+import { formatHistory } from '../../history/jepsen/write';
+import { LEVELS, type Level } from '../../history/levels';
+import { type HistoryReport, type ReportedAnomaly, renderHistoryReport, reportAnomaly } from '../../report/anomalies';
+import { conclude, EXIT_STATUS, type OutputOptions, type Verdict, withOutputOptions } from '../output';
+
+interface CheckOptions extends OutputOptions {
+  readonly level?: Level;
+  readonly searchBudget?: number;
+}
+
+const DEFAULT_LEVEL: Level = 'snapshot-isolation';
+
+export function define(command: Command): void {
+  withOutputOptions(command)
+    .argument('[files...]', 'histories in EDN, JSON or JSON Lines; - or none reads standard input')
+    .addOption(
+      new Option('--level <level>', `judge one level (default: show all, exit by ${DEFAULT_LEVEL})`).choices(LEVELS),
+    )
+    .option('--search-budget <steps>', 'steps allowed for finding an order of writes, such as 1e10', parseSteps)
+    .action(async (files: string[], options: CheckOptions) => {
+      if (files.length === 0 && process.stdin.isTTY) command.error('error: name a history file, or pipe one in');
+      await check(files.length > 0 ? files : [STANDARD_INPUT], options);
+    });
+}
+
+function parseSteps(text: string): number {
+  if (!/^\d+(\.\d+)?(e\d+)?$/i.test(text)) throw new InvalidArgumentError('Give a number of steps, such as 1e10.');
+  return Number(text);
+}
+
+/** An unreadable file costs the others nothing: they are still judged, and the exit status is 2. */
+async function check(paths: readonly string[], options: CheckOptions): Promise<void> {
+  const reports: HistoryReport[] = [];
+  const errors: { file: string; message: string }[] = [];
+  const witnessPaths = new Set<string>();
+  for (const file of paths) {
+    try {
+      reports.push(judgeFile(file, await loadHistory(file), options, witnessPaths));
+    } catch (error) {
+      if (!(error instanceof HistoryError)) throw error;
+      errors.push({ file, message: error.message });
+      process.stderr.write(`error: ${error.message}\n`);
+    }
+  }
+  const has = (verdict: Verdict): boolean => reports.some((report) => report.verdict === verdict);
+  const verdict: Verdict = has('fail') ? 'fail' : has('inconclusive') || errors.length > 0 ? 'inconclusive' : 'pass';
+  const document = { verdict, level: options.level ?? DEFAULT_LEVEL, files: reports, errors };
+  if (reports.length > 0) conclude(options, document, () => reports.map(renderHistoryReport).join('\n\n'));
+  if (errors.length > 0) process.exitCode = EXIT_STATUS.badInput;
+}
+
+function judgeFile(file: string, history: RecordedHistory, options: CheckOptions, taken: Set<string>): HistoryReport {
+  const { transactions, lines, literals } = history;
+  const results = judgeLevels(file, history, options);
+  // Levels often share an anomaly; it is written and told once.
+  const identity = ({ type, transactions: members }: Anomaly): string => `${type} ${members}`;
+  const distinct = [
+    ...new Map(results.flatMap(([, { anomalies }]) => anomalies.map((one) => [identity(one), one]))).values(),
+  ];
+  const excerpts = excerptsOf(
+    transactions,
+    distinct.map((anomaly) => anomaly.transactions),
+  );
+  const reported = new Map<string, ReportedAnomaly>();
+  for (const [i, anomaly] of distinct.entries()) {
+    const path = witnessPath(file, anomaly, options.out, taken);
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, formatHistory(excerpts[i], 'edn', { keepLabels: true, literals }));
+    reported.set(identity(anomaly), reportAnomaly(anomaly, transactions, lines, path));
+  }
+  const levels = results.map(([level, { verdict, anomalies }]) => ({
+    level,
+    verdict,
+    anomalies: anomalies.map((anomaly) => reported.get(identity(anomaly))!),
+  }));
+  return {
+    file,
+    workload: history.workload ?? null,
+    transactions: transactions.length,
+    committed: transactions.reduce((count, { outcome }) => count + Number(outcome === 'committed'), 0),
+    ...levels.find(({ level }) => level === (options.level ?? DEFAULT_LEVEL))!,
+    levels,
+  };
+}
+
+function judgeLevels(file: string, history: RecordedHistory, options: CheckOptions): [Level, IsolationResult][] {
+  const { level, searchBudget } = options;
+  try {
+    if (level !== undefined) return [[level, checkIsolation(history.transactions, level, { searchBudget })]];
+    const results = checkEveryLevel(history.transactions, { searchBudget });
+    return LEVELS.map((each) => [each, results[each]]);
+  } catch (error) {
+    if (!(error instanceof HistoryError)) throw error;
+    const [first, second] = error.transactions.map((index) => history.lines[index]).sort((a, b) => a - b);
+    throw new HistoryError(`${displayName(file)}:${second}: ${error.message} (first on line ${first})`);
+  }
+}
+
+function witnessPath(file: string, { type }: Anomaly, out: string, taken: Set<string>): string {
+  const stem = join(out, 'witnesses', `${file === STANDARD_INPUT ? 'stdin' : parse(file).name.slice(0, 60)}.${type}`);
+  let path = `${stem}.edn`;
+  for (let copy = 2; taken.has(path); copy++) path = `${stem}.${copy}.edn`;
+  taken.add(path);
+  return path;
+}
