@@ -68,7 +68,8 @@ function showOperations({ operations, outcome }: ObservedTransaction, keys: Read
   return [...shown.map(show), ...(shown.length < operations.length ? ['…'] : [])].join(', ');
 }
 
-export function renderHistoryReport({ file, workload, transactions, committed, levels }: HistoryReport): string {
+export function renderHistoryReport(report: HistoryReport): string {
+  const { file, workload, transactions, committed, levels } = report;
   const count = (number: number): string => number.toLocaleString('en-US');
   const noun = `${workload === null ? '' : `${workload} `}transaction${transactions === 1 ? '' : 's'}`;
   const lines = [`${colors.bold(file)}: ${count(transactions)} ${noun}, ${count(committed)} committed`];
@@ -81,8 +82,11 @@ export function renderHistoryReport({ file, workload, transactions, committed, l
     lines.push(`  ${level.padEnd(width)}  ${PAINT[verdict](verdict)}  ${detail}`.trimEnd());
   }
   if (committed === 0) lines.push('  No transaction committed, so a pass says nothing about the database.');
-  for (const anomaly of new Set(levels.flatMap(({ anomalies }) => anomalies)))
-    lines.push('', ...renderAnomaly(anomaly));
+  const told = new Set<string>();
+  for (const anomaly of [report, ...levels].flatMap(({ anomalies }) => anomalies)) {
+    if (!told.has(anomaly.type)) lines.push('', ...renderAnomaly(anomaly));
+    told.add(anomaly.type);
+  }
   return lines.join('\n');
 }
 

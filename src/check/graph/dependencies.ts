@@ -70,7 +70,7 @@ export class Dependencies {
     this.hasSnapshots = rules.reads === 'snapshot' || rules.reads === 'serial';
     this.split = rules.reads === 'snapshot' ? 1 : 0;
     this.graph = count <= REUSE_UP_TO_TRANSACTIONS ? reusedGraph : new Digraph();
-    this.graph.reset(count << this.split);
+    this.graph.reset(count << this.split, count + 2 * history.operationCount);
     if (this.split === 1) for (let i = 0; i < count; i++) this.graph.addEdge(this.start(i), this.commit(i), LINK);
     if (rules.realTime) this.addRealTime();
   }
@@ -147,15 +147,25 @@ export class Dependencies {
   }
 }
 
-/** When a transaction is known to have been over. An unknown one may commit at any later time. */
-export function endOf({ outcome, completedAt }: ObservedTransaction): number {
-  return outcome === 'unknown' ? Infinity : completedAt;
-}
-
 export function byCompletion(transactions: readonly ObservedTransaction[]): number[] {
-  const indexes: number[] = [];
-  for (let i = 0; i < transactions.length; i++) indexes.push(i);
-  return sortBy(indexes, (index) => endOf(transactions[index]));
+  const known: number[] = [];
+  const unknown: number[] = [];
+  let isSorted = true;
+  let latest = -Infinity;
+  for (let i = 0; i < transactions.length; i++) {
+    const { outcome, completedAt } = transactions[i];
+    // An unknown transaction may commit at any later time.
+    if (outcome === 'unknown') {
+      unknown.push(i);
+      continue;
+    }
+    known.push(i);
+    isSorted &&= latest <= completedAt;
+    latest = completedAt;
+  }
+  if (!isSorted) sortBy(known, (index) => transactions[index].completedAt);
+  for (const index of unknown) known.push(index);
+  return known;
 }
 
 /** A stable sort in place. On a few items, insertion is several times faster than the built-in sort. */

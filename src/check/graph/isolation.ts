@@ -2,7 +2,7 @@ import type { Level } from '../../history/levels';
 import type { ObservedTransaction } from '../../history/observed';
 import type { Anomaly } from './anomaly';
 import type { Rules } from './dependencies';
-import { holdsInOrder, judge } from './judge';
+import { holdsInOrder, judgeWithin } from './judge';
 import { indexByKey } from './keys';
 import { explain } from './witness';
 
@@ -35,8 +35,8 @@ const RULES: Readonly<Record<Level, Rules>> = {
 /** In a history up to this size, the order of completion is right often enough to be worth a try. */
 const GUESS_UP_TO_TRANSACTIONS = 100;
 
-export function defaultSearchBudget(transactionCount: number): number {
-  return 200_000_000 + 2000 * transactionCount;
+function defaultSearchBudget(transactionCount: number): number {
+  return 300_000_000 + 3000 * transactionCount;
 }
 
 /**
@@ -55,7 +55,7 @@ export function checkIsolation(
     (transactions.length <= GUESS_UP_TO_TRANSACTIONS ? (index: number) => transactions[index].completedAt : undefined);
   if (guess !== undefined && holdsInOrder(history, rules, guess)) return { verdict: 'pass', anomalies: [] };
   const steps = options.searchBudget ?? defaultSearchBudget(transactions.length);
-  const result = judge(history, rules, { steps });
+  const result = judgeWithin(history, rules, steps);
   if (result.outcome === 'impossible') {
     return { verdict: 'fail', anomalies: explain(history, rules, result.suspect, steps) };
   }

@@ -6,6 +6,12 @@ import { traceList } from './lists';
 import { traceRegister } from './registers';
 import { type SearchResult, searchVersionOrders } from './search';
 
+const STRICTER_RULES: readonly Rules[] = [
+  { reads: 'serial', realTime: true },
+  { reads: 'snapshot', realTime: true },
+  { reads: 'serial', realTime: false },
+];
+
 export function trace(history: IndexedHistory, rules: Rules, openOrders: OpenOrders): Dependencies {
   const dependencies = new Dependencies(history, rules, openOrders);
   for (const log of history.logs) (log.isList ? traceList : traceRegister)(log, dependencies);
@@ -26,4 +32,30 @@ export function judge(history: IndexedHistory, rules: Rules, budget: Budget): Se
   const onCycle = contests.length > 0 ? dependencies.sortByCompletion() : graph.sort();
   if (onCycle !== NONE) return { outcome: 'impossible', suspect: dependencies.transactionNear(onCycle) };
   return contests.length > 0 ? searchVersionOrders(dependencies, budget) : { outcome: 'ordered' };
+}
+
+/**
+ * Judges within `steps` in all. Stricter rules leave the search less freedom, so they are often far quicker to satisfy,
+ * and an order that keeps them keeps the weaker rules too. They are tried when a short search settles nothing.
+ */
+export function judgeWithin(history: IndexedHistory, rules: Rules, steps: number): SearchResult {
+  let left = steps;
+  const attempt = (under: Rules, share: number): SearchResult => {
+    const allowed = Math.ceil(left * share);
+    const budget = { steps: allowed };
+    const result = judge(history, under, budget);
+    left -= allowed - budget.steps;
+    return result;
+  };
+  const stricter = STRICTER_RULES.filter(
+    ({ reads, realTime }) =>
+      (reads === 'serial' || reads === rules.reads) &&
+      (realTime || !rules.realTime) &&
+      (reads !== rules.reads || realTime !== rules.realTime),
+  );
+  if (stricter.length === 0) return attempt(rules, 1);
+  const first = attempt(rules, 1 / 16);
+  if (first.outcome !== 'exhausted') return first;
+  if (stricter.some((under) => attempt(under, 1 / 4).outcome === 'ordered')) return { outcome: 'ordered' };
+  return attempt(rules, 1);
 }

@@ -14,6 +14,7 @@ export interface KeyLog {
 export interface IndexedHistory {
   readonly transactions: readonly ObservedTransaction[];
   readonly logs: readonly KeyLog[];
+  readonly operationCount: number;
   /**
    * For each transaction of unknown outcome that did commit, a reader that proves it. The rest count as aborted,
    * which is safe: leaving out a transaction that nobody saw can only remove dependencies.
@@ -27,6 +28,7 @@ export function indexByKey(transactions: readonly ObservedTransaction[]): Indexe
   const byKey = new Map<Atom, KeyLog>();
   const logs: KeyLog[] = [];
   let hasUnknownWrite = false;
+  let operationCount = 0;
   for (let owner = 0; owner < transactions.length; owner++) {
     const { operations, outcome } = transactions[owner];
     for (let i = 0; i < operations.length; i++) {
@@ -42,10 +44,16 @@ export function indexByKey(transactions: readonly ObservedTransaction[]): Indexe
       }
       log.operations.push(operation);
       log.owners.push(owner);
+      operationCount++;
       if (outcome === 'unknown') log.hasUnknownWrite = hasUnknownWrite = true;
     }
   }
-  return { transactions, logs, provenBy: hasUnknownWrite ? proveCommits(transactions, logs) : NOTHING_PROVEN };
+  return {
+    transactions,
+    logs,
+    operationCount,
+    provenBy: hasUnknownWrite ? proveCommits(transactions, logs) : NOTHING_PROVEN,
+  };
 }
 
 export function tookEffect({ transactions, provenBy }: IndexedHistory, transaction: number): boolean {

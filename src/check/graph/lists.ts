@@ -175,6 +175,7 @@ class ListVersions extends KeyVersions {
 }
 
 function startsWith(list: readonly Atom[], prefix: readonly Atom[]): boolean {
+  if (prefix === list) return true;
   if (prefix.length > list.length) return false;
   for (let i = 0; i < prefix.length; i++) if (list[i] !== prefix[i]) return false;
   return true;

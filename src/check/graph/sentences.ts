@@ -75,8 +75,15 @@ export function describeCycle(
   return `Every order of the writes to ${keys} gives a forbidden cycle, such as ${names}.`;
 }
 
-/** Names single elements, never a whole list, so that it is as true of the whole history as of an excerpt. */
-export function describeDependency({ from, to, kind, key, assumed }: Dependency, transactions: Transactions): string {
+/**
+ * Names single elements, never a whole list, so that it is as true of the whole history as of an excerpt.
+ * `otherwise` is the cycle that rules out the reverse of an assumed order.
+ */
+export function describeDependency(
+  { from, to, kind, key, assumed }: Dependency,
+  transactions: Transactions,
+  otherwise?: Cycle,
+): string {
   const [source, target] = [transactions[from], transactions[to]];
   const [a, b] = [`T${source.id}`, `T${target.id}`];
   if (key === undefined) return `${a} was acknowledged before ${b} began.`;
@@ -84,7 +91,7 @@ export function describeDependency({ from, to, kind, key, assumed }: Dependency,
     (one) => one.key === key && (one.kind === 'append' || one.kind === 'read-list'),
   );
   const [sourceWrites, targetWrites] = [writesOf(source, key), writesOf(target, key)];
-  const caveat = assumed ? ' (in the order of writes taken here)' : '';
+  const caveat = assumed ? caveatOf(otherwise, transactions) : '';
   if (kind === 'wr') {
     const value = readsOf(target, key)
       .flat()
@@ -106,6 +113,12 @@ export function describeDependency({ from, to, kind, key, assumed }: Dependency,
   return `${a} appended ${earlier} to key ${key} before ${b} appended ${later}${assumed ? caveat : proof}.`;
 }
 
+function caveatOf(otherwise: Cycle | undefined, transactions: Transactions): string {
+  if (otherwise === undefined) return ' (in the order of writes taken here)';
+  const steps = otherwise.edges.map(({ from, kind }) => `T${transactions[from].id} -${kind}→ `);
+  return ` (the other order of these writes gives the cycle ${steps.join('')}T${transactions[otherwise.edges[0].from].id})`;
+}
+
 /** A transaction whose reads disagree has several to choose from: the one that the overwriter also read, or nil. */
 function overwrittenRead(reader: ObservedTransaction, writer: ObservedTransaction, key: Atom): Atom | undefined {
   const reads = readsOf(reader, key).map((read) => read.at(0));
@@ -123,7 +136,8 @@ function appendOrder(
   const reads = transactions.flatMap((reader) => readsOf(reader, key).map((values) => ({ reader, values })));
   for (const { reader, values } of reads.sort((a, b) => b.values.length - a.values.length)) {
     const at = values.findIndex((value) => first.includes(value));
-    const later = second.find((value) => !values.slice(0, at).includes(value));
+    const before = new Set(values.slice(0, at));
+    const later = second.find((value) => !before.has(value));
     if (at < 0 || later === undefined) continue;
     const seen = values.includes(later) ? 'them in that order' : `${values[at]} without ${later}`;
     return { earlier: values[at], later, proof: `: T${reader.id} read ${seen}` };

@@ -1,4 +1,5 @@
 import type { Atom } from '../../history/observed';
+import { cycleOtherwise, shortestOf } from './alternatives';
 import type { Anomaly, Cycle, CycleType, Flaw } from './anomaly';
 import { findCycles } from './cycles';
 import { byCompletion, type Rules } from './dependencies';
@@ -89,7 +90,7 @@ class Witnesses {
     certain.sortByCompletion();
     const ranks = members.map((_, member) => certain.graph.position[certain.commit(member)]);
     const cycles = findCycles(trace(excerpt, this.rules, (member) => ranks[member]));
-    return this.anomalyOf(cycles.sort((a, b) => a.edges.length - b.edges.length)[0], members, true);
+    return this.anomalyOf(shortestOf(cycles)!, members, true);
   }
 
   private excerpt(members: readonly number[]): IndexedHistory {
@@ -103,7 +104,11 @@ class Witnesses {
       ...edge,
       from: members[edge.from],
       to: members[edge.to],
-      sentence: describeDependency(edge, excerpt.transactions),
+      sentence: describeDependency(
+        edge,
+        excerpt.transactions,
+        edge.assumed && cycleOtherwise(excerpt, this.rules, edge),
+      ),
     }));
     const unorderedKeys: Atom[] = isOneOfMany ? keysWithRivalWriters(excerpt) : [];
     return {

@@ -60,7 +60,7 @@ async function check(paths: readonly string[], options: CheckOptions): Promise<v
 function judgeFile(file: string, history: RecordedHistory, options: CheckOptions, taken: Set<string>): HistoryReport {
   const { transactions, lines, literals } = history;
   const results = judgeLevels(file, history, options);
-  // Levels often share an anomaly; it is written and told once.
+  // Levels often share an anomaly; its witness is written once.
   const identity = ({ type, transactions: members }: Anomaly): string => `${type} ${members}`;
   const distinct = [
     ...new Map(results.flatMap(([, { anomalies }]) => anomalies.map((one) => [identity(one), one]))).values(),

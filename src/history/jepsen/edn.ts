@@ -11,7 +11,8 @@ export class Token {
     readonly kind: 'keyword' | 'symbol' | 'constant',
     readonly text: string,
   ) {
-    this.name = kind === 'keyword' ? text.slice(1) : undefined;
+    // As a property key the name is interned, so comparing it is comparing pointers.
+    this.name = kind === 'keyword' ? Object.keys({ [text.slice(1)]: 0 })[0] : undefined;
   }
 }
 
@@ -30,6 +31,8 @@ const code = (character: string): number => character.charCodeAt(0);
 const END = -1;
 const LINE_FEED = code('\n');
 const RETURN = code('\r');
+const BLANK = code(' ');
+const COMMA = code(',');
 const QUOTE = code('"');
 const HASH = code('#');
 const COLON = code(':');
@@ -50,6 +53,9 @@ const DELIMITER = 2;
 const CLASS_OF = new Uint8Array(256).fill(DELIMITER, 0, 32);
 for (const character of ' ,\t\n\r\f') CLASS_OF[code(character)] = SPACE;
 for (const character of '()[]{}";') CLASS_OF[code(character)] = DELIMITER;
+const STARTS_VALUE = CLASS_OF.map((kind, byte) =>
+  Number(kind === WORD ? byte !== HASH : byte === OPEN_VECTOR || byte === QUOTE),
+);
 
 const ESCAPES: Readonly<Record<string, string>> = { n: '\n', t: '\t', r: '\r', b: '\b', f: '\f' };
 const CACHE_SIZE = 4096;
@@ -89,9 +95,6 @@ export class EdnParser {
   /** The line of the next byte, from 1. */
   line = 1;
   private at = 0;
-  /** The items of every open collection, so that each can be copied out at its exact size. */
-  private readonly items: Edn[] = [null];
-  private itemCount = 0;
   private readonly words: WordCache<Edn>;
   private readonly strings: WordCache<string>;
 
@@ -152,6 +155,20 @@ export class EdnParser {
   }
 
   private closes(closer: number, openedOn: number, depth: number): boolean {
+    const { bytes } = this;
+    // Nearly always, what follows is a closer, or one separator and a value.
+    if (this.at + 1 < bytes.length) {
+      if (bytes[this.at] === closer) {
+        this.at++;
+        return true;
+      }
+      if (bytes[this.at] === BLANK || bytes[this.at] === COMMA) this.at++;
+      if (STARTS_VALUE[bytes[this.at]] === 1) return false;
+    }
+    return this.closesAfterSpace(closer, openedOn, depth);
+  }
+
+  private closesAfterSpace(closer: number, openedOn: number, depth: number): boolean {
     const next = this.peek(depth);
     if (next === END) {
       this.fail(
@@ -196,26 +213,37 @@ export class EdnParser {
 
   private collection(closer: number, depth: number): Edn[] {
     this.checkDepth(depth);
-    const { line, items, itemCount: first } = this;
-    const hasColons = this.isJson && closer === CLOSE_MAP;
+    const { line } = this;
     this.at++;
-    while (!this.closes(closer, line, depth)) {
-      const item = this.value(depth);
-      items[this.itemCount++] = item;
-      if (!hasColons || (this.itemCount - first) % 2 === 0) continue;
-      const next = this.peek(depth);
-      if (next === COLON) this.at++;
-      else if (next !== END) this.fail(`expected ":" after ${printEdn(item, 40)}`);
-    }
-    const collected = items.slice(first, this.itemCount);
-    this.itemCount = first;
-    return collected;
+    // Most collections are micro-operations, and literals are much cheaper than growing an array.
+    if (this.closes(closer, line, depth)) return [];
+    const first = this.value(depth);
+    if (this.closes(closer, line, depth)) return [first];
+    const second = this.value(depth);
+    if (this.closes(closer, line, depth)) return [first, second];
+    const third = this.value(depth);
+    if (this.closes(closer, line, depth)) return [first, second, third];
+    const items = [first, second, third];
+    do items.push(this.value(depth));
+    while (!this.closes(closer, line, depth));
+    return items;
   }
 
   private map(depth: number): Compound {
+    this.checkDepth(depth);
     const { line } = this;
-    const items = this.collection(CLOSE_MAP, depth);
-    if (items.length % 2 === 1) this.fail('a map has a key with no value', line);
+    const items: Edn[] = [];
+    this.at++;
+    while (!this.closes(CLOSE_MAP, line, depth)) {
+      const key = this.value(depth);
+      if (this.isJson) {
+        const next = this.peek(depth);
+        if (next === COLON) this.at++;
+        else if (next !== END) this.fail(`expected ":" after ${printEdn(key, 40)}`);
+      }
+      if (this.closes(CLOSE_MAP, line, depth)) this.fail('a map has a key with no value', line);
+      items.push(key, this.value(depth));
+    }
     return new Compound('{', items);
   }
 

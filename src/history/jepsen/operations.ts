@@ -21,32 +21,45 @@ export class OperationReader {
   private workloadLine = 0;
   private line = 0;
   private readonly atoms = new Map<string, Atom>();
-  /** Reads of nil from before the workload was known, which may yet turn out to be of empty lists. */
-  private undecided: [operations: ObservedOperation[], index: number][] = [];
+  private readonly latestLists = new Map<Atom, readonly Atom[]>();
+  private readonly undecided: ObservedOperation[][] = [];
 
   constructor(private readonly parser: EdnParser) {}
 
+  /** Checks the form of an invocation's value, which is seldom needed again. */
+  validate(value: Edn, line: number): Edn[] {
+    const items = this.itemsOf(value, line);
+    for (const item of items) this.functionOf(item, false);
+    return items;
+  }
+
   /** Reads become nil unless `isCommitted`, since they say nothing. */
   read(value: Edn, isCommitted: boolean, line: number): ObservedOperation[] {
-    this.line = line;
-    if (!Array.isArray(value))
-      this.fail(`expected a list of micro-operations as the value, found ${printEdn(value, 60)}`);
-    const operations = value.map((item) => this.operation(item, isCommitted));
-    if (this.workload === undefined) for (const index of operations.keys()) this.undecided.push([operations, index]);
-    else if (this.undecided.length > 0) this.decide();
-    // The same transaction may have read nil before it showed the workload.
-    if (this.workload === 'list-append' && this.workloadLine === line) return operations.map(asListOperation);
+    const wasKnown = this.workload !== undefined;
+    const items = this.itemsOf(value, line);
+    const operations = new Array<ObservedOperation>(items.length);
+    for (let i = 0; i < items.length; i++) operations[i] = this.operation(items[i] as Edn[], isCommitted);
+    if (!wasKnown) this.undecided.push(operations);
     return operations;
   }
 
-  private decide(): void {
-    if (this.workload === 'list-append') {
-      for (const [operations, index] of this.undecided) operations[index] = asListOperation(operations[index]);
+  /** Settles the reads of nil that came before the workload showed. */
+  finish(): void {
+    if (this.workload !== 'list-append') return;
+    for (const operations of this.undecided) {
+      for (const [i, { kind, key }] of operations.entries()) {
+        if (kind === 'read') operations[i] = { kind: 'read-list', key, values: EMPTY };
+      }
     }
-    this.undecided = [];
   }
 
-  private operation(item: Edn, isCommitted: boolean): ObservedOperation {
+  private itemsOf(value: Edn, line: number): Edn[] {
+    this.line = line;
+    if (Array.isArray(value)) return value;
+    return this.fail(`expected a list of micro-operations as the value, found ${printEdn(value, 60)}`);
+  }
+
+  private functionOf(item: Edn, isCommitted: boolean): 'r' | 'w' | 'append' {
     const name = Array.isArray(item) ? nameOf(item[0]) : undefined;
     if (!Array.isArray(item) || (name !== 'r' && name !== 'append' && name !== 'w')) {
       this.fail(
@@ -56,6 +69,11 @@ export class OperationReader {
     if (item.length !== 3 && (item.length !== 2 || name !== 'r' || isCommitted)) {
       this.fail(`${printEdn(item, 60)} should have a key and a value`);
     }
+    return name;
+  }
+
+  private operation(item: Edn[], isCommitted: boolean): ObservedOperation {
+    const name = this.functionOf(item, isCommitted);
     const key = this.atom(item[1]);
     const argument = name === 'r' && !isCommitted ? null : item[2];
     if (name !== 'r') {
@@ -73,9 +91,17 @@ export class OperationReader {
       return { kind: 'read', key, value: this.atom(argument) };
     }
     this.expect('list-append', item);
-    // In place, since a history is mostly these lists.
-    for (let i = 0; i < argument.length; i++) if (typeof argument[i] !== 'number') argument[i] = this.atom(argument[i]);
-    return { kind: 'read-list', key, values: argument as Atom[] };
+    return { kind: 'read-list', key, values: this.listOf(key, argument) };
+  }
+
+  /** A history is mostly these lists, so equal reads of a key share one, with no room to spare. */
+  private listOf(key: Atom, elements: Edn[]): readonly Atom[] {
+    for (let i = 0; i < elements.length; i++) if (typeof elements[i] !== 'number') elements[i] = this.atom(elements[i]);
+    const latest = this.latestLists.get(key);
+    if (latest?.length === elements.length && latest.every((element, i) => element === elements[i])) return latest;
+    const list = elements.slice() as Atom[];
+    this.latestLists.set(key, list);
+    return list;
   }
 
   private expect(workload: Workload, item: Edn): void {
@@ -106,8 +132,4 @@ export class OperationReader {
   private fail(cause: string): never {
     return this.parser.fail(cause, this.line);
   }
-}
-
-function asListOperation(operation: ObservedOperation): ObservedOperation {
-  return operation.kind === 'read' ? { kind: 'read-list', key: operation.key, values: EMPTY } : operation;
 }

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { createReadStream, readFileSync, statSync } from 'node:fs';
-import type { Atom, ObservedOperation, ObservedTransaction, Outcome } from '../observed';
+import type { Atom, ObservedTransaction, Outcome } from '../observed';
 import { Compound, type Edn, EdnParser, printEdn } from './edn';
 import { HistoryError } from './error';
 import { nameOf, OperationReader, type Workload } from './operations';
@@ -23,7 +23,7 @@ interface Invocation {
   readonly id: number;
   readonly at: number;
   readonly line: number;
-  readonly operations: readonly ObservedOperation[];
+  readonly value: Edn[];
 }
 
 const OUTCOMES = new Map<string | undefined, Outcome>([
@@ -106,33 +106,40 @@ class HistoryReader {
           line,
         );
       }
-      this.open.set(process, { id, at, line, operations: this.operations.read(value ?? [], false, line) });
+      this.open.set(process, { id, at, line, value: this.operations.validate(value ?? [], line) });
       return;
     }
     this.open.delete(process);
-    let operations = invocation?.operations;
-    if (outcome === 'committed') {
-      operations = this.operations.read(value, true, line);
-      if (invocation !== undefined && operations.length < invocation.operations.length) {
-        this.parser.fail(
-          `this completion has fewer micro-operations than its invocation on line ${invocation.line}`,
-          line,
-        );
-      }
-    } else if (Array.isArray(value) && value.length > 0) operations = this.operations.read(value, false, line);
-    if (operations === undefined) return;
+    const isCommitted = outcome === 'committed';
+    // A failed or unknown completion may have an error, nothing, or only the first operations for a value.
+    const isOwnValue =
+      isCommitted ||
+      (Array.isArray(value) && Array.isArray(value[0]) && value.length >= (invocation?.value.length ?? 0));
+    if (!isOwnValue && invocation === undefined) return;
+    const operations = isOwnValue
+      ? this.operations.read(value, isCommitted, line)
+      : this.operations.read(invocation!.value, false, invocation!.line);
+    if (isCommitted && invocation !== undefined && operations.length < invocation.value.length) {
+      this.parser.fail(
+        `this completion has fewer micro-operations than its invocation on line ${invocation.line}`,
+        line,
+      );
+    }
     // A completion alone has no place in real time.
-    const [invokedAt, completedAt] = invocation === undefined ? [-Infinity, Infinity] : [invocation.at, at];
+    const invokedAt = invocation === undefined ? -Infinity : invocation.at;
+    const completedAt = invocation === undefined ? Infinity : at;
     this.transactions.push({ id, process, outcome, invokedAt, completedAt, operations });
     this.lines.push(line);
   }
 
   finish(): RecordedHistory {
     const { transactions, lines } = this;
-    for (const [process, { id, at, line, operations }] of this.open) {
+    for (const [process, { id, at, line, value }] of this.open) {
+      const operations = this.operations.read(value, false, line);
       transactions.push({ id, process, outcome: 'unknown', invokedAt: at, completedAt: Infinity, operations });
       lines.push(line);
     }
+    this.operations.finish();
     return { transactions, lines, workload: this.operations.workload, literals: this.operations.literals };
   }
 
