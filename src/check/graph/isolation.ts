@@ -1,8 +1,9 @@
 import type { Level } from '../../history/levels';
 import type { ObservedTransaction } from '../../history/observed';
 import type { Anomaly } from './anomaly';
+import { judgeWithin } from './attempts';
 import type { Rules } from './dependencies';
-import { holdsInOrder, judgeWithin } from './judge';
+import { holdsInOrder } from './judge';
 import { indexByKey } from './keys';
 import { explain } from './witness';
 
@@ -57,7 +58,7 @@ export function checkIsolation(
   const steps = options.searchBudget ?? defaultSearchBudget(transactions.length);
   const result = judgeWithin(history, rules, steps);
   if (result.outcome === 'impossible') {
-    return { verdict: 'fail', anomalies: explain(history, rules, result.suspect, steps) };
+    return { verdict: 'fail', anomalies: explain(history, rules, result, steps) };
   }
   return { verdict: result.outcome === 'ordered' ? 'pass' : 'inconclusive', anomalies: [] };
 }

@@ -1,8 +1,10 @@
 import type { Atom } from '../../history/observed';
 import { cycleOtherwise, shortestOf } from './alternatives';
 import type { Anomaly, Cycle, CycleType, Flaw } from './anomaly';
+import { findFailingWindow, type Judgement } from './attempts';
 import { findCycles } from './cycles';
 import { byCompletion, type Rules } from './dependencies';
+import type { Budget } from './dynamic-order';
 import { Excerpts } from './excerpt';
 import { judge, trace } from './judge';
 import { type IndexedHistory, indexByKey } from './keys';
@@ -11,11 +13,14 @@ import { describeCycle, describeDependency, describeFlaw } from './sentences';
 /** Shrinking one witness stops after trials of this many transactions in all. It is then larger, but still a proof. */
 const TRANSACTIONS_TRIED = 300_000;
 const SEARCH_STEPS_PER_TRIAL = 2_000_000;
+const SEARCH_STEPS_FOR_SHRINKING = 100_000_000;
+
+type Failure = Judgement & { readonly outcome: 'impossible' };
 
 const STRICTNESS: readonly Rules['reads'][] = ['writes', 'committed', 'snapshot', 'serial'];
 
 /** One anomaly of each type found in a history that breaks the rules, each with as few transactions as will show it. */
-export function explain(history: IndexedHistory, rules: Rules, suspect: number, searchSteps: number): Anomaly[] {
+export function explain(history: IndexedHistory, rules: Rules, failure: Failure, searchSteps: number): Anomaly[] {
   const witnesses = new Witnesses(history, rules);
   const { flaws } = trace(history, rules, 'certain');
   const cycles = new Map<CycleType, [Cycle, Rules]>();
@@ -31,7 +36,7 @@ export function explain(history: IndexedHistory, rules: Rules, suspect: number, 
     ...flaws.map((flaw) => witnesses.ofFlaw(flaw)),
     ...[...cycles.values()].map(([cycle, shownUnder]) => witnesses.ofCycle(cycle, shownUnder)),
   ];
-  return anomalies.length > 0 ? anomalies : [witnesses.ofEveryOrder(suspect, searchSteps)];
+  return anomalies.length > 0 ? anomalies : [witnesses.ofEveryOrder(failure, searchSteps)];
 }
 
 class Witnesses {
@@ -71,19 +76,14 @@ class Witnesses {
   }
 
   /** For a history in which no one cycle is certain, but every order of the writes has some cycle. */
-  ofEveryOrder(suspect: number, searchSteps: number): Anomaly {
-    const fails = (members: readonly number[], steps: number): boolean =>
-      judge(this.excerpt(members), this.rules, { steps }).outcome === 'impossible';
-    const timeline = byCompletion(this.history.transactions);
-    const centre = timeline.indexOf(suspect);
-    let candidates = timeline;
-    for (let reach = 16; reach < timeline.length; reach *= 4) {
-      const nearby = this.excerpts.withEvidence(timeline.slice(Math.max(0, centre - reach), centre + reach));
-      if (!fails(nearby, Math.min(searchSteps, SEARCH_STEPS_PER_TRIAL + 2000 * reach))) continue;
-      candidates = nearby;
-      break;
-    }
-    const members = shrink(candidates, (fewer) => fails(fewer, SEARCH_STEPS_PER_TRIAL)).sort((a, b) => a - b);
+  ofEveryOrder({ members: known, suspect }: Failure, searchSteps: number): Anomaly {
+    const candidates =
+      known ??
+      this.failingNear(suspect) ??
+      findFailingWindow(this.history, this.rules, { steps: searchSteps / 3 }) ??
+      byCompletion(this.history.transactions);
+    const budget = { steps: SEARCH_STEPS_FOR_SHRINKING };
+    const members = shrink(candidates, (fewer) => budget.steps > 0 && this.fails(fewer, budget)).sort((a, b) => a - b);
     // The order shown agrees with every certain dependency, so its cycle is never graver than the history deserves.
     const excerpt = this.excerpt(members);
     const certain = trace(excerpt, this.rules, 'certain');
@@ -91,6 +91,23 @@ class Witnesses {
     const ranks = members.map((_, member) => certain.graph.position[certain.commit(member)]);
     const cycles = findCycles(trace(excerpt, this.rules, (member) => ranks[member]));
     return this.anomalyOf(shortestOf(cycles)!, members, true);
+  }
+
+  private failingNear(suspect: number): number[] | undefined {
+    const timeline = byCompletion(this.history.transactions);
+    const centre = timeline.indexOf(suspect);
+    for (const reach of [16, 128]) {
+      const nearby = this.excerpts.withEvidence(timeline.slice(Math.max(0, centre - reach), centre + reach));
+      if (this.fails(nearby, { steps: SEARCH_STEPS_PER_TRIAL })) return nearby;
+    }
+    return undefined;
+  }
+
+  private fails(members: readonly number[], budget: Budget): boolean {
+    const trial = { steps: SEARCH_STEPS_PER_TRIAL };
+    const { outcome } = judge(this.excerpt(members), this.rules, trial);
+    budget.steps -= SEARCH_STEPS_PER_TRIAL - trial.steps;
+    return outcome === 'impossible';
   }
 
   private excerpt(members: readonly number[]): IndexedHistory {
