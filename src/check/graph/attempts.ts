@@ -1,7 +1,7 @@
 import { byCompletion, type Rules } from './dependencies';
 import type { Budget } from './dynamic-order';
 import { Excerpts } from './excerpt';
-import { judge } from './judge';
+import { type Approach, judge } from './judge';
 import { type IndexedHistory, indexByKey } from './keys';
 import type { SearchResult } from './search';
 
@@ -11,6 +11,7 @@ const STRICTER_RULES: readonly Rules[] = [
   { reads: 'serial', realTime: false },
 ];
 
+const PLAIN: Approach = { infer: false, style: 'onward' };
 const SMALLEST_WINDOW = 128;
 const STEPS_PER_TRANSACTION = { first: 150, window: 1000, excerpt: 100 } as const;
 
@@ -18,9 +19,9 @@ const STEPS_PER_TRANSACTION = { first: 150, window: 1000, excerpt: 100 } as cons
 export type Judgement = SearchResult & { readonly members?: readonly number[] };
 
 /**
- * Judges within `steps` in all. A short search settles most histories. A longer one can lose itself far from the
- * answer, so two short cuts come first: an order that keeps stricter rules, which leave the search less freedom, proves
- * a pass; and a stretch of the history that fails by itself proves a failure.
+ * Judges within `steps` in all. A short search settles most histories. A long one can lose itself far from the answer,
+ * so the rest is shared between approaches. Two are short cuts: an order that keeps stricter rules, which leave less
+ * freedom, proves a pass; and a stretch of the history that fails by itself proves a failure.
  */
 export function judgeWithin(history: IndexedHistory, rules: Rules, steps: number): Judgement {
   let left = steps;
@@ -32,20 +33,18 @@ export function judgeWithin(history: IndexedHistory, rules: Rules, steps: number
     return result;
   };
   const shortSearch = Math.min(steps / 8, 1_000_000 + STEPS_PER_TRANSACTION.first * history.transactions.length);
-  const first = spend(shortSearch, (budget) => judge(history, rules, budget, { infer: false }));
+  const first = spend(shortSearch, (budget) => judge(history, rules, budget, PLAIN));
   if (first.outcome !== 'exhausted') return first;
   for (const stricter of STRICTER_RULES) {
     if (!isStricter(stricter, rules)) continue;
-    const result = spend(Math.min(left / 4, 8 * shortSearch), (budget) =>
-      judge(history, stricter, budget, { infer: false }),
-    );
+    const result = spend(Math.min(left / 4, 8 * shortSearch), (budget) => judge(history, stricter, budget, PLAIN));
     if (result.outcome === 'ordered') return result;
   }
-  const inferred = spend(left / 3, (budget) => judge(history, rules, budget));
+  const inferred = spend(left / 2, (budget) => judge(history, rules, budget));
   if (inferred.outcome !== 'exhausted') return inferred;
   const members = spend(left / 4, (budget) => findFailingWindow(history, rules, budget));
   if (members !== undefined) return { outcome: 'impossible', suspect: members[0], members };
-  return spend(left, (budget) => judge(history, rules, budget));
+  return spend(left, (budget) => judge(history, rules, budget, { style: 'onward' }));
 }
 
 function isStricter(rules: Rules, than: Rules): boolean {

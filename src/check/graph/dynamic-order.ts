@@ -7,7 +7,7 @@ export interface Budget {
 
 /**
  * Keeps a graph sorted while edges come and go (Pearce and Kelly, "A dynamic topological sort algorithm for directed
- * acyclic graphs"). Only nodes between the two ends of a new edge move, and removing an edge moves none.
+ * acyclic graphs"). Only nodes between the two ends of a new edge move.
  */
 export class DynamicOrder {
   readonly position: Int32Array;
@@ -16,11 +16,14 @@ export class DynamicOrder {
   private readonly visitedIn: Int32Array;
   private readonly reachedBy: Int32Array;
   private visit = 0;
+  /** Triples of the edge that moved a node, the node, and where it stood before. */
+  private readonly moves: number[] = [];
 
   /** `graph` must have been sorted. */
   constructor(
     private readonly graph: Digraph,
     private readonly budget: Budget,
+    private readonly undoesMoves: boolean,
     private readonly onMove: (node: number) => void,
   ) {
     const { nodeCount, edgeCount, lastIn, previousIn, source } = graph;
@@ -54,9 +57,16 @@ export class DynamicOrder {
     return undefined;
   }
 
-  /** Removes the newest edges, until `edgeCount` are left. */
+  /** Removes the newest edges, until `edgeCount` are left, and if `undoesMoves` puts back the nodes they moved. */
   truncate(edgeCount: number): void {
-    const { graph, reversed } = this;
+    const { graph, reversed, moves } = this;
+    while (moves.length > 0 && moves[moves.length - 3] >= edgeCount) {
+      const place = moves.pop()!;
+      const node = moves.pop()!;
+      moves.pop();
+      this.position[node] = place;
+      this.onMove(node);
+    }
     for (let edge = graph.edgeCount - 1; edge >= edgeCount; edge--) {
       graph.removeLastEdge(reversed.source[edge]);
       reversed.removeLastEdge(graph.source[edge]);
@@ -128,6 +138,7 @@ export class DynamicOrder {
     const places = nodes.map((node) => position[node]).sort((a, b) => a - b);
     this.budget.steps -= 8 * nodes.length;
     for (let i = 0; i < nodes.length; i++) {
+      if (this.undoesMoves) this.moves.push(this.graph.edgeCount, nodes[i], position[nodes[i]]);
       position[nodes[i]] = places[i];
       this.onMove(nodes[i]);
     }

@@ -25,7 +25,7 @@ export interface IsolationResult {
   readonly anomalies: Anomaly[];
 }
 
-const RULES: Readonly<Record<Level, Rules>> = {
+export const RULES: Readonly<Record<Level, Rules>> = {
   'read-committed': { reads: 'committed', realTime: false },
   'snapshot-isolation': { reads: 'snapshot', realTime: false },
   'strong-snapshot-isolation': { reads: 'snapshot', realTime: true },

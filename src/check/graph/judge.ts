@@ -5,7 +5,13 @@ import { inferOrders } from './inference';
 import type { IndexedHistory } from './keys';
 import { traceList } from './lists';
 import { traceRegister } from './registers';
-import { type SearchResult, searchVersionOrders } from './search';
+import { type SearchResult, type Style, searchVersionOrders } from './search';
+
+export interface Approach {
+  /** Inferring first costs more than an easy search does, and saves a hard one. */
+  readonly infer?: boolean;
+  readonly style?: Style;
+}
 
 export function trace(history: IndexedHistory, rules: Rules, openOrders: OpenOrders): Dependencies {
   const dependencies = new Dependencies(history, rules, openOrders);
@@ -19,16 +25,18 @@ export function holdsInOrder(history: IndexedHistory, rules: Rules, rank: (trans
   return flaws.length === 0 && graph.sort() === NONE;
 }
 
-/**
- * Whether the history keeps the rules under any order of its writes.
- * Inferring first costs more than an easy search does, and saves a hard one.
- */
-export function judge(history: IndexedHistory, rules: Rules, budget: Budget, { infer = true } = {}): SearchResult {
+/** Whether the history keeps the rules under any order of its writes. */
+export function judge(
+  history: IndexedHistory,
+  rules: Rules,
+  budget: Budget,
+  { infer = true, style = 'restarting' }: Approach = {},
+): SearchResult {
   const dependencies = trace(history, rules, 'search');
   const { flaws, contests, graph } = dependencies;
   if (flaws.length > 0) return { outcome: 'impossible', suspect: flaws[0].transactions[0] };
   let onCycle = contests.length > 0 ? dependencies.sortByCompletion() : graph.sort();
   if (onCycle === NONE && infer && contests.length > 0) onCycle = inferOrders(dependencies, budget);
   if (onCycle !== NONE) return { outcome: 'impossible', suspect: dependencies.transactionNear(onCycle) };
-  return contests.length > 0 ? searchVersionOrders(dependencies, budget) : { outcome: 'ordered' };
+  return contests.length > 0 ? searchVersionOrders(dependencies, budget, style) : { outcome: 'ordered' };
 }

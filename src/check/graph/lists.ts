@@ -136,7 +136,9 @@ class ListVersions extends KeyVersions {
     let version = this.initial;
     if (length > 0) {
       const write = this.appends[length - 1];
-      if (write === undefined || write.version.writer === reader || !this.readFrom(write, reader)) return;
+      // A value that nobody wrote, or a repeat, has been reported and marks no version.
+      if (write?.position !== length - 1) return;
+      if (write.version.writer === reader || !this.readFrom(write, reader)) return;
       version = write.version;
     }
     if (hasAppended) return;

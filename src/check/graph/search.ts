@@ -7,6 +7,12 @@ export type SearchResult =
   /** `suspect` is a transaction in the last contradiction. */
   | { readonly outcome: 'impossible'; readonly suspect: number };
 
+/**
+ * `onward` keeps the nodes where abandoned guesses left them, which suits many small repairs. `restarting` puts them
+ * back and starts over now and then, which suits a few stubborn ones. Each settles histories that the other does not.
+ */
+export type Style = 'onward' | 'restarting';
+
 /** A chain's place among those of its key, as the graph is now sorted. */
 interface Slot extends Chain {
   readonly id: number;
@@ -38,6 +44,13 @@ class Choice {
 /** Choices that cannot all hold. */
 type Conflict = readonly Choice[];
 
+/**
+ * A poor guess can set off repairs without end. So every so many conflicts the latest guesses are taken back, and what
+ * was learned steers the next try. Earlier guesses, which concern an earlier part of the history, stay.
+ */
+const CONFLICTS_PER_RESTART = 60;
+const GUESSES_PER_RESTART = 300;
+
 const inForce = (choice: Choice): boolean => choice.trailIndex !== NONE;
 const highestLevel = (choices: Conflict): number => choices.reduce((highest, { level }) => Math.max(highest, level), 0);
 
@@ -47,10 +60,10 @@ const highestLevel = (choices: Conflict): number => choices.reduce((highest, { l
  * The problem is NP-complete, but a recorded history is nearly in order already. So the search repairs the sorted
  * graph instead of listing every pair of writes: wherever two neighbouring chains overlap, it puts one first. If one
  * way closes a cycle the other is inferred; if both do, it learns which earlier choices were to blame, as a SAT solver
- * does, and takes back the latest. Taking back moves no node, so repairs elsewhere survive.
+ * does, and takes back the latest.
  */
-export function searchVersionOrders(dependencies: Dependencies, budget: Budget): SearchResult {
-  return new Search(dependencies, budget).run();
+export function searchVersionOrders(dependencies: Dependencies, budget: Budget, style: Style): SearchResult {
+  return new Search(dependencies, budget, style === 'restarting').run();
 }
 
 class Search {
@@ -65,12 +78,14 @@ class Search {
   /** Where each guess in force stands in the trail. */
   private readonly guesses: number[] = [];
   private propagated = 0;
+  private conflictsSinceRestart = 0;
 
   constructor(
     private readonly dependencies: Dependencies,
     private readonly budget: Budget,
+    private readonly restarts: boolean,
   ) {
-    this.order = new DynamicOrder(dependencies.graph, budget, (node) => this.enqueueAround(node));
+    this.order = new DynamicOrder(dependencies.graph, budget, restarts, (node) => this.enqueueAround(node));
     this.position = this.order.position;
     this.slotsOf.reset(dependencies.history.transactions.length);
     for (const chains of dependencies.contests) this.addSlots(chains);
@@ -95,6 +110,11 @@ class Search {
         if (highestLevel(conflict) === 0) return { outcome: 'impossible', suspect: first.firstWriter };
         if (this.budget.steps < 0) return { outcome: 'exhausted' };
         conflict = this.learn(conflict) ?? this.propagate();
+        this.conflictsSinceRestart++;
+      }
+      if (this.restarts && this.conflictsSinceRestart > CONFLICTS_PER_RESTART && this.guesses.length > 0) {
+        this.conflictsSinceRestart = 0;
+        this.retract(Math.max(1, this.guesses.length - GUESSES_PER_RESTART));
       }
     }
     return { outcome: 'ordered' };

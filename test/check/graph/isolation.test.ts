@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { excerptsOf } from '../../../src/check/graph/excerpt';
-import { checkIsolation } from '../../../src/check/graph/isolation';
+import { checkIsolation, RULES } from '../../../src/check/graph/isolation';
+import { judge } from '../../../src/check/graph/judge';
+import { indexByKey } from '../../../src/check/graph/keys';
 import { LEVELS } from '../../../src/history/levels';
 import { histories } from './histories';
 import { holdsByBruteForce } from './oracle';
@@ -15,6 +17,9 @@ describe.each(['list-append', 'rw-register'])('%s', (workload) => {
       const { verdict, anomalies } = checkIsolation(history, level);
       expect(verdict).toBe(holdsByBruteForce(history, level) ? 'pass' : 'fail');
       expect(checkIsolation(history, level, { orderHint: (i) => (salt >> (2 * i)) % 4 }).verdict).toBe(verdict);
+      // Small histories never reach inference and restarts by themselves.
+      const { outcome } = judge(indexByKey(history), RULES[level], { steps: 1e6 });
+      expect(outcome).toBe(verdict === 'pass' ? 'ordered' : 'impossible');
       expect(anomalies.length > 0).toBe(verdict === 'fail');
       expect(JSON.stringify(anomalies)).not.toContain('undefined');
       const witnesses = anomalies.map(({ transactions }) => transactions);

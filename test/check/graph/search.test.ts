@@ -1,11 +1,14 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { record } from '../../../bench/check';
+import { findFailingWindow } from '../../../src/check/graph/attempts';
 import { checkEveryLevel } from '../../../src/check/graph/every-level';
 import { excerptsOf } from '../../../src/check/graph/excerpt';
 import { checkIsolation } from '../../../src/check/graph/isolation';
 import { judge } from '../../../src/check/graph/judge';
 import { indexByKey } from '../../../src/check/graph/keys';
+
+const SERIAL = { reads: 'serial', realTime: false };
 
 const transaction = (operations, id) => ({
   id,
@@ -54,10 +57,12 @@ test('decides hard orders as a truth table does', () => {
     const expected = Array.from({ length: 2 ** variables }).some((_, bits) => satisfies(bits))
       ? 'ordered'
       : 'impossible';
-    for (const reads of ['serial', 'snapshot']) {
-      expect(judge(indexByKey(historyOf(variables, clauses)), { reads, realTime: false }, { steps: 1e8 }).outcome).toBe(
-        expected,
-      );
+    const history = indexByKey(historyOf(variables, clauses));
+    for (const [reads, approach] of [
+      ['serial', {}],
+      ['snapshot', { infer: false, style: 'onward' }],
+    ]) {
+      expect(judge(history, { reads, realTime: false }, { steps: 1e8 }, approach).outcome).toBe(expected);
     }
     seen.add(expected);
   });
@@ -91,6 +96,23 @@ test('an anomaly that only the search can find is cut out of a long history', ()
   const { anomalies } = checkIsolation(history, 'snapshot-isolation');
   expect(anomalies.map(({ transactions }) => transactions.toSorted((a, b) => a - b))).toEqual([[0, 500, 1000]]);
   expect(checkIsolation(excerptsOf(history, [[0, 500, 1000]])[0], 'snapshot-isolation').verdict).toBe('fail');
+});
+
+test('a history that stalls the first search is still settled', () => {
+  const recording = { seed: 2, transactions: 3500, lists: false, clients: 50, keys: 300, writesPerKey: Infinity };
+  const { history } = record(recording);
+  const plain = { infer: false, style: 'onward' };
+  expect(judge(indexByKey(history), SERIAL, { steps: 2e6 }, plain).outcome).toBe('exhausted');
+  expect(checkIsolation(history, 'serializable').verdict).toBe('pass');
+});
+
+test('a failing stretch is found in a long history, and none in a sound one', () => {
+  const windowIn = (control) => {
+    const { history } = record({ control, lists: false, transactions: 1000, clients: 4 });
+    return findFailingWindow(indexByKey(history), SERIAL, { steps: 1e7 });
+  };
+  expect(windowIn('writes').length).toBeLessThan(200);
+  expect(windowIn('reads')).toBeUndefined();
 });
 
 test('a spent budget is inconclusive, unless a hint is right', () => {
