@@ -1,5 +1,5 @@
 /** Reading and judging large histories: `node dist/bench/check.js`. All times are CPU time, user plus system. */
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -123,8 +123,8 @@ function measureLargeLists(folder: string): void {
     const file = join(folder, `${transactions}.edn`);
     writeFileSync(file, formatHistory(record({ transactions, keys: 100 }).history, 'edn'));
     const { seconds, megabytes } = runCommand(file);
-    const history = parseHistory(readFileSync(file), file).transactions;
-    const alone = cpuSeconds(() => expectPass(history, 'snapshot-isolation'));
+    // With no collector threads, so that this is the cost on one core.
+    const alone = Number(execFileSync(process.execPath, ['--single-threaded-gc', __filename, file]));
     console.log(
       `list-append, ${transactions} transactions, ${(statSync(file).size / 1e6).toFixed(0)} MB: read and judged in`,
       `${seconds.toFixed(2)} s and ${megabytes.toFixed(0)} MB; check alone ${(transactions / alone).toFixed(0)} a second`,
@@ -169,7 +169,13 @@ function measureSmallHistories(): void {
   }
 }
 
-if (require.main === module) {
+function measureCheckAlone(file: string): void {
+  const { transactions } = parseHistory(readFileSync(file), file);
+  process.stdout.write(String(cpuSeconds(() => expectPass(transactions, 'snapshot-isolation'))));
+}
+
+if (require.main === module && process.argv.length > 2) measureCheckAlone(process.argv[2]);
+else if (require.main === module) {
   const folder = mkdtempSync(join(tmpdir(), 'percolab-bench-'));
   try {
     measureSmallHistories();

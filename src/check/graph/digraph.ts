@@ -25,7 +25,7 @@ export class Digraph {
 
   reset(nodeCount: number, expectedEdges = 0): void {
     if (this.source.length < expectedEdges) this.makeRoomForEdges(expectedEdges);
-    if (this.lastIn.length < nodeCount) this.lastIn = new Int32Array(nodeCount + (nodeCount >> 2));
+    if (this.lastIn.length < nodeCount) this.lastIn = new Int32Array(nodeCount + (nodeCount >> 4));
     this.lastIn.fill(NONE, 0, nodeCount);
     this.nodeCount = nodeCount;
     this.edgeCount = 0;

@@ -30,12 +30,13 @@ export class DynamicOrder {
     this.position = graph.position;
     this.visitedIn = new Int32Array(nodeCount);
     this.reachedBy = new Int32Array(nodeCount);
-    const target = new Int32Array(edgeCount);
+    const { reversed } = this;
+    reversed.reset(nodeCount, edgeCount + (edgeCount >> 4));
+    // Each edge's target is parked in the very place where adding its reverse will write it.
     for (let node = 0; node < nodeCount; node++) {
-      for (let edge = lastIn[node]; edge !== NONE; edge = previousIn[edge]) target[edge] = node;
+      for (let edge = lastIn[node]; edge !== NONE; edge = previousIn[edge]) reversed.source[edge] = node;
     }
-    this.reversed.reset(nodeCount, graph.source.length);
-    for (let edge = 0; edge < edgeCount; edge++) this.reversed.addEdge(target[edge], source[edge], NONE);
+    for (let edge = 0; edge < edgeCount; edge++) reversed.addEdge(reversed.source[edge], source[edge], NONE);
   }
 
   get edgeCount(): number {
