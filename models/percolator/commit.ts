@@ -1,0 +1,85 @@
+import { call, callAll, type Outcome, type Process, type ReplyOf, type Timeout } from '../../src/modelling';
+import type { Commit, PercolatorClient, TabletProtocol } from './types';
+
+/** The paper's `Commit`. No prewrite and no commit is ever sent twice: without rollback records, that is unsafe. */
+export function* commit(client: PercolatorClient, transaction: Commit): Process<Outcome> {
+  const { rules } = client;
+  const commitTs = yield* rules.prepare(client, transaction);
+  if (commitTs === undefined) return 'aborted';
+  client.claimCommitTs(transaction.owner, commitTs);
+
+  const outcome = yield* rules.commitPrimary(client, transaction, commitTs);
+  const { secondaries: keys, startTs } = transaction;
+  if (outcome === 'committed' && keys.length > 0) {
+    client.spawn('secondary commit', rules.commitSecondaries, { keys, startTs, commitTs });
+  } else if (outcome === 'aborted' && keys.length > 0) {
+    client.spawn('roll-back', rules.rollBack, { primary: null, keys, startTs });
+  }
+  return outcome;
+}
+
+/** Locks every key and only then takes the commit timestamp, so that any reader above it meets a lock or a record. */
+export function* prepare(client: PercolatorClient, transaction: Commit): Process<number | undefined> {
+  if (!(yield* client.rules.lockAll(client, transaction))) return undefined;
+  if (client.overdue('refresh timer', client.cluster.lockTtl / 2)) {
+    const { primary: key, startTs } = transaction;
+    yield* call(client.cluster.tabletOf(key), { type: 'refresh', key, startTs });
+  }
+  return yield* client.rules.timestamp(client);
+}
+
+/** The primary goes first, so that a primary with neither lock nor record proves a roll-back. */
+export function* lockAll(client: PercolatorClient, transaction: Commit): Process<boolean> {
+  const { rules } = client;
+  const { primary, secondaries, startTs } = transaction;
+  if (!(yield* rules.prewrite(client, transaction, [primary]))) return false;
+  if (secondaries.length === 0 || (yield* rules.prewrite(client, transaction, secondaries))) return true;
+  client.spawn('roll-back', rules.rollBack, { primary, keys: secondaries, startTs });
+  return false;
+}
+
+/** Prewrites the keys at once, and says whether all are now locked. */
+export function* prewrite(client: PercolatorClient, transaction: Commit, keys: readonly string[]): Process<boolean> {
+  const { owner, startTs, primary, writes } = transaction;
+  const replies: (ReplyOf<TabletProtocol, 'prewrite'> | Timeout)[] = yield* callAll(
+    keys.map((key) => [
+      client.cluster.tabletOf(key),
+      { type: 'prewrite', key, owner, startTs, primary, version: writes.get(key)! },
+    ]),
+  );
+  let locked = true;
+  for (const [index, reply] of replies.entries()) {
+    if (reply !== 'timeout' && reply.status === 'prewritten') continue;
+    locked = false;
+    // This transaction fails either way. Cleaning up lets the next one through, even if nobody ever reads the key.
+    if (reply !== 'timeout' && reply.status === 'locked') {
+      client.spawn('clean-up', client.rules.cleanUpForWriters, { key: keys[index], lock: reply.lock });
+    }
+  }
+  return locked;
+}
+
+/** The commit point. If no reply comes it may have happened, so nothing may be rolled back. */
+export function* commitPrimary(client: PercolatorClient, transaction: Commit, commitTs: number): Process<Outcome> {
+  const { primary: key, startTs } = transaction;
+  const reply = yield* call(client.cluster.tabletOf(key), { type: 'commit', key, startTs, commitTs });
+  if (reply === 'committed') return 'committed';
+  client.probe(reply === 'timeout' ? 'outcome unknown' : 'live owner rolled back');
+  return reply === 'timeout' ? 'unknown' : 'aborted';
+}
+
+export function* commitSecondaries(
+  { cluster }: PercolatorClient,
+  { keys, startTs, commitTs }: { keys: readonly string[]; startTs: number; commitTs: number },
+): Process<void> {
+  yield* callAll(keys.map((key) => [cluster.tabletOf(key), { type: 'secondary-commit', key, startTs, commitTs }]));
+}
+
+/** Erases the locks of a transaction that will never commit. Whatever is missed here, others clean up. */
+export function* rollBack(
+  { cluster }: PercolatorClient,
+  { primary, keys, startTs }: { primary: string | null; keys: readonly string[]; startTs: number },
+): Process<void> {
+  if (primary !== null) yield* call(cluster.tabletOf(primary), { type: 'roll-back', key: primary, startTs });
+  yield* callAll(keys.map((key) => [cluster.tabletOf(key), { type: 'roll-back', key, startTs }]));
+}

@@ -1,0 +1,58 @@
+import { type ReplyOf, type RequestOf, showValue, type Version } from '../../src/modelling';
+import type { OracleProtocol } from './oracle';
+import type { Row, TabletProtocol } from './types';
+
+/** Words for stories and reports. */
+
+function showVersion(version: Version | null): string {
+  return version === null ? 'deleted' : showValue(version.value);
+}
+
+export function describeRow({ data, lock, write }: Row): Record<string, string[]> {
+  const role = lock?.wallTime ? 'primary' : `primary is ${lock?.primary}`;
+  return {
+    data: data.map(({ startTs, version }) => `${startTs}: ${showVersion(version)}`).reverse(),
+    lock: lock ? [`${lock.startTs}: ${lock.owner}, ${role}`] : [],
+    write: write.map(({ commitTs, startTs }) => `${commitTs}: data @ ${startTs}`).reverse(),
+  };
+}
+
+type Messages = TabletProtocol & OracleProtocol;
+
+function describeRequest(request: RequestOf<Messages>): string | undefined {
+  switch (request.type) {
+    case 'get':
+      return `at ${request.startTs}`;
+    case 'prewrite':
+      return `${showVersion(request.version)} at ${request.startTs}${request.key === request.primary ? ', primary' : ''}`;
+    case 'commit':
+    case 'secondary-commit':
+    case 'roll-forward':
+      return `${request.startTs} at ${request.commitTs}`;
+    case 'status-check':
+      return `for ${request.startTs}${request.ownerIsDead ? ', owner dead' : ''}`;
+    case 'roll-back':
+    case 'refresh':
+      return `for ${request.startTs}`;
+    case 'timestamp':
+      return request.count > 1 ? `${request.count} of them` : '';
+    default:
+      return undefined;
+  }
+}
+
+function describeReply(reply: ReplyOf<Messages> | undefined): string | undefined {
+  if (typeof reply !== 'object') return undefined;
+  if ('first' in reply) return `${reply.first}${reply.replica ? ` from replica ${reply.replica + 1}` : ''}`;
+  if (!('status' in reply)) return undefined;
+  if (reply.status === 'read') return showValue(reply.version?.value ?? null);
+  if (reply.status === 'locked') return `locked by ${reply.lock.owner} at ${reply.lock.startTs}`;
+  return 'commitTs' in reply ? `${reply.status.replace('-', ' ')} at ${reply.commitTs}` : reply.status.replace('-', ' ');
+}
+
+export function describe(
+  request: RequestOf<Messages>,
+  reply: ReplyOf<Messages> | undefined,
+): { request?: string; reply?: string } {
+  return { request: describeRequest(request), reply: describeReply(reply) };
+}

@@ -1,0 +1,102 @@
+import { type Address, again, type Client, call, type Host, type Process, type RequestOf, retry, type Server } from '../../src/modelling';
+
+/**
+ * The timestamp oracle: two replicas over one store. They are one server here, since all that they share is that
+ * store. It takes only what it needs from a model, so that others can use it too.
+ */
+
+export interface Grant {
+  readonly first: number;
+  readonly replica: number | undefined;
+}
+
+export interface OracleProtocol {
+  /** A client stays with the `replica` that last answered it. Without one, the request finds whichever leads. */
+  timestamp: { request: { count: number; replica: number | undefined }; reply: Grant | 'not-leader' };
+}
+
+export const ORACLE: Address<OracleProtocol> = 'oracle';
+
+interface Store {
+  /** No timestamp above this has been served. */
+  reserved: number;
+  /** The generation of the leader's lease. Replica `lease % 2` holds it. */
+  lease: number;
+}
+
+export interface Replica {
+  /** The generation that it holds, or last held. */
+  readonly lease: number;
+  next: number;
+  limit: number;
+}
+
+export interface OracleRules {
+  holdsLease(oracle: Oracle, replica: Replica): boolean;
+  reserve(oracle: Oracle, replica: Replica, count: number): void;
+}
+
+export type Oracle = Host<OracleRules, { readonly oracleRange: number }, never, Store, (Replica | null)[]>;
+
+/** Tested before every answer: a replica that has paused may have been replaced without knowing. */
+export function holdsLease(oracle: Oracle, replica: Replica): boolean {
+  return replica.lease === oracle.durable.lease;
+}
+
+/** Persists a range before any of it is served. */
+export function reserve(oracle: Oracle, replica: Replica, count: number): void {
+  replica.limit = replica.next - 1 + Math.max(count, oracle.cluster.oracleRange);
+  oracle.durable.reserved = Math.max(oracle.durable.reserved, replica.limit);
+}
+
+function takeOffice({ reserved, lease }: Store, replicas: (Replica | null)[]): (Replica | null)[] {
+  replicas[lease % 2] = { lease, next: reserved + 1, limit: reserved };
+  return replicas;
+}
+
+function serve(oracle: Oracle, { count, replica: addressed }: RequestOf<OracleProtocol>): Grant | 'not-leader' {
+  const index = addressed ?? oracle.durable.lease % 2;
+  const replica = oracle.volatile[index];
+  if (replica === null || !oracle.rules.holdsLease(oracle, replica)) {
+    oracle.probe('deposed oracle refused a request');
+    return 'not-leader';
+  }
+  if (replica.next + count - 1 > replica.limit) oracle.rules.reserve(oracle, replica, count);
+  const first = replica.next;
+  replica.next += count;
+  oracle.issued(first, count);
+  return { first, replica: index };
+}
+
+export function oracleServer(firstTimestamp: number): Server<Oracle, RequestOf<OracleProtocol>> {
+  return {
+    name: ORACLE,
+    role: 'oracle',
+    durable: { reserved: firstTimestamp - 1, lease: 0 },
+    volatile: (store) => takeOffice(store, [null, null]),
+    handle: serve,
+    recover: (oracle) => oracle.probe('oracle restarted'),
+    faults: ['oracle-failover'],
+    // The lease ends for its holder no later than the standby sees it end, so both happen in this one step.
+    disturb(oracle) {
+      oracle.durable.lease++;
+      takeOffice(oracle.durable, oracle.volatile);
+      oracle.probe('standby oracle took over');
+    },
+    describe: ({ durable, volatile }) =>
+      `next timestamp ${volatile[durable.lease % 2]!.next}, reserved up to ${durable.reserved}, replica ${(durable.lease % 2) + 1} leads`,
+  };
+}
+
+type OracleClient = Client<unknown, unknown, { replica: number | undefined }>;
+
+/** Asks until it has `count` timestamps in a row, and returns the first. */
+export function requestTimestamps(client: OracleClient, from: Address<OracleProtocol>, count: number): Process<number> {
+  const { memory } = client;
+  return retry(null, function* () {
+    const reply = yield* call(from, { type: 'timestamp', count, replica: memory.replica });
+    const granted = typeof reply === 'object';
+    memory.replica = granted ? reply.replica : undefined;
+    return granted ? reply.first : again(null);
+  });
+}

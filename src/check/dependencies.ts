@@ -1,0 +1,86 @@
+import type { Level } from '../history/levels';
+import type { Atom, ObservedOperation, ObservedTransaction } from '../history/observed';
+import { ABSENT_TAG, type Access, INITIAL_TAG, type RunHistory, showValue, type TransactionRecord } from '../history/run';
+import { type Anomaly, checkIsolation } from './graph/isolation';
+import type { Violation } from './violation';
+import { lastWrite, type WriteIndex } from './writes';
+
+/** Enough to name the anomaly in a run that has already failed, without holding up the report. */
+const NAMING_BUDGET = 200_000;
+
+/** Has the dependency-graph checker judge a run, as registers whose values are the tags. */
+export function checkDependencies(history: RunHistory, index: WriteIndex, level: Level, hasFailed: boolean): Violation | undefined {
+  const { transactions } = history;
+  const options = {
+    orderHint: (at: number): number => transactions[at].commitTs ?? transactions[at].startTs ?? transactions[at].completedAt,
+    searchBudget: hasFailed ? NAMING_BUDGET : undefined,
+  };
+  const { verdict } = checkIsolation(observe(history, index, (tag) => tag), level, options);
+  if (verdict === 'pass') return undefined;
+  if (verdict === 'inconclusive') {
+    const message = 'The search for an order of writes ran out of budget.';
+    return { property: level, message, transactions: [], inconclusive: true };
+  }
+  // Judged again, now under names that a reader knows.
+  const [found] = checkIsolation(observe(history, index, readableNames(history)), level, options).anomalies;
+  const idOf = (at: number): number => transactions[at].id;
+  const worded = (text: string): string => text.replaceAll(/\bT0\b/g, 'the audit');
+  const anomaly: Anomaly = {
+    ...found,
+    message: worded(found.message),
+    transactions: found.transactions.map(idOf),
+    edges: found.edges.map((edge) => ({ ...edge, from: idOf(edge.from), to: idOf(edge.to), sentence: worded(edge.sentence) })),
+  };
+  return { property: level, message: anomaly.message, transactions: anomaly.transactions, anomaly };
+}
+
+/** A version goes by its value where that is unique within its key. */
+function readableNames({ transactions }: RunHistory): (tag: number) => Atom {
+  const names = new Map<number, Atom>();
+  const taken = new Set<string>();
+  for (const { id, accesses } of transactions) {
+    for (const { kind, key, value, tag } of accesses) {
+      if (kind !== 'write') continue;
+      let name = value === null ? 'a deletion' : showValue(value);
+      if (taken.has(`${key} ${name}`)) name += ` (T${id}'s)`;
+      while (taken.has(`${key} ${name}`)) name += "'";
+      taken.add(`${key} ${name}`);
+      names.set(tag, name);
+    }
+  }
+  return (tag) => names.get(tag) ?? `tag ${tag}`;
+}
+
+/** The history as clients saw it. A read that found nothing is left out if it is not known which delete it saw. */
+export function observe(history: RunHistory, index: WriteIndex, atomOf: (tag: number) => Atom): ObservedTransaction[] {
+  let deleted: Set<string> | undefined;
+  const sourceOfAbsence = (reader: TransactionRecord, read: Access, position: number): number | undefined => {
+    const known = lastWrite(reader, read.key, position)?.tag ?? index.absences.get(read);
+    if (known !== undefined) return known;
+    deleted ??= deletedKeys(history);
+    if (deleted.has(read.key)) return undefined;
+    return history.initial.has(read.key) ? ABSENT_TAG : INITIAL_TAG;
+  };
+  return history.transactions.map((transaction) => {
+    const { id, client, outcome, invokedAt, completedAt, accesses } = transaction;
+    const operations: ObservedOperation[] = [];
+    for (let position = 0; position < accesses.length; position++) {
+      const access = accesses[position];
+      const { kind, key } = access;
+      if (kind === 'write') operations.push({ kind, key, value: atomOf(access.tag) });
+      if (kind === 'write' || outcome !== 'committed') continue;
+      const tag = access.tag === ABSENT_TAG ? sourceOfAbsence(transaction, access, position) : access.tag;
+      if (tag !== undefined) operations.push({ kind, key, value: tag === INITIAL_TAG ? null : atomOf(tag) });
+    }
+    return { id, process: client, outcome, invokedAt, completedAt, operations };
+  });
+}
+
+function deletedKeys({ transactions }: RunHistory): Set<string> {
+  const keys = new Set<string>();
+  for (const { outcome, accesses } of transactions) {
+    if (outcome === 'aborted') continue;
+    for (const { kind, key, value } of accesses) if (kind === 'write' && value === null) keys.add(key);
+  }
+  return keys;
+}

@@ -1,0 +1,106 @@
+import type { Level } from '../history/levels';
+import { ABSENT_TAG, type Access, AUDIT_ID, INITIAL_TAG, nameOf, type RunHistory, showValue, type TransactionRecord, type Value } from '../history/run';
+import { capitalised, type Violation } from './violation';
+import { findInExternalReads, lastWrite, type WriteIndex } from './writes';
+
+/** The checks on reads that need no timestamps. Also learns which transactions of unknown outcome were seen. */
+export function checkReadsOfWrites(history: RunHistory, index: WriteIndex, level: Level): Violation | undefined {
+  for (const reader of history.transactions) {
+    const violation =
+      (level === 'read-committed' ? undefined : checkOwnWrites(reader)) ??
+      findInExternalReads(reader, (read) => checkSource(history, index, reader, read));
+    if (violation) return violation;
+  }
+  return checkFinalState(history, index);
+}
+
+/** The start of a sentence, such as "T2 read a = 11". */
+export function saying(reader: TransactionRecord, read: Access): string {
+  const who = capitalised(nameOf(reader.id));
+  return read.value === null ? `${who} found no ${read.key}` : `${who} read ${read.key} = ${showValue(read.value)}`;
+}
+
+function checkOwnWrites(reader: TransactionRecord): Violation | undefined {
+  const { accesses } = reader;
+  let hasWritten = false;
+  for (let position = 0; position < accesses.length; position++) {
+    const read = accesses[position];
+    hasWritten ||= read.kind === 'write';
+    const own = hasWritten && read.kind === 'read' ? lastWrite(reader, read.key, position) : undefined;
+    if (own === undefined || (sameValue(own.value, read.value) && (own.value === null || own.tag === read.tag))) continue;
+    const did = own.value === null ? 'deleted it' : `written ${showValue(own.value)}`;
+    const message = `${saying(reader, read)}, although it had just ${did}.`;
+    return { property: 'snapshot-read', message, transactions: [reader.id], key: read.key, read };
+  }
+  return undefined;
+}
+
+function checkSource(history: RunHistory, index: WriteIndex, reader: TransactionRecord, read: Access): Violation | undefined {
+  if (read.tag === ABSENT_TAG) return undefined;
+  const writer = read.tag === INITIAL_TAG ? undefined : index.writerOf(read.tag);
+  const write = writer && lastWrite(writer, read.key);
+  let property = 'snapshot-read';
+  let fault: string;
+  if (read.tag === INITIAL_TAG && sameValue(history.initial.get(read.key) ?? null, read.value)) {
+    return undefined;
+  } else if (!writer || !write || writer === reader || (write.tag === read.tag && !sameValue(write.value, read.value))) {
+    fault = 'which nobody had written there';
+  } else if (writer.outcome === 'aborted') {
+    property = 'truthful-outcome';
+    fault = `which ${nameOf(writer.id)} wrote, but ${nameOf(writer.id)} was reported aborted`;
+  } else if (write.tag !== read.tag) {
+    fault = `which is not ${nameOf(writer.id)}'s last write to ${read.key}`;
+  } else {
+    if (writer.outcome === 'unknown') index.revealed.add(writer);
+    return undefined;
+  }
+  const transactions = writer && writer !== reader ? [writer.id, reader.id] : [reader.id];
+  return { property, message: `${saying(reader, read)}, ${fault}.`, transactions, key: read.key, read };
+}
+
+/** The audit comes after everything, so a key that was written cannot still be in its initial state. */
+function checkFinalState(history: RunHistory, index: WriteIndex): Violation | undefined {
+  const audit = history.transactions.at(-1);
+  if (audit?.id !== AUDIT_ID) return undefined;
+  const untouched = new Map<string, Access>();
+  for (const read of audit.accesses) if (read.tag === INITIAL_TAG || read.tag === ABSENT_TAG) untouched.set(read.key, read);
+  if (untouched.size === 0) return undefined;
+  const installed = history.transactions.flatMap((writer) =>
+    writer.outcome === 'aborted' ? [] : writer.accesses.flatMap((write) => (write.kind === 'write' && untouched.has(write.key) ? [{ writer, write }] : [])),
+  );
+  for (const { write } of installed) {
+    if (write.value === null && untouched.get(write.key)?.tag === ABSENT_TAG) untouched.delete(write.key);
+  }
+  for (const { writer, write } of installed) {
+    const read = untouched.get(write.key);
+    // A snapshot from before the commit is a matter of real-time order, which not every level promises.
+    const isStale = audit.startTs !== undefined && writer.commitTs !== undefined && audit.startTs < writer.commitTs;
+    if (read && index.tookEffect(writer) && !isStale) return missedWrite(history, audit, read, writer);
+  }
+  return undefined;
+}
+
+/** Names what is wrong when a read should have shown `writer`'s write, and did not. */
+export function missedWrite(history: RunHistory, reader: TransactionRecord, read: Access, writer: TransactionRecord): Violation {
+  const name = nameOf(writer.id);
+  const write = lastWrite(writer, read.key)!;
+  const missed = `${saying(reader, read)}${reader.startTs === undefined ? '' : ` at ${reader.startTs}`}, missing ${name}'s ${write.value === null ? 'delete' : `write of ${showValue(write.value)}`}`;
+  const when = writer.commitTs === undefined ? '' : ` at ${writer.commitTs}`;
+  const involved = { transactions: [writer.id, reader.id], key: read.key, read };
+  const tags = new Set(writer.accesses.filter(({ kind }) => kind === 'write').map(({ tag }) => tag));
+  for (const witness of reader.id === AUDIT_ID ? [...history.transactions].reverse() : [reader]) {
+    const seen = witness.accesses.find(({ kind, key, tag }) => kind === 'read' && key !== read.key && tags.has(tag));
+    if (seen === undefined || witness === writer) continue;
+    const message = `${missed}, yet ${witness === reader ? 'it' : nameOf(witness.id)} saw ${name}'s write to ${seen.key}: only part of ${name} took effect.`;
+    return { property: 'atomicity', message, ...involved };
+  }
+  if (reader.id === AUDIT_ID && writer.outcome === 'committed') {
+    return { property: 'truthful-outcome', message: `${missed}, although ${name} was reported committed${when}.`, ...involved };
+  }
+  return { property: 'snapshot-read', message: `${missed}, although ${name} committed${when}.`, ...involved };
+}
+
+function sameValue(a: Value | null, b: Value | null): boolean {
+  if (a === b) return true;
+  return Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((element, at) => element === b[at]);
+}

@@ -1,0 +1,128 @@
+import { ABSENT_TAG, type Access, INITIAL_TAG, nameOf, type RunHistory, type TransactionRecord } from '../history/run';
+import { missedWrite, saying } from './reads';
+import type { Violation } from './violation';
+import { findInExternalReads, type Installed, lastWrite, type WriteIndex } from './writes';
+
+/** Each key's versions, in order of commit timestamp. */
+type Versions = Map<string, Installed[]>;
+
+/**
+ * Tests the claimed timestamps against what was read: snapshot reads, atomicity and first-committer-wins.
+ *
+ * A transaction of unknown outcome counts as committed if one of its writes was read. A delete leaves no tag to read,
+ * so when an absence is unexplained, each unknown delete that could explain it is tried in turn.
+ */
+export function checkSnapshots(history: RunHistory, index: WriteIndex): Violation | undefined {
+  const unstamped = checkCommitTimestampsExist(history, index);
+  if (unstamped) return unstamped;
+  const versions = versionsOf(history, index);
+  const conflict = checkFirstCommitterWins(versions);
+  if (conflict) return conflict;
+  for (const reader of history.transactions) {
+    const violation = findInExternalReads(reader, (read) => checkRead(history, index, versions, reader, read));
+    if (violation) return violation.read?.tag === ABSENT_TAG ? tryUnknownDeletes(history, index, reader, violation) : violation;
+  }
+  return undefined;
+}
+
+function tryUnknownDeletes(history: RunHistory, index: WriteIndex, reader: TransactionRecord, unexplained: Violation): Violation | undefined {
+  const key = unexplained.key!;
+  const missed = history.transactions.find(({ id }) => id === unexplained.transactions[0] && id !== reader.id);
+  let violation = unexplained;
+  for (const deleter of history.transactions) {
+    const { outcome, commitTs } = deleter;
+    if (outcome !== 'unknown' || commitTs === undefined || index.revealed.has(deleter)) continue;
+    if (commitTs > reader.startTs! || commitTs < (missed?.commitTs ?? 0) || lastWrite(deleter, key)?.value !== null) continue;
+    index.revealed.add(deleter);
+    const consequence = checkSnapshots(history, index);
+    if (consequence === undefined) return undefined;
+    index.revealed.delete(deleter);
+    const name = nameOf(deleter.id);
+    violation = {
+      ...consequence,
+      property: consequence.transactions.includes(deleter.id) ? 'atomicity' : consequence.property,
+      message: `${saying(reader, unexplained.read!)}, so ${name}, which deleted it, took effect. ${consequence.message}`,
+    };
+  }
+  return violation;
+}
+
+function checkCommitTimestampsExist(history: RunHistory, index: WriteIndex): Violation | undefined {
+  for (const writer of history.transactions) {
+    if (writer.commitTs !== undefined || !index.tookEffect(writer)) continue;
+    if (!writer.accesses.some(({ kind }) => kind === 'write')) continue;
+    const name = nameOf(writer.id);
+    if (writer.outcome === 'committed') {
+      const message = `${name} has a start timestamp and was reported committed, but the model claimed no commit timestamp for it.`;
+      return { property: 'truthful-outcome', message, transactions: [writer.id] };
+    }
+    for (const reader of history.transactions) {
+      const read = findInExternalReads(reader, (read) => (read.tag > INITIAL_TAG && index.writerOf(read.tag) === writer ? read : undefined));
+      if (read === undefined) continue;
+      const message = `${saying(reader, read)}, which ${name} wrote, but ${name} never got as far as a commit timestamp.`;
+      return { property: 'atomicity', message, transactions: [writer.id, reader.id], key: read.key, read };
+    }
+  }
+  return undefined;
+}
+
+function versionsOf(history: RunHistory, index: WriteIndex): Versions {
+  const writers = history.transactions.filter((writer) => writer.commitTs !== undefined && index.tookEffect(writer));
+  writers.sort((a, b) => a.commitTs! - b.commitTs!);
+  const versions: Versions = new Map();
+  for (const writer of writers) {
+    for (const write of writer.accesses) {
+      if (write.kind !== 'write') continue;
+      const ofKey = versions.get(write.key);
+      if (ofKey === undefined) versions.set(write.key, [{ writer, write }]);
+      else ofKey[ofKey[ofKey.length - 1].writer === writer ? ofKey.length - 1 : ofKey.length] = { writer, write };
+    }
+  }
+  return versions;
+}
+
+function checkFirstCommitterWins(versions: Versions): Violation | undefined {
+  for (const [key, ofKey] of versions) {
+    for (let position = 1; position < ofKey.length; position++) {
+      const first = ofKey[position - 1].writer;
+      const second = ofKey[position].writer;
+      if (second.startTs! >= first.commitTs!) continue;
+      const span = ({ id, startTs, commitTs }: TransactionRecord): string => `${nameOf(id)} (${startTs} to ${commitTs})`;
+      const message = `${span(first)} and ${span(second)} overlap and both committed a write to ${key}; the second should have aborted.`;
+      return { property: 'first-committer-wins', message, transactions: [first.id, second.id], key };
+    }
+  }
+  return undefined;
+}
+
+function newestAt(ofKey: readonly Installed[] | undefined, timestamp: number): Installed | undefined {
+  if (ofKey === undefined) return undefined;
+  let low = 0;
+  for (let high = ofKey.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (ofKey[middle].writer.commitTs! <= timestamp) low = middle + 1;
+    else high = middle;
+  }
+  return low === 0 ? undefined : ofKey[low - 1];
+}
+
+function checkRead(history: RunHistory, index: WriteIndex, versions: Versions, reader: TransactionRecord, read: Access): Violation | undefined {
+  const { key } = read;
+  const snapshot = reader.startTs!;
+  const expected = newestAt(versions.get(key), snapshot);
+  const expectedTag = expected ? expected.write.tag : INITIAL_TAG;
+  if (read.tag === expectedTag) return undefined;
+  if (read.tag === ABSENT_TAG && (expected ? expected.write.value === null : !history.initial.has(key))) {
+    index.absences.set(read, expectedTag);
+    return undefined;
+  }
+  const property = 'snapshot-read';
+  const writer = read.tag > INITIAL_TAG ? index.writerOf(read.tag) : undefined;
+  if (writer && writer.commitTs! > snapshot) {
+    const message = `${saying(reader, read)} at ${snapshot}, but ${nameOf(writer.id)} committed that only at ${writer.commitTs}.`;
+    return { property, message, transactions: [writer.id, reader.id], key, read };
+  }
+  if (expected) return missedWrite(history, reader, read, expected.writer);
+  const message = `${saying(reader, read)} at ${snapshot}, although it was there at the start and nobody had deleted it.`;
+  return { property, message, transactions: [reader.id], key, read };
+}

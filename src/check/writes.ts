@@ -1,0 +1,56 @@
+import { type Access, type RunHistory, type TransactionRecord, writerOf } from '../history/run';
+
+/** A transaction's last write to a key: the one that others may see. */
+export interface Installed {
+  readonly writer: TransactionRecord;
+  readonly write: Access;
+}
+
+/** Who wrote what, and what the checkers have learnt about it so far. */
+export class WriteIndex {
+  /** Transactions of unknown outcome that must have committed, because a read shows it. */
+  readonly revealed = new Set<TransactionRecord>();
+  /** For a read that found nothing, the tag of the delete that explains it, or of the initial state. */
+  readonly absences = new Map<Access, number>();
+  private readonly byId: TransactionRecord[] = [];
+
+  constructor(history: RunHistory) {
+    for (const transaction of history.transactions) this.byId[transaction.id] = transaction;
+  }
+
+  writerOf(tag: number): TransactionRecord | undefined {
+    return this.byId[writerOf(tag)];
+  }
+
+  tookEffect(transaction: TransactionRecord): boolean {
+    return transaction.outcome === 'committed' || (transaction.outcome === 'unknown' && this.revealed.has(transaction));
+  }
+}
+
+/** The last write to `key` among the first `count` accesses. */
+export function lastWrite({ accesses }: TransactionRecord, key: string, count = accesses.length): Access | undefined {
+  for (let index = count - 1; index >= 0; index--) {
+    const access = accesses[index];
+    if (access.kind === 'write' && access.key === key) return access;
+  }
+  return undefined;
+}
+
+/** Calls `visit` with each read that is not of the transaction's own write, until it returns something. */
+export function findInExternalReads<Found>(
+  transaction: TransactionRecord,
+  visit: (read: Access) => Found | undefined,
+): Found | undefined {
+  const { accesses } = transaction;
+  let hasWritten = false;
+  for (let index = 0; index < accesses.length; index++) {
+    const access = accesses[index];
+    if (access.kind === 'write') {
+      hasWritten = true;
+    } else if (!hasWritten || lastWrite(transaction, access.key, index) === undefined) {
+      const found = visit(access);
+      if (found !== undefined) return found;
+    }
+  }
+  return undefined;
+}

@@ -1,0 +1,66 @@
+import type { Outcome } from './observed';
+
+/** What a workload stores under a key. */
+export type Value = number | string | readonly number[];
+
+/** A value with the tag that tells it from every other write. Models store it and hand it back, and never look inside. */
+export interface Version {
+  readonly value: Value;
+  readonly tag: number;
+}
+
+export const INITIAL_TAG = 0;
+/** The tag of a read that found nothing. */
+export const ABSENT_TAG = -1;
+export const MAX_WRITES_PER_TRANSACTION = 9_999;
+/** The final audit's id. Other transactions count from 1. */
+export const AUDIT_ID = 0;
+
+export function tagOf(transaction: number, write: number): number {
+  return transaction * (MAX_WRITES_PER_TRANSACTION + 1) + write;
+}
+
+export function writerOf(tag: number): number {
+  return Math.floor(tag / (MAX_WRITES_PER_TRANSACTION + 1));
+}
+
+/** One read or write. A scan is a read of each key in its range, absent ones included. */
+export interface Access {
+  readonly kind: 'read' | 'write';
+  readonly key: string;
+  /** `null` for a key that is absent, or being deleted. */
+  readonly value: Value | null;
+  readonly tag: number;
+}
+
+export interface TransactionRecord {
+  readonly id: number;
+  readonly client: number;
+  readonly accesses: Access[];
+  /** `unknown` until the client says otherwise. */
+  outcome: Outcome;
+  /** The model's claims, which the checkers test against what was read. */
+  startTs: number | undefined;
+  commitTs: number | undefined;
+  /** Places in the real-time order. `completedAt` is infinite until the client reports an outcome. */
+  readonly invokedAt: number;
+  completedAt: number;
+}
+
+/** All that the checkers see of a run. */
+export interface RunHistory {
+  readonly initial: ReadonlyMap<string, Value>;
+  /** In order of invocation. The audit, if it ran, is last. */
+  readonly transactions: readonly TransactionRecord[];
+  /** The first timestamp that was issued out of order, if any was. */
+  readonly regression: { readonly issued: number; readonly after: number } | undefined;
+}
+
+export function nameOf(id: number): string {
+  return id === AUDIT_ID ? 'the audit' : `T${id}`;
+}
+
+export function showValue(value: Value | null): string {
+  if (value === null) return 'nothing';
+  return typeof value === 'object' ? `[${value.join(' ')}]` : String(value);
+}

@@ -1,0 +1,34 @@
+/** States, messages and arguments are plain data: primitives, arrays and plain objects, without cycles. */
+
+/** Many times faster than `structuredClone` on the small values that a run copies. */
+export function copy<Data>(data: Data): Data {
+  if (typeof data !== 'object' || data === null) return data;
+  if (Array.isArray(data)) return data.map(copy) as Data;
+  if (data.constructor !== Object) throw notPlain(data);
+  const result = { ...data };
+  for (const field in result) {
+    const value = result[field];
+    if (typeof value === 'object' && value !== null) result[field] = copy(value);
+  }
+  return result;
+}
+
+/** Text that is equal exactly when the data is, whatever the order of fields. */
+export function canonical(data: unknown): string {
+  if (typeof data === 'string') return JSON.stringify(data);
+  if (typeof data === 'function') throw notPlain(data);
+  if (typeof data !== 'object' || data === null) return String(data);
+  if (Array.isArray(data)) return `[${data.map(canonical).join()}]`;
+  if (data.constructor !== Object) throw notPlain(data);
+  let text = '{';
+  for (const field of Object.keys(data).sort()) {
+    const value = (data as Record<string, unknown>)[field];
+    if (value !== undefined) text += `${JSON.stringify(field)}:${canonical(value)},`;
+  }
+  return `${text}}`;
+}
+
+function notPlain(data: object): Error {
+  const kind = data.constructor?.name ?? 'object without a prototype';
+  return new Error(`state, messages and arguments must be plain objects, arrays and primitives, not a ${kind}`);
+}

@@ -1,0 +1,122 @@
+/** The few ways in which a process can wait. Everything else that it does is a method of its `Client`. */
+
+/** Client code: a generator that the bench runs one step at a time. Call one from another with `yield*`. */
+export type Process<Result> = Iterable<Effect, Result, unknown>;
+
+/** Any message to a server. Steps name it by its sender, its `type` and its `key`. */
+export interface Request {
+  readonly type: string;
+  readonly key?: string;
+}
+
+/** A server's messages: for each request type, the request's fields and the reply. */
+export type Protocol<Self> = { [Type in keyof Self]: { request: object; reply: unknown } };
+
+export type RequestOf<P extends Protocol<P>, Type extends keyof P = keyof P> = {
+  [Each in Type]: { readonly type: Each } & Readonly<P[Each]['request']>;
+}[Type];
+
+export type ReplyOf<P extends Protocol<P>, Type extends keyof P = keyof P> = P[Type]['reply'];
+
+declare const protocol: unique symbol;
+
+/** A server's name, typed by the messages that it understands. */
+export type Address<P> = string & { readonly [protocol]?: P };
+
+/** What a call gives when no reply came. The request may have been handled, and may be yet. */
+export type Timeout = 'timeout';
+
+export type EffectKind = 'call' | 'call-all' | 'sleep' | 'begin' | 'retry' | 'ready';
+
+/** Its own iterator and its own iterator result, so that a wait allocates one object and no generator. */
+export class Effect {
+  done: boolean;
+  value: unknown;
+  private yielded = false;
+
+  constructor(
+    readonly kind: EffectKind,
+    readonly subject: unknown,
+    readonly argument: unknown,
+  ) {
+    this.done = kind === 'ready';
+    this.value = this.done ? subject : this;
+  }
+
+  [Symbol.iterator](): this {
+    return this;
+  }
+
+  next(input: unknown): this {
+    if (this.yielded) {
+      this.done = true;
+      this.value = input;
+    }
+    this.yielded = true;
+    return this;
+  }
+}
+
+function effect<Result>(kind: EffectKind, subject: unknown, argument?: unknown): Process<Result> {
+  return new Effect(kind, subject, argument) as unknown as Process<Result>;
+}
+
+/** Sends a request once and waits. Neither side may change a message after sending or receiving it. */
+export function call<P extends Protocol<P>, Type extends keyof P & string>(
+  to: Address<P>,
+  request: { readonly type: Type } & Readonly<P[Type]['request']>,
+): Process<P[Type]['reply'] | Timeout> {
+  return effect('call', to, request);
+}
+
+/** Sends all the requests at once and waits for them all. Replies come back in request order. */
+export function callAll<P extends Protocol<P>, Type extends keyof P & string>(
+  calls: readonly (readonly [to: Address<P>, request: { readonly type: Type } & Readonly<P[Type]['request']>])[],
+): Process<(P[Type]['reply'] | Timeout)[]> {
+  return calls.length === 0 ? ready([]) : effect('call-all', calls);
+}
+
+export function sleep(milliseconds: number): Process<void> {
+  return effect('sleep', milliseconds);
+}
+
+/** A process that has its result already. */
+export function ready<Result>(result: Result): Process<Result> {
+  return effect('ready', result);
+}
+
+/** Waits to be let start. The process, and what it spawns, then acts under this name. */
+export function beginAs(actor: string): Process<void> {
+  return effect('begin', actor);
+}
+
+export class Again<State> {
+  constructor(
+    readonly state: State,
+    readonly backOffMilliseconds: number,
+  ) {}
+}
+
+/**
+ * Runs `body` until it returns something other than `again(...)` or `backOff(...)`.
+ *
+ * The bench then forgets how each attempt went, and keeps only `state`, the client's memory and the result. That is
+ * what lets a search see a waiting client return to the same state. So these must be plain data, and `body` must
+ * change nothing else that outlives it.
+ */
+export function retry<State, Result>(
+  state: State,
+  body: (state: State) => Process<Result | Again<State>>,
+): Process<Exclude<Result, Again<State>>> {
+  return effect('retry', body, state);
+}
+
+/** Starts the next attempt of a `retry` at once. */
+export function again<State>(state: State): Again<State> {
+  return new Again(state, 0);
+}
+
+/** Starts the next attempt of a `retry` after a pause, which doubles with each one. */
+export function backOff<State>(state: State, milliseconds: number): Again<State> {
+  return new Again(state, milliseconds);
+}

@@ -1,0 +1,10 @@
+/** What protocol code tells the bench. A notice never changes a run. */
+export interface Notice {
+  readonly type: string;
+}
+
+export type ModelNotice =
+  | { readonly type: 'probe'; readonly name: string }
+  | { readonly type: 'issued'; readonly first: number; readonly count: number }
+  | { readonly type: 'commit-ts'; readonly transaction: string; readonly commitTs: number }
+  | { readonly type: 'commit-point'; readonly transaction: string };

@@ -1,0 +1,73 @@
+import { copy } from './data';
+import type { Process } from './effects';
+import type { ModelNotice, Notice } from './notices';
+
+/** The code of a process. It gets all that it knows from its arguments, so it is a top-level function. */
+export type Body = (client: never, args: never) => Process<unknown>;
+
+/** What a driver gives to any protocol code. */
+export interface Surroundings {
+  notice(notice: Notice): void;
+  spawn(task: string, body: Body, args: unknown): void;
+}
+
+export interface ClientSurroundings extends Surroundings {
+  overdue(timer: string, milliseconds: number): boolean;
+}
+
+/** What processes and servers have in common. */
+export class Participant<Rules, Cluster, Outside extends Surroundings> {
+  constructor(
+    /** The node that this code runs on. */
+    readonly name: string,
+    /** The model's rules, with a variant's replacements in place. */
+    readonly rules: Rules,
+    /** The model's fixed configuration. */
+    readonly cluster: Cluster,
+    /** @internal */
+    readonly outside: Outside,
+  ) {}
+
+  /** Records that a rare branch ran. */
+  probe(name: string): void {
+    this.tell({ type: 'probe', name });
+  }
+
+  /** Claims that if `transaction` commits, it does so at `commitTs`. The last claim is tested against what was read. */
+  claimCommitTs(transaction: string, commitTs: number): void {
+    this.tell({ type: 'commit-ts', transaction, commitTs });
+  }
+
+  /** Marks the commit point in stories and reports. No checker believes it. */
+  commitPoint(transaction: string): void {
+    this.tell({ type: 'commit-point', transaction });
+  }
+
+  /** Starts background work on this node, with a copy of `args`. It dies with the node. */
+  spawn<Memory, Args>(
+    task: string,
+    body: (client: Client<Rules, Cluster, Memory>, args: Args) => Process<unknown>,
+    args: Args,
+  ): void {
+    this.outside.spawn(task, body, copy(args));
+  }
+
+  protected tell(notice: ModelNotice): void {
+    this.outside.notice(notice);
+  }
+}
+
+/** A process's view of the world. */
+export class Client<Rules = unknown, Cluster = unknown, Memory = unknown> extends Participant<
+  Rules,
+  Cluster,
+  ClientSurroundings
+> {
+  /** Plain data that outlives transactions and retries, such as a routing cache. Background work starts afresh. */
+  readonly memory: Partial<Memory> = {};
+
+  /** Whether this long has passed since the transaction began or this last said yes. A yes is a recorded step. */
+  overdue(timer: string, milliseconds: number): boolean {
+    return this.outside.overdue(timer, milliseconds);
+  }
+}

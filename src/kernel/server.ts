@@ -1,0 +1,156 @@
+import { copy } from './data';
+import type { Request } from './effects';
+import { Participant, type Surroundings } from './participant';
+
+/** A handle on something that ends with time. It lives in the state of the server that judges it; pass on no copies. */
+export interface Lease {
+  readonly of: string;
+  readonly name: string;
+  /** @internal The driver's own reading of the clock. */
+  readonly until: number;
+  /** @internal */
+  ended: boolean;
+}
+
+/** What a handler returns in place of a reply that it will give through `answer`. */
+export class Later {
+  constructor(readonly label: string) {}
+}
+
+/** What a driver gives to a server's code. */
+export interface ServerSurroundings extends Surroundings {
+  /** The `until` of a lease that starts now. */
+  deadline(milliseconds: number): number;
+  /** Whether a lease that was alive so far ends now. A yes is a step, recorded just before the current one. */
+  leaseEnds(lease: Lease): boolean;
+  sessionEnds(owner: string, milliseconds: number): boolean;
+  answer(label: string, reply: unknown): void;
+  schedule(request: Request, milliseconds: number): void;
+}
+
+export interface ServerState<Row = unknown, Durable = unknown, Volatile = unknown> {
+  /** Rows survive a crash, like `durable`. They stand apart so that the audit can copy them one at a time. */
+  readonly rows: Map<string, Row>;
+  readonly durable: Durable;
+  readonly volatile: Volatile;
+}
+
+/** A server's view of the world: its state, which a handler changes in place, and what else it can do. */
+export class Host<
+  Rules = unknown,
+  Cluster = unknown,
+  Row = unknown,
+  Durable = unknown,
+  Volatile = unknown,
+> extends Participant<Rules, Cluster, ServerSurroundings> {
+  readonly durable: Durable;
+  volatile: Volatile;
+  /** @internal */
+  readonly rows: Map<string, Row>;
+
+  /** @internal With `copyOnWrite`, `state` is never changed. */
+  constructor(
+    name: string,
+    system: { readonly rules: Rules; readonly cluster: Cluster },
+    outside: ServerSurroundings,
+    private readonly state: ServerState<Row, Durable, Volatile>,
+    copyOnWrite: boolean,
+  ) {
+    super(name, system.rules, system.cluster, outside);
+    this.durable = copyOnWrite ? copy(state.durable) : state.durable;
+    this.volatile = copyOnWrite ? copy(state.volatile) : state.volatile;
+    this.rows = copyOnWrite ? new Map() : state.rows;
+  }
+
+  row(key: string): Row {
+    return this.rows.get(key) ?? this.copyRow(key);
+  }
+
+  /** A row that will only be looked at, which spares the audit a copy. */
+  peek(key: string): Readonly<Row> {
+    return this.rows.get(key) ?? this.state.rows.get(key) ?? this.copyRow(key);
+  }
+
+  /** Starts a lease. To refresh one, put a new generation in its place. */
+  lease(of: string, name: string, milliseconds: number): Lease {
+    return { of, name, until: this.outside.deadline(milliseconds), ended: false };
+  }
+
+  /** Judges a lease by this server's clock, which may be skewed. */
+  expired(lease: Lease): boolean {
+    lease.ended ||= this.outside.leaseEnds(lease);
+    return lease.ended;
+  }
+
+  /**
+   * Whether the client behind `owner`, a transaction, has let its session lease run out. Keep-alives are not sent as
+   * messages: the lease holds while the client runs, and is taken up again when a stalled client comes back.
+   */
+  sessionExpired(owner: string, milliseconds: number): boolean {
+    return this.outside.sessionEnds(owner, milliseconds);
+  }
+
+  /** Return this to leave the caller waiting, until `answer` is called with the same label or the call times out. */
+  later(label: string): Later {
+    return new Later(label);
+  }
+
+  /** Replies to every call that waits under `label`. */
+  answer(label: string, reply: unknown): void {
+    this.outside.answer(label, reply);
+  }
+
+  /** Has this server handle `request` after about this long. Only a crash loses it. */
+  schedule<Scheduled extends Request>(request: Scheduled, milliseconds: number): void {
+    this.outside.schedule(request, milliseconds);
+  }
+
+  /** Tells the bench of timestamps handed out, which must exceed all earlier ones. */
+  issued(first: number, count: number): void {
+    this.tell({ type: 'issued', first, count });
+  }
+
+  private copyRow(key: string): Row {
+    const original = this.state.rows.get(key);
+    if (original === undefined) throw new Error(`${this.name} holds no row ${JSON.stringify(key)}`);
+    const row = copy(original);
+    this.rows.set(key, row);
+    return row;
+  }
+}
+
+/** A server's first state and its code. `Self` is its kind of `Host`. */
+export interface Server<Self extends Host = Host, Message extends Request = Request> {
+  readonly name: string;
+  /** Such as `tablet` or `oracle`. Crashes are counted by role. */
+  readonly role: string;
+  readonly rows?: Self['rows'];
+  readonly durable?: Self['durable'];
+  /** The volatile state, at the start and after a crash. */
+  volatile?(durable: Self['durable']): Self['volatile'];
+  /** Handles one message atomically, and returns the reply or `host.later(...)`. */
+  handle(host: Self, request: Message): unknown;
+  /** Runs on restart after a crash. */
+  recover?(host: Self): void;
+  /** Suffers one of `faults`. */
+  disturb?(host: Self, fault: string): void;
+  /** Faults of this server's own, such as a failover. Each spends one of the explorer's `--crashes`. */
+  readonly faults?: readonly string[];
+  /** For reports: the cells in each column of a row, newest first. */
+  describeRow?(row: ReturnType<Self['row']>): Readonly<Record<string, readonly string[]>>;
+  /** For reports: one line about the rest of the state. */
+  describe?(host: Self): string;
+}
+
+/** The servers of a model, set up for one run. */
+export interface System<Rules = unknown, Cluster = unknown> {
+  readonly rules: Rules;
+  readonly cluster: Cluster;
+  readonly servers: readonly Server[];
+}
+
+const NO_ROWS = new Map<string, never>();
+
+export function initialState(server: Server): ServerState {
+  return { rows: server.rows ?? NO_ROWS, durable: server.durable, volatile: server.volatile?.(server.durable) };
+}

@@ -1,0 +1,155 @@
+import type { Call } from './call';
+import type { Node, Thread } from './node';
+import type { Step } from './steps';
+import type { Scheduler, World } from './world';
+
+/** Longer than any lease: a day, in microseconds. */
+export const A_LONG_WAIT = 86_400_000_000;
+
+/** Drives a world by named steps, and then to its end in a fixed fair order. */
+export class Stepper implements Scheduler {
+  /** Called after each step, other than an expiry. */
+  afterStep: (() => void) | undefined = undefined;
+  /** Until the fair order has had to wait, only scripted expiries happen. */
+  private hasWaited = false;
+
+  /** `calls` are the unfinished calls of a world that another driver has run so far. */
+  constructor(
+    readonly world: World,
+    calls: Call[] = [],
+  ) {
+    world.scheduler = this;
+    world.calls ??= calls;
+  }
+
+  callChanged(): void {}
+
+  threadIdle(): void {}
+
+  leaseIsDue(_judge: Node, until: number): boolean {
+    return this.hasWaited && this.world.now > until;
+  }
+
+  sessionIsDue(_judge: Node, holder: Node | undefined): boolean {
+    return this.hasWaited && holder?.up !== true;
+  }
+
+  /** Lets every lease that exists run out. */
+  waitLong(): void {
+    this.hasWaited = true;
+    this.world.now += A_LONG_WAIT;
+  }
+
+  /** Takes the step if it is enabled, and says whether it was. */
+  apply(step: Step): boolean {
+    const taken = this.take(step);
+    if (taken && step.do !== 'expire') this.afterStep?.();
+    return taken;
+  }
+
+  /**
+   * Runs without faults until nothing is left to do: servers restart, messages arrive oldest first, and time passes
+   * only when no message is in flight. Returns false if `progress` stands still for more than `patience` steps.
+   */
+  finish(patience: number, progress: () => number): boolean {
+    const { world } = this;
+    world.endedLeases.length = 0;
+    for (const node of world.nodes) if (!node.up) this.apply({ do: 'restart', node: node.name });
+    let reached = progress();
+    let limit = world.steps + patience;
+    while (this.takeFairStep()) {
+      this.afterStep?.();
+      if (world.steps <= limit) continue;
+      if (progress() === reached) return false;
+      reached = progress();
+      limit = world.steps + patience;
+    }
+    return true;
+  }
+
+  /** Takes the next step of the fair order, if there is one. */
+  takeFairStep(): boolean {
+    const { world } = this;
+    let parked: Call | undefined;
+    for (const call of world.calls!) {
+      if (call.state === 'parked') {
+        parked ??= call;
+        continue;
+      }
+      if (call.state === 'reply') world.reply(call);
+      else if (call.state === 'lost') world.timeout(call);
+      else if (call.to.up) world.deliver(call);
+      else world.drop(call);
+      return true;
+    }
+    const thread = this.longestIdle();
+    if (thread === undefined && parked === undefined) return false;
+    if (thread?.waitsFor !== 'begin') this.waitLong();
+    if (thread) world.wake(thread);
+    else world.timeout(parked!);
+    return true;
+  }
+
+  private longestIdle(): Thread | undefined {
+    let longest: Thread | undefined;
+    for (const node of this.world.nodes) {
+      for (const thread of node.threads) {
+        if (thread.waitsFor !== 'replies' && (!longest || thread.idleSince < longest.idleSince)) longest = thread;
+      }
+    }
+    return longest;
+  }
+
+  private take(step: Step): boolean {
+    const { world } = this;
+    switch (step.do) {
+      case 'begin':
+      case 'wake': {
+        const thread = pick(world.threads(), step);
+        if (thread) world.wake(thread);
+        return thread !== undefined;
+      }
+      case 'expire':
+        world.endedLeases.push(step);
+        return true;
+      case 'crash': {
+        const node = world.nodeOf(step.node);
+        if (!node?.up) return false;
+        world.crash(node);
+        return true;
+      }
+      case 'restart': {
+        const node = world.nodeOf(step.node);
+        if (!node?.server || node.up) return false;
+        world.restart(node);
+        return true;
+      }
+      case 'disturb': {
+        const node = world.nodeOf(step.node);
+        if (!node?.up || !node.server?.faults?.includes(step.fault)) return false;
+        world.disturb(node, step.fault);
+        return true;
+      }
+      default: {
+        const call = pick(world.calls!, step);
+        if (call) world[step.do](call);
+        return call !== undefined;
+      }
+    }
+  }
+}
+
+/** The oldest match after `skip` others or, if there are fewer by now, the youngest. */
+function pick<Named extends { readonly skip?: number }, Item extends { matches(step: Named): boolean }>(
+  items: readonly Item[],
+  step: Named,
+): Item | undefined {
+  let found: Item | undefined;
+  let toSkip = step.skip ?? 0;
+  for (const item of items) {
+    if (!item.matches(step)) continue;
+    found = item;
+    if (toSkip-- === 0) break;
+  }
+  return found;
+}

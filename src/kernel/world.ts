@@ -1,0 +1,315 @@
+import { Call } from './call';
+import type { Effect, Request } from './effects';
+import { Node, Thread } from './node';
+import type { Notice } from './notices';
+import type { Body } from './participant';
+import { Host, initialState, Later, type ServerState, type System } from './server';
+import type { Trace } from './trace';
+
+/** The seam between the world and a driver: the world says what has become possible, the driver picks what happens. */
+export interface Scheduler {
+  /** The call has entered a state other than `done`. */
+  callChanged(call: Call): void;
+  /** The thread waits for `begin` or, for about this long, `wake`. */
+  threadIdle(thread: Thread, milliseconds: number): void;
+  leaseIsDue(judge: Node, until: number): boolean;
+  /** `holder` is missing when it belongs to the world that this one was forked from. */
+  sessionIsDue(judge: Node, holder: Node | undefined, microseconds: number): boolean;
+}
+
+export interface WorldOptions {
+  readonly listener: { notice(notice: Notice): void };
+  readonly trace?: Trace | undefined;
+  /** The servers' states to start from, in the system's order. They are copied on write. */
+  readonly forkOf?: readonly ServerState[];
+  /** Whether processes keep what `Routine.trail` describes. */
+  readonly keepsTrails?: boolean;
+  readonly beforeCrash?: (node: Node) => void;
+}
+
+/** Servers, processes and the messages between them. Each method from `deliver` to `disturb` takes one step. */
+export class World {
+  /** Virtual microseconds. Drivers move it; protocol code never sees it. */
+  now = 0;
+  steps = 0;
+  idleSteps = 0;
+  scheduler!: Scheduler;
+  /** Unfinished calls, oldest first. Kept only while something has to find or name them. */
+  calls: Call[] | undefined;
+  readonly nodes: Node[] = [];
+  readonly trace: Trace | undefined;
+  readonly keepsTrails: boolean;
+  /** Leases that a script has ended, and that nobody has looked at since. */
+  endedLeases: { readonly lease: string; readonly of: string }[] = [];
+  private readonly nodesByName = new Map<string, Node>();
+  private unstarted: Thread[] = [];
+  private nextId = 0;
+
+  constructor(
+    readonly system: System,
+    private readonly options: WorldOptions,
+  ) {
+    this.trace = options.trace;
+    this.calls = options.trace && [];
+    this.keepsTrails = options.keepsTrails === true;
+    for (const server of system.servers) this.addNode(server.name, server);
+  }
+
+  /** Adds a client and runs its process up to the first wait. */
+  addClient(name: string, body: Body, args: unknown): void {
+    this.spawn(this.addNode(name, undefined), name, undefined, body, args);
+    this.startSpawned();
+  }
+
+  /** The node of this name, or the client that ran this transaction. */
+  nodeOf(name: string): Node | undefined {
+    return this.nodesByName.get(name);
+  }
+
+  hostOf(node: Node): Host {
+    if (node.host) return node.host;
+    const original = this.options.forkOf?.[node.index];
+    node.host = new Host(node.name, this.system, node, original ?? initialState(node.server!), original !== undefined);
+    return node.host;
+  }
+
+  serverStates(): ServerState[] {
+    return this.system.servers.map((_, index) => this.hostOf(this.nodes[index]));
+  }
+
+  /** Live threads, oldest first. */
+  threads(): Thread[] {
+    const threads: Thread[] = [];
+    for (const node of this.nodes) for (const thread of node.threads) threads.push(thread);
+    return threads.sort((a, b) => a.id - b.id);
+  }
+
+  deliver(call: Call): void {
+    this.steps++;
+    this.trace?.message(this, 'deliver', call);
+    const node = call.to;
+    if (call.scheduledMilliseconds >= 0) remove(node.scheduled, call);
+    const reply = node.server!.handle(this.hostOf(node), call.request);
+    if (reply instanceof Later) {
+      call.label = reply.label;
+      if (call.caller) node.parked.push(call);
+      this.advance(call, 'parked');
+    } else {
+      call.reply = reply;
+      this.trace?.handled(reply);
+      this.advance(call, 'reply');
+    }
+    this.startSpawned();
+  }
+
+  reply(call: Call): void {
+    this.steps++;
+    this.trace?.message(this, 'reply', call);
+    this.complete(call, call.reply);
+  }
+
+  timeout(call: Call): void {
+    this.steps++;
+    this.trace?.message(this, 'timeout', call);
+    this.complete(call, 'timeout');
+  }
+
+  drop(call: Call): void {
+    this.steps++;
+    this.trace?.message(this, 'drop', call);
+    this.advance(call, 'lost');
+  }
+
+  duplicate(call: Call): void {
+    this.steps++;
+    this.trace?.message(this, 'duplicate', call);
+    const twin = new Call(this.nextId++, call.actor, call.from, call.to, call.request, undefined, 0);
+    twin.isCopy = true;
+    this.post(twin);
+  }
+
+  /** Begins the thread's transaction, or ends its sleep. */
+  wake(thread: Thread): void {
+    this.steps++;
+    this.trace?.process(this, thread);
+    if (thread.waitsFor === 'begin') {
+      thread.node.alias = thread.actor;
+      thread.timerStart = this.now;
+      this.nodesByName.set(thread.actor, thread.node);
+    }
+    this.resume(thread, undefined);
+    this.startSpawned();
+  }
+
+  /** Requests that the node has already sent stay in the network. */
+  crash(node: Node): void {
+    this.steps++;
+    this.trace?.node(this, { do: 'crash', node: node.alias }, node);
+    this.options.beforeCrash?.(node);
+    node.up = false;
+    for (const thread of node.threads) {
+      for (const call of thread.awaited()) {
+        this.abandon(call);
+        if (call.isLocal && call.state === 'request') this.retire(call);
+      }
+      thread.waitsFor = 'nothing';
+    }
+    for (const call of node.scheduled) this.retire(call);
+    for (const call of node.parked) this.advance(call, 'lost');
+    node.threads = [];
+    node.scheduled = [];
+    node.parked = [];
+    if (node.server) {
+      const host = this.hostOf(node);
+      host.volatile = node.server.volatile?.(host.durable);
+    }
+  }
+
+  restart(node: Node): void {
+    this.steps++;
+    this.trace?.node(this, { do: 'restart', node: node.name }, node);
+    node.up = true;
+    node.server!.recover?.(this.hostOf(node));
+    this.startSpawned();
+  }
+
+  disturb(node: Node, fault: string): void {
+    this.steps++;
+    this.trace?.node(this, { do: 'disturb', node: node.name, fault }, node);
+    node.server!.disturb!(this.hostOf(node), fault);
+    this.startSpawned();
+  }
+
+  /**
+   * Whether a lease that is being looked at has ended. An expiry commutes with every step that does not look at it,
+   * so it is taken only now, and recorded just before the step that looks.
+   */
+  expires(lease: string, of: string, due: boolean): boolean {
+    const scripted = this.endedLeases.findIndex((ended) => ended.lease === lease && ended.of === of);
+    if (scripted >= 0) this.endedLeases.splice(scripted, 1);
+    else if (!due) return false;
+    this.steps++;
+    this.trace?.expiry({ do: 'expire', lease, of });
+    return true;
+  }
+
+  notice(notice: Notice): void {
+    this.trace?.notice(notice);
+    this.options.listener.notice(notice);
+  }
+
+  spawn(node: Node, actor: string, task: string | undefined, body: Body, args: unknown): void {
+    const thread = new Thread(this, this.nextId++, node, actor, task, body, args);
+    node.threads.push(thread);
+    this.unstarted.push(thread);
+  }
+
+  answer(node: Node, label: string, reply: unknown): void {
+    const answered = node.parked.filter((call) => call.label === label);
+    for (const call of answered) {
+      remove(node.parked, call);
+      call.reply = reply;
+      this.advance(call, 'reply');
+    }
+  }
+
+  schedule(node: Node, request: Request, milliseconds: number): void {
+    const call = new Call(this.nextId++, node.name, node, node, request, undefined, 0);
+    call.scheduledMilliseconds = milliseconds;
+    node.scheduled.push(call);
+    this.post(call);
+  }
+
+  private addNode(name: string, server: Node['server']): Node {
+    const node = new Node(this, this.nodes.length, name, server);
+    this.nodes.push(node);
+    this.nodesByName.set(name, node);
+    return node;
+  }
+
+  private startSpawned(): void {
+    while (this.unstarted.length > 0) this.resume(this.unstarted.shift()!, undefined);
+  }
+
+  private complete(call: Call, result: unknown): void {
+    const thread = call.caller!;
+    const { fanOut } = thread;
+    this.abandon(call);
+    if (fanOut) {
+      fanOut.replies[call.position] = result;
+      if (--fanOut.missing > 0) return;
+      thread.fanOut = undefined;
+    }
+    this.resume(thread, fanOut ? fanOut.replies : result);
+    this.startSpawned();
+  }
+
+  private abandon(call: Call): void {
+    call.caller = undefined;
+    if (call.state === 'parked') remove(call.to.parked, call);
+    if (call.state !== 'request') this.retire(call);
+  }
+
+  private advance(call: Call, state: 'parked' | 'reply' | 'lost'): void {
+    if (call.caller === undefined) {
+      this.retire(call);
+    } else {
+      call.state = state;
+      this.scheduler.callChanged(call);
+    }
+  }
+
+  private retire(call: Call): void {
+    call.state = 'done';
+    if (this.calls) remove(this.calls, call);
+  }
+
+  private resume(thread: Thread, input: unknown): void {
+    const { routine } = thread;
+    const effect = routine.resume(input);
+    this.idleSteps += routine.idleSteps;
+    routine.idleSteps = 0;
+    if (effect === undefined) {
+      thread.waitsFor = 'nothing';
+      remove(thread.node.threads, thread);
+    } else if (effect.kind === 'call') {
+      thread.waitsFor = 'replies';
+      thread.call = this.send(thread, effect.subject as string, effect.argument as Request, 0);
+    } else if (effect.kind === 'call-all') {
+      const requests = effect.subject as [string, Request][];
+      const calls = requests.map(([to, request], position) => this.send(thread, to, request, position));
+      thread.waitsFor = 'replies';
+      thread.fanOut = { calls, replies: new Array(calls.length), missing: calls.length };
+    } else {
+      this.suspend(thread, effect);
+    }
+  }
+
+  private suspend(thread: Thread, effect: Effect): void {
+    const begins = effect.kind === 'begin';
+    if (begins) thread.actor = effect.subject as string;
+    thread.waitsFor = begins ? 'begin' : 'wake';
+    thread.idleSince = this.steps;
+    this.scheduler.threadIdle(thread, begins ? 0 : (effect.subject as number));
+  }
+
+  private send(thread: Thread, to: string, request: Request, position: number): Call {
+    const node = this.nodesByName.get(to);
+    if (node?.server === undefined) throw new Error(`there is no server named ${JSON.stringify(to)}`);
+    const call = new Call(this.nextId++, thread.actor, thread.node, node, request, thread, position);
+    this.post(call);
+    return call;
+  }
+
+  private post(call: Call): void {
+    this.calls?.push(call);
+    this.trace?.sent(call);
+    this.scheduler.callChanged(call);
+  }
+}
+
+function remove<Item>(items: Item[], item: Item): void {
+  const last = items.length - 1;
+  for (let index = items.indexOf(item); index < last; index++) items[index] = items[index + 1];
+  items.pop();
+}

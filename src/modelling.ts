@@ -1,0 +1,37 @@
+/** The public API for writing models, variants, workloads and fault profiles. `percolab` exports all of it. */
+export { includesRealTime, isSerializable, type Level } from './history/levels';
+export type { Outcome } from './history/observed';
+export { type Access, nameOf, type RunHistory, showValue, type TransactionRecord, type Value, type Version } from './history/run';
+export {
+  type Address,
+  type Again,
+  again,
+  backOff,
+  call,
+  callAll,
+  type Process,
+  type ReplyOf,
+  type RequestOf,
+  ready,
+  retry,
+  sleep,
+  type Timeout,
+} from './kernel/effects';
+export type { Client } from './kernel/participant';
+export type { Host, Later, Lease, Server } from './kernel/server';
+export { FAULT_KINDS, type FaultKind, type FaultProfile } from './scenario/faults';
+export { keysBetween, splitKeys } from './scenario/keys';
+export {
+  type Aborted,
+  type Blueprint,
+  type Deployment,
+  defineModel,
+  defineVariant,
+  type Model,
+  type Probe,
+  type Scope,
+  type Transaction,
+} from './scenario/model';
+export type { Random } from './scenario/random';
+export type { Setting, Settings } from './scenario/settings';
+export type { Draw, Invariant, Operation, PlannedTransaction, Store, Workload } from './scenario/workload';

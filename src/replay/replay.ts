@@ -1,0 +1,47 @@
+import type { Violation } from '../check/violation';
+import type { RunHistory } from '../history/run';
+import { Stepper } from '../kernel/stepper';
+import type { Step } from '../kernel/steps';
+import { Trace, type TraceEntry } from '../kernel/trace';
+import type { World } from '../kernel/world';
+import { Execution } from '../scenario/execution';
+import { modelError } from '../scenario/judge';
+import type { Setup } from '../scenario/scenario';
+
+/** A run, written down step by step. */
+export interface TracedRun {
+  readonly setup: Setup;
+  /** Every step executed before the audit, scripted or not. */
+  readonly entries: readonly TraceEntry[];
+  readonly auditEntries: readonly TraceEntry[];
+  readonly history: RunHistory;
+  readonly violation: Violation | undefined;
+}
+
+/**
+ * Takes those of the steps that are enabled, finishes in the fair order, audits and checks. `watch` sees the world at
+ * the start and after each step other than an expiry.
+ */
+export function replay(setup: Setup, steps: readonly Step[], watch?: (world: World) => void): TracedRun {
+  const trace = new Trace();
+  const auditTrace = new Trace();
+  let history: RunHistory = { initial: setup.initial, transactions: [], regression: undefined };
+  let violation: Violation | undefined;
+  try {
+    const execution = new Execution(setup, trace);
+    history = execution.journal;
+    const stepper = new Stepper(execution.world);
+    execution.start();
+    stepper.afterStep = watch && (() => watch(execution.world));
+    stepper.afterStep?.();
+    for (const step of steps) stepper.apply(step);
+    violation = execution.conclude(stepper, auditTrace);
+  } catch (thrown) {
+    violation = modelError(thrown);
+  }
+  return { setup, entries: trace.entries, auditEntries: auditTrace.entries, history, violation };
+}
+
+export function stepsOf(run: Pick<TracedRun, 'entries'>): Step[] {
+  return run.entries.map((entry) => entry.step);
+}

@@ -1,0 +1,67 @@
+import type { Violation } from '../check/violation';
+import { nameOf } from '../history/run';
+import type { Node } from '../kernel/node';
+import type { Stepper } from '../kernel/stepper';
+import type { Trace } from '../kernel/trace';
+import { World } from '../kernel/world';
+import { castOf } from './cast';
+import { Journal } from './journal';
+import { judge } from './judge';
+import type { Setup } from './scenario';
+
+/** One run of a setup, from its first state to its verdict. A driver sets `world.scheduler`, then calls `start`. */
+export class Execution {
+  readonly journal: Journal;
+  readonly world: World;
+  private readonly clients: ReturnType<typeof castOf>['clients'];
+
+  constructor(
+    readonly setup: Setup,
+    trace?: Trace,
+    keepsTrails = false,
+  ) {
+    const { system, clients } = castOf(setup);
+    this.clients = clients;
+    this.journal = new Journal(setup.initial);
+    const beforeCrash = (node: Node): void => this.probeCrash(node);
+    this.world = new World(system, { listener: this.journal, trace, keepsTrails, beforeCrash });
+  }
+
+  start(): void {
+    for (const { name, body, args } of this.clients) this.world.addClient(name, body, args);
+  }
+
+  /** How many steps may pass without any client reading, writing, beginning or ending, before it counts as stuck. */
+  get patience(): number {
+    let longest = 0;
+    for (const { operations } of this.setup.transactions) longest = Math.max(longest, operations.length);
+    return 300 + 100 * this.clients.length + 20 * (longest + this.setup.keys.length);
+  }
+
+  /** Finishes in the fair order, audits, and checks. */
+  conclude(stepper: Stepper, auditTrace?: Trace): Violation | undefined {
+    const { world, journal } = this;
+    if (!stepper.finish(this.patience, () => journal.clock)) return this.stuck();
+    return judge(this.setup, { system: world.system, states: world.serverStates(), now: world.now }, journal, auditTrace);
+  }
+
+  private stuck(): Violation {
+    const waiting = [...new Set(this.world.threads().map((thread) => thread.actor))];
+    const transactions = this.journal.transactions.map(({ id }) => id).filter((id) => waiting.includes(nameOf(id)));
+    const who = waiting.length > 4 ? `${waiting.slice(0, 3).join(', ')} and others` : waiting.join(', ');
+    const message = `With the faults over and every lease run out, ${who} got no further in ${this.patience} steps.`;
+    return { property: 'progress', message, transactions };
+  }
+
+  private probeCrash(node: Node): void {
+    if (node.server) return;
+    const calls = node.threads.flatMap((thread) => thread.awaited());
+    for (const { name, crashDuring } of this.setup.model.probes ?? []) {
+      if (crashDuring === undefined) continue;
+      const state = crashDuring.handled ? 'reply' : 'request';
+      if (calls.some((call) => call.request.type === crashDuring.request && call.state === state)) {
+        this.journal.probes.push(name);
+      }
+    }
+  }
+}

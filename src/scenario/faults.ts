@@ -1,0 +1,30 @@
+export const FAULT_KINDS = [
+  'delay',
+  'reordering',
+  'lost-request',
+  'lost-reply',
+  'duplicate',
+  'partition',
+  'one-way-partition',
+  'stall',
+  'client-crash',
+  'server-crash',
+  /** A fault that a server declares for itself, such as a failover. */
+  'disturbance',
+  'lease-expiry',
+  'clock-skew',
+] as const;
+
+export type FaultKind = (typeof FAULT_KINDS)[number];
+
+/** Which faults a run may meet. Each seed draws how often, and at which protocol steps. */
+export interface FaultProfile {
+  readonly name: string;
+  readonly summary: string;
+  /** In every run, even if the model assumes them away. */
+  readonly always?: readonly FaultKind[];
+  /** Each in about half the runs, unless the model assumes it away. */
+  readonly sometimes?: readonly FaultKind[];
+  /** Scales how often faults strike. The default is 1. */
+  readonly intensity?: number;
+}

@@ -1,0 +1,73 @@
+import type { Outcome } from '../history/observed';
+import type { Access, RunHistory, TransactionRecord, Value } from '../history/run';
+import type { ModelNotice, Notice } from '../kernel/notices';
+
+/** What the bench's own client code reports. `transaction` is a name, such as `T2`. */
+export type ClientNotice =
+  | { readonly type: 'invoke'; readonly transaction: string; readonly id: number; readonly client: number }
+  | { readonly type: 'start-ts'; readonly transaction: string; readonly startTs: number | undefined }
+  | { readonly type: 'access'; readonly transaction: string; readonly access: Access }
+  | { readonly type: 'outcome'; readonly transaction: string; readonly outcome: Outcome };
+
+export type RunNotice = ClientNotice | ModelNotice;
+
+/** Builds a history from the notices of a run. */
+export class Journal implements RunHistory {
+  readonly transactions: TransactionRecord[] = [];
+  readonly probes: string[] = [];
+  regression: RunHistory['regression'] = undefined;
+  /** Counts the clients' notices. It is both the real-time order and the measure of progress. */
+  clock = 0;
+  private highestIssued = -1;
+  private readonly byName = new Map<string, TransactionRecord>();
+
+  constructor(readonly initial: ReadonlyMap<string, Value>) {}
+
+  notice(any: Notice): void {
+    const notice = any as RunNotice;
+    switch (notice.type) {
+      case 'access':
+        this.clock++;
+        this.byName.get(notice.transaction)!.accesses.push(notice.access);
+        break;
+      case 'issued':
+        if (notice.first <= this.highestIssued) this.regression ??= { issued: notice.first, after: this.highestIssued };
+        this.highestIssued = Math.max(this.highestIssued, notice.first + notice.count - 1);
+        break;
+      case 'invoke':
+        this.invoke(notice.transaction, notice.id, notice.client);
+        break;
+      case 'start-ts':
+        this.byName.get(notice.transaction)!.startTs = notice.startTs;
+        break;
+      case 'outcome': {
+        const record = this.byName.get(notice.transaction)!;
+        record.outcome = notice.outcome;
+        record.completedAt = ++this.clock;
+        break;
+      }
+      case 'commit-ts': {
+        const record = this.byName.get(notice.transaction);
+        if (record) record.commitTs = notice.commitTs;
+        break;
+      }
+      case 'probe':
+        this.probes.push(notice.name);
+    }
+  }
+
+  private invoke(name: string, id: number, client: number): void {
+    const record: TransactionRecord = {
+      id,
+      client,
+      accesses: [],
+      outcome: 'unknown',
+      startTs: undefined,
+      commitTs: undefined,
+      invokedAt: ++this.clock,
+      completedAt: Number.POSITIVE_INFINITY,
+    };
+    this.transactions.push(record);
+    this.byName.set(name, record);
+  }
+}

@@ -1,0 +1,31 @@
+import { checkHistory } from '../check/history';
+import type { Violation } from '../check/violation';
+import type { Trace } from '../kernel/trace';
+import { audit, checkModelInvariants, checkProgress, type Rest } from './audit';
+import type { Journal } from './journal';
+import type { Setup } from './scenario';
+
+/** Audits a run that has come to rest and applies every checker. All three drivers end here. */
+export function judge(setup: Setup, rest: Rest, journal: Journal, auditTrace?: Trace): Violation | undefined {
+  const blocked = checkProgress(setup, rest) ?? audit(setup, rest, journal, auditTrace);
+  if (blocked) return blocked;
+  return checkHistory(journal, setup.level) ?? checkWorkloadInvariants(setup, journal) ?? checkModelInvariants(setup, rest);
+}
+
+function checkWorkloadInvariants({ workload, level, transactions }: Setup, journal: Journal): Violation | undefined {
+  for (const invariant of workload?.invariants ?? []) {
+    if (!(invariant.appliesAt?.(level) ?? level !== 'read-committed')) continue;
+    const message = invariant.check(journal, transactions);
+    if (message !== undefined) return { property: invariant.name, message, transactions: [] };
+  }
+  return undefined;
+}
+
+/** An exception from a model is a failure of that model. One that blames the user's input is passed on. */
+export function modelError(thrown: unknown): Violation {
+  if (thrown instanceof Error && thrown.name === 'InputError') throw thrown;
+  const frames = thrown instanceof Error ? (thrown.stack ?? '') : '';
+  const place = /^\s+at .*[/\\]([^/\\]+:\d+):\d+\)?$/m.exec(frames)?.[1];
+  const message = `The model threw ${String(thrown)}${place ? ` (${place})` : ''}.`;
+  return { property: 'model-error', message, transactions: [] };
+}

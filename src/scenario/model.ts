@@ -1,0 +1,123 @@
+import type { Level } from '../history/levels';
+import type { Outcome } from '../history/observed';
+import type { Version } from '../history/run';
+import type { Process } from '../kernel/effects';
+import type { Client } from '../kernel/participant';
+import type { Host, Server } from '../kernel/server';
+import type { FaultKind } from './faults';
+import type { Setting, Settings } from './settings';
+
+/** What an operation gives if the transaction cannot go on. The bench then calls `abort`. */
+export type Aborted = 'aborted';
+
+/** One transaction of a model's client. */
+export interface Transaction {
+  /** A claim: the snapshot that it reads. A model that makes none is judged by what clients saw alone. */
+  readonly startTs?: number;
+  get(key: string): Process<Version | null | Aborted>;
+  /** The keys that hold a value, from `from` to `to`, both included. */
+  scan(from: string, to: string): Process<ReadonlyMap<string, Version> | Aborted>;
+  /** Writes a version or, given `null`, deletes. */
+  set(key: string, version: Version | null): Process<undefined | Aborted>;
+  commit(): Process<Outcome>;
+  abort(): Process<void>;
+}
+
+/** What a model is set up with for one run. */
+export interface Blueprint<Rules> {
+  readonly rules: Rules;
+  readonly settings: Settings;
+  /** Every key that the run may touch, in order. */
+  readonly keys: readonly string[];
+  readonly initial: ReadonlyMap<string, Version>;
+}
+
+/** Background work that is there from the start, on a node of its own, and that ends by itself. */
+export interface Job<Rules, Cluster> {
+  readonly name: string;
+  run(client: Client<Rules, Cluster>): Process<unknown>;
+}
+
+export interface Deployment<Rules, Cluster> {
+  /** Fixed configuration, which every process and server can read and none may change. */
+  readonly cluster: Cluster;
+  readonly servers: readonly Server[];
+  readonly jobs?: readonly Job<Rules, Cluster>[];
+}
+
+/** What could happen in some run of a scenario, for a probe to say whether it applies. */
+export interface Scope {
+  /** Whether any of these faults can strike. */
+  can(...faults: FaultKind[]): boolean;
+  /** Whether the setting can have a value that passes the test. */
+  may(setting: string, test: (value: number | string) => boolean): boolean;
+  /** Whether a transaction can hold any of these operations, such as `r`, `w`, `d`, `s` or `l`. */
+  uses(...operations: string[]): boolean;
+  /** Whether two transactions can overlap and meet on a key that one of them writes. */
+  readonly contended: boolean;
+  /** Whether two transactions can overlap and both write one key. */
+  readonly writersMeet: boolean;
+  /** Whether a transaction can write two keys. */
+  readonly multiKey: boolean;
+}
+
+/** A rare branch that a good sweep reaches. Code reports it with `probe(name)`, unless it has `crashDuring`. */
+export interface Probe {
+  readonly name: string;
+  applies?(scope: Scope): boolean;
+  /** Reached when a client crashes while it waits on this request, which the server has or has not handled. */
+  readonly crashDuring?: { readonly request: string; readonly handled: boolean };
+}
+
+/** Something that holds of the servers once a run has come to rest. */
+export interface ModelInvariant<Rules, Cluster> {
+  readonly name: string;
+  /** Returns a sentence if it is broken. `hostOf` gives a copy of a server. */
+  check(cluster: Cluster, hostOf: (server: string) => Host<Rules, Cluster>): string | undefined;
+}
+
+export interface Model<Rules extends object = object, Cluster = unknown> {
+  readonly name: string;
+  readonly summary: string;
+  readonly promise: Level;
+  /** Faults that it is not built to survive. Only a profile that forces them injects them. */
+  readonly assumesAway?: readonly FaultKind[];
+  /** What else it takes for granted, in sentences. */
+  readonly assumptions?: readonly string[];
+  /** Named pieces of the protocol, which a variant can replace. */
+  readonly rules: Rules;
+  readonly settings?: readonly Setting[];
+  readonly probes?: readonly Probe[];
+  readonly invariants?: readonly ModelInvariant<Rules, Cluster>[];
+  /** Request types that do no work of their own, such as heartbeats. They count as idle traffic. */
+  readonly idleRequests?: readonly string[];
+  deploy(blueprint: Blueprint<Rules>): Deployment<Rules, Cluster>;
+  /** `name` is the transaction's, such as `T2`. */
+  begin(client: Client<Rules, Cluster>, name: string): Process<Transaction | Aborted>;
+  /** For stories: a request and, if there is one yet, its reply, in a few words. */
+  describe?(request: never, reply: never): { readonly request?: string; readonly reply?: string };
+}
+
+export function defineModel<Rules extends object, Cluster>(model: Model<Rules, Cluster>): Model<Rules, Cluster> {
+  return model;
+}
+
+export interface VariantDefinition<Rules> {
+  readonly name: string;
+  readonly summary: string;
+  /** The rules to replace. `base` has the originals, for a replacement that builds on one. */
+  rules(base: Rules): Partial<Rules>;
+}
+
+/** A model with some of its rules replaced. */
+export function defineVariant<Rules extends object, Cluster>(
+  base: Model<Rules, Cluster>,
+  { name, summary, rules }: VariantDefinition<Rules>,
+): Model<Rules, Cluster> {
+  const replacements = rules(base.rules);
+  for (const rule of Object.keys(replacements)) {
+    if (rule in base.rules) continue;
+    throw new Error(`${base.name} has no rule ${JSON.stringify(rule)}; it has ${Object.keys(base.rules).join(', ')}`);
+  }
+  return { ...base, name, summary, rules: { ...base.rules, ...replacements } };
+}

@@ -1,0 +1,62 @@
+import type { Level } from '../history/levels';
+import type { RunHistory, Value } from '../history/run';
+import type { Process } from '../kernel/effects';
+import type { Random } from './random';
+
+/**
+ * One operation of a transaction, as data, so that it can be saved and shrunk. `op` is `r` (read), `w` (write),
+ * `d` (delete), `s` (scan from `key` to `to`), `append`, `abort`, or one of the workload's own.
+ */
+export interface Operation {
+  readonly op: string;
+  readonly key?: string;
+  readonly to?: string;
+  readonly value?: Value;
+}
+
+/** What an operation can do within its transaction. All of it goes into the history. */
+export interface Store {
+  read(key: string): Process<Value | null>;
+  scan(from: string, to: string): Process<ReadonlyMap<string, Value>>;
+  /** Without a value, writes one that no other write has. */
+  write(key: string, value?: Value): Process<void>;
+  delete(key: string): Process<void>;
+  /** Reads a list and writes it back with an element that no other write has. */
+  append(key: string): Process<void>;
+}
+
+export type OperationBody = (store: Store, operation: Required<Operation>) => Process<unknown>;
+
+/** What one seed's transactions are drawn from. */
+export interface Draw {
+  readonly random: Random;
+  readonly keys: readonly string[];
+  /** A key, favouring a few as much as this seed's contention says. */
+  key(): string;
+}
+
+export interface PlannedTransaction {
+  readonly id: number;
+  /** Counts from 1. A client runs its transactions one after another. */
+  readonly client: number;
+  readonly operations: readonly Operation[];
+}
+
+export interface Invariant {
+  readonly name: string;
+  /** Whether it should hold at a level. By default it does at all but read committed. */
+  appliesAt?(level: Level): boolean;
+  /** Returns a sentence if it is broken. The audit is the history's last transaction. */
+  check(history: RunHistory, planned: readonly PlannedTransaction[]): string | undefined;
+}
+
+export interface Workload {
+  readonly name: string;
+  readonly summary: string;
+  /** The data at the start. Without this, the `initial` setting decides. */
+  initial?(key: string): Value | undefined;
+  transaction(draw: Draw): Operation[];
+  /** Operations of its own. Each should keep the invariants by itself, since shrinking removes others around it. */
+  readonly operations?: Readonly<Record<string, OperationBody>>;
+  readonly invariants?: readonly Invariant[];
+}
