@@ -1,14 +1,22 @@
 /** The public API for writing models, variants, workloads and fault profiles. `percolab` exports all of it. */
 export { includesRealTime, isSerializable, type Level } from './history/levels';
 export type { Outcome } from './history/observed';
-export { type Access, nameOf, type RunHistory, showValue, type TransactionRecord, type Value, type Version } from './history/run';
+export {
+  type Access,
+  nameOf,
+  type RunHistory,
+  showValue,
+  type TransactionRecord,
+  type Value,
+  type Version,
+} from './history/run';
 export {
   type Address,
   type Again,
   again,
+  all,
   backOff,
   call,
-  callAll,
   type Process,
   type ReplyOf,
   type RequestOf,

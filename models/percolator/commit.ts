@@ -1,5 +1,5 @@
-import { call, callAll, type Outcome, type Process, type ReplyOf, type Timeout } from '../../src/modelling';
-import type { Commit, PercolatorClient, TabletProtocol } from './types';
+import { all, call, type Outcome, type Process } from '../../src/modelling';
+import type { Commit, PercolatorClient } from './types';
 
 /** The paper's `Commit`. No prewrite and no commit is ever sent twice: without rollback records, that is unsafe. */
 export function* commit(client: PercolatorClient, transaction: Commit): Process<Outcome> {
@@ -41,11 +41,10 @@ export function* lockAll(client: PercolatorClient, transaction: Commit): Process
 /** Prewrites the keys at once, and says whether all are now locked. */
 export function* prewrite(client: PercolatorClient, transaction: Commit, keys: readonly string[]): Process<boolean> {
   const { owner, startTs, primary, writes } = transaction;
-  const replies: (ReplyOf<TabletProtocol, 'prewrite'> | Timeout)[] = yield* callAll(
-    keys.map((key) => [
-      client.cluster.tabletOf(key),
-      { type: 'prewrite', key, owner, startTs, primary, version: writes.get(key)! },
-    ]),
+  const replies = yield* all(
+    keys.map((key) =>
+      call(client.cluster.tabletOf(key), { type: 'prewrite', key, owner, startTs, primary, version: writes.get(key)! }),
+    ),
   );
   let locked = true;
   for (const [index, reply] of replies.entries()) {
@@ -72,7 +71,7 @@ export function* commitSecondaries(
   { cluster }: PercolatorClient,
   { keys, startTs, commitTs }: { keys: readonly string[]; startTs: number; commitTs: number },
 ): Process<void> {
-  yield* callAll(keys.map((key) => [cluster.tabletOf(key), { type: 'secondary-commit', key, startTs, commitTs }]));
+  yield* all(keys.map((key) => call(cluster.tabletOf(key), { type: 'secondary-commit', key, startTs, commitTs })));
 }
 
 /** Erases the locks of a transaction that will never commit. Whatever is missed here, others clean up. */
@@ -81,5 +80,5 @@ export function* rollBack(
   { primary, keys, startTs }: { primary: string | null; keys: readonly string[]; startTs: number },
 ): Process<void> {
   if (primary !== null) yield* call(cluster.tabletOf(primary), { type: 'roll-back', key: primary, startTs });
-  yield* callAll(keys.map((key) => [cluster.tabletOf(key), { type: 'roll-back', key, startTs }]));
+  yield* all(keys.map((key) => call(cluster.tabletOf(key), { type: 'roll-back', key, startTs })));
 }

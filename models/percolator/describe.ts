@@ -47,7 +47,9 @@ function describeReply(reply: ReplyOf<Messages> | undefined): string | undefined
   if (!('status' in reply)) return undefined;
   if (reply.status === 'read') return showValue(reply.version?.value ?? null);
   if (reply.status === 'locked') return `locked by ${reply.lock.owner} at ${reply.lock.startTs}`;
-  return 'commitTs' in reply ? `${reply.status.replace('-', ' ')} at ${reply.commitTs}` : reply.status.replace('-', ' ');
+  return 'commitTs' in reply
+    ? `${reply.status.replace('-', ' ')} at ${reply.commitTs}`
+    : reply.status.replace('-', ' ');
 }
 
 export function describe(

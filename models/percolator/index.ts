@@ -1,4 +1,14 @@
-import { type Address, type Blueprint, type Deployment, defineModel, type Host, type Model, type RequestOf, type Server, splitKeys } from '../../src/modelling';
+import {
+  type Address,
+  type Blueprint,
+  type Deployment,
+  defineModel,
+  type Host,
+  type Model,
+  type RequestOf,
+  type Server,
+  splitKeys,
+} from '../../src/modelling';
 import { BATCHER, batcherServer } from './batcher';
 import { describe, describeRow } from './describe';
 import { lockService } from './lock-service';
@@ -27,9 +37,19 @@ function deploy({ settings, keys, initial }: Blueprint<PercolatorRules>): Deploy
     for (const key of keys) {
       const version = initial.get(key);
       owners.set(key, address);
-      rows.set(key, { data: version ? [{ startTs, version }] : [], lock: null, write: version ? [{ commitTs, startTs }] : [] });
+      rows.set(key, {
+        data: version ? [{ startTs, version }] : [],
+        lock: null,
+        write: version ? [{ commitTs, startTs }] : [],
+      });
     }
-    const server: Server<Tablet, RequestOf<TabletProtocol>> = { name: address, role: 'tablet', rows, handle, describeRow };
+    const server: Server<Tablet, RequestOf<TabletProtocol>> = {
+      name: address,
+      role: 'tablet',
+      rows,
+      handle,
+      describeRow,
+    };
     servers.push(server);
   }
   const cluster: Cluster = {
@@ -52,13 +72,14 @@ function checkRecordsHaveData(cluster: Cluster, hostOf: (server: string) => Host
       const { data, write } = (hostOf(address) as Tablet).peek(key);
       const versions = new Set(data.map(({ startTs }) => startTs));
       const dangling = write.find(({ startTs }) => !versions.has(startTs));
-      if (dangling) return `The write record of ${key} at ${dangling.commitTs} names data at ${dangling.startTs}, but there is none.`;
+      if (dangling)
+        return `The write record of ${key} at ${dangling.commitTs} names data at ${dangling.startTs}, but there is none.`;
     }
   }
   return undefined;
 }
 
-export const percolator: Model<PercolatorRules, Cluster> = defineModel({
+export const percolator: Model<PercolatorRules, Cluster> = defineModel<PercolatorRules, Cluster>({
   name: 'percolator',
   summary: 'the protocol of Peng and Dabek (OSDI 2010)',
   promise: 'strong-snapshot-isolation',

@@ -1,4 +1,14 @@
-import { type Address, again, type Client, call, type Host, type Process, type RequestOf, retry, type Server } from '../../src/modelling';
+import {
+  type Address,
+  again,
+  type Client,
+  call,
+  type Host,
+  type Process,
+  type RequestOf,
+  retry,
+  type Server,
+} from '../../src/modelling';
 
 /**
  * The timestamp oracle: two replicas over one store. They are one server here, since all that they share is that

@@ -33,6 +33,7 @@ export const probes: readonly Probe[] = [
   { name: 'deposed oracle refused a request', applies: (scope) => writes(scope) && scope.can('disturbance') },
   {
     name: 'requests shared a batch of timestamps',
-    applies: (scope) => scope.may('batching', (value) => value === 'on') && scope.may('clients', (count) => Number(count) > 2),
+    applies: (scope) =>
+      scope.may('batching', (value) => value === 'on') && scope.may('clients', (count) => Number(count) > 2),
   },
 ];

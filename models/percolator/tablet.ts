@@ -29,8 +29,7 @@ export function handleTabletRequest(tablet: Tablet, request: RequestOf<TabletPro
     case 'refresh':
       rules.refreshRow(tablet, row, request.startTs);
       return 'done';
-    case 'scan':
-    {
+    case 'scan': {
       const { keys } = tablet.cluster.tablets.find(({ address }) => address === tablet.name)!;
       return keysBetween(keys, request.key, request.to).filter((key) => rules.isListed(tablet.peek(key)));
     }

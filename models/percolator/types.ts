@@ -64,7 +64,10 @@ export interface TabletProtocol {
   scan: { request: { key: string; to: string }; reply: readonly string[] };
   prewrite: {
     request: LockInfo & { key: string; version: Version | null };
-    reply: Locked | { readonly status: 'prewritten' } | { readonly status: 'write-conflict'; readonly commitTs: number };
+    reply:
+      | Locked
+      | { readonly status: 'prewritten' }
+      | { readonly status: 'write-conflict'; readonly commitTs: number };
   };
   commit: { request: { key: string; startTs: number; commitTs: number }; reply: 'committed' | 'lock-gone' };
   'roll-forward': { request: { key: string; startTs: number; commitTs: number }; reply: 'done' };

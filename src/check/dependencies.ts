@@ -1,6 +1,13 @@
 import type { Level } from '../history/levels';
 import type { Atom, ObservedOperation, ObservedTransaction } from '../history/observed';
-import { ABSENT_TAG, type Access, INITIAL_TAG, type RunHistory, showValue, type TransactionRecord } from '../history/run';
+import {
+  ABSENT_TAG,
+  type Access,
+  INITIAL_TAG,
+  type RunHistory,
+  showValue,
+  type TransactionRecord,
+} from '../history/run';
 import { type Anomaly, checkIsolation } from './graph/isolation';
 import type { Violation } from './violation';
 import { lastWrite, type WriteIndex } from './writes';
@@ -9,13 +16,23 @@ import { lastWrite, type WriteIndex } from './writes';
 const NAMING_BUDGET = 200_000;
 
 /** Has the dependency-graph checker judge a run, as registers whose values are the tags. */
-export function checkDependencies(history: RunHistory, index: WriteIndex, level: Level, hasFailed: boolean): Violation | undefined {
+export function checkDependencies(
+  history: RunHistory,
+  index: WriteIndex,
+  level: Level,
+  hasFailed: boolean,
+): Violation | undefined {
   const { transactions } = history;
   const options = {
-    orderHint: (at: number): number => transactions[at].commitTs ?? transactions[at].startTs ?? transactions[at].completedAt,
+    orderHint: (at: number): number =>
+      transactions[at].commitTs ?? transactions[at].startTs ?? transactions[at].completedAt,
     searchBudget: hasFailed ? NAMING_BUDGET : undefined,
   };
-  const { verdict } = checkIsolation(observe(history, index, (tag) => tag), level, options);
+  const { verdict } = checkIsolation(
+    observe(history, index, (tag) => tag),
+    level,
+    options,
+  );
   if (verdict === 'pass') return undefined;
   if (verdict === 'inconclusive') {
     const message = 'The search for an order of writes ran out of budget.';
@@ -29,7 +46,12 @@ export function checkDependencies(history: RunHistory, index: WriteIndex, level:
     ...found,
     message: worded(found.message),
     transactions: found.transactions.map(idOf),
-    edges: found.edges.map((edge) => ({ ...edge, from: idOf(edge.from), to: idOf(edge.to), sentence: worded(edge.sentence) })),
+    edges: found.edges.map((edge) => ({
+      ...edge,
+      from: idOf(edge.from),
+      to: idOf(edge.to),
+      sentence: worded(edge.sentence),
+    })),
   };
   return { property: level, message: anomaly.message, transactions: anomaly.transactions, anomaly };
 }

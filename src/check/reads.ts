@@ -1,5 +1,15 @@
 import type { Level } from '../history/levels';
-import { ABSENT_TAG, type Access, AUDIT_ID, INITIAL_TAG, nameOf, type RunHistory, showValue, type TransactionRecord, type Value } from '../history/run';
+import {
+  ABSENT_TAG,
+  type Access,
+  AUDIT_ID,
+  INITIAL_TAG,
+  nameOf,
+  type RunHistory,
+  showValue,
+  type TransactionRecord,
+  type Value,
+} from '../history/run';
 import { capitalised, type Violation } from './violation';
 import { findInExternalReads, lastWrite, type WriteIndex } from './writes';
 
@@ -27,7 +37,8 @@ function checkOwnWrites(reader: TransactionRecord): Violation | undefined {
     const read = accesses[position];
     hasWritten ||= read.kind === 'write';
     const own = hasWritten && read.kind === 'read' ? lastWrite(reader, read.key, position) : undefined;
-    if (own === undefined || (sameValue(own.value, read.value) && (own.value === null || own.tag === read.tag))) continue;
+    if (own === undefined || (sameValue(own.value, read.value) && (own.value === null || own.tag === read.tag)))
+      continue;
     const did = own.value === null ? 'deleted it' : `written ${showValue(own.value)}`;
     const message = `${saying(reader, read)}, although it had just ${did}.`;
     return { property: 'snapshot-read', message, transactions: [reader.id], key: read.key, read };
@@ -35,7 +46,12 @@ function checkOwnWrites(reader: TransactionRecord): Violation | undefined {
   return undefined;
 }
 
-function checkSource(history: RunHistory, index: WriteIndex, reader: TransactionRecord, read: Access): Violation | undefined {
+function checkSource(
+  history: RunHistory,
+  index: WriteIndex,
+  reader: TransactionRecord,
+  read: Access,
+): Violation | undefined {
   if (read.tag === ABSENT_TAG) return undefined;
   const writer = read.tag === INITIAL_TAG ? undefined : index.writerOf(read.tag);
   const write = writer && lastWrite(writer, read.key);
@@ -43,7 +59,12 @@ function checkSource(history: RunHistory, index: WriteIndex, reader: Transaction
   let fault: string;
   if (read.tag === INITIAL_TAG && sameValue(history.initial.get(read.key) ?? null, read.value)) {
     return undefined;
-  } else if (!writer || !write || writer === reader || (write.tag === read.tag && !sameValue(write.value, read.value))) {
+  } else if (
+    !writer ||
+    !write ||
+    writer === reader ||
+    (write.tag === read.tag && !sameValue(write.value, read.value))
+  ) {
     fault = 'which nobody had written there';
   } else if (writer.outcome === 'aborted') {
     property = 'truthful-outcome';
@@ -63,10 +84,15 @@ function checkFinalState(history: RunHistory, index: WriteIndex): Violation | un
   const audit = history.transactions.at(-1);
   if (audit?.id !== AUDIT_ID) return undefined;
   const untouched = new Map<string, Access>();
-  for (const read of audit.accesses) if (read.tag === INITIAL_TAG || read.tag === ABSENT_TAG) untouched.set(read.key, read);
+  for (const read of audit.accesses)
+    if (read.tag === INITIAL_TAG || read.tag === ABSENT_TAG) untouched.set(read.key, read);
   if (untouched.size === 0) return undefined;
   const installed = history.transactions.flatMap((writer) =>
-    writer.outcome === 'aborted' ? [] : writer.accesses.flatMap((write) => (write.kind === 'write' && untouched.has(write.key) ? [{ writer, write }] : [])),
+    writer.outcome === 'aborted'
+      ? []
+      : writer.accesses.flatMap((write) =>
+          write.kind === 'write' && untouched.has(write.key) ? [{ writer, write }] : [],
+        ),
   );
   for (const { write } of installed) {
     if (write.value === null && untouched.get(write.key)?.tag === ABSENT_TAG) untouched.delete(write.key);
@@ -81,7 +107,12 @@ function checkFinalState(history: RunHistory, index: WriteIndex): Violation | un
 }
 
 /** Names what is wrong when a read should have shown `writer`'s write, and did not. */
-export function missedWrite(history: RunHistory, reader: TransactionRecord, read: Access, writer: TransactionRecord): Violation {
+export function missedWrite(
+  history: RunHistory,
+  reader: TransactionRecord,
+  read: Access,
+  writer: TransactionRecord,
+): Violation {
   const name = nameOf(writer.id);
   const write = lastWrite(writer, read.key)!;
   const missed = `${saying(reader, read)}${reader.startTs === undefined ? '' : ` at ${reader.startTs}`}, missing ${name}'s ${write.value === null ? 'delete' : `write of ${showValue(write.value)}`}`;
@@ -95,7 +126,11 @@ export function missedWrite(history: RunHistory, reader: TransactionRecord, read
     return { property: 'atomicity', message, ...involved };
   }
   if (reader.id === AUDIT_ID && writer.outcome === 'committed') {
-    return { property: 'truthful-outcome', message: `${missed}, although ${name} was reported committed${when}.`, ...involved };
+    return {
+      property: 'truthful-outcome',
+      message: `${missed}, although ${name} was reported committed${when}.`,
+      ...involved,
+    };
   }
   return { property: 'snapshot-read', message: `${missed}, although ${name} committed${when}.`, ...involved };
 }

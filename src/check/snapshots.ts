@@ -20,19 +20,26 @@ export function checkSnapshots(history: RunHistory, index: WriteIndex): Violatio
   if (conflict) return conflict;
   for (const reader of history.transactions) {
     const violation = findInExternalReads(reader, (read) => checkRead(history, index, versions, reader, read));
-    if (violation) return violation.read?.tag === ABSENT_TAG ? tryUnknownDeletes(history, index, reader, violation) : violation;
+    if (violation)
+      return violation.read?.tag === ABSENT_TAG ? tryUnknownDeletes(history, index, reader, violation) : violation;
   }
   return undefined;
 }
 
-function tryUnknownDeletes(history: RunHistory, index: WriteIndex, reader: TransactionRecord, unexplained: Violation): Violation | undefined {
+function tryUnknownDeletes(
+  history: RunHistory,
+  index: WriteIndex,
+  reader: TransactionRecord,
+  unexplained: Violation,
+): Violation | undefined {
   const key = unexplained.key!;
   const missed = history.transactions.find(({ id }) => id === unexplained.transactions[0] && id !== reader.id);
   let violation = unexplained;
   for (const deleter of history.transactions) {
     const { outcome, commitTs } = deleter;
     if (outcome !== 'unknown' || commitTs === undefined || index.revealed.has(deleter)) continue;
-    if (commitTs > reader.startTs! || commitTs < (missed?.commitTs ?? 0) || lastWrite(deleter, key)?.value !== null) continue;
+    if (commitTs > reader.startTs! || commitTs < (missed?.commitTs ?? 0) || lastWrite(deleter, key)?.value !== null)
+      continue;
     index.revealed.add(deleter);
     const consequence = checkSnapshots(history, index);
     if (consequence === undefined) return undefined;
@@ -57,7 +64,9 @@ function checkCommitTimestampsExist(history: RunHistory, index: WriteIndex): Vio
       return { property: 'truthful-outcome', message, transactions: [writer.id] };
     }
     for (const reader of history.transactions) {
-      const read = findInExternalReads(reader, (read) => (read.tag > INITIAL_TAG && index.writerOf(read.tag) === writer ? read : undefined));
+      const read = findInExternalReads(reader, (read) =>
+        read.tag > INITIAL_TAG && index.writerOf(read.tag) === writer ? read : undefined,
+      );
       if (read === undefined) continue;
       const message = `${saying(reader, read)}, which ${name} wrote, but ${name} never got as far as a commit timestamp.`;
       return { property: 'atomicity', message, transactions: [writer.id, reader.id], key: read.key, read };
@@ -87,7 +96,8 @@ function checkFirstCommitterWins(versions: Versions): Violation | undefined {
       const first = ofKey[position - 1].writer;
       const second = ofKey[position].writer;
       if (second.startTs! >= first.commitTs!) continue;
-      const span = ({ id, startTs, commitTs }: TransactionRecord): string => `${nameOf(id)} (${startTs} to ${commitTs})`;
+      const span = ({ id, startTs, commitTs }: TransactionRecord): string =>
+        `${nameOf(id)} (${startTs} to ${commitTs})`;
       const message = `${span(first)} and ${span(second)} overlap and both committed a write to ${key}; the second should have aborted.`;
       return { property: 'first-committer-wins', message, transactions: [first.id, second.id], key };
     }
@@ -106,7 +116,13 @@ function newestAt(ofKey: readonly Installed[] | undefined, timestamp: number): I
   return low === 0 ? undefined : ofKey[low - 1];
 }
 
-function checkRead(history: RunHistory, index: WriteIndex, versions: Versions, reader: TransactionRecord, read: Access): Violation | undefined {
+function checkRead(
+  history: RunHistory,
+  index: WriteIndex,
+  versions: Versions,
+  reader: TransactionRecord,
+  read: Access,
+): Violation | undefined {
   const { key } = read;
   const snapshot = reader.startTs!;
   const expected = newestAt(versions.get(key), snapshot);

@@ -26,7 +26,7 @@ export type Address<P> = string & { readonly [protocol]?: P };
 /** What a call gives when no reply came. The request may have been handled, and may be yet. */
 export type Timeout = 'timeout';
 
-export type EffectKind = 'call' | 'call-all' | 'sleep' | 'begin' | 'retry' | 'ready';
+export type EffectKind = 'call' | 'all' | 'sleep' | 'begin' | 'retry' | 'ready';
 
 /** Its own iterator and its own iterator result, so that a wait allocates one object and no generator. */
 export class Effect {
@@ -61,19 +61,22 @@ function effect<Result>(kind: EffectKind, subject: unknown, argument?: unknown):
   return new Effect(kind, subject, argument) as unknown as Process<Result>;
 }
 
+declare const unsent: unique symbol;
+
+/** A call that is sent once something waits on it: `yield*`, or `all`. */
+export type UnsentCall<Reply> = Process<Reply | Timeout> & { readonly [unsent]: Reply };
+
 /** Sends a request once and waits. Neither side may change a message after sending or receiving it. */
 export function call<P extends Protocol<P>, Type extends keyof P & string>(
   to: Address<P>,
   request: { readonly type: Type } & Readonly<P[Type]['request']>,
-): Process<P[Type]['reply'] | Timeout> {
-  return effect('call', to, request);
+): UnsentCall<P[Type]['reply']> {
+  return effect('call', to, request) as UnsentCall<P[Type]['reply']>;
 }
 
-/** Sends all the requests at once and waits for them all. Replies come back in request order. */
-export function callAll<P extends Protocol<P>, Type extends keyof P & string>(
-  calls: readonly (readonly [to: Address<P>, request: { readonly type: Type } & Readonly<P[Type]['request']>])[],
-): Process<(P[Type]['reply'] | Timeout)[]> {
-  return calls.length === 0 ? ready([]) : effect('call-all', calls);
+/** Sends all the calls at once and waits for them all. Replies come back in request order. */
+export function all<Reply>(calls: readonly UnsentCall<Reply>[]): Process<(Reply | Timeout)[]> {
+  return calls.length === 0 ? ready([]) : effect('all', calls);
 }
 
 export function sleep(milliseconds: number): Process<void> {

@@ -4,7 +4,11 @@ export class InputError extends Error {
 }
 
 /** Finds an item by its name, in any letter case, or says which names there are. */
-export function named<Item extends { readonly name: string }>(kind: string, name: string, items: readonly Item[]): Item {
+export function named<Item extends { readonly name: string }>(
+  kind: string,
+  name: string,
+  items: readonly Item[],
+): Item {
   const wanted = name.trim().toLowerCase();
   const item = items.find((candidate) => candidate.name.toLowerCase() === wanted);
   if (item) return item;

@@ -274,10 +274,9 @@ export class World {
       remove(thread.node.threads, thread);
     } else if (effect.kind === 'call') {
       thread.waitsFor = 'replies';
-      thread.call = this.send(thread, effect.subject as string, effect.argument as Request, 0);
-    } else if (effect.kind === 'call-all') {
-      const requests = effect.subject as [string, Request][];
-      const calls = requests.map(([to, request], position) => this.send(thread, to, request, position));
+      thread.call = this.send(thread, effect, 0);
+    } else if (effect.kind === 'all') {
+      const calls = (effect.subject as Effect[]).map((each, position) => this.send(thread, each, position));
       thread.waitsFor = 'replies';
       thread.fanOut = { calls, replies: new Array(calls.length), missing: calls.length };
     } else {
@@ -293,7 +292,10 @@ export class World {
     this.scheduler.threadIdle(thread, begins ? 0 : (effect.subject as number));
   }
 
-  private send(thread: Thread, to: string, request: Request, position: number): Call {
+  private send(thread: Thread, effect: Effect, position: number): Call {
+    if (effect.kind !== 'call') throw new Error('`all` takes calls only');
+    const to = effect.subject as string;
+    const request = effect.argument as Request;
     const node = this.nodesByName.get(to);
     if (node?.server === undefined) throw new Error(`there is no server named ${JSON.stringify(to)}`);
     const call = new Call(this.nextId++, thread.actor, thread.node, node, request, thread, position);

@@ -42,7 +42,12 @@ export class Execution {
   conclude(stepper: Stepper, auditTrace?: Trace): Violation | undefined {
     const { world, journal } = this;
     if (!stepper.finish(this.patience, () => journal.clock)) return this.stuck();
-    return judge(this.setup, { system: world.system, states: world.serverStates(), now: world.now }, journal, auditTrace);
+    return judge(
+      this.setup,
+      { system: world.system, states: world.serverStates(), now: world.now },
+      journal,
+      auditTrace,
+    );
   }
 
   private stuck(): Violation {

@@ -9,7 +9,9 @@ import type { Setup } from './scenario';
 export function judge(setup: Setup, rest: Rest, journal: Journal, auditTrace?: Trace): Violation | undefined {
   const blocked = checkProgress(setup, rest) ?? audit(setup, rest, journal, auditTrace);
   if (blocked) return blocked;
-  return checkHistory(journal, setup.level) ?? checkWorkloadInvariants(setup, journal) ?? checkModelInvariants(setup, rest);
+  return (
+    checkHistory(journal, setup.level) ?? checkWorkloadInvariants(setup, journal) ?? checkModelInvariants(setup, rest)
+  );
 }
 
 function checkWorkloadInvariants({ workload, level, transactions }: Setup, journal: Journal): Violation | undefined {

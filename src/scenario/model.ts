@@ -1,7 +1,7 @@
 import type { Level } from '../history/levels';
 import type { Outcome } from '../history/observed';
 import type { Version } from '../history/run';
-import type { Process } from '../kernel/effects';
+import type { Process, Request } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
 import type { Host, Server } from '../kernel/server';
 import type { FaultKind } from './faults';
@@ -95,7 +95,7 @@ export interface Model<Rules extends object = object, Cluster = unknown> {
   /** `name` is the transaction's, such as `T2`. */
   begin(client: Client<Rules, Cluster>, name: string): Process<Transaction | Aborted>;
   /** For stories: a request and, if there is one yet, its reply, in a few words. */
-  describe?(request: never, reply: never): { readonly request?: string; readonly reply?: string };
+  describe?(request: Request, reply: unknown): { readonly request?: string; readonly reply?: string };
 }
 
 export function defineModel<Rules extends object, Cluster>(model: Model<Rules, Cluster>): Model<Rules, Cluster> {

@@ -18,7 +18,8 @@ const SYNTAX = "write 'r KEY', 'w KEY', 'w KEY = NUMBER', 'd KEY', 's KEY..KEY',
 export function parseTransaction(text: string): Operation[] {
   const parts = text.split(/[,\n]/).filter((part) => part.trim() !== '');
   if (parts.length === 0) throw new InputError(`a transaction needs at least one operation; ${SYNTAX}`);
-  if (parts.length > MAX_OPERATIONS) throw new InputError(`a transaction may have at most ${MAX_OPERATIONS} operations`);
+  if (parts.length > MAX_OPERATIONS)
+    throw new InputError(`a transaction may have at most ${MAX_OPERATIONS} operations`);
   const operations = parts.map((part) => parseOperation(part.trim()));
   if (operations.slice(0, -1).some(({ op }) => op === 'abort')) {
     throw new InputError(`nothing can follow 'abort' in ${JSON.stringify(text)}`);

@@ -40,7 +40,8 @@ export class RecordedStore implements Store {
       const value = this.recordRead(key, versions.get(key) ?? null);
       if (value !== null) values.set(key, value);
     }
-    if (values.size !== versions.size) throw new Error(`a scan of ${from}..${to} gave ${[...versions.keys()].join(', ')}`);
+    if (values.size !== versions.size)
+      throw new Error(`a scan of ${from}..${to} gave ${[...versions.keys()].join(', ')}`);
     return values;
   }
 

@@ -50,3 +50,16 @@ export function plainSetup(
     transactions: transactions.map((operations, index) => ({ id: index + 1, client: index + 1, operations })),
   };
 }
+
+/** A scenario by names, as on the command line. Plain data, so that it can go to a worker or into a file. */
+export interface ScenarioSpec {
+  /** A built-in name, or a file relative to the working directory. So are `workload` and `faults`. */
+  readonly model?: string;
+  readonly bug?: string;
+  readonly workload?: string;
+  readonly faults?: string;
+  readonly level?: string;
+  readonly set?: Settings;
+  /** Transactions as typed after `--txn`. */
+  readonly txn?: readonly string[];
+}

@@ -1,0 +1,84 @@
+import { catalogue } from '../../models';
+import { faultProfiles } from '../../sims/faults';
+import { defaultMix, workloads } from '../../sims/workloads';
+import { LEVELS, type Level } from '../history/levels';
+import { InputError, named } from '../kernel/input-error';
+import type { SavedCase } from '../replay/case';
+import type { FaultProfile } from '../scenario/faults';
+import type { Model } from '../scenario/model';
+import { parseTransaction } from '../scenario/operations';
+import type { Scenario, ScenarioSpec, Setup } from '../scenario/scenario';
+import { BENCH_SETTINGS, checkSettings, MAX_CLIENTS } from '../scenario/settings';
+import type { Workload } from '../scenario/workload';
+import { isFileName, loadDefault } from './load';
+
+/** Turns names, as users type them and cases store them, into models, workloads and fault profiles. */
+
+export function resolveModel(name: string = catalogue[0].model.name, bug?: string): Model {
+  if (isFileName(name)) {
+    if (bug !== undefined)
+      throw new InputError('--bug names a variant of a built-in model, so it cannot go with a model file');
+    return loadDefault<Model>('model', name, 'deploy');
+  }
+  const { model, bugs } = named(
+    'model',
+    name,
+    catalogue.map((entry) => ({ ...entry, name: entry.model.name })),
+  );
+  if (bug === undefined) return model;
+  const home = catalogue.find((entry) => entry.model !== model && entry.bugs.some((each) => each.name === bug));
+  if (home) throw new InputError(`${bug} is a bug of another model; add --model ${home.model.name}`);
+  return named(`${model.name} bug`, bug, bugs);
+}
+
+export function resolveWorkload(name: string): Workload {
+  return isFileName(name) ? loadDefault<Workload>('workload', name, 'transaction') : named('workload', name, workloads);
+}
+
+function resolveFaults(name: string = faultProfiles[0].name): FaultProfile {
+  return isFileName(name)
+    ? loadDefault<FaultProfile>('fault profile', name, 'name')
+    : named('fault profile', name, faultProfiles);
+}
+
+export function resolveLevel(name: string): Level {
+  return named(
+    'level',
+    name,
+    LEVELS.map((level) => ({ name: level })),
+  ).name;
+}
+
+export function resolveScenario(spec: ScenarioSpec): Scenario {
+  const model = resolveModel(spec.model, spec.bug);
+  const settings = checkSettings(spec.set ?? {}, [...BENCH_SETTINGS, ...(model.settings ?? [])]);
+  const transactions = spec.txn?.length ? spec.txn.map(parseTransaction) : undefined;
+  if (transactions && spec.workload !== undefined) throw new InputError('give either --txn or --workload, not both');
+  if (transactions && transactions.length > MAX_CLIENTS)
+    throw new InputError(`give at most ${MAX_CLIENTS} transactions`);
+  return {
+    model,
+    level: spec.level === undefined ? model.promise : resolveLevel(spec.level),
+    settings,
+    faults: resolveFaults(spec.faults),
+    workloads: spec.workload === undefined ? defaultMix : [resolveWorkload(spec.workload)],
+    transactions,
+  };
+}
+
+/** The setup of a saved case, with its bug on or off. */
+export function resolveCase(saved: SavedCase, withBug: boolean): Setup {
+  const model = resolveModel(saved.model, withBug ? saved.bug : undefined);
+  const defaults = Object.fromEntries((model.settings ?? []).map((setting) => [setting.name, setting.default]));
+  const known = [...BENCH_SETTINGS, ...(model.settings ?? [])];
+  return {
+    model,
+    level: saved.level,
+    // A setting that the model has gained since the case was saved takes its default.
+    settings: { tablets: 1, ...defaults, ...checkSettings(saved.settings, known) },
+    keys: [...new Set(saved.keys)].sort(),
+    initial: new Map(saved.initial),
+    transactions: saved.transactions,
+    workload: saved.workload === undefined ? undefined : resolveWorkload(saved.workload),
+  };
+}

@@ -1,0 +1,66 @@
+import type { Level } from '../history/levels';
+import type { Value } from '../history/run';
+import type { Step } from '../kernel/steps';
+import type { ScenarioSpec } from '../scenario/scenario';
+import type { Settings } from '../scenario/settings';
+import type { PlannedTransaction } from '../scenario/workload';
+import { stepsOf, type TracedRun } from './replay';
+
+export const CASE_FORMAT = 'percolab-case';
+export const CASE_VERSION = 1;
+
+/** A run as it is stored: all that replay needs, and where it came from. docs/saved-cases.md describes the fields. */
+export interface SavedCase {
+  readonly format: typeof CASE_FORMAT;
+  readonly version: typeof CASE_VERSION;
+  readonly model: string;
+  readonly bug?: string;
+  readonly workload?: string;
+  readonly level: Level;
+  /** What it showed when it was saved. Replay works both out anew. */
+  readonly property?: string;
+  readonly message?: string;
+  /** The run that it was shrunk from. */
+  readonly seed?: number;
+  readonly scenario?: ScenarioSpec;
+  readonly settings: Settings;
+  readonly keys: readonly string[];
+  readonly initial: readonly (readonly [key: string, value: Value])[];
+  readonly transactions: readonly PlannedTransaction[];
+  readonly steps: readonly Step[];
+}
+
+export function caseOf(run: TracedRun, spec: ScenarioSpec & { readonly model: string }, seed?: number): SavedCase {
+  const { setup, violation } = run;
+  const { model, bug, ...rest } = spec;
+  return {
+    format: CASE_FORMAT,
+    version: CASE_VERSION,
+    model,
+    bug,
+    workload: setup.workload && (spec.workload ?? setup.workload.name),
+    level: setup.level,
+    property: violation?.property,
+    message: violation?.message,
+    seed,
+    scenario: seed === undefined ? undefined : rest,
+    settings: setup.settings,
+    keys: setup.keys,
+    initial: [...setup.initial],
+    transactions: setup.transactions,
+    steps: stepsOf(run),
+  };
+}
+
+/** JSON with a line for each transaction and each step, so that a change reads well as a diff. */
+export function formatCase(saved: SavedCase): string {
+  const fields = Object.entries(saved).flatMap(([field, value]) => {
+    if (value === undefined) return [];
+    const isListed = (field === 'steps' || field === 'transactions') && value.length > 0;
+    const text = isListed
+      ? `[\n${value.map((item: unknown) => `    ${JSON.stringify(item)}`).join(',\n')}\n  ]`
+      : JSON.stringify(value);
+    return [`  "${field}": ${text}`];
+  });
+  return `{\n${fields.join(',\n')}\n}\n`;
+}
