@@ -1,11 +1,12 @@
 import type { Violation } from '../check/violation';
 import { nameOf } from '../history/run';
 import type { Node } from '../kernel/node';
+import type { Notice } from '../kernel/notices';
 import type { Stepper } from '../kernel/stepper';
 import type { Trace } from '../kernel/trace';
 import { World } from '../kernel/world';
 import { castOf } from './cast';
-import { Journal } from './journal';
+import { Journal, type RunNotice } from './journal';
 import { judge } from './judge';
 import type { Setup } from './scenario';
 
@@ -13,6 +14,8 @@ import type { Setup } from './scenario';
 export class Execution {
   readonly journal: Journal;
   readonly world: World;
+  /** Sees every notice before the audit, with the virtual time. */
+  onNotice: ((notice: RunNotice, time: number) => void) | undefined = undefined;
   private readonly clients: ReturnType<typeof castOf>['clients'];
 
   constructor(
@@ -24,7 +27,16 @@ export class Execution {
     this.clients = clients;
     this.journal = new Journal(setup.initial);
     const beforeCrash = (node: Node): void => this.probeCrash(node);
-    this.world = new World(system, { listener: this.journal, trace, keepsTrails, beforeCrash });
+    this.world = new World(system, { listener: this, trace, keepsTrails, beforeCrash });
+  }
+
+  get clientCount(): number {
+    return this.clients.length;
+  }
+
+  notice(notice: Notice): void {
+    this.journal.notice(notice);
+    this.onNotice?.(notice as RunNotice, this.world.now);
   }
 
   start(): void {

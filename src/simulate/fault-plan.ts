@@ -1,0 +1,81 @@
+import type { FaultKind, FaultProfile } from '../scenario/faults';
+import type { Model } from '../scenario/model';
+import type { Random } from '../scenario/random';
+
+/** Faults that strike a message, or the nodes at its ends. An early expiry strikes when a lease is looked at. */
+export type Strike = Exclude<FaultKind, 'lease-expiry'>;
+
+/** A fault that follows one kind of request through a run, as it is sent or as it is answered. */
+export interface Aim {
+  readonly fault: Strike;
+  readonly atReply: boolean;
+  readonly probability: number;
+}
+
+/** How often a fault is picked, against the others that are on. Slow messages open most windows and cost least. */
+const WEIGHTS: Readonly<Record<Strike, number>> = {
+  delay: 5,
+  reordering: 4,
+  'lost-request': 2,
+  'lost-reply': 2,
+  duplicate: 4,
+  partition: 1,
+  'one-way-partition': 1,
+  stall: 3,
+  'client-crash': 2,
+  'server-crash': 2,
+  disturbance: 2,
+  'clock-skew': 1,
+};
+
+const MEAN_MESSAGES_BETWEEN_FAULTS = [15, 40, 100, 300];
+const AIMED_SHARES = [0, 0.3, 0.5, 0.7];
+const AIM_PROBABILITIES = [0.1, 0.3, 0.6];
+const EARLY_EXPIRY_PROBABILITIES = [0.1, 0.3, 0.7];
+/** A small run has few messages to strike, so each is struck more often. */
+const SMALL_RUN_TRANSACTIONS = 4;
+
+/** One seed's faults: which are on at all (swarm testing), how often they strike, and at what they are aimed. */
+export class FaultPlan {
+  readonly earlyExpiryProbability: number = 0;
+  private readonly strikes: Strike[] = [];
+  private readonly meanGap: number;
+  private readonly aimedShare: number;
+  private readonly intensity: number;
+
+  constructor(
+    profile: FaultProfile,
+    model: Model,
+    private readonly random: Random,
+    transactions: number,
+  ) {
+    this.intensity = profile.intensity ?? 1;
+    const drawn = (profile.sometimes ?? []).filter((kind) => random.chance(0.5) && !model.assumesAway?.includes(kind));
+    for (const kind of profile.always ? [...profile.always, ...drawn] : drawn) {
+      if (kind === 'lease-expiry')
+        this.earlyExpiryProbability = random.pick(EARLY_EXPIRY_PROBABILITIES) * this.intensity;
+      else for (let count = 0; count < WEIGHTS[kind]; count++) this.strikes.push(kind);
+    }
+    const gap = random.pick(MEAN_MESSAGES_BETWEEN_FAULTS) / (transactions <= SMALL_RUN_TRANSACTIONS ? 4 : 1);
+    this.meanGap = Math.max(1, gap / this.intensity);
+    this.aimedShare = random.pick(AIMED_SHARES);
+  }
+
+  /** How many messages pass before the next fault that is aimed at nothing. */
+  drawGap(): number {
+    return this.strikes.length === 0 ? -1 : 1 + this.random.below(Math.min(2 * this.meanGap, 2 ** 30));
+  }
+
+  drawStrike(): Strike {
+    return this.random.pick(this.strikes);
+  }
+
+  /** Drawn when a kind of request first appears, so the plan needs to know nothing of the protocol. */
+  drawAim(): Aim | undefined {
+    const { random } = this;
+    if (this.strikes.length === 0 || !random.chance(this.aimedShare)) return undefined;
+    const fault = this.drawStrike();
+    const atReply = fault === 'lost-reply' || (fault !== 'lost-request' && fault !== 'duplicate' && random.chance(0.5));
+    return { fault, atReply, probability: Math.min(0.8, random.pick(AIM_PROBABILITIES) * this.intensity) };
+  }
+}

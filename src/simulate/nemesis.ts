@@ -1,0 +1,186 @@
+import type { Call } from '../kernel/call';
+import type { Node } from '../kernel/node';
+import type { World } from '../kernel/world';
+import type { Random } from '../scenario/random';
+import type { Strike } from './fault-plan';
+
+const MILLISECOND = 1000;
+/** What `strike` returns for a message that will never arrive. */
+export const LOST = -1;
+
+interface Partition {
+  readonly node: Node;
+  /** Without one, `node` is cut off from everyone. */
+  readonly peer: Node | undefined;
+  readonly cutsOutgoing: boolean;
+  readonly cutsIncoming: boolean;
+  readonly since: number;
+  readonly until: number;
+}
+
+/** The state that faults leave on a node. */
+export interface Ailments {
+  stalledUntil: number;
+  /** When it crashed or stalled. */
+  silentSince: number;
+  skew: number;
+}
+
+/** Injects faults, and remembers those that last. */
+export class Nemesis {
+  /** How often each fault was injected. */
+  readonly counts = new Map<string, number>();
+  /** The phase of the protocol that each fault met: a request, before or after it was handled. */
+  readonly windows: [request: string, handled: boolean, fault: string][] = [];
+  readonly ailments: (Ailments | undefined)[] = [];
+  partitions: Partition[] = [];
+  private clientsToCrash: number;
+
+  constructor(
+    private readonly world: World,
+    private readonly random: Random,
+    clients: number,
+    /** Runs an action after the current step, so many microseconds from now. */
+    private readonly after: (microseconds: number, action: () => void) => void,
+  ) {
+    // Dead clients stay dead, so some must be left to meet what the others leave behind.
+    this.clientsToCrash = Math.ceil(clients / 2);
+  }
+
+  /** Injects a fault as this message sets out. Returns how much later it will arrive, or `LOST`. */
+  strike(fault: Strike, call: Call): number {
+    const { random } = this;
+    const isReply = call.state === 'reply';
+    switch (fault) {
+      case 'delay':
+        this.count(fault, call);
+        return this.longTail();
+      case 'reordering':
+        this.count(fault, call);
+        return random.between(5, 60) * MILLISECOND;
+      case 'lost-request':
+      case 'lost-reply':
+        if (isReply !== (fault === 'lost-reply')) return 0;
+        this.count(fault, call);
+        return LOST;
+      case 'duplicate':
+        this.after(0, () => this.duplicate(call));
+        return 0;
+      case 'partition':
+      case 'one-way-partition':
+        this.partition(fault, call);
+        return 0;
+      case 'stall':
+        this.stall(random.chance(0.8) ? call.from : call.to, call);
+        return 0;
+      case 'client-crash':
+        this.after(0, () => this.crashClient(call));
+        return 0;
+      case 'server-crash':
+        this.after(0, () => this.crashServer(this.serverNear(call), call));
+        return 0;
+      case 'disturbance':
+        this.after(0, () => this.disturb(call));
+        return 0;
+      case 'clock-skew':
+        this.count(fault, call);
+        this.ailmentsOf(call.to).skew = random.between(-200, 400) * MILLISECOND;
+        return 0;
+    }
+  }
+
+  /** From 20 ms to 2.5 s, each doubling as likely as the last. */
+  longTail(): number {
+    const floor = (20 * MILLISECOND) << this.random.below(7);
+    return floor + this.random.below(floor);
+  }
+
+  isCut(from: Node, to: Node): boolean {
+    const { now } = this.world;
+    if (this.partitions.some(({ until }) => until <= now))
+      this.partitions = this.partitions.filter(({ until }) => until > now);
+    return this.partitions.some(
+      ({ node, peer, cutsOutgoing, cutsIncoming }) =>
+        (cutsOutgoing && node === from && (peer ?? to) === to) ||
+        (cutsIncoming && node === to && (peer ?? from) === from),
+    );
+  }
+
+  /** For how long `judge` has heard no keep-alive from `holder`. */
+  silence(holder: Node, judge: Node): number {
+    const { now } = this.world;
+    const ailments = this.ailments[holder.index];
+    if (ailments && (!holder.up || ailments.stalledUntil > now)) return now - ailments.silentSince;
+    if (this.partitions.length === 0 || !this.isCut(holder, judge)) return 0;
+    return now - (this.partitions.find(({ node }) => node === holder)?.since ?? now);
+  }
+
+  count(fault: string, call?: Call): void {
+    this.counts.set(fault, (this.counts.get(fault) ?? 0) + 1);
+    if (call) this.windows.push([call.request.type, call.state !== 'request', fault]);
+  }
+
+  private ailmentsOf({ index }: Node): Ailments {
+    this.ailments[index] ??= { stalledUntil: 0, silentSince: 0, skew: 0 };
+    return this.ailments[index];
+  }
+
+  private serverNear(call: Call): Node {
+    return this.random.chance(0.6) ? call.to : this.world.nodes[this.random.below(this.world.system.servers.length)];
+  }
+
+  private duplicate(call: Call): void {
+    if (!call.allows('duplicate')) return;
+    this.count('duplicate', call);
+    this.world.duplicate(call);
+  }
+
+  private partition(fault: Strike, call: Call): void {
+    const { random, world } = this;
+    this.count(fault, call);
+    const cutsOutgoing = fault === 'partition' || random.chance(0.5);
+    this.partitions.push({
+      node: call.from,
+      peer: random.chance(0.5) ? call.to : undefined,
+      cutsOutgoing,
+      cutsIncoming: fault === 'partition' || !cutsOutgoing,
+      since: world.now,
+      until: world.now + random.between(10, 600) * MILLISECOND,
+    });
+  }
+
+  private stall(node: Node, call: Call): void {
+    const ailments = this.ailmentsOf(node);
+    if (!node.up || ailments.stalledUntil > this.world.now) return;
+    this.count('stall', call);
+    ailments.silentSince = this.world.now;
+    ailments.stalledUntil = this.world.now + this.random.between(50, 900) * MILLISECOND;
+  }
+
+  private crashClient(call: Call): void {
+    const node = call.from;
+    if (node.server || !node.up || this.clientsToCrash === 0) return;
+    this.clientsToCrash--;
+    this.count('client-crash', call);
+    this.ailmentsOf(node).silentSince = this.world.now;
+    this.world.crash(node);
+  }
+
+  private crashServer(node: Node, call: Call): void {
+    if (!node.up) return;
+    this.count(`${node.server!.role}-crash`, call);
+    this.ailmentsOf(node).silentSince = this.world.now;
+    this.world.crash(node);
+    this.after(this.random.chance(0.5) ? MILLISECOND : this.longTail() >> 2, () => this.world.restart(node));
+  }
+
+  private disturb(call: Call): void {
+    const near = this.serverNear(call);
+    const candidates = near.server!.faults ? [near] : this.world.nodes.filter(({ server }) => server?.faults);
+    const node = candidates.length > 0 ? this.random.pick(candidates) : undefined;
+    if (!node?.up || node.server!.faults!.length === 0) return;
+    const fault = this.random.pick(node.server!.faults!);
+    this.count(fault, call);
+    this.world.disturb(node, fault);
+  }
+}

@@ -1,0 +1,221 @@
+import { Call } from '../kernel/call';
+import { MICROSECONDS_PER_MILLISECOND, type Node, Thread } from '../kernel/node';
+import type { Scheduler, World } from '../kernel/world';
+import type { Random } from '../scenario/random';
+import { Digest, hashText } from './digest';
+import { EventQueue } from './event-queue';
+import type { Aim, FaultPlan } from './fault-plan';
+import { LOST, Nemesis } from './nemesis';
+
+/** All in virtual microseconds. */
+const MIN_LATENCY = 1_000;
+const LATENCY_SPREAD = 9_000;
+const LOCAL_LATENCY = 10;
+const CALL_TIMEOUT = 500_000;
+const MEAN_THINK_TIMES = [1_000, 20_000, 80_000];
+
+/** What the network keeps for each type of request. */
+interface Traffic {
+  readonly hash: number;
+  readonly aim: Aim | undefined;
+  readonly isIdle: boolean;
+}
+
+/** What it keeps for each call. */
+class Flight {
+  isLost = false;
+  hasTimer = false;
+
+  constructor(
+    readonly call: Call,
+    readonly traffic: Traffic,
+    readonly deadline: number,
+  ) {}
+}
+
+/** A message arrives, a call's timer fires, a thread wakes, or the nemesis acts. */
+type Event = Call | Flight | Thread | (() => void);
+
+/** The simulator's scheduler: it answers "which step next?" from a virtual clock and a fault plan. */
+export class Network implements Scheduler {
+  readonly digest = new Digest();
+  readonly nemesis: Nemesis;
+  /** Requests and replies that set out across the network. */
+  messages = 0;
+  private readonly queue = new EventQueue<Event>();
+  private readonly traffic = new Map<string, Traffic>();
+  private readonly meanThinkTime: number;
+  private messagesUntilFault: number;
+  private isHealed = false;
+
+  constructor(
+    private readonly world: World,
+    private readonly random: Random,
+    private readonly plan: FaultPlan,
+    clients: number,
+    private readonly idleRequests: readonly string[] = [],
+  ) {
+    world.scheduler = this;
+    this.nemesis = new Nemesis(world, random, clients, (delay, action) => this.queue.push(world.now + delay, action));
+    this.meanThinkTime = random.pick(MEAN_THINK_TIMES);
+    this.messagesUntilFault = plan.drawGap();
+  }
+
+  /** Takes steps until the world has taken `limit` in all. Returns false once nothing is left to do. */
+  run(limit: number): boolean {
+    const { queue, world } = this;
+    while (queue.size > 0) {
+      if (world.steps >= limit) return true;
+      const event = queue.pop();
+      world.now = queue.time;
+      if (event instanceof Call) this.arrive(event);
+      else if (event instanceof Thread) this.wake(event);
+      else if (event instanceof Flight) this.timeOut(event);
+      else this.act(event);
+    }
+    return false;
+  }
+
+  /** No new fault strikes. Those under way run their course. */
+  heal(): void {
+    this.isHealed = true;
+  }
+
+  /** The unfinished calls, oldest first, for another scheduler to take over. */
+  unfinishedCalls(): Call[] {
+    const calls = this.queue.remaining().map((event) => (event instanceof Flight ? event.call : event));
+    const unfinished = calls.filter((call): call is Call => call instanceof Call && call.state !== 'done');
+    return [...new Set(unfinished)].sort((a, b) => a.id - b.id);
+  }
+
+  callChanged(call: Call): void {
+    if (call.state === 'request') call.note = new Flight(call, this.trafficOf(call), this.world.now + CALL_TIMEOUT);
+    const flight = call.note as Flight;
+    if (call.state === 'parked' || call.state === 'lost') this.startTimer(flight);
+    else if (call.isLocal) this.queue.push(this.world.now + this.localDelay(call), call);
+    else this.transmit(flight);
+  }
+
+  threadIdle(thread: Thread, milliseconds: number): void {
+    const mean = thread.waitsFor === 'begin' ? this.meanThinkTime : milliseconds * MICROSECONDS_PER_MILLISECOND;
+    this.queue.push(this.world.now + this.around(mean), thread);
+  }
+
+  leaseIsDue(judge: Node, until: number): boolean {
+    const skew = this.isHealed ? 0 : (this.nemesis.ailments[judge.index]?.skew ?? 0);
+    return this.world.now + skew > until || (judge.server !== undefined && this.expiresEarly());
+  }
+
+  sessionIsDue(judge: Node, holder: Node | undefined, microseconds: number): boolean {
+    return holder === undefined || this.nemesis.silence(holder, judge) > microseconds || this.expiresEarly();
+  }
+
+  private expiresEarly(): boolean {
+    const probability = this.plan.earlyExpiryProbability;
+    if (probability === 0 || this.isHealed || !this.random.chance(probability)) return false;
+    this.nemesis.count('lease-expiry');
+    return true;
+  }
+
+  /** From half the mean to one and a half times it. */
+  private around(mean: number): number {
+    return Math.floor(mean * (0.5 + this.random.fraction()));
+  }
+
+  private localDelay({ scheduledMilliseconds }: Call): number {
+    return (
+      LOCAL_LATENCY +
+      (scheduledMilliseconds > 0 ? this.around(scheduledMilliseconds * MICROSECONDS_PER_MILLISECOND) : 0)
+    );
+  }
+
+  private trafficOf({ request: { type } }: Call): Traffic {
+    let traffic = this.traffic.get(type);
+    if (traffic === undefined) {
+      traffic = { hash: hashText(type), aim: this.plan.drawAim(), isIdle: this.idleRequests.includes(type) };
+      this.traffic.set(type, traffic);
+    }
+    return traffic;
+  }
+
+  private transmit(flight: Flight): void {
+    const { call } = flight;
+    this.messages++;
+    let arrival = this.world.now + MIN_LATENCY + this.random.below(LATENCY_SPREAD);
+    const delay = call.isCopy ? this.nemesis.longTail() >> 1 : this.faultDelay(flight);
+    if (delay === LOST) flight.isLost = true;
+    else arrival += delay;
+    this.queue.push(arrival, call);
+    if (arrival >= flight.deadline) this.startTimer(flight);
+  }
+
+  private faultDelay({ call, traffic: { aim } }: Flight): number {
+    if (this.isHealed) return 0;
+    if (--this.messagesUntilFault === 0) {
+      this.messagesUntilFault = this.plan.drawGap();
+      return this.nemesis.strike(this.plan.drawStrike(), call);
+    }
+    if (aim === undefined || aim.atReply !== (call.state === 'reply') || !this.random.chance(aim.probability)) return 0;
+    return this.nemesis.strike(aim.fault, call);
+  }
+
+  /** Most calls are answered in time, so a timer is queued only once it is known that it may fire. */
+  private startTimer(flight: Flight): void {
+    if (flight.hasTimer || flight.call.caller === undefined) return;
+    flight.hasTimer = true;
+    this.queue.push(Math.max(flight.deadline, this.world.now), flight);
+  }
+
+  /** Puts an event off if its node is stalled, and says whether it did. */
+  private defer(node: Node, event: Event): boolean {
+    const { ailments } = this.nemesis;
+    const until = node.index < ailments.length ? (ailments[node.index]?.stalledUntil ?? 0) : 0;
+    if (until <= this.world.now) return false;
+    this.queue.push(until + this.random.below(MIN_LATENCY), event);
+    return true;
+  }
+
+  private arrive(call: Call): void {
+    if (call.state !== 'request' && call.state !== 'reply') return;
+    const { world, nemesis } = this;
+    const flight = call.note as Flight;
+    const isRequest = call.state === 'request';
+    const receiver = isRequest ? call.to : call.from;
+    if (this.defer(receiver, call)) {
+      if (isRequest && !call.isLocal) this.startTimer(flight);
+      return;
+    }
+    const isCut = nemesis.partitions.length > 0 && nemesis.isCut(isRequest ? call.from : call.to, receiver);
+    const isDropped = !call.isLocal && (flight.isLost || isCut || !receiver.up);
+    this.note(flight, isDropped ? 1 : isRequest ? 2 : 3);
+    if (flight.traffic.isIdle) world.idleSteps++;
+    if (isDropped) world.drop(call);
+    else if (isRequest) world.deliver(call);
+    else world.reply(call);
+  }
+
+  private timeOut(flight: Flight): void {
+    const { call } = flight;
+    if (!call.allows('timeout') || this.defer(call.from, flight)) return;
+    this.note(flight, 4);
+    this.world.timeout(call);
+  }
+
+  private wake(thread: Thread): void {
+    if (thread.waitsFor === 'nothing' || this.defer(thread.node, thread)) return;
+    this.digest.add(this.world.now ^ (thread.id << 20));
+    this.world.wake(thread);
+  }
+
+  private act(action: () => void): void {
+    action();
+    this.digest.add(this.world.now ^ (this.world.steps << 20));
+  }
+
+  /** The step count covers expiries, which pass through no event of their own. */
+  private note({ call, traffic }: Flight, action: number): void {
+    const { key } = call.request;
+    this.digest.add(this.world.now ^ (this.world.steps << 20));
+    this.digest.add(traffic.hash + action + (call.id << 3) + (key === undefined ? 0 : hashText(key) << 16));
+  }
+}

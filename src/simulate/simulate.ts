@@ -1,0 +1,105 @@
+import type { Violation } from '../check/violation';
+import type { RunHistory } from '../history/run';
+import { Stepper } from '../kernel/stepper';
+import type { Trace, TraceEntry } from '../kernel/trace';
+import { Execution } from '../scenario/execution';
+import type { FaultProfile } from '../scenario/faults';
+import { Journal } from '../scenario/journal';
+import { modelError } from '../scenario/judge';
+import { Random } from '../scenario/random';
+import type { Scenario, Setup } from '../scenario/scenario';
+import { Digest, hashText } from './digest';
+import { drawSetup } from './draw';
+import { FaultPlan } from './fault-plan';
+import type { Nemesis } from './nemesis';
+import { Network } from './network';
+
+export interface SimulationOptions {
+  /** Filled with the steps as they are taken. Looking changes nothing. */
+  readonly trace?: Trace;
+  readonly auditTrace?: Trace;
+  /** Sees every notice with the virtual time, in microseconds, at which it was given. */
+  readonly onNotice?: Execution['onNotice'];
+}
+
+export interface SimulatedRun {
+  readonly setup: Setup;
+  readonly history: RunHistory;
+  readonly violation: Violation | undefined;
+  /** Empty unless a trace was given. */
+  readonly entries: readonly TraceEntry[];
+  readonly auditEntries: readonly TraceEntry[];
+  /** The audit's steps are not counted. */
+  readonly steps: number;
+  /** Heartbeats, and polls that came to nothing. */
+  readonly idleSteps: number;
+  readonly messages: number;
+  readonly faults: ReadonlyMap<string, number>;
+  readonly windows: Readonly<Nemesis['windows']>;
+  /** A name for each time that a probe was reached. */
+  readonly probes: readonly string[];
+  readonly digest: Digest;
+}
+
+export function simulate(scenario: Scenario, seed: number, options: SimulationOptions = {}): SimulatedRun {
+  return simulateSetup(drawSetup(scenario, seed), scenario.faults, seed, options);
+}
+
+export function simulateSetup(
+  setup: Setup,
+  faults: FaultProfile,
+  seed: number,
+  options: SimulationOptions = {},
+): SimulatedRun {
+  const random = new Random(seed);
+  const plan = new FaultPlan(faults, setup.model, random, setup.transactions.length);
+  let execution: Execution | undefined;
+  let network: Network | undefined;
+  let violation: Violation | undefined;
+  try {
+    execution = new Execution(setup, options.trace);
+    execution.onNotice = options.onNotice;
+    network = new Network(execution.world, random, plan, execution.clientCount, setup.model.idleRequests);
+    execution.start();
+    runOnClock(execution, network);
+    violation = execution.conclude(new Stepper(execution.world, network.unfinishedCalls()), options.auditTrace);
+  } catch (thrown) {
+    violation = modelError(thrown);
+  }
+  const journal = execution?.journal ?? new Journal(setup.initial);
+  return {
+    setup,
+    history: journal,
+    violation,
+    entries: options.trace?.entries ?? [],
+    auditEntries: options.auditTrace?.entries ?? [],
+    steps: execution?.world.steps ?? 0,
+    idleSteps: execution?.world.idleSteps ?? 0,
+    messages: network?.messages ?? 0,
+    faults: network?.nemesis.counts ?? new Map(),
+    windows: network?.nemesis.windows ?? [],
+    probes: journal.probes,
+    digest: addHistory(network?.digest ?? new Digest(), journal),
+  };
+}
+
+/**
+ * Faults strike until the clients are done, or have got nowhere for a while. Then the network heals. If they still get
+ * nowhere the fair order takes over, and that alone decides whether they are stuck.
+ */
+function runOnClock({ world, journal, patience }: Execution, network: Network): void {
+  let standstills = 0;
+  for (let reached = journal.clock; network.run(world.steps + patience); reached = journal.clock) {
+    if (journal.clock > reached) continue;
+    if (++standstills > 1) return;
+    network.heal();
+  }
+}
+
+function addHistory(digest: Digest, { transactions }: RunHistory): Digest {
+  for (const { outcome, startTs = 0, commitTs = 0, accesses } of transactions) {
+    digest.add(hashText(outcome) + startTs + (commitTs << 16));
+    for (const { tag } of accesses) digest.add(tag);
+  }
+  return digest;
+}
