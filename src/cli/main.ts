@@ -50,8 +50,11 @@ process.stdout.on('error', (error: NodeJS.ErrnoException) => {
 main(process.argv.slice(2)).catch((error: unknown) => {
   if (error instanceof CommanderError) {
     process.exitCode = error.exitCode === 0 ? EXIT_STATUS.pass : EXIT_STATUS.badInput;
-  } else if (isBadInput(error)) {
-    process.stderr.write(`error: ${error.message}\n`);
+    return;
+  }
+  const mistake = isBadInput(error) ? error.message : require('../project/mistakes').describeMistake(error);
+  if (mistake !== undefined) {
+    process.stderr.write(`error: ${mistake}\n`);
     process.exitCode = EXIT_STATUS.badInput;
   } else {
     // A fault of the bench itself proves nothing about the model, so it must not look like a violation.

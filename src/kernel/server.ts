@@ -124,7 +124,7 @@ export interface Server<Self extends Host = Host, Message extends Request = Requ
   readonly name: string;
   /** Such as `tablet` or `oracle`. Crashes are counted by role. */
   readonly role: string;
-  readonly rows?: Self['rows'];
+  readonly rows?: Map<string, ReturnType<Self['row']>>;
   readonly durable?: Self['durable'];
   /** The volatile state, at the start and after a crash. */
   volatile?(durable: Self['durable']): Self['volatile'];

@@ -1,18 +1,33 @@
-import { existsSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InputError } from '../kernel/input-error';
+import { describeMistake } from './mistakes';
+import { prepareRequire } from './require-hooks';
+import type { Kind } from './shapes';
 
 /** Whether a name given for a model, workload or fault profile is a file's. */
 export function isFileName(name: string): boolean {
   return /\.[cm]?[jt]s$/i.test(name);
 }
 
-/** The default export of a user's file. `field` is one that the right kind of export has. */
-export function loadDefault<Export>(kind: string, file: string, field: keyof Export & string): Export {
+/** The default export of a user's file, which is relative to the working directory. */
+export function loadDefault<Export>(kind: Kind, file: string): Export {
   const path = resolve(file);
-  if (!existsSync(path)) throw new InputError(`there is no ${kind} file ${file}`);
-  const exports = require(path);
-  const loaded = exports.default ?? exports;
-  if (loaded?.[field] === undefined) throw new InputError(`the default export of ${file} is not a ${kind}`);
-  return loaded;
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new InputError(`there is no ${kind} file ${file}`);
+  if (/\.mts$/i.test(file))
+    throw new InputError(`cannot load ${file}: rename it to end in .ts, which works in any project`);
+  let exports: { default?: unknown; __esModule?: boolean } | undefined;
+  try {
+    prepareRequire();
+    exports = require(path);
+  } catch (thrown) {
+    throw new InputError(describeMistake(thrown) ?? `${file}: ${String(thrown).split('\n')[0]}`);
+  }
+  const loaded = exports?.default ?? exports;
+  if (!loaded || Object.keys(loaded).length === 0 || (loaded === exports && exports.__esModule)) {
+    throw new InputError(`${file} has no default export; put \`export default\` before the ${kind}`);
+  }
+  const flaw = (require('./shapes') as typeof import('./shapes')).flawOf(kind, loaded);
+  if (flaw) throw new InputError(`the default export of ${file} is not a ${kind}: ${flaw}`);
+  return loaded as Export;
 }

@@ -11,6 +11,7 @@ import type { Scenario, ScenarioSpec, Setup } from '../scenario/scenario';
 import { BENCH_SETTINGS, checkSettings, MAX_CLIENTS } from '../scenario/settings';
 import type { Workload } from '../scenario/workload';
 import { isFileName, loadDefault } from './load';
+import { localSpec } from './paths';
 
 /** Turns names, as users type them and cases store them, into models, workloads and fault profiles. */
 
@@ -18,7 +19,7 @@ export function resolveModel(name: string = catalogue[0].model.name, bug?: strin
   if (isFileName(name)) {
     if (bug !== undefined)
       throw new InputError('--bug names a variant of a built-in model, so it cannot go with a model file');
-    return loadDefault<Model>('model', name, 'deploy');
+    return loadDefault<Model>('model', name);
   }
   const { model, bugs } = named(
     'model',
@@ -32,12 +33,12 @@ export function resolveModel(name: string = catalogue[0].model.name, bug?: strin
 }
 
 export function resolveWorkload(name: string): Workload {
-  return isFileName(name) ? loadDefault<Workload>('workload', name, 'transaction') : named('workload', name, workloads);
+  return isFileName(name) ? loadDefault<Workload>('workload', name) : named('workload', name, workloads);
 }
 
 function resolveFaults(name: string = faultProfiles[0].name): FaultProfile {
   return isFileName(name)
-    ? loadDefault<FaultProfile>('fault profile', name, 'name')
+    ? loadDefault<FaultProfile>('fault profile', name)
     : named('fault profile', name, faultProfiles);
 }
 
@@ -68,7 +69,8 @@ export function resolveScenario(spec: ScenarioSpec): Scenario {
 
 /** The setup of a saved case, with its bug on or off. */
 export function resolveCase(saved: SavedCase, withBug: boolean): Setup {
-  const model = resolveModel(saved.model, withBug ? saved.bug : undefined);
+  const files = localSpec({ model: saved.model, workload: saved.workload });
+  const model = resolveModel(files.model, withBug ? saved.bug : undefined);
   const defaults = Object.fromEntries((model.settings ?? []).map((setting) => [setting.name, setting.default]));
   const known = [...BENCH_SETTINGS, ...(model.settings ?? [])];
   return {
@@ -79,6 +81,6 @@ export function resolveCase(saved: SavedCase, withBug: boolean): Setup {
     keys: [...new Set(saved.keys)].sort(),
     initial: new Map(saved.initial),
     transactions: saved.transactions,
-    workload: saved.workload === undefined ? undefined : resolveWorkload(saved.workload),
+    workload: files.workload === undefined ? undefined : resolveWorkload(files.workload),
   };
 }

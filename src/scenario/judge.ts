@@ -1,9 +1,11 @@
+import { basename } from 'node:path';
 import { checkHistory } from '../check/history';
 import type { Violation } from '../check/violation';
 import type { Trace } from '../kernel/trace';
 import { audit, checkModelInvariants, checkProgress, type Rest } from './audit';
 import type { Journal } from './journal';
 import type { Setup } from './scenario';
+import { userFrame } from './user-frame';
 
 /** Audits a run that has come to rest and applies every checker. All three drivers end here. */
 export function judge(setup: Setup, rest: Rest, journal: Journal, auditTrace?: Trace): Violation | undefined {
@@ -27,7 +29,10 @@ function checkWorkloadInvariants({ workload, level, transactions }: Setup, journ
 export function modelError(thrown: unknown): Violation {
   if (thrown instanceof Error && thrown.name === 'InputError') throw thrown;
   const frames = thrown instanceof Error ? (thrown.stack ?? '') : '';
-  const place = /^\s+at .*[/\\]([^/\\]+:\d+):\d+\)?$/m.exec(frames)?.[1];
+  const frame = thrown instanceof Error ? userFrame(thrown) : undefined;
+  const place = frame
+    ? `${basename(frame.file)}:${frame.line}`
+    : /^\s+at .*[/\\]([^/\\]+:\d+):\d+\)?$/m.exec(frames)?.[1];
   const message = `The model threw ${String(thrown)}${place ? ` (${place})` : ''}.`;
   return { property: 'model-error', message, transactions: [] };
 }

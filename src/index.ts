@@ -1,0 +1,10 @@
+/** The public API. docs/api.md describes it; once released, every name here has to keep working. */
+export { percolator } from '../models/percolator';
+export type { PercolatorRules } from '../models/percolator/rules';
+export { bank } from '../sims/workloads/bank';
+export { counters } from '../sims/workloads/counters';
+export { doctors } from '../sims/workloads/doctors';
+export { listAppend } from '../sims/workloads/list-append';
+export { registers } from '../sims/workloads/registers';
+export * from './modelling';
+export { defineFaultProfile, defineWorkload } from './project/define';

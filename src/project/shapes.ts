@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { LEVELS } from '../history/levels';
+import { FAULT_KINDS } from '../scenario/faults';
+
+/** What users' definitions must look like. Their files are not type-checked when loaded, so this is the only guard. */
+
+const code = z.custom((value) => typeof value === 'function', 'expected a function');
+const faults = z.array(z.enum(FAULT_KINDS)).optional();
+const name = z.string().min(1);
+const summary = z.string().optional();
+const invariant = z.strictObject({ name, appliesAt: code.optional(), check: code });
+
+// The strict ones would otherwise pass a sweep with a misspelt `invariants` or `always` silently left out.
+const SHAPES = {
+  model: z.object({
+    deploy: code,
+    begin: code,
+    name,
+    summary,
+    promise: z.enum(LEVELS),
+    rules: z.object({}),
+    assumesAway: faults,
+    settings: z.array(z.object({ name, default: z.union([z.number(), z.string()]) })).optional(),
+    probes: z.array(z.object({ name })).optional(),
+    invariants: z.array(z.object({ name, check: code })).optional(),
+  }),
+  workload: z.strictObject({
+    transaction: code,
+    name,
+    summary,
+    initial: code.optional(),
+    operations: z.record(z.string(), code).optional(),
+    invariants: z.array(invariant).optional(),
+  }),
+  'fault profile': z.strictObject({
+    name,
+    summary,
+    always: faults,
+    sometimes: faults,
+    intensity: z.number().positive().optional(),
+  }),
+};
+
+export type Kind = keyof typeof SHAPES;
+
+/** The first thing that is wrong with a definition, if anything is. */
+export function flawOf(kind: Kind, definition: unknown): string | undefined {
+  const issue = SHAPES[kind].safeParse(definition).error?.issues[0];
+  if (issue === undefined) return undefined;
+  const problem = issue.message.replace(/^Invalid \w+: /, '');
+  return issue.path.length > 0 ? `${issue.path.join('.')}: ${problem}` : problem;
+}
