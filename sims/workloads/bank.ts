@@ -7,7 +7,9 @@ const MAX_ACCOUNTS_SCANNED = 16;
 function checkTotal({ initial, transactions }: RunHistory): string | undefined {
   let expected = 0;
   for (const balance of initial.values()) expected += Number(balance);
-  for (const { id, accesses } of transactions) {
+  for (const { id, accesses, outcome, startTs } of transactions) {
+    // A model that claims no snapshot may show a transaction torn reads, so long as it does not commit.
+    if (startTs === undefined && outcome !== 'committed') continue;
     if (accesses.length < initial.size || accesses.some(({ kind }) => kind === 'write')) continue;
     const balances = new Map(accesses.map(({ key, value }) => [key, Number(value)]));
     const total = [...balances.values()].reduce((sum, balance) => sum + balance, 0);
