@@ -9,9 +9,11 @@ import { displayName, loadHistory, type RecordedHistory, STANDARD_INPUT } from '
 import { formatHistory } from '../../history/jepsen/write';
 import { LEVELS, type Level } from '../../history/levels';
 import { type HistoryReport, type ReportedAnomaly, renderHistoryReport, reportAnomaly } from '../../report/anomalies';
+import type { TestResult } from '../../report/junit';
+import { type JunitOptions, withJunitOption, writeJunit } from '../junit';
 import { conclude, EXIT_STATUS, type OutputOptions, type Verdict, withOutputOptions } from '../output';
 
-interface CheckOptions extends OutputOptions {
+interface CheckOptions extends OutputOptions, JunitOptions {
   readonly level?: Level;
   readonly searchBudget?: number;
 }
@@ -19,7 +21,7 @@ interface CheckOptions extends OutputOptions {
 const DEFAULT_LEVEL: Level = 'snapshot-isolation';
 
 export function define(command: Command): void {
-  withOutputOptions(command)
+  withJunitOption(withOutputOptions(command))
     .argument('[files...]', 'histories in EDN, JSON or JSON Lines; - or none reads standard input')
     .addOption(
       new Option('--level <level>', `judge one level (default: show all, exit by ${DEFAULT_LEVEL})`).choices(LEVELS),
@@ -55,6 +57,14 @@ async function check(paths: readonly string[], options: CheckOptions): Promise<v
   const document = { verdict, level: options.level ?? DEFAULT_LEVEL, files: reports, errors };
   if (reports.length > 0) conclude(options, document, () => reports.map(renderHistoryReport).join('\n\n'));
   if (errors.length > 0) process.exitCode = EXIT_STATUS.badInput;
+  const unread = errors.map(({ file, message }): TestResult => ({ name: file, verdict: 'inconclusive', message }));
+  writeJunit(options, 'check', [...reports.map(testResultOf), ...unread]);
+}
+
+function testResultOf(report: HistoryReport): TestResult {
+  const { file, verdict, level, anomalies } = report;
+  const reason = verdict === 'fail' ? anomalies.map(({ type }) => type).join(', ') : 'the search ran out of steps';
+  return { name: file, verdict, message: `${level}: ${reason}`, details: renderHistoryReport(report) };
 }
 
 function judgeFile(file: string, history: RecordedHistory, options: CheckOptions, taken: Set<string>): HistoryReport {
