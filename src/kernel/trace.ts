@@ -33,6 +33,9 @@ export interface TraceEntry {
 export class Trace {
   readonly entries: TraceEntry[] = [];
 
+  /** For the audit, whose world is out of a driver's reach: `watch` sees it at the start and after each step. */
+  constructor(readonly watch?: (world: World) => void) {}
+
   steps(): Step[] {
     return this.entries.map((entry) => entry.step);
   }

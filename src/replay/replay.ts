@@ -20,11 +20,16 @@ export interface TracedRun {
 
 /**
  * Takes those of the steps that are enabled, finishes in the fair order, audits and checks. `watch` sees the world at
- * the start and after each step other than an expiry.
+ * the start and after each step other than an expiry; `watchAudit` does the same for the audit's copy of it.
  */
-export function replay(setup: Setup, steps: readonly Step[], watch?: (world: World) => void): TracedRun {
+export function replay(
+  setup: Setup,
+  steps: readonly Step[],
+  watch?: (world: World) => void,
+  watchAudit?: (world: World) => void,
+): TracedRun {
   const trace = new Trace();
-  const auditTrace = new Trace();
+  const auditTrace = new Trace(watchAudit);
   let history: RunHistory = { initial: setup.initial, transactions: [], regression: undefined };
   let violation: Violation | undefined;
   try {

@@ -87,6 +87,8 @@ export function audit(setup: Setup, rest: Rest, journal: Journal, trace?: Trace)
   // What the audit reaches is not to the workload's credit.
   const probesBefore = journal.probes.length;
   stepper.world.addClient(transactionName(AUDIT_ID), readEverything, setup);
+  stepper.afterStep = trace?.watch && (() => trace.watch!(stepper.world));
+  stepper.afterStep?.();
   stepper.finish(AUDIT_PATIENCE, () => journal.clock);
   journal.probes.length = probesBefore;
   if (journal.transactions.at(-1)!.outcome === 'committed') return undefined;
