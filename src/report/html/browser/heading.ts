@@ -1,0 +1,35 @@
+import type { Heading, Tone } from '../view';
+import { h } from './dom';
+
+const SIGNS: Record<Tone, string> = { pass: '✓', fail: '✕', inconclusive: '?' };
+
+export function badge(tone: Tone): HTMLElement {
+  return h('span', { class: `badge ${tone}` }, `${SIGNS[tone]} ${tone}`);
+}
+
+export function heading({ title, tone, verdict, command }: Heading): HTMLElement {
+  const code = h('code', {}, command);
+  const copy = (): void => {
+    getSelection()?.selectAllChildren(code);
+    void navigator.clipboard?.writeText(command);
+  };
+  return h(
+    'header',
+    {},
+    h(
+      'div',
+      { class: 'title' },
+      tone && badge(tone),
+      h('h1', {}, title),
+      h('button', { click: switchTheme }, '◐ Theme'),
+    ),
+    h('p', { class: 'verdict' }, verdict),
+    h('p', { class: 'command' }, code, h('button', { click: copy }, 'Copy')),
+  );
+}
+
+function switchTheme(): void {
+  const { style } = document.documentElement;
+  const isDark = style.colorScheme ? style.colorScheme === 'dark' : matchMedia('(prefers-color-scheme: dark)').matches;
+  style.colorScheme = isDark ? 'light' : 'dark';
+}

@@ -1,0 +1,45 @@
+import { createHash } from 'node:crypto';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { dirname, relative, sep } from 'node:path';
+import type { Link, Page } from './view';
+
+/** `#page` is mapped in package.json, so the bundle is found from the sources as well as from dist/. */
+function bundled(name: string): string {
+  return readFileSync(require.resolve(`#page/${name}`), 'utf8');
+}
+
+function escaped(text: string): string {
+  return text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
+}
+
+/** One file that needs no other. Its policy lets our script run, and nothing be fetched. */
+export function documentOf(page: Page): string {
+  const script = bundled('main.js');
+  const hash = createHash('sha256').update(script).digest('base64');
+  return `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${hash}'">
+<title>${escaped(page.title)} · percolab</title>
+<style>${bundled('main.css')}</style>
+</head>
+<body>
+<noscript><p>${escaped(page.verdict)}</p><pre>${escaped(page.command)}</pre><p>The rest needs JavaScript.</p></noscript>
+<script type="application/json" id="page">${JSON.stringify(page).replaceAll('<', '\\u003c')}</script>
+<script>${script}</script>
+</body>
+</html>
+`;
+}
+
+export function writePage(path: string, html: string): void {
+  mkdirSync(dirname(path), { recursive: true });
+  writeFileSync(path, html);
+}
+
+/** A relative link, so that a folder of reports can be moved. */
+export function linkFrom(page: string, target: string, text: string): Link {
+  return { text, href: relative(dirname(page), target).split(sep).map(encodeURIComponent).join('/') };
+}

@@ -1,0 +1,68 @@
+import type { AnomalyEdge } from '../../check/graph/anomaly';
+import { capitalised, type Violation } from '../../check/violation';
+import { type Access, nameOf, type RunHistory, showValue, writerOf } from '../../history/run';
+import { transactionName } from '../../scenario/client';
+import { cycleView } from './cycle-layout';
+import type { Landmarks, Milestones } from './landmarks';
+import type { Finding, StepView } from './view';
+
+/** Ties a violation to the steps behind it. */
+export function findingOf(
+  violation: Violation,
+  history: RunHistory,
+  landmarks: Landmarks,
+  steps: readonly StepView[],
+): Finding {
+  const { property, message, key, read, anomaly } = violation;
+  const milestones = (id: number): Milestones => landmarks.transactions.get(transactionName(id)) ?? {};
+  const commitOf = (id: number): number | undefined => milestones(id).commitPoint ?? milestones(id).end;
+  const readsOf = (id: number, of: unknown): Access[] =>
+    history.transactions
+      .find((transaction) => transaction.id === id)!
+      .accesses.filter((access) => access.kind === 'read' && access.key === of);
+
+  const stepBehind = ({ kind, from, to, key: edgeKey }: AnomalyEdge): number | undefined => {
+    if (kind === 'realtime') return milestones(to).begin;
+    if (kind === 'ww') return commitOf(to);
+    const witness =
+      kind === 'wr'
+        ? readsOf(to, edgeKey).find(({ tag }) => writerOf(tag) === from || tag < 0)
+        : readsOf(from, edgeKey).find(({ tag }) => writerOf(tag) !== to || tag <= 0);
+    return (witness && landmarks.accesses.get(witness)) ?? commitOf(to);
+  };
+  const edges = (anomaly?.edges ?? []).map((edge) => ({
+    from: transactionName(edge.from),
+    to: transactionName(edge.to),
+    kind: edge.kind,
+    key: edge.key?.toString(),
+    sentence: capitalised(edge.sentence),
+    step: stepBehind(edge),
+  }));
+
+  const clues: { text: string; step: number }[] = [];
+  const clue = (text: string, step: number | undefined): void => {
+    if (step) clues.push({ text: capitalised(text), step });
+  };
+  if (read) {
+    const reader = history.transactions.find(({ accesses }) => accesses.includes(read))!;
+    clue(
+      `the bad read: ${nameOf(reader.id)} reads ${showValue(read.value)} from ${read.key}`,
+      landmarks.accesses.get(read),
+    );
+  }
+  for (const id of new Set(violation.transactions))
+    clue(`${nameOf(id)} reaches its commit point`, milestones(id).commitPoint);
+  if (key !== undefined) {
+    const last = steps.findLastIndex((step) => step.key === key && step.changes !== undefined);
+    if (!read) clue(`the last change to ${key}`, last + 1);
+  }
+  const latest = Math.max(0, ...(edges.length > 0 ? edges : clues).map(({ step }) => step ?? 0));
+  return {
+    name: anomaly && anomaly.type !== property ? `${property}: ${anomaly.type}` : property,
+    message,
+    key: key ?? read?.key,
+    clues: clues.sort((a, b) => a.step - b.step),
+    cycle: cycleView(edges),
+    step: (read && landmarks.accesses.get(read)) ?? (latest || steps.length),
+  };
+}

@@ -1,0 +1,182 @@
+/** All that a page is told, as plain data. Both the writers of pages and the browser code import this file alone. */
+
+export type Page = RunPageView | CyclePageView | SweepPageView;
+
+export type Tone = 'pass' | 'fail' | 'inconclusive';
+
+export interface Heading {
+  readonly title: string;
+  readonly tone?: Tone;
+  readonly verdict: string;
+  readonly command: string;
+}
+
+export interface RunPageView extends Heading {
+  readonly kind: 'run';
+  readonly runs: readonly RunView[];
+}
+
+/** Steps are numbered from 1. Step 0 is the state before anything has happened. */
+export interface RunView {
+  readonly label: string;
+  readonly about: string;
+  readonly lanes: readonly Lane[];
+  readonly steps: readonly StepView[];
+  /** Any steps after this one are the audit's. */
+  readonly lastOwnStep: number;
+  readonly captions: readonly { readonly step: number; readonly text: string }[];
+  readonly store: StoreView;
+  readonly transactions: readonly TransactionView[];
+  readonly finding?: Finding;
+}
+
+export interface Lane {
+  readonly name: string;
+  readonly isServer: boolean;
+  /** Each runs from a crash to a restart or, without one, to the end. */
+  readonly outages: { readonly from: number; to?: number }[];
+}
+
+export interface Mark {
+  readonly kind: 'commit-point' | 'committed' | 'aborted' | 'unknown' | 'bad';
+  readonly text: string;
+}
+
+export interface StepView {
+  readonly shape: 'request' | 'reply' | 'lost' | 'duplicate' | 'crash' | 'expiry' | 'fault' | 'event';
+  /** Lanes. They are equal for something that happens in one place. */
+  readonly from: number;
+  readonly to: number;
+  readonly actor?: string;
+  readonly label: string;
+  readonly sentence: string;
+  readonly key?: string;
+  /** The step at which this message set out. */
+  readonly sentAt?: number;
+  readonly marks?: readonly Mark[];
+  readonly changes?: readonly Change[];
+}
+
+/** A slot is a list of cells: one column of one row, or a server's line about itself. */
+export interface StoreView {
+  readonly initial: readonly (readonly string[])[];
+  readonly rows: readonly RowView[];
+  readonly servers: readonly { readonly name: string; readonly slot: number }[];
+}
+
+export interface RowView {
+  readonly key: string;
+  readonly server: string;
+  readonly columns: { readonly name: string; readonly slot: number }[];
+}
+
+/** A splice, which can be undone. */
+export interface Change {
+  readonly slot: number;
+  readonly at: number;
+  readonly removed: readonly string[];
+  readonly added: readonly string[];
+}
+
+export interface TransactionView {
+  readonly name: string;
+  readonly begin: number;
+  readonly end: number;
+  readonly outcome: 'committed' | 'aborted' | 'unknown' | 'crashed' | 'unfinished';
+  readonly commitPoint?: number;
+  readonly timestamps: string;
+  readonly isInvolved: boolean;
+  readonly accesses: readonly AccessView[];
+}
+
+export interface AccessView {
+  readonly kind: 'read' | 'write';
+  readonly text: string;
+  readonly step: number;
+  readonly isBad?: true;
+}
+
+export interface Finding {
+  readonly name: string;
+  readonly message: string;
+  readonly key?: string;
+  /** Where to look, other than the edges of the cycle. */
+  readonly clues: readonly { readonly text: string; readonly step: number }[];
+  readonly cycle?: CycleView;
+  /** The step that the page opens at. */
+  readonly step: number;
+}
+
+export interface Point {
+  readonly x: number;
+  readonly y: number;
+}
+
+export interface Box extends Point {
+  readonly text: string;
+  readonly width: number;
+}
+
+export interface CycleView {
+  readonly edges: readonly EdgeView[];
+  /** Missing for a cycle too long to draw. Boxes are placed by their centres, and `arrows` go with `edges`. */
+  readonly drawing?: {
+    readonly width: number;
+    readonly height: number;
+    readonly nodes: readonly Box[];
+    readonly arrows: readonly { readonly points: readonly Point[]; readonly label: Box }[];
+  };
+}
+
+export interface EdgeView {
+  readonly from: string;
+  readonly to: string;
+  readonly kind: string;
+  readonly key?: string;
+  readonly sentence: string;
+  readonly step?: number;
+}
+
+export interface CyclePageView extends Heading {
+  readonly kind: 'cycle';
+  readonly levels: readonly { readonly level: string; readonly verdict: Tone; readonly anomalies: string }[];
+  readonly anomalies: readonly AnomalyView[];
+}
+
+export interface AnomalyView {
+  readonly type: string;
+  readonly message: string;
+  readonly witness: Link;
+  readonly transactions: readonly { name: string; line: number; outcome: string; operations: string }[];
+  readonly cycle?: CycleView;
+}
+
+export interface Link {
+  readonly text: string;
+  readonly href: string;
+}
+
+export interface Count {
+  readonly name: string;
+  readonly count: number;
+}
+
+export interface SweepPageView extends Heading {
+  readonly kind: 'sweep';
+  readonly totals: readonly Count[];
+  readonly causes: readonly CauseView[];
+  readonly probes: readonly Count[];
+  readonly faults: readonly Count[];
+  readonly windows: {
+    readonly faults: readonly string[];
+    readonly phases: readonly { readonly name: string; readonly counts: readonly number[] }[];
+  };
+}
+
+export interface CauseView {
+  readonly name: string;
+  readonly count: number;
+  /** The lowest of the seeds that failed this way. */
+  readonly seeds: readonly number[];
+  readonly examples: readonly { readonly message: string; readonly size: string; readonly links: readonly Link[] }[];
+}
