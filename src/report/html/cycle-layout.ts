@@ -14,7 +14,7 @@ export function cycleView(edges: readonly EdgeView[]): CycleView | undefined {
   if (edges.length > MOST_EDGES_DRAWN) return { edges };
   const graph = new graphlib.Graph();
   const rankdir = edges.length > MOST_EDGES_ACROSS ? 'TB' : 'LR';
-  graph.setGraph({ rankdir, ranksep: 44, nodesep: 22, edgesep: 22, marginx: 4, marginy: 4 });
+  graph.setGraph({ rankdir, ranksep: rankdir === 'LR' ? 70 : 40, nodesep: 22, edgesep: 22, marginx: 4, marginy: 4 });
   const sized = (text: string, height: number) => ({ text, width: text.length * CHARACTER_WIDTH + 22, height });
   const ends = (index: number): [string, string] => [`${index}`, `${(index + 1) % edges.length}`];
   for (const [index, { from }] of edges.entries()) graph.setNode(`${index}`, sized(from, 34));

@@ -52,17 +52,19 @@ export function findingOf(
   }
   for (const id of new Set(violation.transactions))
     clue(`${nameOf(id)} reaches its commit point`, milestones(id).commitPoint);
-  if (key !== undefined) {
-    const last = steps.findLastIndex((step) => step.key === key && step.changes !== undefined);
-    if (!read) clue(`the last change to ${key}`, last + 1);
+  const suspect = key ?? read?.key;
+  const readAt = read && landmarks.accesses.get(read);
+  if (suspect !== undefined) {
+    const last = steps.slice(0, readAt).findLastIndex((step) => step.key === suspect && step.changes !== undefined);
+    clue(`the last change to ${suspect}${read ? ' before the read' : ''}`, last + 1);
   }
   const latest = Math.max(0, ...(edges.length > 0 ? edges : clues).map(({ step }) => step ?? 0));
   return {
     name: anomaly && anomaly.type !== property ? `${property}: ${anomaly.type}` : property,
     message,
-    key: key ?? read?.key,
+    key: suspect,
     clues: clues.sort((a, b) => a.step - b.step),
     cycle: cycleView(edges),
-    step: (read && landmarks.accesses.get(read)) ?? (latest || steps.length),
+    step: readAt ?? (latest || steps.length),
   };
 }

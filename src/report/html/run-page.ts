@@ -5,7 +5,7 @@ import type { Setup } from '../../scenario/scenario';
 import { documentOf } from './document';
 import { runView } from './run-view';
 import { StoreRecorder } from './store-recorder';
-import type { RunView, Tone } from './view';
+import type { Passage, RunView, Tone } from './view';
 
 /** Runs with a trace, calling `watch` at the start and after each step, as `replay` does. */
 export type Runner = (watch: (world: World) => void) => TracedRun;
@@ -25,22 +25,25 @@ export interface RunPageOptions {
   readonly verdict?: string | undefined;
   /** What to type to see this again. */
   readonly command: string;
+  /** May be empty, if there is a `verdict`. */
   readonly runs: readonly PageRun[];
+  /** Paragraphs, tables and figures above and below the runs. */
+  readonly before?: readonly Passage[] | undefined;
+  readonly after?: readonly Passage[] | undefined;
+  /** The badge beside a given `verdict`. */
+  readonly tone?: Tone | undefined;
 }
 
 /** The step-through page of one run, or of several side by side. */
-export function runPage({ title, verdict, command, runs }: RunPageOptions): string {
+export function runPage({ title, verdict, tone, command, runs, before = [], after = [] }: RunPageOptions): string {
   const shown = runs.map((run) => show(typeof run === 'function' ? { run } : run));
-  const { violation, setup } = shown[0].traced;
-  const tone: Tone = violation ? (violation.inconclusive ? 'inconclusive' : 'fail') : 'pass';
-  return documentOf({
-    kind: 'run',
-    title,
-    tone: verdict === undefined ? tone : undefined,
-    verdict: verdict ?? violation?.message ?? `This run keeps ${setup.level} and every other property checked.`,
-    command,
-    runs: shown.map(({ view }) => view),
-  });
+  const judgement = verdict === undefined ? judgementOf(shown[0].traced) : { verdict, tone };
+  return documentOf({ kind: 'run', title, ...judgement, command, before, after, runs: shown.map(({ view }) => view) });
+}
+
+function judgementOf({ violation, setup }: TracedRun): { verdict: string; tone: Tone } {
+  if (violation) return { verdict: violation.message, tone: violation.inconclusive ? 'inconclusive' : 'fail' };
+  return { verdict: `This run keeps ${setup.level} and every other property checked.`, tone: 'pass' };
 }
 
 function show(source: Exclude<PageRun, Runner>): { traced: TracedRun; view: RunView } {

@@ -14,7 +14,16 @@ export interface Heading {
 export interface RunPageView extends Heading {
   readonly kind: 'run';
   readonly runs: readonly RunView[];
+  readonly before: readonly Passage[];
+  readonly after: readonly Passage[];
 }
+
+/** What a demo has to say besides its runs. The first cell of a table's row is its heading. */
+export type Passage =
+  | { readonly kind: 'paragraph'; readonly text: string }
+  | { readonly kind: 'table'; readonly header: readonly string[]; readonly rows: readonly (readonly string[])[] }
+  /** Goes into the page as markup, though no script in it runs. */
+  | { readonly kind: 'figure'; readonly html: string };
 
 /** Steps are numbered from 1. Step 0 is the state before anything has happened. */
 export interface RunView {

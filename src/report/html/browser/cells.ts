@@ -32,6 +32,7 @@ class Store {
 export function cells(run: RunView, cursor: Cursor): HTMLElement {
   const { rows, servers } = run.store;
   const store = new Store(run);
+  const writes = writesOf(run);
   const body = h('div');
   const filter = h('input', {
     type: 'search',
@@ -40,6 +41,12 @@ export function cells(run: RunView, cursor: Cursor): HTMLElement {
     input: () => draw(),
   });
   let anchor = 0;
+
+  /** A cell links to the step that wrote it. */
+  const traced = (slot: number, text: string): Child => {
+    const step = writes.get(`${slot} ${text}`)?.findLast((each) => each <= cursor.step);
+    return step === undefined ? text : cursor.link(step, { title: `Written at step ${step}` }, text);
+  };
 
   const draw = (): void => {
     store.seek(cursor.step);
@@ -65,7 +72,11 @@ export function cells(run: RunView, cursor: Cursor): HTMLElement {
         h('th', { scope: 'row' }, h('b', {}, row.key), ' ', h('small', {}, row.server), down(row.server)),
         names.map((name) => {
           const slot = row.columns.find((column) => column.name === name)?.slot;
-          return h('td', { 'data-column': name }, slot !== undefined && column(store.slots[slot], changes.get(slot)));
+          return h(
+            'td',
+            { 'data-column': name },
+            slot !== undefined && column(store.slots[slot], changes.get(slot), (text) => traced(slot, text)),
+          );
         }),
       );
     const said = servers.filter(({ name, slot }) => store.slots[slot][0] || down(name));
@@ -88,17 +99,27 @@ export function cells(run: RunView, cursor: Cursor): HTMLElement {
   cursor.onMove(draw);
   return panel(
     'cells',
-    ['Cells ', h('small', {}, 'after this step, newest first')],
+    ['Cells ', h('small', {}, 'after this step; click one to see it written')],
     rows.length > MOST_ROWS && filter,
     body,
   );
 }
 
+function writesOf({ steps }: RunView): Map<string, number[]> {
+  const writes = new Map<string, number[]>();
+  for (const [index, { changes = [] }] of steps.entries()) {
+    for (const id of changes.flatMap(({ slot, added }) => added.map((text) => `${slot} ${text}`))) {
+      if (!writes.get(id)?.push(index + 1)) writes.set(id, [index + 1]);
+    }
+  }
+  return writes;
+}
+
 /** Old cells fold away, but never one that has just changed. */
-function column(cells: readonly string[], change: Change | undefined): Child {
+function column(cells: readonly string[], change: Change | undefined, traced: (text: string) => Child): Child {
   const { at = 0, added = [], removed = [] } = change ?? {};
   const drawn = cells.map(
-    (text, index) => h(index >= at && index < at + added.length ? 'ins' : 'div', {}, text) as HTMLElement,
+    (text, index) => h(index >= at && index < at + added.length ? 'ins' : 'div', {}, traced(text)) as HTMLElement,
   );
   drawn.splice(at + added.length, 0, ...removed.map((text) => h('del', {}, text)));
   const open = Math.max(MOST_CELLS, at + added.length + removed.length);

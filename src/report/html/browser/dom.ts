@@ -1,4 +1,4 @@
-/** Every element is made here, and strings become text nodes, so nothing that a user typed is ever parsed as markup. */
+/** Every element is made here, and strings become text nodes, so what a user typed is never parsed as markup. */
 
 export type Child = Node | string | number | false | undefined | readonly Child[];
 

@@ -1,0 +1,20 @@
+import type { Passage } from '../view';
+import { h, table } from './dom';
+
+export function passage(part: Passage): HTMLElement {
+  if (part.kind === 'paragraph') return h('p', { class: 'passage' }, part.text);
+  const frame = h('div', { class: 'panel wide exhibit' });
+  if (part.kind === 'figure') {
+    frame.innerHTML = part.html;
+  } else {
+    const row = ([heading, ...cells]: readonly string[]): HTMLElement =>
+      h(
+        'tr',
+        {},
+        h('th', { scope: 'row' }, heading),
+        cells.map((text) => h('td', {}, text)),
+      );
+    frame.append(table(part.header, part.rows.map(row)));
+  }
+  return frame;
+}

@@ -1,0 +1,81 @@
+import type { CauseView, Count, SweepPageView } from '../view';
+import { type Child, counted, h, panel, table } from './dom';
+
+export function sweep({ totals, causes, probes, faults, windows }: SweepPageView): HTMLElement[] {
+  const missed = probes.filter(({ count }) => count === 0).length;
+  const reached = `rare branches: ${probes.length - missed} of ${probes.length} reached`;
+  return [
+    h(
+      'p',
+      { class: 'totals' },
+      totals.map(({ name, count }) => h('span', {}, h('b', {}, counted(count)), ` ${name}`)),
+    ),
+    ...(causes.length > 0 ? [panel('causes', 'Failures by cause', causes.map(cause))] : []),
+    panel(
+      'windows',
+      [
+        'Phase against fault ',
+        h('small', {}, 'how often each fault struck while that request was under way; a dash is never'),
+      ],
+      windows.phases.length > 0 ? h('div', { class: 'wide' }, grid(windows)) : h('p', {}, 'No fault struck a request.'),
+    ),
+    h(
+      'div',
+      { class: 'pair' },
+      panel('probes', ['Probes ', h('small', {}, reached)], counts('probe', probes)),
+      panel('faults', 'Faults injected', counts('fault', faults)),
+    ),
+  ];
+}
+
+function cause({ name, count, seeds, examples }: CauseView): HTMLElement {
+  return h(
+    'div',
+    { class: 'cause' },
+    h(
+      'h3',
+      {},
+      name,
+      ' ',
+      h(
+        'small',
+        {},
+        `${counted(count)} ${count === 1 ? 'seed' : 'seeds'}: ${seeds.join(', ')}${count > seeds.length ? ', …' : ''}`,
+      ),
+    ),
+    examples.map(({ message, size, links }) => [
+      h('p', {}, message),
+      h(
+        'p',
+        { class: 'clues' },
+        links.map(({ text, href }) => h('a', { href }, text)),
+        h('small', {}, size),
+      ),
+    ]),
+  );
+}
+
+function grid({ faults, phases }: SweepPageView['windows']): HTMLElement {
+  const most = Math.max(...phases.flatMap(({ counts }) => counts));
+  const cell = (count: number): HTMLElement =>
+    count === 0
+      ? h('td', { class: 'never' }, '–')
+      : h('td', { style: `--heat:${Math.round(6 + (30 * Math.log(count)) / Math.log(most + 1))}%` }, counted(count));
+  return table(
+    ['phase', ...faults],
+    phases.map(({ name, counts }) => h('tr', {}, h('th', { scope: 'row' }, name), counts.map(cell))),
+  );
+}
+
+/** The rarest come first, since they are what a sweep may have missed. */
+function counts(noun: string, items: readonly Count[]): Child {
+  if (items.length === 0) return h('p', {}, 'None.');
+  const row = ({ name, count }: Count): HTMLElement =>
+    h(
+      'tr',
+      {},
+      h('th', { scope: 'row' }, name),
+      h('td', {}, count === 0 ? h('span', { class: 'mark unknown' }, 'never') : counted(count)),
+    );
+  return table([noun, 'times'], items.toSorted((a, b) => a.count - b.count).map(row));
+}
