@@ -84,3 +84,8 @@ export function resolveCase(saved: SavedCase, withBug: boolean): Setup {
     workload: files.workload === undefined ? undefined : resolveWorkload(files.workload),
   };
 }
+
+export function hasBug(model: string, bug: string): boolean {
+  const isNamed = (name: string) => (each: Model) => each.name === name.trim().toLowerCase();
+  return catalogue.some((entry) => isNamed(model)(entry.model) && entry.bugs.some(isNamed(bug)));
+}

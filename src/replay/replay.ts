@@ -5,8 +5,10 @@ import type { Step } from '../kernel/steps';
 import { Trace, type TraceEntry } from '../kernel/trace';
 import type { World } from '../kernel/world';
 import { Execution } from '../scenario/execution';
+import { Journal } from '../scenario/journal';
 import { modelError } from '../scenario/judge';
 import type { Setup } from '../scenario/scenario';
+import { ENDLESS_LOOP, HUNG, watched } from '../scenario/watchdog';
 
 /** A run, written down step by step. */
 export interface TracedRun {
@@ -28,9 +30,29 @@ export function replay(
   watch?: (world: World) => void,
   watchAudit?: (world: World) => void,
 ): TracedRun {
+  return replayInto(new Trace(), setup, steps, watch, watchAudit);
+}
+
+/** Like `replay`, for a run that may never end: a model that loops is a violation, with the steps up to there. */
+export function replayWatched(setup: Setup, steps: readonly Step[]): TracedRun {
   const trace = new Trace();
+  const run = watched(setup.transactions.length, () => replayInto(trace, setup, steps));
+  return run === HUNG ? hungRun(setup, trace) : run;
+}
+
+export function hungRun(setup: Setup, { entries }: Trace): TracedRun {
+  return { setup, entries, auditEntries: [], history: new Journal(setup.initial), violation: ENDLESS_LOOP };
+}
+
+function replayInto(
+  trace: Trace,
+  setup: Setup,
+  steps: readonly Step[],
+  watch?: (world: World) => void,
+  watchAudit?: (world: World) => void,
+): TracedRun {
   const auditTrace = new Trace(watchAudit);
-  let history: RunHistory = { initial: setup.initial, transactions: [], regression: undefined };
+  let history: RunHistory = new Journal(setup.initial);
   let violation: Violation | undefined;
   try {
     const execution = new Execution(setup, trace);

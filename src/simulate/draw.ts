@@ -65,3 +65,9 @@ function drawTransactions({ settings: fixed, workloads }: Scenario, random: Rand
   }
   return { keys, initial, transactions, workload };
 }
+
+/** The most transactions that any seed of the scenario can draw. */
+export function mostTransactions({ settings, transactions }: Scenario): number {
+  const clients = Number(settings.clients ?? Math.max(...CLIENT_COUNTS));
+  return transactions?.length ?? Number(settings.transactions ?? clients * Math.max(...TRANSACTIONS_PER_CLIENT));
+}

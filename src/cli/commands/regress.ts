@@ -1,0 +1,38 @@
+import type { Command } from 'commander';
+import colors from 'picocolors';
+import { type CaseResult, findCases, regressCase, SAVED_CASES } from '../../project/regress';
+import { describeFailure } from '../failures';
+import { conclude, type OutputOptions, type Verdict, withOutputOptions } from '../output';
+
+const PAINT = { pass: colors.green, fail: colors.red, stale: colors.yellow };
+
+export function define(command: Command): void {
+  withOutputOptions(command)
+    .argument('[dir]', 'a folder of saved cases', SAVED_CASES)
+    .addHelpText(
+      'after',
+      '\nA case must be clean on the model as it is. If it names a bug that no longer shows, it is stale.',
+    )
+    .action(run);
+}
+
+function showCase({ file, status, saved }: CaseResult): string {
+  return `${PAINT[status](status.padEnd(5))} ${file}${status === 'stale' ? `: ${saved.bug ?? 'its verdict'} no longer shows` : ''}`;
+}
+
+function run(folder: string, options: OutputOptions): void {
+  const results = findCases(folder).map(regressCase);
+  const count = (status: CaseResult['status']): number => results.filter((result) => result.status === status).length;
+  const verdict: Verdict = count('fail') > 0 ? 'fail' : count('stale') > 0 ? 'inconclusive' : 'pass';
+  const published = results
+    .filter(({ status }) => status === 'fail')
+    .map(({ run, file, saved }) => describeFailure(run, file, { out: options.out, seed: saved.seed }));
+  const cases = results.map(({ file, status, saved }) => ({ file, status, model: saved.model, bug: saved.bug }));
+  conclude(options, { verdict, cases, failures: published.map(({ failure }) => failure) }, () =>
+    [
+      results.map(showCase).join('\n'),
+      ...published.map(({ text }) => text),
+      `${count('pass')} passed, ${count('fail')} failed, ${count('stale')} stale`,
+    ].join('\n\n'),
+  );
+}

@@ -1,0 +1,34 @@
+import type { Command } from 'commander';
+import colors from 'picocolors';
+import { replayCase } from '../../project/regress';
+import { hasBug } from '../../project/resolve';
+import { readCase } from '../../replay/case-file';
+import { showRun } from '../../report/failure';
+import { describeFailure } from '../failures';
+import { conclude, type OutputOptions, withOutputOptions } from '../output';
+
+interface Options extends OutputOptions {
+  readonly withoutBug?: boolean;
+}
+
+export function define(command: Command): void {
+  withOutputOptions(command)
+    .argument('<file>', 'a saved case')
+    .option('--without-bug', 'take the same steps on the model as it is')
+    .action(run);
+}
+
+function run(file: string, options: Options): void {
+  const saved = readCase(file);
+  const bug = options.withoutBug ? undefined : saved.bug;
+  const run = replayCase(file, saved, bug !== undefined && hasBug(saved.model, bug));
+  const { violation } = run;
+  if (violation && !violation.inconclusive) {
+    const { failure, text } = describeFailure(run, file, { out: options.out, seed: saved.seed });
+    conclude(options, { verdict: 'fail', failures: [failure] }, () => text);
+    return;
+  }
+  const doubt = violation?.message ?? (bug && `This case is stale: it names the bug ${bug}, which no longer shows.`);
+  const closing = doubt ? colors.yellow(`INCONCLUSIVE: ${doubt}`) : colors.green('PASS: these steps break nothing.');
+  conclude(options, { verdict: doubt ? 'inconclusive' : 'pass', failures: [] }, () => `${showRun(run)}\n\n${closing}`);
+}

@@ -1,0 +1,64 @@
+import { createHash } from 'node:crypto';
+import { basename, join } from 'node:path';
+import { caseOf, formatCase, type SavedCase } from '../replay/case';
+import { writeCase } from '../replay/case-file';
+import type { TracedRun } from '../replay/replay';
+import { plural, shellWord, showFailure } from '../report/failure';
+import type { NamedSpec } from './scenario-options';
+
+/** An item of `failures[]` in every command's JSON. */
+export interface Failure {
+  readonly property: string;
+  readonly message: string;
+  readonly anomaly?: string;
+  readonly case: string;
+  readonly transactions: number;
+  readonly steps: number;
+  readonly seed?: number;
+}
+
+export interface PublishedFailure {
+  readonly failure: Failure;
+  readonly text: string;
+}
+
+/** A name that is safe as a file's, and that differs for different cases. */
+export function caseName(saved: SavedCase): string {
+  const subject = saved.bug ?? basename(saved.model).replace(/\.\w+$/, '');
+  const hash = createHash('sha256').update(formatCase(saved)).digest('hex').slice(0, 6);
+  const words = [subject, saved.property, saved.seed === undefined ? undefined : `seed-${saved.seed}`].filter(Boolean);
+  return `${words
+    .join('-')
+    .replace(/[^\w-]+/g, '_')
+    .slice(0, 120)}-${hash}`;
+}
+
+/** Saves a failing run under `out`, and describes it for people and for programs. */
+export function publishFailure(
+  run: TracedRun,
+  spec: NamedSpec,
+  { out, seed }: { readonly out: string; readonly seed?: number },
+): PublishedFailure {
+  const saved = caseOf(run, spec, seed);
+  const file = join(out, `${caseName(saved)}.json`);
+  writeCase(file, saved);
+  return describeFailure(run, file, { out, seed });
+}
+
+/** Describes a failing run whose case is in `file` already. */
+export function describeFailure(
+  run: TracedRun,
+  file: string,
+  { seed }: { readonly out: string; readonly seed?: number },
+): PublishedFailure {
+  const { property, message, anomaly } = run.violation!;
+  const [transactions, steps] = [run.setup.transactions.length, run.entries.length];
+  const origin = seed === undefined ? '' : `, from seed ${seed}`;
+  const text = [
+    showFailure(run),
+    '',
+    `  ${plural(transactions, 'transaction')} and ${plural(steps, 'step')}${origin}. To see it again:`,
+    `  percolab replay ${shellWord(file)}`,
+  ].join('\n');
+  return { failure: { property, message, anomaly: anomaly?.type, case: file, transactions, steps, seed }, text };
+}

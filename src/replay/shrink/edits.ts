@@ -1,0 +1,202 @@
+import { nameOf } from '../../history/run';
+import { isFault, type Step } from '../../kernel/steps';
+import { keysBetween } from '../../scenario/keys';
+import { keysOf } from '../../scenario/operations';
+import type { Setup } from '../../scenario/scenario';
+import type { Operation, PlannedTransaction } from '../../scenario/workload';
+
+/** Each pass proposes edits of a failing run. None knows whether its edit still fails. */
+export interface Candidate {
+  readonly setup: Setup;
+  readonly steps: readonly Step[];
+}
+
+export type Pass = (current: Candidate) => Iterable<Candidate>;
+
+/** The list without one stretch of it: halves first, single items last, and later stretches before earlier ones. */
+function* withoutStretches<Item>(items: readonly Item[]): Iterable<Item[]> {
+  for (let length = Math.ceil(items.length / 2); length >= 1; length = length > 1 ? Math.ceil(length / 2) : 0) {
+    for (let end = items.length; end > 0; end -= length)
+      yield items.toSpliced(Math.max(0, end - length), Math.min(end, length));
+  }
+}
+
+function withTransactions({ setup, steps }: Candidate, transactions: readonly PlannedTransaction[]): Candidate {
+  return { setup: { ...setup, transactions }, steps };
+}
+
+function withOperations(current: Candidate, index: number, operations: readonly Operation[]): Candidate {
+  const { transactions } = current.setup;
+  return withTransactions(current, transactions.with(index, { ...transactions[index], operations }));
+}
+
+export function* removeTransactions(current: Candidate): Iterable<Candidate> {
+  for (const transactions of withoutStretches(current.setup.transactions))
+    yield withTransactions(current, transactions);
+}
+
+export function* removeOperations(current: Candidate): Iterable<Candidate> {
+  for (const [index, { operations }] of current.setup.transactions.entries()) {
+    for (const fewer of withoutStretches(operations)) yield withOperations(current, index, fewer);
+  }
+}
+
+export function* removeFaults({ setup, steps }: Candidate): Iterable<Candidate> {
+  for (const kept of withoutStretches(steps.filter(isFault))) {
+    const keeps = new Set(kept);
+    yield { setup, steps: steps.filter((step) => !isFault(step) || keeps.has(step)) };
+  }
+}
+
+export function* removeSteps({ setup, steps }: Candidate): Iterable<Candidate> {
+  for (const fewer of withoutStretches(steps)) yield { setup, steps: fewer };
+}
+
+/** A needless poll is a few steps of one actor, with others' steps in between. */
+export function* removeDetours({ setup, steps }: Candidate): Iterable<Candidate> {
+  const longest = 12;
+  for (const actor of new Set(steps.map(actorOf))) {
+    const own = steps.filter((step) => actorOf(step) === actor);
+    for (const [start, first] of own.entries()) {
+      const end = own.findIndex((step, at) => at > start && at <= start + longest && isSameStep(step, first));
+      if (end < 0) continue;
+      const detour = new Set(own.slice(start, end));
+      yield { setup, steps: steps.filter((step) => !detour.has(step)) };
+    }
+  }
+}
+
+/** A story reads best when each reply follows its request. */
+export function* hastenReplies({ setup, steps }: Candidate): Iterable<Candidate> {
+  for (const [index, step] of steps.entries()) {
+    if (step.do !== 'reply') continue;
+    const request = steps.findLastIndex((other, at) => at < index && isSameStep(other, { ...step, do: 'deliver' }));
+    if (request < 0 || request === index - 1) continue;
+    yield { setup, steps: steps.toSpliced(index, 1).toSpliced(request + 1, 0, step) };
+    yield { setup, steps: steps.toSpliced(index, 0, steps[request]).toSpliced(request, 1) };
+  }
+}
+
+function plainerForms({ op, key, to, value }: Operation, keys: readonly string[]): Operation[][] {
+  const read = (key?: string): Operation => ({ op: 'r', key });
+  const write = (key?: string): Operation => ({ op: 'w', key });
+  if (op === 'r' || op === 'abort' || (op === 'w' && value === undefined)) return [];
+  if (op === 's') {
+    const covered = keysBetween(keys, key!, to!);
+    return [...covered.map((each) => [read(each)]), covered.map(read)];
+  }
+  const forms = [[read(key)], [write(key)], [read(key), write(key)]];
+  if (to === undefined) return forms;
+  return [
+    ...forms,
+    [write(to)],
+    [write(key), write(to)],
+    [read(key), read(to)],
+    [read(key), read(to), write(key)],
+    [read(key), write(key), read(to), write(to)],
+  ];
+}
+
+export function* rewriteOperations(current: Candidate): Iterable<Candidate> {
+  for (const [index, { operations }] of current.setup.transactions.entries()) {
+    for (const [position, operation] of operations.entries()) {
+      for (const form of plainerForms(operation, current.setup.keys)) {
+        yield withOperations(current, index, operations.toSpliced(position, 1, ...form));
+      }
+    }
+  }
+}
+
+/** One transaction takes over another's operations and steps, or only reads what the other touched. */
+export function* mergeTransactions(current: Candidate): Iterable<Candidate> {
+  const { transactions } = current.setup;
+  for (const gone of transactions) {
+    for (const heir of transactions) {
+      if (heir === gone) continue;
+      const own = heir.operations.filter(({ op }) => op !== 'abort');
+      const reads = keysOf([gone.operations, heir.operations]).map((key): Operation => ({ op: 'r', key }));
+      const { steps } = renamed(current, new Map([[nameOf(gone.id), nameOf(heir.id)]]), new Map());
+      for (const operations of [[...own, ...gone.operations], [...reads, ...own], reads]) {
+        const merged = transactions
+          .filter((each) => each !== gone)
+          .map((each) => (each === heir ? { ...heir, operations } : each));
+        yield withTransactions({ setup: current.setup, steps }, merged);
+      }
+    }
+  }
+}
+
+export function* mergeKeys(current: Candidate): Iterable<Candidate> {
+  const keys = keysOf(current.setup.transactions.map(({ operations }) => operations));
+  for (const [index, gone] of keys.entries()) {
+    for (const heir of keys.slice(0, index)) yield renamed(current, new Map(), new Map([[gone, heir]]));
+  }
+}
+
+export function* simplifySetup({ setup, steps }: Candidate): Iterable<Candidate> {
+  const edited = (edit: Partial<Setup>): Candidate => ({ setup: { ...setup, ...edit }, steps });
+  const { transactions, settings, model } = setup;
+  const used = new Set(keysOf(transactions.map(({ operations }) => operations)));
+  const withKeys = (keys: readonly string[]): Candidate =>
+    edited({
+      keys,
+      initial: new Map(keys.flatMap((key) => (setup.initial.has(key) ? [[key, setup.initial.get(key)!]] : []))),
+    });
+  if (used.size < setup.keys.length) {
+    yield withKeys([...used].sort());
+    for (const kept of withoutStretches(setup.keys.filter((key) => !used.has(key))))
+      yield withKeys([...used, ...kept].sort());
+  }
+  yield edited({ transactions: transactions.map((transaction) => ({ ...transaction, client: transaction.id })) });
+  for (const setting of model.settings ?? []) {
+    if (settings[setting.name] !== setting.default)
+      yield edited({ settings: { ...settings, [setting.name]: setting.default } });
+  }
+  if (settings.tablets !== 1) yield edited({ settings: { ...settings, tablets: 1 } });
+  const isOwn = ({ op }: Operation): boolean => setup.workload?.operations?.[op] !== undefined;
+  if (setup.workload && !transactions.some(({ operations }) => operations.some(isOwn)))
+    yield edited({ workload: undefined });
+  if (setup.initial.size > 0) yield edited({ initial: new Map() });
+}
+
+/** Gives actors and keys new names, in the setup and the steps alike. */
+export function renamed(
+  { setup, steps }: Candidate,
+  actors: ReadonlyMap<string, string>,
+  keys: ReadonlyMap<string, string>,
+): Candidate {
+  const keyFor = (key: string): string => keys.get(key) ?? key;
+  const actorFor = (actor: string): string => actors.get(actor) ?? actor;
+  const renameOperation = ({ key, to, ...rest }: Operation): Operation => {
+    const ends = [key, to].map((end) => (end === undefined ? undefined : keyFor(end)));
+    if (rest.op === 's') ends.sort();
+    return { op: rest.op, key: ends[0], to: ends[1], value: rest.value };
+  };
+  const renameStep = (step: Step): Step => {
+    if ('of' in step) return { ...step, of: actorFor(step.of) };
+    if ('node' in step) return { ...step, node: actorFor(step.node) };
+    return {
+      ...step,
+      by: actorFor(step.by),
+      ...('key' in step && step.key !== undefined && { key: keyFor(step.key) }),
+    };
+  };
+  return {
+    setup: {
+      ...setup,
+      keys: [...new Set(setup.keys.map(keyFor))].sort(),
+      initial: new Map([...setup.initial].map(([key, value]) => [keyFor(key), value])),
+      transactions: setup.transactions.map((each) => ({ ...each, operations: each.operations.map(renameOperation) })),
+    },
+    steps: steps.map(renameStep),
+  };
+}
+
+function actorOf(step: Step): string | undefined {
+  return 'by' in step ? step.by : undefined;
+}
+
+function isSameStep(a: Step, b: Step): boolean {
+  if (!('request' in a && 'request' in b)) return false;
+  return a.do === b.do && a.by === b.by && a.request === b.request && a.key === b.key;
+}

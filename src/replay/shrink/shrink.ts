@@ -1,0 +1,173 @@
+import { nameOf } from '../../history/run';
+import type { FaultKind } from '../../scenario/faults';
+import { keyNames } from '../../scenario/keys';
+import { watched } from '../../scenario/watchdog';
+import { replay, stepsOf, type TracedRun } from '../replay';
+import * as edits from './edits';
+import { ScheduleSearch } from './schedules';
+import { isSimpler } from './size';
+
+/** Budgets count steps, never time, so that a failure shrinks to the same case on every machine. */
+const EDIT_BUDGET = 20_000_000;
+const SEARCH_BUDGET = 900_000;
+/** About what setting up, auditing and checking a small run costs. */
+const STEPS_PER_RUN = 50;
+/** Passes that try every pair wait until there are this few transactions. */
+const FEW_TRANSACTIONS = 8;
+
+export interface ShrinkOptions {
+  /** The faults that fresh schedules may use. */
+  readonly faults?: readonly FaultKind[];
+  /** Whether the keys are the user's own, and keep their names. */
+  readonly keepsKeys?: boolean;
+}
+
+/**
+ * Returns a simplest failing run that it can reach from this one. Unless the edit budget runs out, removing any one
+ * transaction, operation or fault from the result loses the failure.
+ */
+export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
+  const shrinker = new Shrinker(run, new ScheduleSearch(options.faults ?? []));
+  // An edit may lead a broken model into an endless loop. What has been gained by then still stands.
+  watched(run.setup.transactions.length + EDIT_BUDGET / 2_000, () => {
+    shrinker.edit();
+    shrinker.reschedule();
+    shrinker.acceptAnyProperty();
+    shrinker.edit();
+    shrinker.reschedule();
+    shrinker.tidyNames(options.keepsKeys === true);
+  });
+  return shrinker.best;
+}
+
+class Shrinker {
+  private property: string | undefined;
+  private editBudget = EDIT_BUDGET;
+  private readonly failsSerially: boolean;
+
+  constructor(
+    public best: TracedRun,
+    private readonly search: ScheduleSearch,
+  ) {
+    this.property = best.violation!.property;
+    this.failsSerially = this.breaksInvariant(best) && replay(best.setup, []).violation !== undefined;
+  }
+
+  acceptAnyProperty(): void {
+    this.property = undefined;
+  }
+
+  /** Applies every pass to the schedule in hand, until none gains anything. */
+  edit(): void {
+    for (let before: TracedRun | undefined; before !== this.best; ) {
+      before = this.best;
+      this.apply(edits.simplifySetup);
+      this.apply(edits.removeTransactions);
+      this.apply(edits.removeFaults);
+      this.apply(edits.removeOperations);
+      if (before !== this.best) continue;
+      this.apply(edits.rewriteOperations);
+      if (this.best.setup.transactions.length <= FEW_TRANSACTIONS) {
+        this.apply(edits.mergeTransactions);
+        this.apply(edits.mergeKeys);
+      }
+      this.apply(edits.removeDetours);
+      this.apply(edits.removeSteps);
+      if (before === this.best) this.apply(edits.hastenReplies);
+    }
+  }
+
+  /** Tries fresh schedules on setups with one transaction fewer, a few tries each at first and then more. */
+  reschedule(): void {
+    let budget = SEARCH_BUDGET;
+    const spend = (steps: number): void => {
+      budget -= steps + STEPS_PER_RUN;
+    };
+    for (let tries = 8; budget > 0 && this.best.setup.transactions.length > 1; tries *= 2) {
+      const { transactions } = this.best.setup;
+      const smaller = [...edits.removeTransactions(this.current())];
+      if (transactions.length <= FEW_TRANSACTIONS) smaller.push(...edits.mergeTransactions(this.current()));
+      // One transaction has few schedules, and the setup in hand may have a shorter one.
+      const candidates = [
+        ...smaller.filter(({ setup }) => setup.transactions.length > (tries > 16 ? 1 : 0)),
+        this.current(),
+      ];
+      if (candidates.length === 1 && tries > 64) return;
+      for (const { setup } of candidates) {
+        if (budget <= 0 || !this.tryFresh(this.search.failingSchedules(setup, tries, spend), setup)) continue;
+        this.edit();
+        if (this.best.setup.transactions.length < transactions.length) tries = 4;
+        break;
+      }
+    }
+  }
+
+  /** Numbers the transactions in the order in which they begin, and names the keys from `a`. */
+  tidyNames(keepsKeys: boolean): void {
+    const { setup, history } = this.best;
+    const planned = setup.transactions.map(({ id }) => id);
+    const order = [...new Set([...history.transactions.map(({ id }) => id), ...planned])].filter((id) =>
+      planned.includes(id),
+    );
+    const letters = keyNames(setup.keys.length);
+    const keys = new Map(keepsKeys || setup.workload ? [] : setup.keys.map((key, index) => [key, letters[index]]));
+    const candidate = edits.renamed(
+      this.current(),
+      new Map(order.map((id, index) => [nameOf(id), nameOf(index + 1)])),
+      keys,
+    );
+    const ordered = order.map((id) => candidate.setup.transactions.find((each) => each.id === id)!);
+    const clients = [...new Set(ordered.map(({ client }) => client))];
+    const transactions = ordered.map((each, index) => ({
+      ...each,
+      id: index + 1,
+      client: clients.indexOf(each.client) + 1,
+    }));
+    const run = replay({ ...candidate.setup, transactions }, candidate.steps);
+    if (run.violation?.property === this.best.violation!.property && !isSimpler(this.best, run)) this.best = run;
+  }
+
+  private current(): edits.Candidate {
+    return { setup: this.best.setup, steps: stepsOf(this.best) };
+  }
+
+  private tryFresh(schedules: Iterable<edits.Candidate['steps']>, setup: edits.Candidate['setup']): boolean {
+    for (const steps of schedules) if (this.consider({ setup, steps })) return true;
+    return false;
+  }
+
+  /** After a gain the pass goes on from the same place in its new list of edits, rather than from the start. */
+  private apply(pass: edits.Pass): void {
+    for (let skip = 0, gained = true; gained; ) {
+      gained = false;
+      let position = 0;
+      for (const candidate of pass(this.current())) {
+        if (this.editBudget <= 0) return;
+        if (position++ < skip) continue;
+        gained = this.consider(candidate);
+        if (gained) break;
+      }
+      skip = position - 1;
+    }
+  }
+
+  private consider({ setup, steps }: edits.Candidate): boolean {
+    const run = replay(setup, steps);
+    this.editBudget -= Math.max(steps.length, run.entries.length) + STEPS_PER_RUN;
+    if (!this.isSameFailure(run) || !isSimpler(run, this.best)) return false;
+    // An edit can itself break a workload's invariant. It then breaks even when transactions run one at a time.
+    if (this.breaksInvariant(run) && !this.failsSerially && replay(setup, []).violation !== undefined) return false;
+    this.best = run;
+    return true;
+  }
+
+  private isSameFailure({ violation }: TracedRun): boolean {
+    if (violation === undefined || violation.inconclusive) return false;
+    if (violation.property === this.best.violation!.property) return true;
+    return this.property === undefined && violation.property !== 'model-error';
+  }
+
+  private breaksInvariant({ setup, violation }: TracedRun): boolean {
+    return setup.workload?.invariants?.some(({ name }) => name === violation!.property) ?? false;
+  }
+}

@@ -1,0 +1,37 @@
+import { isFault } from '../../kernel/steps';
+import type { Operation } from '../../scenario/workload';
+import type { TracedRun } from '../replay';
+
+const OPERATION_WEIGHTS: Readonly<Record<string, number>> = { r: 2, w: 2, abort: 2, d: 3, l: 3, s: 5, append: 5 };
+/** More than the two reads and two writes that a workload's own operation is often rewritten to. */
+const OWN_OPERATION_WEIGHT = 9;
+
+function weight({ op, value }: Operation): number {
+  return (OPERATION_WEIGHTS[op] ?? OWN_OPERATION_WEIGHT) + (value === undefined ? 0 : 1);
+}
+
+/** What "simpler" means, most important first. */
+function sizeOf({ setup, entries }: TracedRun): number[] {
+  const { transactions, settings, model } = setup;
+  const unusualSettings = (model.settings ?? []).filter((setting) => settings[setting.name] !== setting.default);
+  const lateReplies = entries.filter(
+    ({ step, message }, index) => step.do === 'reply' && entries[index - 1].message?.id !== message!.id,
+  );
+  return [
+    transactions.length,
+    transactions.flatMap(({ operations }) => operations).reduce((sum, operation) => sum + weight(operation), 0),
+    entries.filter(({ step }) => isFault(step)).length,
+    setup.keys.length,
+    unusualSettings.length,
+    entries.length,
+    transactions.length - new Set(transactions.map(({ client }) => client)).size,
+    setup.initial.size + (setup.workload ? 1 : 0) + Number(settings.tablets),
+    lateReplies.length,
+  ];
+}
+
+export function isSimpler(candidate: TracedRun, best: TracedRun): boolean {
+  const [ours, theirs] = [sizeOf(candidate), sizeOf(best)];
+  const differs = ours.findIndex((measure, index) => measure !== theirs[index]);
+  return differs >= 0 && ours[differs] < theirs[differs];
+}

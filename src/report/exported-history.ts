@@ -1,0 +1,29 @@
+import { observe } from '../check/dependencies';
+import { WriteIndex } from '../check/writes';
+import type { ObservedOperation, ObservedTransaction } from '../history/observed';
+import type { Access } from '../history/run';
+import type { TracedRun } from '../replay/replay';
+
+/**
+ * A run as a Jepsen history: list-append if it holds only appends and reads, and otherwise registers whose values are
+ * the tags. The read that an append makes is kept, since it is what shows a lost update.
+ */
+export function exportedHistory({ setup, history }: Pick<TracedRun, 'setup' | 'history'>): ObservedTransaction[] {
+  const operations = setup.transactions.flatMap((transaction) => transaction.operations);
+  const isListAppend =
+    setup.initial.size === 0 &&
+    operations.every(({ op }) => op === 'append' || op === 'r' || op === 's' || op === 'abort');
+  const observed = observe(history, new WriteIndex(history), (tag) => tag);
+  const all = isListAppend
+    ? observed.map((transaction, index) => ({
+        ...transaction,
+        operations: history.transactions[index].accesses.map(asListOperation),
+      }))
+    : observed;
+  return all.filter((transaction) => transaction.operations.length > 0);
+}
+
+function asListOperation({ kind, key, value }: Access): ObservedOperation {
+  const list = Array.isArray(value) ? value : [];
+  return kind === 'write' ? { kind: 'append', key, value: list.at(-1) } : { kind: 'read-list', key, values: list };
+}

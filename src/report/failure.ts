@@ -1,0 +1,75 @@
+import colors from 'picocolors';
+import { AUDIT_ID, nameOf, showValue } from '../history/run';
+import { isFault } from '../kernel/steps';
+import type { TracedRun } from '../replay/replay';
+import { showTransaction } from '../scenario/operations';
+import { type StoryLine, storyOf } from './story';
+
+/** A run that could not be shrunk is cut to its end, where the failure is. */
+const MAX_FAILURE_LINES = 150;
+
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString('en-US')} ${noun}${count === 1 ? '' : 's'}`;
+}
+
+/** Quotes a word for a POSIX shell, if it needs that. */
+export function shellWord(word: string): string {
+  return /^[\w./=:@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
+
+function showLine({ number, entry, text, consequences }: StoryLine, width: number): string {
+  const told = isFault(entry.step) ? colors.yellow(`! ${text}`) : `  ${text}`;
+  return `  ${colors.dim(`${number.padStart(width)}.`)} ${told}${colors.cyan(consequences.map((each) => `  => ${each}`).join(''))}`;
+}
+
+function lastOf(lines: string[], most: number): string[] {
+  return lines.length <= most
+    ? lines
+    : [`  (${plural(lines.length - most, 'earlier line')} left out)`, ...lines.slice(-most)];
+}
+
+/** The transactions, the steps as a numbered story, and what the audit read. */
+export function showRun({ setup, entries, history }: TracedRun, most: number = Number.POSITIVE_INFINITY): string {
+  const story = storyOf(entries, setup.model);
+  const width = 2 * String(entries.length).length + 1;
+  const cells = (pairs: Iterable<readonly [string, Parameters<typeof showValue>[0]]>): string =>
+    [...pairs]
+      .slice(0, most)
+      .map(([key, value]) => `${key} = ${showValue(value)}`)
+      .join(', ');
+  const audit = history.transactions.find(({ id }) => id === AUDIT_ID);
+  const settings = (setup.model.settings ?? []).filter((setting) => setup.settings[setting.name] !== setting.default);
+  return [
+    ...(settings.length > 0
+      ? [`  With ${settings.map(({ name }) => `${name}=${setup.settings[name]}`).join(', ')}`]
+      : []),
+    ...(setup.initial.size > 0 ? [`  At the start: ${cells(setup.initial)}`] : []),
+    ...lastOf(
+      setup.transactions.map(({ id, operations }) => `  ${nameOf(id)}: ${showTransaction(operations)}`),
+      most,
+    ),
+    '',
+    ...lastOf(
+      story.map((line) => showLine(line, width)),
+      most,
+    ),
+    ...(audit?.accesses.length
+      ? [`  Then the audit reads ${cells(audit.accesses.map(({ key, value }) => [key, value]))}.`]
+      : []),
+  ].join('\n');
+}
+
+export function showViolation({ violation }: TracedRun): string {
+  const { property, message, anomaly } = violation!;
+  const lines = [`${colors.red(colors.bold(`${property} violated.`))} ${message}`];
+  if (anomaly && anomaly.edges.length > 0) {
+    lines.push(`  What clients saw is ${anomaly.type}:`, ...anomaly.edges.map(({ sentence }) => `    ${sentence}`));
+  } else if (anomaly) {
+    lines.push(`  What clients saw is ${anomaly.type}.`);
+  }
+  return lines.join('\n');
+}
+
+export function showFailure(run: TracedRun): string {
+  return `${showViolation(run)}\n\n${showRun(run, MAX_FAILURE_LINES)}`;
+}

@@ -1,0 +1,102 @@
+import { showValue } from '../history/run';
+import { type ExpiryStep, type MessageStep, messageName, SESSION_LEASE } from '../kernel/steps';
+import type { TracedMessage, TraceEntry } from '../kernel/trace';
+import type { RunNotice } from '../scenario/journal';
+import type { Model } from '../scenario/model';
+
+/** Puts steps into words. */
+
+function plainly(data: unknown): string {
+  if (typeof data !== 'object' || data === null) return String(data);
+  if (Array.isArray(data)) return `[${data.map(plainly).join(' ')}]`;
+  if ('tag' in data && 'value' in data) return plainly(data.value);
+  const fields = Object.entries(data).filter(([, value]) => value !== undefined);
+  return fields.map(([field, value]) => `${field} ${plainly(value)}`).join(', ');
+}
+
+/** A request's details and its reply, in the model's words where it has them. */
+export function describeMessage({ request, reply }: TracedMessage, model: Model): { request: string; reply: string } {
+  let described: ReturnType<NonNullable<Model['describe']>> | undefined;
+  try {
+    described = model.describe?.(request, reply);
+  } catch {
+    // A variant may send messages that its base model has no words for.
+  }
+  const { type: _type, key: _key, ...details } = request;
+  return {
+    request: described?.request ?? plainly(details),
+    reply: reply === undefined ? '' : (described?.reply ?? plainly(reply)),
+  };
+}
+
+function describeMessageStep(step: MessageStep, message: TracedMessage, model: Model): string {
+  const name = messageName(step);
+  const { request, reply } = describeMessage(message, model);
+  switch (step.do) {
+    case 'deliver':
+      return `${message.to} handles ${name}${request ? ` (${request})` : ''}${reply ? `: ${reply}` : ''}`;
+    case 'reply':
+      return `the answer to ${name} arrives${reply ? `: ${reply}` : ''}`;
+    case 'drop':
+      return `${message.wasHandled ? `the answer to ${name}` : name} is lost`;
+    case 'duplicate':
+      return `the network duplicates ${name}`;
+    case 'timeout':
+      return `${name} times out`;
+  }
+}
+
+function describeExpiry({ lease, of }: ExpiryStep): string {
+  return `${of}'s ${lease} ${lease === SESSION_LEASE ? 'lease ends' : 'expires'}`;
+}
+
+export function describeStep({ step, message }: TraceEntry, model: Model): string {
+  switch (step.do) {
+    case 'begin':
+      return `${step.by} begins`;
+    case 'wake':
+      return `${step.by}${step.task ? `'s ${step.task}` : ''} wakes up`;
+    case 'expire':
+      return describeExpiry(step);
+    case 'crash':
+      return `${/^T\d+$/.test(step.node) ? `${step.node}'s client` : step.node} crashes`;
+    case 'restart':
+      return `${step.node} restarts`;
+    case 'disturb':
+      return `${step.fault.replaceAll('-', ' ')} at ${step.node}`;
+    default:
+      return describeMessageStep(step, message!, model);
+  }
+}
+
+/** What a step meant for the transactions: reads, commit points and outcomes. */
+export function describeConsequences({ notices }: TraceEntry): string[] {
+  return (notices as RunNotice[]).flatMap((notice) => {
+    if (notice.type === 'commit-point') return [`${notice.transaction}'s commit point`];
+    if (notice.type === 'outcome') return [`${notice.transaction} reports ${notice.outcome}`];
+    if (notice.type !== 'access' || notice.access.kind !== 'read') return [];
+    const { key, value } = notice.access;
+    return [`${notice.transaction} ${value === null ? `finds no ${key}` : `reads ${key} = ${showValue(value)}`}`];
+  });
+}
+
+export interface StoryLine {
+  /** Such as "7", or "7-8" for a request whose reply follows at once. */
+  readonly number: string;
+  readonly entry: TraceEntry;
+  readonly text: string;
+  readonly consequences: readonly string[];
+}
+
+export function storyOf(entries: readonly TraceEntry[], model: Model): StoryLine[] {
+  const lines: StoryLine[] = [];
+  for (let index = 0; index < entries.length; index++) {
+    const [entry, next] = [entries[index], entries[index + 1]];
+    const isAnswered =
+      entry.step.do === 'deliver' && next?.step.do === 'reply' && next.message!.id === entry.message!.id;
+    const consequences = (isAnswered ? [entry, next] : [entry]).flatMap(describeConsequences);
+    const number = isAnswered ? `${++index}-${index + 1}` : String(index + 1);
+    lines.push({ number, entry, text: describeStep(entry, model), consequences });
+  }
+  return lines;
+}

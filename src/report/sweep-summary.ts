@@ -1,0 +1,41 @@
+import colors from 'picocolors';
+import { plural } from './failure';
+
+export interface SweepTotals {
+  readonly seeds: number;
+  readonly steps: number;
+  readonly transactions: number;
+  readonly committed: number;
+  readonly digest: string;
+  readonly faults: Readonly<Record<string, number>>;
+  readonly probes: Readonly<Record<string, number>>;
+}
+
+function listing(title: string, counts: readonly (readonly [string, number])[]): string[] {
+  if (counts.length === 0) return [];
+  return ['', title, ...counts.map(([name, count]) => `${count.toLocaleString('en-US').padStart(12)}  ${name}`)];
+}
+
+export function showTotals({ seeds, steps, transactions, committed, digest, faults, probes }: SweepTotals): string {
+  const unreached = Object.keys(probes).filter((name) => probes[name] === 0);
+  return [
+    `${plural(seeds, 'seed')}, ${plural(steps, 'step')}, ${plural(transactions, 'transaction')} (${committed.toLocaleString('en-US')} committed); digest ${digest}`,
+    ...listing('Faults injected', Object.entries(faults)),
+    ...listing(
+      'Probes reached',
+      Object.entries(probes).filter(([, count]) => count > 0),
+    ),
+    ...(unreached.length > 0
+      ? ['', colors.yellow('Probes never reached'), ...unreached.map((name) => `${' '.repeat(14)}${name}`)]
+      : []),
+  ].join('\n');
+}
+
+/** Rows of cells as aligned text. Numbers stand to the right. */
+export function table(rows: readonly (readonly (string | number)[])[]): string {
+  const widths = rows[0].map((_, column) => Math.max(...rows.map((row) => String(row[column]).length)));
+  const isNumeric = widths.map((_, column) => rows.some((row) => typeof row[column] === 'number'));
+  const pad = (cell: string | number, column: number): string =>
+    String(cell)[isNumeric[column] ? 'padStart' : 'padEnd'](widths[column]);
+  return rows.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
+}

@@ -1,0 +1,59 @@
+import type { Scenario } from '../scenario/scenario';
+import { ENDLESS_LOOP, HUNG, watched } from '../scenario/watchdog';
+import { mostTransactions } from '../simulate/draw';
+import { simulate } from '../simulate/simulate';
+import { DETERMINISM, findDivergence } from './determinism';
+import { addCause, addRun, emptyTally, type Tally } from './tally';
+
+/** Both ends are included. */
+export interface SeedRange {
+  readonly first: number;
+  readonly last: number;
+}
+
+export interface RangeOptions {
+  /** Stop at the first failing seed. */
+  readonly bail?: boolean;
+  /** A seed to rerun besides the usual sample, so that even a short sweep has one. */
+  readonly alsoRerun?: number;
+}
+
+/** One seed in so many is rerun for its digest, and one in so many more to compare every message. */
+const RERUN_EVERY = 64;
+const COMPARE_EVERY = 4096;
+const COMPARE_UP_TO_STEPS = 100_000;
+/** A watchdog costs a thread, so one watches as many seeds as fit in this time. */
+const WATCH_MILLISECONDS = 200;
+
+export function runRange(scenario: Scenario, { first, last }: SeedRange, options: RangeOptions = {}): Tally {
+  const tally = emptyTally();
+  let seed = first;
+  const runSome = (): void => {
+    const until = performance.now() + WATCH_MILLISECONDS;
+    do runSeed(scenario, seed, tally, options);
+    while (++seed <= last && !tally.stopped && performance.now() < until);
+  };
+  while (seed <= last && !tally.stopped) {
+    if (watched(mostTransactions(scenario), runSome) !== HUNG) continue;
+    // Every further seed might take as long, so a hang ends the sweep.
+    tally.seeds = seed - first + 1;
+    tally.stopped = true;
+    addCause(tally, ENDLESS_LOOP.property, { seed, count: 1 });
+  }
+  return tally;
+}
+
+function runSeed(scenario: Scenario, seed: number, tally: Tally, { bail, alsoRerun }: RangeOptions): void {
+  const run = simulate(scenario, seed);
+  addRun(tally, run);
+  const comparesMessages = (seed % COMPARE_EVERY === 0 || seed === alsoRerun) && run.steps <= COMPARE_UP_TO_STEPS;
+  const diverges =
+    (comparesMessages && findDivergence(scenario, seed) !== undefined) ||
+    (seed % RERUN_EVERY === 0 && String(simulate(scenario, seed).digest) !== String(run.digest));
+  if (run.violation?.inconclusive && !diverges) {
+    tally.inconclusive++;
+  } else if (run.violation || diverges) {
+    addCause(tally, diverges ? DETERMINISM : run.violation!.property, { seed, count: 1 });
+    tally.stopped = bail === true;
+  }
+}

@@ -1,0 +1,43 @@
+import type { TracedRun } from '../replay/replay';
+import type { Scenario } from '../scenario/scenario';
+import { applicableProbes, possibleFaults, scopeOf } from '../scenario/scope';
+import { drawSetup, mostTransactions } from '../simulate/draw';
+import { investigate } from './investigate';
+import type { Tally } from './tally';
+
+const SAMPLED_SETUPS = 200;
+const SAMPLED_TRANSACTIONS = 50_000;
+
+export interface Finding {
+  readonly seed: number;
+  /** What the seed violated before shrinking, and how many seeds did likewise. */
+  readonly cause: string;
+  readonly count: number;
+  readonly run: TracedRun;
+}
+
+/** One shrunk run for each cause, lowest seed first. */
+export function findingsOf(scenario: Scenario, { causes }: Tally, shrinks = true): Finding[] {
+  return Object.entries(causes)
+    .sort(([, a], [, b]) => a.seed - b.seed)
+    .map(([cause, { seed, count }]) => ({ seed, cause, count, run: investigate(scenario, seed, cause, shrinks) }));
+}
+
+/** Every probe that applies to the scenario, or was reached all the same, with its count. */
+export function probeCounts(scenario: Scenario, { probes }: Pick<Tally, 'probes'>): Record<string, number> {
+  const samples = Math.min(SAMPLED_SETUPS, Math.ceil(SAMPLED_TRANSACTIONS / mostTransactions(scenario)));
+  const setups = Array.from({ length: samples }, (_, index) => drawSetup(scenario, index + 1));
+  const names = applicableProbes(scenario.model, scopeOf(setups, possibleFaults(scenario)));
+  return Object.fromEntries([...names, ...Object.keys(probes).sort()].map((name) => [name, probes[name] ?? 0]));
+}
+
+/** The totals as `sweep --json` prints them. */
+export function totalsOf(
+  scenario: Scenario,
+  tally: Tally,
+): Omit<Tally, 'digest' | 'causes' | 'stopped' | 'windows' | 'inconclusive'> & { digest: string } {
+  const { seeds, steps, idleSteps, transactions, committed } = tally;
+  const digest = tally.digest.map((lane) => lane.toString(16).padStart(8, '0')).join('');
+  const faults = Object.fromEntries(Object.entries(tally.faults).sort());
+  return { seeds, steps, idleSteps, transactions, committed, digest, faults, probes: probeCounts(scenario, tally) };
+}

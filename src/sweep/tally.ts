@@ -1,0 +1,97 @@
+import { AUDIT_ID } from '../history/run';
+import type { SimulatedRun } from '../simulate/simulate';
+
+/** Seeds that failed in the same way. */
+export interface Cause {
+  /** The lowest of them. */
+  seed: number;
+  count: number;
+}
+
+type Counts = Record<string, number>;
+
+/** What a set of seeds came to. Plain data of bounded size, which merges in any order to the same result. */
+export interface Tally {
+  seeds: number;
+  steps: number;
+  idleSteps: number;
+  transactions: number;
+  committed: number;
+  /** The runs' digests, summed lane by lane. */
+  digest: [high: number, low: number];
+  faults: Counts;
+  probes: Counts;
+  /** For each phase of the protocol, such as "prewrite sent", the faults that met it. */
+  windows: Record<string, Counts>;
+  /** By violated property. */
+  causes: Record<string, Cause>;
+  /** Seeds on which a checker ran out of budget. */
+  inconclusive: number;
+  /** Set when the last seed ended the range early: it failed under `bail`, or it hung. */
+  stopped: boolean;
+}
+
+export function emptyTally(): Tally {
+  const totals = { seeds: 0, steps: 0, idleSteps: 0, transactions: 0, committed: 0, inconclusive: 0 };
+  return { ...totals, digest: [0, 0], faults: {}, probes: {}, windows: {}, causes: {}, stopped: false };
+}
+
+function add(counts: Counts, name: string, count: number): void {
+  counts[name] = (counts[name] ?? 0) + count;
+}
+
+function addDigest({ digest }: Tally, high: number, low: number): void {
+  digest[0] = (digest[0] + high) >>> 0;
+  digest[1] = (digest[1] + low) >>> 0;
+}
+
+export function addCause({ causes }: Tally, property: string, { seed, count }: Cause): void {
+  const known = causes[property];
+  causes[property] = { seed: Math.min(seed, known?.seed ?? seed), count: count + (known?.count ?? 0) };
+}
+
+/** Counts all of a run but its verdict. */
+export function addRun(tally: Tally, run: SimulatedRun): void {
+  tally.seeds++;
+  tally.steps += run.steps;
+  tally.idleSteps += run.idleSteps;
+  for (const { id, outcome } of run.history.transactions) {
+    if (id === AUDIT_ID) continue;
+    tally.transactions++;
+    if (outcome === 'committed') tally.committed++;
+  }
+  addDigest(tally, run.digest.high, run.digest.low);
+  for (const [fault, count] of run.faults) add(tally.faults, fault, count);
+  for (const probe of run.probes) add(tally.probes, probe, 1);
+  for (const [request, handled, fault] of run.windows) {
+    const phase = phaseName(request, handled);
+    tally.windows[phase] ??= {};
+    add(tally.windows[phase], fault, 1);
+  }
+}
+
+const phaseNames = new Map<string, readonly [sent: string, handled: string]>();
+
+/** Cached, because a freshly joined string is slow to look up. */
+function phaseName(request: string, handled: boolean): string {
+  if (!phaseNames.has(request)) phaseNames.set(request, [`${request} sent`, `${request} handled`]);
+  return phaseNames.get(request)![handled ? 1 : 0];
+}
+
+export function mergeTally(tally: Tally, other: Tally): void {
+  for (const total of ['seeds', 'steps', 'idleSteps', 'transactions', 'committed', 'inconclusive'] as const) {
+    tally[total] += other[total];
+  }
+  addDigest(tally, ...other.digest);
+  const addAll = (counts: Counts, more: Counts): void => {
+    for (const [name, count] of Object.entries(more)) add(counts, name, count);
+  };
+  addAll(tally.faults, other.faults);
+  addAll(tally.probes, other.probes);
+  for (const [phase, faults] of Object.entries(other.windows)) {
+    tally.windows[phase] ??= {};
+    addAll(tally.windows[phase], faults);
+  }
+  for (const [property, cause] of Object.entries(other.causes)) addCause(tally, property, cause);
+  tally.stopped ||= other.stopped;
+}
