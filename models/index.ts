@@ -6,6 +6,8 @@ export interface CatalogueEntry {
   readonly model: Model;
   /** Variants of the model that are known to be wrong. */
   readonly bugs: readonly Model[];
+  /** For a bug whose rule runs only under a certain workload, the name of that workload. It becomes the default. */
+  readonly workloadOfBug?: Readonly<Record<string, string>>;
 }
 
 /** The first is the default. */

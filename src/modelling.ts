@@ -32,12 +32,16 @@ export { keysBetween, splitKeys } from './scenario/keys';
 export {
   type Aborted,
   type Blueprint,
+  type Breach,
   type Deployment,
   defineModel,
   defineVariant,
+  type Job,
+  type JobTransaction,
   type Model,
   type Probe,
   type Scope,
+  type Transact,
   type Transaction,
 } from './scenario/model';
 export type { Random } from './scenario/random';

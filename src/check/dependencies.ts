@@ -4,6 +4,7 @@ import {
   ABSENT_TAG,
   type Access,
   INITIAL_TAG,
+  nameOf,
   type RunHistory,
   showValue,
   type TransactionRecord,
@@ -41,7 +42,7 @@ export function checkDependencies(
   // Judged again, now under names that a reader knows.
   const [found] = checkIsolation(observe(history, index, readableNames(history)), level, options).anomalies;
   const idOf = (at: number): number => transactions[at].id;
-  const worded = (text: string): string => text.replaceAll(/\bT0\b/g, 'the audit');
+  const worded = (text: string): string => text.replaceAll(/\bT(\d+)\b/g, (_, id) => nameOf(Number(id)));
   const anomaly: Anomaly = {
     ...found,
     message: worded(found.message),

@@ -16,6 +16,14 @@ export const MAX_WRITES_PER_TRANSACTION = 9_999;
 /** The final audit's id. Other transactions count from 1. */
 export const AUDIT_ID = 0;
 
+/** The ids of jobs' transactions lie above those of any workload, a block to each job. */
+const IDS_PER_JOB = 10_000_000;
+
+/** Jobs count from 1, and the closing job is 0. */
+export function jobTransactionId(job: number, serial: number): number {
+  return (job + 1) * IDS_PER_JOB + serial;
+}
+
 export function tagOf(transaction: number, write: number): number {
   return transaction * (MAX_WRITES_PER_TRANSACTION + 1) + write;
 }
@@ -45,6 +53,8 @@ export interface TransactionRecord {
   /** Places in the real-time order. `completedAt` is infinite until the client reports an outcome. */
   readonly invokedAt: number;
   completedAt: number;
+  /** What a job's transaction was for, such as `parse of a`. */
+  purpose?: string;
 }
 
 /** All that the checkers see of a run. */
@@ -56,8 +66,11 @@ export interface RunHistory {
   readonly regression: { readonly issued: number; readonly after: number } | undefined;
 }
 
+/** `W2.1` is the first transaction of the second job, or worker, and `R1` that of the closing job, their relief. */
 export function nameOf(id: number): string {
-  return id === AUDIT_ID ? 'the audit' : `T${id}`;
+  if (id < IDS_PER_JOB) return id === AUDIT_ID ? 'the audit' : `T${id}`;
+  const job = Math.floor(id / IDS_PER_JOB) - 1;
+  return `${job === 0 ? 'R' : `W${job}.`}${id % IDS_PER_JOB}`;
 }
 
 export function showValue(value: Value | null): string {

@@ -9,7 +9,7 @@ import type { Model } from '../scenario/model';
 import { parseTransaction } from '../scenario/operations';
 import type { Scenario, ScenarioSpec, Setup } from '../scenario/scenario';
 import { BENCH_SETTINGS, checkSettings, MAX_CLIENTS } from '../scenario/settings';
-import type { Workload } from '../scenario/workload';
+import { equipped, type Workload } from '../scenario/workload';
 import { isFileName, loadDefault } from './load';
 import { localSpec } from './paths';
 
@@ -50,8 +50,19 @@ export function resolveLevel(name: string): Level {
   ).name;
 }
 
+/** The workload that was named or, failing that, the one without which the bug's rule never runs. */
+function chosenWorkload(
+  { workload, bug }: Pick<ScenarioSpec, 'workload' | 'bug'>,
+  model: string,
+): Workload | undefined {
+  const entry = catalogue.find((each) => each.model.name === model.toLowerCase());
+  const name = workload ?? (bug === undefined ? undefined : entry?.workloadOfBug?.[bug.toLowerCase()]);
+  return name === undefined ? undefined : resolveWorkload(name);
+}
+
 export function resolveScenario(spec: ScenarioSpec): Scenario {
-  const model = resolveModel(spec.model, spec.bug);
+  const workload = chosenWorkload(spec, spec.model ?? catalogue[0].model.name);
+  const model = equipped(resolveModel(spec.model, spec.bug), workload);
   const settings = checkSettings(spec.set ?? {}, [...BENCH_SETTINGS, ...(model.settings ?? [])]);
   const transactions = spec.txn?.length ? spec.txn.map(parseTransaction) : undefined;
   if (transactions && spec.workload !== undefined) throw new InputError('give either --txn or --workload, not both');
@@ -62,7 +73,7 @@ export function resolveScenario(spec: ScenarioSpec): Scenario {
     level: spec.level === undefined ? model.promise : resolveLevel(spec.level),
     settings,
     faults: resolveFaults(spec.faults),
-    workloads: spec.workload === undefined ? defaultMix : [resolveWorkload(spec.workload)],
+    workloads: workload === undefined ? defaultMix : [workload],
     transactions,
   };
 }
@@ -70,7 +81,8 @@ export function resolveScenario(spec: ScenarioSpec): Scenario {
 /** The setup of a saved case, with its bug on or off. */
 export function resolveCase(saved: SavedCase, withBug: boolean): Setup {
   const files = localSpec({ model: saved.model, workload: saved.workload });
-  const model = resolveModel(files.model, withBug ? saved.bug : undefined);
+  const workload = chosenWorkload({ workload: files.workload, bug: saved.bug }, saved.model);
+  const model = equipped(resolveModel(files.model, withBug ? saved.bug : undefined), workload);
   const defaults = Object.fromEntries((model.settings ?? []).map((setting) => [setting.name, setting.default]));
   const known = [...BENCH_SETTINGS, ...(model.settings ?? [])];
   return {
@@ -81,7 +93,7 @@ export function resolveCase(saved: SavedCase, withBug: boolean): Setup {
     keys: [...new Set(saved.keys)].sort(),
     initial: new Map(saved.initial),
     transactions: saved.transactions,
-    workload: files.workload === undefined ? undefined : resolveWorkload(files.workload),
+    workload: saved.workload === undefined ? undefined : workload,
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Violation } from '../check/violation';
-import { AUDIT_ID } from '../history/run';
+import { AUDIT_ID, type RunHistory } from '../history/run';
 import type { Process } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
 import type { ServerState, System } from '../kernel/server';
@@ -8,7 +8,7 @@ import type { Trace } from '../kernel/trace';
 import { World } from '../kernel/world';
 import { runTransaction, transactionName } from './client';
 import type { Journal } from './journal';
-import type { Setup } from './scenario';
+import { allKeys, type Setup } from './scenario';
 import type { Operation } from './workload';
 
 /** A fresh client has this many steps to read a key, and as many to commit a write to it. */
@@ -24,7 +24,7 @@ export interface Rest {
   readonly now: number;
 }
 
-function fork({ system, states, now }: Rest, listener: Journal | typeof UNHEARD, trace?: Trace): Stepper {
+export function fork({ system, states, now }: Rest, listener: Journal | typeof UNHEARD, trace?: Trace): Stepper {
   const world = new World(system, { listener, forkOf: states, trace });
   world.now = now;
   const stepper = new Stepper(world);
@@ -57,7 +57,7 @@ function* readThenWrite(client: Client<object>, trial: Trial): Process<void> {
 
 /** Tries each key on its own copy of the servers, because touching one key may repair another. */
 export function checkProgress(setup: Setup, rest: Rest): Violation | undefined {
-  for (const key of setup.keys) {
+  for (const key of allKeys(setup)) {
     const trial: Trial = { setup, key, hasRead: false, hasCommitted: false };
     const stepper = fork(rest, UNHEARD);
     stepper.world.addClient('newcomer', readThenWrite, trial);
@@ -77,7 +77,7 @@ export function checkProgress(setup: Setup, rest: Rest): Violation | undefined {
 }
 
 function readEverything(client: Client<object>, setup: Setup): Process<unknown> {
-  const operations = setup.keys.map((key): Operation => ({ op: 'r', key }));
+  const operations = allKeys(setup).map((key): Operation => ({ op: 'r', key }));
   return runTransaction(client, setup, { id: AUDIT_ID, client: 0, operations }, transactionName(AUDIT_ID));
 }
 
@@ -96,12 +96,13 @@ export function audit(setup: Setup, rest: Rest, journal: Journal, trace?: Trace)
   return { property: 'progress', message, transactions: [] };
 }
 
-export function checkModelInvariants({ model }: Setup, rest: Rest): Violation | undefined {
+export function checkModelInvariants({ model }: Setup, rest: Rest, history: RunHistory): Violation | undefined {
   if (!model.invariants) return undefined;
   const { world } = fork(rest, UNHEARD);
   for (const { name, check } of model.invariants) {
-    const message = check(rest.system.cluster, (server) => world.hostOf(world.nodeOf(server)!) as never);
-    if (message !== undefined) return { property: name, message, transactions: [] };
+    const breach = check(rest.system.cluster, (server) => world.hostOf(world.nodeOf(server)!) as never, history);
+    if (typeof breach === 'string') return { property: name, message: breach, transactions: [] };
+    if (breach !== undefined) return { property: name, ...breach };
   }
   return undefined;
 }

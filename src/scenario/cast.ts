@@ -2,7 +2,8 @@ import { INITIAL_TAG, type Version } from '../history/run';
 import type { Body } from '../kernel/participant';
 import type { System } from '../kernel/server';
 import { type ClientPlan, clientName, runClient } from './client';
-import type { Setup } from './scenario';
+import { type JobPlan, runJob } from './job';
+import { allKeys, type Setup } from './scenario';
 import type { PlannedTransaction } from './workload';
 
 /** Everyone who takes part in a run: the model's servers, and the processes that are there from the start. */
@@ -13,7 +14,8 @@ export interface Cast {
 
 /** The servers are in their first state, which a run changes in place, so each run needs a cast of its own. */
 export function castOf(setup: Setup): Cast {
-  const { model, settings, keys } = setup;
+  const { model, settings } = setup;
+  const keys = allKeys(setup);
   const initial = new Map<string, Version>();
   for (const [key, value] of setup.initial) initial.set(key, { value, tag: INITIAL_TAG });
   const { cluster, servers, jobs = [] } = model.deploy({ rules: model.rules, settings, keys, initial });
@@ -26,6 +28,8 @@ export function castOf(setup: Setup): Cast {
   byClient.forEach((transactions, client) => {
     clients.push({ name: clientName(client), body: runClient, args: { setup, transactions } satisfies ClientPlan });
   });
-  for (const job of jobs) clients.push({ name: job.name, body: job.run, args: undefined });
+  for (const [index, job] of jobs.entries()) {
+    clients.push({ name: job.name, body: runJob, args: { setup, job, number: index + 1 } satisfies JobPlan });
+  }
   return { system: { rules: model.rules, cluster, servers }, clients };
 }

@@ -1,12 +1,12 @@
 import type { Outcome } from '../history/observed';
-import { AUDIT_ID } from '../history/run';
+import { AUDIT_ID, nameOf } from '../history/run';
 import { beginAs, type Process } from '../kernel/effects';
 import { InputError } from '../kernel/input-error';
 import type { Client } from '../kernel/participant';
 import { BUILT_IN_OPERATIONS } from './operations';
 import { GIVEN_UP, RecordedStore, report } from './recorded-store';
-import type { Setup } from './scenario';
-import type { Operation, OperationBody, PlannedTransaction } from './workload';
+import { allKeys, type Setup } from './scenario';
+import type { Operation, OperationBody, PlannedTransaction, Store } from './workload';
 
 export interface ClientPlan {
   readonly setup: Setup;
@@ -18,7 +18,7 @@ const transactionNames: string[] = [];
 /** The name under which a transaction acts in steps. Cached, since names are looked up far more often than made. */
 export function transactionName(id: number): string {
   if (id === AUDIT_ID) return 'audit';
-  if (id >= 1024) return `T${id}`;
+  if (id >= 1024) return nameOf(id);
   transactionNames[id] ??= `T${id}`;
   return transactionNames[id];
 }
@@ -36,23 +36,26 @@ export function* runClient(client: Client<object>, { setup, transactions }: Clie
   }
 }
 
+/** `unplanned` is the body of a job's transaction, which has no list of operations. */
 export function* runTransaction(
   client: Client<object>,
   setup: Setup,
   planned: PlannedTransaction,
   name: string,
+  unplanned?: (store: Store, startTs: number | undefined) => Process<unknown>,
 ): Process<Outcome> {
   report(client, { type: 'invoke', transaction: name, id: planned.id, client: planned.client });
   let outcome: Outcome = 'aborted';
   const transaction = yield* setup.model.begin(client, name);
   if (transaction !== 'aborted') {
     report(client, { type: 'start-ts', transaction: name, startTs: transaction.startTs });
-    const store = new RecordedStore(client, transaction, planned.id, name, setup.keys);
+    const store = new RecordedStore(client, transaction, planned.id, name, allKeys(setup));
     try {
       for (const operation of planned.operations) {
         if (operation.op === 'abort') throw GIVEN_UP;
         yield* bodyOf(setup, operation)(store, operation as Required<Operation>);
       }
+      if (unplanned) yield* unplanned(store, transaction.startTs);
       outcome = yield* transaction.commit();
     } catch (thrown) {
       if (thrown !== GIVEN_UP) throw thrown;

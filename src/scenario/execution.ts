@@ -6,8 +6,9 @@ import type { Stepper } from '../kernel/stepper';
 import type { Trace } from '../kernel/trace';
 import { World } from '../kernel/world';
 import { castOf } from './cast';
+import { runClosingJob } from './job';
 import { Journal, type RunNotice } from './journal';
-import { judge } from './judge';
+import { judgeClosed } from './judge';
 import type { Setup } from './scenario';
 
 /** One run of a setup, from its first state to its verdict. A driver sets `world.scheduler`, then calls `start`. */
@@ -47,14 +48,19 @@ export class Execution {
   get patience(): number {
     let longest = 0;
     for (const { operations } of this.setup.transactions) longest = Math.max(longest, operations.length);
-    return 300 + 100 * this.clients.length + 20 * (longest + this.setup.keys.length);
+    const { model, keys } = this.setup;
+    // Jobs that look for work may ask every server several times before they end.
+    const searching = model.closingJob ? 20 * this.clients.length * this.world.system.servers.length : 0;
+    return 300 + 100 * this.clients.length + 20 * (longest + keys.length) + searching;
   }
 
   /** Finishes in the fair order, audits, and checks. */
   conclude(stepper: Stepper, auditTrace?: Trace): Violation | undefined {
     const { world, journal } = this;
     if (!stepper.finish(this.patience, () => journal.clock)) return this.stuck();
-    return judge(
+    const unfinished = runClosingJob(this.setup, stepper, journal);
+    if (unfinished) return unfinished;
+    return judgeClosed(
       this.setup,
       { system: world.system, states: world.serverStates(), now: world.now },
       journal,

@@ -7,6 +7,7 @@ export type ClientNotice =
   | { readonly type: 'invoke'; readonly transaction: string; readonly id: number; readonly client: number }
   | { readonly type: 'start-ts'; readonly transaction: string; readonly startTs: number | undefined }
   | { readonly type: 'access'; readonly transaction: string; readonly access: Access }
+  | { readonly type: 'purpose'; readonly transaction: string; readonly purpose: string }
   | { readonly type: 'outcome'; readonly transaction: string; readonly outcome: Outcome };
 
 export type RunNotice = ClientNotice | ModelNotice;
@@ -51,6 +52,9 @@ export class Journal implements RunHistory {
         if (record) record.commitTs = notice.commitTs;
         break;
       }
+      case 'purpose':
+        this.byName.get(notice.transaction)!.purpose = notice.purpose;
+        break;
       case 'probe':
         this.probes.push(notice.name);
     }

@@ -1,11 +1,12 @@
 import type { Level } from '../history/levels';
 import type { Outcome } from '../history/observed';
-import type { Version } from '../history/run';
+import type { RunHistory, Version } from '../history/run';
 import type { Process, Request } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
 import type { Host, Server } from '../kernel/server';
 import type { FaultKind } from './faults';
 import type { Setting, Settings } from './settings';
+import type { Store } from './workload';
 
 /** What an operation gives if the transaction cannot go on. The bench then calls `abort`. */
 export type Aborted = 'aborted';
@@ -32,10 +33,21 @@ export interface Blueprint<Rules> {
   readonly initial: ReadonlyMap<string, Version>;
 }
 
+/** A transaction that a job has begun. */
+export interface JobTransaction {
+  readonly store: Store;
+  readonly startTs: number | undefined;
+  /** Puts what it is for into the history. */
+  declare(purpose: string): void;
+}
+
+/** Runs and commits a transaction that joins the history. `serial` counts the job's transactions from 1. */
+export type Transact = (serial: number, body: (transaction: JobTransaction) => Process<unknown>) => Process<Outcome>;
+
 /** Background work that is there from the start, on a node of its own, and that ends by itself. */
 export interface Job<Rules, Cluster> {
   readonly name: string;
-  run(client: Client<Rules, Cluster>): Process<unknown>;
+  run(client: Client<Rules, Cluster>, transact: Transact): Process<unknown>;
 }
 
 export interface Deployment<Rules, Cluster> {
@@ -69,11 +81,22 @@ export interface Probe {
   readonly crashDuring?: { readonly request: string; readonly handled: boolean };
 }
 
-/** Something that holds of the servers once a run has come to rest. */
+/** A broken invariant, with the transactions and the key to blame. */
+export interface Breach {
+  readonly message: string;
+  readonly transactions: readonly number[];
+  readonly key?: string;
+}
+
+/** Something that holds of the servers once a run has come to rest, before the audit has repaired anything. */
 export interface ModelInvariant<Rules, Cluster> {
   readonly name: string;
   /** Returns a sentence if it is broken. `hostOf` gives a copy of a server. */
-  check(cluster: Cluster, hostOf: (server: string) => Host<Rules, Cluster>): string | undefined;
+  check(
+    cluster: Cluster,
+    hostOf: (server: string) => Host<Rules, Cluster>,
+    history: RunHistory,
+  ): string | Breach | undefined;
 }
 
 export interface Model<Rules extends object = object, Cluster = unknown> {
@@ -91,6 +114,10 @@ export interface Model<Rules extends object = object, Cluster = unknown> {
   readonly invariants?: readonly ModelInvariant<Rules, Cluster>[];
   /** Request types that do no work of their own, such as heartbeats. They count as idle traffic. */
   readonly idleRequests?: readonly string[];
+  /** Starts once all else has come to rest, and meets no faults. It stands for jobs that would be restarted for ever. */
+  readonly closingJob?: Job<Rules, Cluster>;
+  /** Keys that the model keeps beside the workload's, such as an index. They are deployed and audited like the rest. */
+  derivedKeys?(keys: readonly string[]): readonly string[];
   deploy(blueprint: Blueprint<Rules>): Deployment<Rules, Cluster>;
   /** `name` is the transaction's, such as `T2`. */
   begin(client: Client<Rules, Cluster>, name: string): Process<Transaction | Aborted>;

@@ -33,6 +33,17 @@ export interface Setup {
   readonly workload?: Workload | undefined;
 }
 
+const keysWithDerived = new WeakMap<Setup, readonly string[]>();
+
+/** The setup's keys and those that the model derives from them, in order. */
+export function allKeys(setup: Setup): readonly string[] {
+  const { model, keys } = setup;
+  if (model.derivedKeys === undefined) return keys;
+  if (!keysWithDerived.has(setup))
+    keysWithDerived.set(setup, [...new Set([...keys, ...model.derivedKeys(keys)])].sort());
+  return keysWithDerived.get(setup)!;
+}
+
 /** The plainest setup of some transactions: a client for each, a tablet for each key, and default settings. */
 export function plainSetup(
   { model, level, settings: fixed }: Pick<Scenario, 'model' | 'level' | 'settings'>,

@@ -1,6 +1,8 @@
 import type { Level } from '../history/levels';
 import type { RunHistory, Value } from '../history/run';
 import type { Process } from '../kernel/effects';
+import { InputError } from '../kernel/input-error';
+import type { Model } from './model';
 import type { Random } from './random';
 
 /**
@@ -59,4 +61,14 @@ export interface Workload {
   /** Operations of its own. Each should keep the invariants by itself, since shrinking removes others around it. */
   readonly operations?: Readonly<Record<string, OperationBody>>;
   readonly invariants?: readonly Invariant[];
+  /** The model with what this workload needs added, such as observers, or nothing if the model cannot run it. */
+  equip?(model: Model): Model | undefined;
+}
+
+/** The model as it runs under a workload. */
+export function equipped(model: Model, workload: Workload | undefined): Model {
+  if (workload?.equip === undefined) return model;
+  const result = workload.equip(model);
+  if (result === undefined) throw new InputError(`the model ${model.name} cannot run the workload ${workload.name}`);
+  return result;
 }
