@@ -18,13 +18,15 @@ export function* cleanUpForWriters(
 }
 
 /** Only the primary knows. If the owner looks dead, asking rolls it back. */
-export function askFate(client: PercolatorClient, { owner, startTs, primary: key }: LockInfo): Process<Fate> {
+export function askFate(_client: PercolatorClient, lock: LockInfo): Process<Fate> {
   // One attempt only: `retry` is here so that what follows depends on the answer, not on how it was reached.
-  return retry(null, function* (): Process<Fate> {
-    const ownerIsDead = (yield* call(LOCK_SERVICE, { type: 'session-check', owner })) === 'ended';
-    const fate = yield* call(client.cluster.tabletOf(key), { type: 'status-check', key, startTs, ownerIsDead });
-    return fate === 'timeout' ? { status: 'undecided' } : fate;
-  });
+  return retry(lock, askPrimary);
+}
+
+function* askPrimary({ owner, startTs, primary: key }: LockInfo, { cluster }: PercolatorClient): Process<Fate> {
+  const ownerIsDead = (yield* call(LOCK_SERVICE, { type: 'session-check', owner })) === 'ended';
+  const fate = yield* call(cluster.tabletOf(key), { type: 'status-check', key, startTs, ownerIsDead });
+  return fate === 'timeout' ? { status: 'undecided' } : fate;
 }
 
 export function* applyFate(client: PercolatorClient, key: string, lock: LockInfo, fate: Decided): Process<void> {

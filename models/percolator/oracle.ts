@@ -1,5 +1,6 @@
 import {
   type Address,
+  type Again,
   again,
   type Client,
   call,
@@ -100,13 +101,23 @@ export function oracleServer(firstTimestamp: number): Server<Oracle, RequestOf<O
 
 type OracleClient = Client<unknown, unknown, { replica: number | undefined }>;
 
+interface Order {
+  readonly from: Address<OracleProtocol>;
+  readonly count: number;
+}
+
 /** Asks until it has `count` timestamps in a row, and returns the first. */
-export function requestTimestamps(client: OracleClient, from: Address<OracleProtocol>, count: number): Process<number> {
-  const { memory } = client;
-  return retry(null, function* () {
-    const reply = yield* call(from, { type: 'timestamp', count, replica: memory.replica });
-    const granted = typeof reply === 'object';
-    memory.replica = granted ? reply.replica : undefined;
-    return granted ? reply.first : again(null);
-  });
+export function requestTimestamps(
+  _client: OracleClient,
+  from: Address<OracleProtocol>,
+  count: number,
+): Process<number> {
+  return retry({ from, count }, tryOracle);
+}
+
+function* tryOracle(order: Order, { memory }: OracleClient): Process<number | Again<Order>> {
+  const reply = yield* call(order.from, { type: 'timestamp', count: order.count, replica: memory.replica });
+  const granted = typeof reply === 'object';
+  memory.replica = granted ? reply.replica : undefined;
+  return granted ? reply.first : again(order);
 }

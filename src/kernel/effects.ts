@@ -106,10 +106,13 @@ export class Again<State> {
  * The bench then forgets how each attempt went, and keeps only `state`, the client's memory and the result. That is
  * what lets a search see a waiting client return to the same state. So these must be plain data, and `body` must
  * change nothing else that outlives it.
+ *
+ * `body` is also given the process's client, so that it can be a top-level function. Prefer that on a busy path: the
+ * first call of a newly made generator function costs as much as several steps.
  */
-export function retry<State, Result>(
+export function retry<State, Result, Self = unknown>(
   state: State,
-  body: (state: State) => Process<Result | Again<State>>,
+  body: (state: State, client: Self) => Process<Result | Again<State>>,
 ): Process<Exclude<Result, Again<State>>> {
   return effect('retry', body, state);
 }

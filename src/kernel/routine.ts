@@ -10,7 +10,7 @@ type Running = Iterator<Effect, unknown, unknown>;
 interface RetryFrame {
   readonly outer: RetryFrame | undefined;
   readonly caller: Running;
-  readonly body: (state: unknown) => Process<unknown>;
+  readonly body: (state: unknown, client: Client) => Process<unknown>;
   readonly trailLength: number;
   backOffs: number;
   waitsBeforeAttempt: number;
@@ -77,7 +77,7 @@ export class Routine {
   private attempt(frame: RetryFrame, state: unknown): void {
     this.fold(frame, 'attempt', state);
     frame.waitsBeforeAttempt = this.waits;
-    this.running = frame.body(state)[Symbol.iterator]();
+    this.running = frame.body(state, this.client)[Symbol.iterator]();
   }
 
   private pause(frame: RetryFrame, { state, backOffMilliseconds }: Again<unknown>): Effect {
