@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { MAX_SHARDS, type Shard } from '../fleet/shards';
 import type { SeedRange } from '../sweep/range';
 import { wholeNumber } from './scenario-options';
 
@@ -17,4 +18,10 @@ export function seedRange(text: string): SeedRange {
     );
   }
   return { first, last };
+}
+
+export function shardNumber(text: string): Shard {
+  const [, index, count] = (/^\s*(\d+)\s*\/\s*(\d+)\s*$/.exec(text) ?? []).map(Number);
+  if (index >= 1 && index <= count && count <= MAX_SHARDS) return { index, count };
+  throw new InvalidArgumentError(`Write it as I/N, such as 2/8, with I from 1 to N and N up to ${MAX_SHARDS}.`);
 }

@@ -1,31 +1,31 @@
 import { availableParallelism } from 'node:os';
 import type { Command } from 'commander';
-import colors from 'picocolors';
+import { type Shard, seedsOfShard } from '../../fleet/shards';
 import { resolveScenario } from '../../project/resolve';
 import { plural } from '../../report/failure';
-import { showTotals } from '../../report/sweep-summary';
 import type { SeedRange } from '../../sweep/range';
-import { findingsOf, totalsOf } from '../../sweep/summary';
 import { sweep } from '../../sweep/sweep';
 import type { Tally } from '../../sweep/tally';
-import { publishFailure } from '../failures';
-import { conclude, type OutputOptions, type Verdict, withOutputOptions } from '../output';
+import { withJunitOption } from '../junit';
+import { withOutputOptions } from '../output';
 import { Progress } from '../progress';
 import { duration, type NamedSpec, specOf, wholeNumber, withScenarioOptions } from '../scenario-options';
-import { MAX_JOBS, MAX_SEED, seedRange } from '../seed-options';
+import { MAX_JOBS, MAX_SEED, seedRange, shardNumber } from '../seed-options';
+import { type ConclusionOptions, concludeSweep } from '../sweep-conclusion';
 
 const DEFAULT_SEEDS = 1000;
 
-interface Options extends NamedSpec, OutputOptions {
+interface Options extends NamedSpec, ConclusionOptions {
   readonly seeds?: SeedRange;
   readonly jobs: number;
   readonly time?: number;
   readonly bail?: boolean;
-  readonly shrink: boolean;
+  readonly shard?: Shard;
+  readonly queue?: string;
 }
 
 export function define(command: Command): void {
-  withOutputOptions(withScenarioOptions(command))
+  withJunitOption(withOutputOptions(withScenarioOptions(command)))
     .option(
       '--seeds <N|A..B>',
       `1..N, or A..B with both ends (default: ${DEFAULT_SEEDS}, or no end with --time)`,
@@ -35,6 +35,8 @@ export function define(command: Command): void {
     .option('--time <time>', 'stop after this long, such as 30s, and pass for the seeds covered', duration)
     .option('--bail', 'stop at the lowest failing seed')
     .option('--no-shrink', 'keep failures as they were found')
+    .option('--shard <I/N>', 'run part I of N, counting from 1, and write a file for `percolab merge`', shardNumber)
+    .option('--queue <url>', 'hand the seeds to `percolab worker` processes through this Redis')
     .addHelpText('after', '\nExample:\n  percolab sweep --bug commit-skips-lock-check --seeds 500 --bail')
     .action(run);
 }
@@ -42,7 +44,28 @@ export function define(command: Command): void {
 async function run(options: Options): Promise<void> {
   const spec = specOf(options);
   resolveScenario(spec);
-  const { jobs, time, bail, seeds = { first: 1, last: time === undefined ? DEFAULT_SEEDS : MAX_SEED } } = options;
+  const { shard, time } = options;
+  const range = options.seeds ?? { first: 1, last: time === undefined ? DEFAULT_SEEDS : MAX_SEED };
+  if (shard === undefined) {
+    const { tally, shortfall } = await runSeeds(spec, range, options);
+    return concludeSweep(spec, tally, options, { shortfall });
+  }
+  // Shards and queues are loaded on demand, so that a plain sweep starts no slower for them.
+  const { beginResult, writeResult } = await import('../../fleet/result-file.js');
+  const heading = beginResult(spec, { range, endless: time !== undefined && options.seeds === undefined, shard });
+  const { tally, shortfall } = await runSeeds(spec, seedsOfShard(range, shard), options);
+  const result = { ...heading, tally };
+  const file = writeResult(options.out, result);
+  const part = `shard ${shard.index}/${shard.count}`;
+  const note = `This is ${part}. Its result, for \`percolab merge\`, is in ${file}`;
+  concludeSweep(spec, tally, options, { shortfall, fields: { result: file, ...result }, note, part });
+}
+
+async function runSeeds(
+  spec: NamedSpec,
+  seeds: SeedRange,
+  { jobs, time, bail, queue }: Options,
+): Promise<{ tally: Tally; shortfall?: string }> {
   const wanted = seeds.last - seeds.first + 1;
   const progress = new Progress();
   const start = performance.now();
@@ -51,51 +74,22 @@ async function run(options: Options): Promise<void> {
     const fraction = Math.max(tally.seeds / wanted, time ? (performance.now() - start) / time : 0);
     progress.show(`${plural(tally.seeds, 'seed')}, ${failed} failed`, fraction);
   };
+  const onNews = (line: string): void => {
+    progress.clear();
+    console.error(line);
+  };
   // The first Ctrl-C ends the sweep and keeps what it found. A second finds no handler, and ends the program.
   const interruption = new AbortController();
   const interrupt = (): void => interruption.abort();
   process.once('SIGINT', interrupt);
-  const tally = await sweep(spec, { seeds, jobs, time, bail, onProgress, signal: interruption.signal });
+  const common = { seeds, time, bail, onProgress, signal: interruption.signal };
+  const tally =
+    queue === undefined
+      ? await sweep(spec, { ...common, jobs })
+      : await (await import('../../fleet/queued-sweep.js')).sweepOnQueue(spec, { ...common, url: queue, onNews });
   process.off('SIGINT', interrupt);
   progress.clear();
-  const isShort = interruption.signal.aborted && tally.seeds < wanted;
-  concludeSweep(spec, tally, options, isShort ? `interrupted after ${plural(tally.seeds, 'seed')}` : undefined);
-}
-
-/** Shrinks and saves one failure of each cause, and prints the summary. `shortfall` says why seeds are missing. */
-function concludeSweep(
-  spec: NamedSpec,
-  tally: Tally,
-  options: OutputOptions & { shrink: boolean },
-  shortfall?: string,
-): void {
-  const scenario = resolveScenario(spec);
-  const totals = totalsOf(scenario, tally);
-  const findings = findingsOf(scenario, tally, options.shrink).map((finding) => ({
-    ...finding,
-    ...publishFailure(finding.run, spec, { out: options.out, seed: finding.seed }),
-  }));
-  const doubt =
-    shortfall ??
-    (tally.inconclusive > 0 ? `a checker ran out of budget on ${plural(tally.inconclusive, 'seed')}` : undefined);
-  const verdict: Verdict = findings.length > 0 ? 'fail' : doubt ? 'inconclusive' : 'pass';
-  const failures = findings.map(({ failure, cause, count }) => ({ ...failure, cause, count }));
-  const failed = failures.reduce((sum, { count }) => sum + count, 0);
-  const closing = {
-    pass: colors.green(
-      `PASS: no seed broke ${scenario.level}. Other seeds may; \`percolab explore\` tries every order.`,
-    ),
-    fail: colors.red(`FAIL: ${failed} of ${plural(tally.seeds, 'seed')}${shortfall ? ` (${shortfall})` : ''}.`),
-    inconclusive: colors.yellow(`INCONCLUSIVE: ${doubt}.`),
-  }[verdict];
-  conclude(options, { verdict, ...totals, failures }, () =>
-    [
-      showTotals(totals),
-      ...findings.map(
-        ({ cause, count, text }) =>
-          `${colors.bold(`${plural(count, 'seed')} broke ${cause}. The first of them:`)}\n${text}`,
-      ),
-      closing,
-    ].join('\n\n'),
-  );
+  if (tally.seeds === wanted) return { tally };
+  if (interruption.signal.aborted) return { tally, shortfall: `interrupted after ${plural(tally.seeds, 'seed')}` };
+  return { tally, shortfall: tally.seeds === 0 ? 'no worker finished any seeds in time' : undefined };
 }

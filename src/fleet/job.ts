@@ -1,0 +1,44 @@
+import { z } from 'zod';
+import { InputError } from '../kernel/input-error';
+import { localSpec } from '../project/paths';
+import type { Tally } from '../sweep/tally';
+import { type RangeTask, runTask } from '../sweep/worker';
+import { fingerprint } from './fingerprint';
+import { rangeSchema, specSchema } from './schemas';
+
+/** What goes through the queue: names and numbers, never code. */
+export interface RangeJob extends RangeTask {
+  /** The fingerprint of the code that must run it. */
+  readonly code: string;
+}
+
+export type JobOutcome = { readonly tally: Tally } | { readonly refusal: string };
+
+const jobSchema: z.ZodType<RangeJob> = z.strictObject({
+  code: z.string(),
+  spec: specSchema,
+  range: rangeSchema,
+  bail: z.boolean().optional(),
+  alsoRerun: z.int().optional(),
+});
+
+/** Runs in a worker's thread, so the code that is fingerprinted is the code that the thread has loaded. */
+export function runJob(data: unknown): JobOutcome {
+  let task: RangeTask;
+  try {
+    task = accept(data);
+  } catch (error) {
+    if (!(error instanceof InputError)) throw error;
+    return { refusal: error.message };
+  }
+  return { tally: runTask(task) };
+}
+
+function accept(data: unknown): RangeTask {
+  const job = jobSchema.safeParse(data).data;
+  if (!job) throw new InputError('the job comes from a different version of percolab');
+  const spec = localSpec(job.spec);
+  const code = fingerprint(spec);
+  if (code !== job.code) throw new InputError(`the code differs: the sweep has ${job.code}, the worker ${code}`);
+  return { ...job, spec };
+}

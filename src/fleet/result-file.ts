@@ -1,0 +1,93 @@
+import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { z } from 'zod';
+import { InputError } from '../kernel/input-error';
+import type { SeedRange } from '../sweep/range';
+import type { Tally } from '../sweep/tally';
+import { fingerprint } from './fingerprint';
+import { rangeSchema, specSchema, type TravellingSpec, tallySchema, travellingSpec } from './schemas';
+import { MAX_SHARDS, type Shard, seedsOfShard } from './shards';
+
+const FORMAT = 'percolab-sweep';
+const VERSION = 1;
+const MAX_MEGABYTES = 64;
+const FILE_NAME = /^shard-\d+-of-\d+\.json$/i;
+
+/** What one shard of a sweep came to. docs/ci.md describes the fields. */
+export interface ShardResult {
+  readonly format: typeof FORMAT;
+  readonly version: typeof VERSION;
+  readonly code: string;
+  readonly scenario: TravellingSpec;
+  /** The seeds of the whole sweep. */
+  readonly range: SeedRange;
+  /** Set if the sweep had a time and no last seed, so that a shard need not finish its share. */
+  readonly endless: boolean;
+  readonly shard: Shard;
+  readonly tally: Tally;
+}
+
+/** Not strict, because what a shard prints under `--json` holds these fields among others, and is as good. */
+const resultSchema: z.ZodType<ShardResult> = z.object({
+  format: z.literal(FORMAT),
+  version: z.literal(VERSION),
+  code: z.string().regex(/^[\da-f]+$/),
+  scenario: specSchema,
+  range: rangeSchema,
+  endless: z.boolean(),
+  shard: z
+    .object({ index: z.int().min(1), count: z.int().max(MAX_SHARDS) })
+    .refine(({ index, count }) => index <= count),
+  tally: tallySchema,
+});
+
+/** Call it before the sweep, so that a file that is edited meanwhile is not taken for the code that ran. */
+export function beginResult(
+  spec: TravellingSpec,
+  plan: Pick<ShardResult, 'range' | 'endless' | 'shard'>,
+): Omit<ShardResult, 'tally'> {
+  return { format: FORMAT, version: VERSION, code: fingerprint(spec), scenario: travellingSpec(spec), ...plan };
+}
+
+/** Returns the file's path. The file appears whole or not at all, even if the machine is taken away. */
+export function writeResult(folder: string, result: ShardResult): string {
+  const file = join(folder, `shard-${result.shard.index}-of-${result.shard.count}.json`);
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(`${file}.part`, `${JSON.stringify(result, null, 2)}\n`);
+  renameSync(`${file}.part`, file);
+  return file;
+}
+
+/** A file stands for itself, and a folder for the results in it, at any depth. */
+export function findResults(path: string): string[] {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats) throw new InputError(`${path}: there is no such file or folder`);
+  if (!stats.isDirectory()) return [path];
+  const files = readdirSync(path, { recursive: true, encoding: 'utf8' });
+  return files
+    .filter((file) => FILE_NAME.test(basename(file)))
+    .sort()
+    .map((file) => join(path, file));
+}
+
+export function readResult(file: string): ShardResult {
+  const refuse = (cause: string): InputError => new InputError(`${file}: ${cause}`);
+  if (statSync(file).size > MAX_MEGABYTES * 2 ** 20) throw refuse(`a result may take at most ${MAX_MEGABYTES} MB`);
+  const text = new TextDecoder().decode(readFileSync(file));
+  let json: { format?: unknown; version?: unknown } | null;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    throw refuse(`this is not JSON in UTF-8 (${(error as Error).message.replace(/[\s\p{Cc}]+/gu, ' ')})`);
+  }
+  if (json?.format !== FORMAT) throw refuse('this is not the result of a sweep that was run with --shard');
+  if (typeof json.version === 'number' && json.version > VERSION) {
+    throw refuse(`this result has version ${json.version}, and needs a newer percolab`);
+  }
+  const { data, error } = resultSchema.safeParse(json);
+  if (error) throw refuse(`${z.core.toDotPath(error.issues[0].path)}: ${error.issues[0].message}`);
+  const { first, last } = seedsOfShard(data.range, data.shard);
+  if (first + data.tally.seeds - 1 > last) throw refuse('it counts more seeds than its shard has');
+  if (data.tally.stopped && Object.keys(data.tally.causes).length === 0) throw refuse('it stopped, but at no failure');
+  return data;
+}
