@@ -1,0 +1,38 @@
+#!/bin/bash
+# Installs the package as a user would, from a tarball and from a git URL (so, as committed), and uses it.
+# It needs the npm registry, and tests whichever Node is first on PATH.
+set -euo pipefail
+checkout=$(cd "$(dirname "$0")/.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+export npm_config_audit=false npm_config_fund=false npm_config_prefer_offline=true npm_config_loglevel=error
+
+use() {
+  local source=$1 type=$2
+  echo "== $source in a $type project, Node $(node --version)"
+  mkdir "$work/$type" && cd "$work/$type"
+  echo "{ \"private\": true, \"type\": \"$type\" }" > package.json
+  npm install "$source"
+  npx --no percolab init
+  npx --no percolab sweep --model ./variant.ts --seeds 200
+  npx --no percolab sweep --model ./variant.ts --workload ./workload.ts --seeds 200 --jobs 2
+  npx --no vitest run
+  npx --no percolab demo "$(npx --no percolab list --json | node -p 'JSON.parse(fs.readFileSync(0)).demos[0].name')" > /dev/null
+  node --input-type=commonjs -e "
+    assert.equal(require('percolab').run({ seed: 1 }).verdict, 'pass');
+    assert.ok(require('percolab/fast-check').scenarios);"
+  node --input-type=module -e "
+    import { run, defineVariant } from 'percolab';
+    import { scenarios } from 'percolab/fast-check';
+    assert.equal(run({ seed: 1 }).verdict, 'pass');"
+  npx --no -- tsc --noEmit --strict --module nodenext --target es2022 --skipLibCheck ./*.ts
+  # The package's own declarations, which must stand without Node's.
+  echo "import 'percolab/fast-check';" > arbitraries.ts
+  npx --no -- tsc --noEmit --strict --module node16 --target es2022 variant.ts workload.ts arbitraries.ts
+}
+
+cd "$checkout"
+tarball=$(npm pack --silent --pack-destination "$work" | tail -n 1)
+use "$work/$tarball" module
+use "git+file://$checkout#$(git -C "$checkout" rev-parse HEAD)" commonjs
+echo 'Both installs work.'
