@@ -6,5 +6,8 @@ export { counters } from '../sims/workloads/counters';
 export { doctors } from '../sims/workloads/doctors';
 export { listAppend } from '../sims/workloads/list-append';
 export { registers } from '../sims/workloads/registers';
+export { check, replay } from './api/recorded';
+export { run, sweep } from './api/simulate';
+export type * from './api/types';
 export * from './modelling';
 export { defineFaultProfile, defineWorkload } from './project/define';

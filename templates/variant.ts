@@ -2,10 +2,15 @@ import { defineVariant, percolator } from 'percolab';
 
 // A variant replaces some rules of a model and inherits the rest. `base` has the originals.
 export default defineVariant(percolator, {
-  name: 'patient-cleaner',
-  summary: "a lock is cleaned up only once its wall time is old, whatever became of its owner's session",
+  name: 'one-at-a-time',
+  summary: 'secondaries are prewritten one after another instead of all at once',
   rules: (base) => ({
-    // Harmless: this decides when a stuck transaction is rolled back, never whether that is safe.
-    isAbandoned: (tablet, lock, _ownerIsDead) => base.isAbandoned(tablet, lock, false),
+    // Slower, but harmless: every key is still locked before the commit timestamp is taken.
+    *prewrite(client, transaction, keys) {
+      for (const key of keys) {
+        if (!(yield* base.prewrite(client, transaction, [key]))) return false;
+      }
+      return true;
+    },
   }),
 });

@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
 import { basename, join } from 'node:path';
+import { storedSpec } from '../project/paths';
 import { caseOf, formatCase, type SavedCase } from '../replay/case';
 import { writeCase } from '../replay/case-file';
 import type { TracedRun } from '../replay/replay';
@@ -39,7 +40,7 @@ export function publishFailure(
   spec: NamedSpec,
   { out, seed }: { readonly out: string; readonly seed?: number },
 ): PublishedFailure {
-  const saved = caseOf(run, spec, seed);
+  const saved = caseOf(run, storedSpec(spec), seed);
   const file = join(out, `${caseName(saved)}.json`);
   writeCase(file, saved);
   return describeFailure(run, file, { out, seed });

@@ -27,7 +27,13 @@ export function loadDefault<Export>(kind: Kind, file: string): Export {
   if (!loaded || Object.keys(loaded).length === 0 || (loaded === exports && exports.__esModule)) {
     throw new InputError(`${file} has no default export; put \`export default\` before the ${kind}`);
   }
-  const flaw = (require('./shapes') as typeof import('./shapes')).flawOf(kind, loaded);
-  if (flaw) throw new InputError(`the default export of ${file} is not a ${kind}: ${flaw}`);
-  return loaded as Export;
+  return checked(kind, loaded as Export, `the default export of ${file} is `);
+}
+
+/** A user's definition, if it has the right shape. */
+export function checked<Definition>(kind: Kind, definition: Definition, subject = ''): Definition {
+  // Loaded late, so that a run of built-in models never pays for the validator.
+  const flaw = (require('./shapes') as typeof import('./shapes')).flawOf(kind, definition);
+  if (flaw) throw new InputError(`${subject}not a ${kind}: ${flaw}`);
+  return definition;
 }

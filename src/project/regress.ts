@@ -19,13 +19,21 @@ export interface CaseResult {
 }
 
 /** The saved cases in a folder and below it, in order. A file stands for itself. */
-export function findCases(path: string): string[] {
+export function casesIn(path: string): string[] {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats?.isFile()) return [path];
   const names = stats ? readdirSync(path, { recursive: true, encoding: 'utf8' }) : [];
-  const files = names.filter((name) => /\.json$/i.test(name)).sort();
+  return names
+    .filter((name) => /\.json$/i.test(name))
+    .sort()
+    .map((name) => join(path, name));
+}
+
+/** Likewise, but no cases is an error: a mistyped folder must not pass. */
+export function findCases(path: string): string[] {
+  const files = casesIn(path);
   if (files.length === 0) throw new InputError(`there are no saved cases in ${path}; \`percolab keep\` stores one`);
-  return files.map((name) => join(path, name));
+  return files;
 }
 
 /** A case must be clean on the model as it is and, if it names a bug, still fail with that bug on. */

@@ -10,16 +10,23 @@ import { parseTransaction } from '../scenario/operations';
 import type { Scenario, ScenarioSpec, Setup } from '../scenario/scenario';
 import { BENCH_SETTINGS, checkSettings, MAX_CLIENTS } from '../scenario/settings';
 import { equipped, type Workload } from '../scenario/workload';
-import { isFileName, loadDefault } from './load';
+import { checked, isFileName, loadDefault } from './load';
 import { localSpec } from './paths';
 
 /** Turns names, as users type them and cases store them, into models, workloads and fault profiles. */
 
-export function resolveModel(name: string = catalogue[0].model.name, bug?: string): Model {
-  if (isFileName(name)) {
+/** The API also takes the definitions themselves. */
+export interface GivenScenario extends Omit<ScenarioSpec, 'model' | 'workload' | 'faults'> {
+  readonly model?: string | Model;
+  readonly workload?: string | Workload;
+  readonly faults?: string | FaultProfile;
+}
+
+export function resolveModel(name: string | Model = catalogue[0].model.name, bug?: string): Model {
+  if (typeof name === 'object' || isFileName(name)) {
     if (bug !== undefined)
       throw new InputError('--bug names a variant of a built-in model, so it cannot go with a model file');
-    return loadDefault<Model>('model', name);
+    return typeof name === 'object' ? checked('model', name) : loadDefault<Model>('model', name);
   }
   const { model, bugs } = named(
     'model',
@@ -32,11 +39,13 @@ export function resolveModel(name: string = catalogue[0].model.name, bug?: strin
   return named(`${model.name} bug`, bug, bugs);
 }
 
-export function resolveWorkload(name: string): Workload {
+export function resolveWorkload(name: string | Workload): Workload {
+  if (typeof name === 'object') return checked('workload', name);
   return isFileName(name) ? loadDefault<Workload>('workload', name) : named('workload', name, workloads);
 }
 
-function resolveFaults(name: string = faultProfiles[0].name): FaultProfile {
+function resolveFaults(name: string | FaultProfile = faultProfiles[0].name): FaultProfile {
+  if (typeof name === 'object') return checked('fault profile', name);
   return isFileName(name)
     ? loadDefault<FaultProfile>('fault profile', name)
     : named('fault profile', name, faultProfiles);
@@ -52,15 +61,15 @@ export function resolveLevel(name: string): Level {
 
 /** The workload that was named or, failing that, the one without which the bug's rule never runs. */
 function chosenWorkload(
-  { workload, bug }: Pick<ScenarioSpec, 'workload' | 'bug'>,
-  model: string,
+  { workload, bug }: Pick<GivenScenario, 'workload' | 'bug'>,
+  model: string | Model,
 ): Workload | undefined {
-  const entry = catalogue.find((each) => each.model.name === model.toLowerCase());
+  const entry = catalogue.find((each) => typeof model === 'string' && each.model.name === model.toLowerCase());
   const name = workload ?? (bug === undefined ? undefined : entry?.workloadOfBug?.[bug.toLowerCase()]);
   return name === undefined ? undefined : resolveWorkload(name);
 }
 
-export function resolveScenario(spec: ScenarioSpec): Scenario {
+export function resolveScenario(spec: GivenScenario): Scenario {
   const workload = chosenWorkload(spec, spec.model ?? catalogue[0].model.name);
   const model = equipped(resolveModel(spec.model, spec.bug), workload);
   const settings = checkSettings(spec.set ?? {}, [...BENCH_SETTINGS, ...(model.settings ?? [])]);

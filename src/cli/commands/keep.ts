@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type Command, InvalidArgumentError } from 'commander';
 import { InputError } from '../../kernel/input-error';
+import { storedSpec } from '../../project/paths';
 import { replayCase, SAVED_CASES } from '../../project/regress';
 import { resolveScenario } from '../../project/resolve';
 import { caseOf, formatCase, type SavedCase } from '../../replay/case';
@@ -41,7 +42,7 @@ function caseOfSeed(spec: NamedSpec, seed: number): SavedCase {
       `${spec.bug} does not show on seed ${seed}, so its case would be stale; \`percolab sweep --bail\` finds a seed`,
     );
   }
-  return caseOf(run.violation ? investigate(scenario, seed, run.violation.property) : run, spec, seed);
+  return caseOf(run.violation ? investigate(scenario, seed, run.violation.property) : run, storedSpec(spec), seed);
 }
 
 function run(source: string | undefined, options: Options): void {

@@ -1,0 +1,33 @@
+import { stripVTControlCharacters } from 'node:util';
+import { catalogue } from '../../models';
+import { storedSpec } from '../project/paths';
+import { caseOf, formatCase } from '../replay/case';
+import type { TracedRun } from '../replay/replay';
+import { showFailure } from '../report/failure';
+import type { Failure, Result, ScenarioOptions } from './types';
+
+export function resultOf(failures: readonly Failure[], doubt?: string): Result {
+  if (failures.length > 0) return { verdict: 'fail', failures };
+  return doubt === undefined ? { verdict: 'pass', failures } : { verdict: 'inconclusive', failures, reason: doubt };
+}
+
+/** Without `scenario`, the run has a case already. */
+export function failureOf(run: TracedRun, seed?: number, scenario?: ScenarioOptions): Failure {
+  const { property, message } = run.violation!;
+  return {
+    property,
+    message,
+    transactions: run.setup.transactions.length,
+    steps: run.entries.length,
+    seed,
+    story: stripVTControlCharacters(showFailure(run)),
+    savedCase: scenario && caseText(run, seed, scenario),
+  };
+}
+
+function caseText(run: TracedRun, seed: number | undefined, scenario: ScenarioOptions): string | undefined {
+  const { model = catalogue[0].model.name, bug, workload, faults, level, set, txn } = scenario;
+  if (typeof model === 'object' || typeof workload === 'object') return undefined;
+  const spec = { model, bug, workload, faults: typeof faults === 'object' ? undefined : faults, level, set, txn };
+  return formatCase(caseOf(run, storedSpec(spec), seed));
+}

@@ -1,0 +1,77 @@
+import type { Level } from '../history/levels';
+import type { RunHistory } from '../history/run';
+import type { FaultProfile } from '../scenario/faults';
+import type { Model } from '../scenario/model';
+import type { Settings } from '../scenario/settings';
+import type { Workload } from '../scenario/workload';
+
+/** The scenario flags of the command line. A string is a built-in name or a file. */
+export interface ScenarioOptions {
+  readonly model?: string | Model;
+  readonly bug?: string;
+  readonly workload?: string | Workload;
+  readonly faults?: string | FaultProfile;
+  readonly level?: Level;
+  readonly set?: Settings;
+  readonly txn?: readonly string[];
+}
+
+export interface RunOptions extends ScenarioOptions {
+  readonly seed?: number;
+  readonly shrink?: boolean;
+}
+
+export interface SweepOptions extends ScenarioOptions {
+  /** A number N means 1 to N. A range includes both ends. */
+  readonly seeds?: number | { readonly first: number; readonly last: number };
+  /** Worker threads. They load the scenario anew, so more than one needs names or files, not objects. */
+  readonly jobs?: number;
+  readonly bail?: boolean;
+  readonly shrink?: boolean;
+}
+
+export interface Failure {
+  readonly property: string;
+  readonly message: string;
+  /** The size after shrinking. */
+  readonly transactions: number;
+  readonly steps: number;
+  readonly seed?: number;
+  /** The violation and the numbered steps, as the command line prints them. */
+  readonly story: string;
+  /** The text of a saved case. There is none if the model or workload was given as an object: a case names them. */
+  readonly savedCase?: string;
+}
+
+export interface Result {
+  readonly verdict: 'pass' | 'fail' | 'inconclusive';
+  readonly failures: readonly Failure[];
+  /** Why the verdict is `inconclusive`. */
+  readonly reason?: string;
+}
+
+export interface ReplayResult extends Result {
+  /** The audit is its last transaction. */
+  readonly history: RunHistory;
+}
+
+export interface RunResult extends ReplayResult {
+  readonly digest: string;
+  readonly steps: number;
+}
+
+export interface SweepResult extends Result {
+  readonly digest: string;
+  readonly seeds: number;
+  readonly steps: number;
+  readonly transactions: number;
+  readonly committed: number;
+  readonly faults: Readonly<Record<string, number>>;
+  readonly probes: Readonly<Record<string, number>>;
+}
+
+export interface CheckResult {
+  readonly verdict: Result['verdict'];
+  readonly transactions: number;
+  readonly anomalies: readonly { readonly type: string; readonly message: string }[];
+}

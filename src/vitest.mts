@@ -1,0 +1,29 @@
+/** `percolab/vitest`. An ES module, because vitest cannot be required. */
+import { assert, describe, test } from 'vitest';
+import { failureOf } from './api/results.js';
+import type { Result } from './api/types.js';
+import { casesIn, findCases, regressCase, SAVED_CASES } from './project/regress.js';
+
+/** Fails the test, with the story of each failure, unless the result is a pass. Inconclusive is not a pass. */
+export function expectPass({ verdict, failures, reason }: Result): void {
+  const stories = (failures ?? []).map(({ seed, story }) => (seed === undefined ? story : `Seed ${seed}: ${story}`));
+  assert(verdict === 'pass', stories.join('\n\n') || `The verdict is ${verdict}. ${reason ?? ''}`.trim());
+}
+
+/** Declares a test for each saved case in a folder. Finding none is an error, unless `passWithNoCases` is set. */
+export function testSavedCases(
+  folder: string = SAVED_CASES,
+  { passWithNoCases = false }: { readonly passWithNoCases?: boolean } = {},
+): void {
+  const files = passWithNoCases ? casesIn(folder) : findCases(folder);
+  describe('saved cases', () => {
+    if (files.length === 0) test.todo(`\`percolab keep\` stores one in ${folder}`);
+    for (const file of files) {
+      test(file, () => {
+        const { status, saved, run } = regressCase(file);
+        if (status === 'fail') assert.fail(failureOf(run).story);
+        assert(status === 'pass', `This case is stale: ${saved.bug ?? 'its verdict'} no longer shows.`);
+      });
+    }
+  });
+}
