@@ -1,6 +1,7 @@
-import type { Model } from '../src/modelling';
+import type { Machine, Model } from '../src/modelling';
 import { percolator } from './percolator';
 import { percolatorBugs } from './percolator/bugs';
+import { twoPhaseAbstract } from './two-phase-abstract';
 
 export interface CatalogueEntry {
   readonly model: Model;
@@ -12,3 +13,6 @@ export interface CatalogueEntry {
 
 /** The first is the default. */
 export const catalogue: readonly CatalogueEntry[] = [{ model: percolator, bugs: percolatorBugs }];
+
+/** Plain state machines, which only `explore` can run. */
+export const machines: readonly Machine[] = [twoPhaseAbstract];

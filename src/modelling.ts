@@ -1,4 +1,6 @@
 /** The public API for writing models, variants, workloads and fault profiles. `percolab` exports all of it. */
+
+export type { Machine, MachineRules } from './explore/machine';
 export { includesRealTime, isSerializable, type Level } from './history/levels';
 export type { Outcome } from './history/observed';
 export {

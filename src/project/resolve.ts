@@ -1,6 +1,7 @@
-import { catalogue } from '../../models';
+import { catalogue, machines } from '../../models';
 import { faultProfiles } from '../../sims/faults';
 import { defaultMix, workloads } from '../../sims/workloads';
+import type { Machine } from '../explore/machine';
 import { LEVELS, type Level } from '../history/levels';
 import { InputError, named } from '../kernel/input-error';
 import type { SavedCase } from '../replay/case';
@@ -28,6 +29,7 @@ export function resolveModel(name: string | Model = catalogue[0].model.name, bug
       throw new InputError('--bug names a variant of a built-in model, so it cannot go with a model file');
     return typeof name === 'object' ? checked('model', name) : loadDefault<Model>('model', name);
   }
+  if (findMachine(name)) throw new InputError(`${name} is a plain state machine, which only \`explore\` can run`);
   const { model, bugs } = named(
     'model',
     name,
@@ -37,6 +39,10 @@ export function resolveModel(name: string | Model = catalogue[0].model.name, bug
   const home = catalogue.find((entry) => entry.model !== model && entry.bugs.some((each) => each.name === bug));
   if (home) throw new InputError(`${bug} is a bug of another model; add --model ${home.model.name}`);
   return named(`${model.name} bug`, bug, bugs);
+}
+
+export function findMachine(name: string): Machine | undefined {
+  return machines.find((machine) => machine.name === name.trim().toLowerCase());
 }
 
 export function resolveWorkload(name: string | Workload): Workload {

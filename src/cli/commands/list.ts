@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import colors from 'picocolors';
-import { catalogue } from '../../../models';
+import { catalogue, machines } from '../../../models';
 import { faultProfiles } from '../../../sims/faults';
 import { workloads } from '../../../sims/workloads';
 import { table } from '../../report/sweep-summary';
@@ -30,13 +30,19 @@ function section(title: string, items: readonly Described[]): string[] {
 }
 
 function run(options: OutputOptions): void {
-  const models = catalogue.map(({ model, bugs }) => ({
+  const protocols = catalogue.map(({ model, bugs }) => ({
     ...brief(model),
     promise: model.promise,
     assumptions: model.assumptions ?? [],
     settings: (model.settings ?? []).map(briefSetting),
     bugs: bugs.map(brief),
   }));
+  const plain = machines.map((machine) => ({
+    ...brief(machine),
+    settings: machine.settings.map(briefSetting),
+    bugs: [],
+  }));
+  const models = [...protocols, ...plain];
   const document = {
     verdict: 'pass' as const,
     models,

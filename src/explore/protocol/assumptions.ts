@@ -1,0 +1,20 @@
+/**
+ * Things that most models never do, and that let more steps commute. Each is tested on every step that could break
+ * it. The first such step is also in the reduced search, which then starts again without the assumption.
+ */
+export const ASSUMPTIONS = [
+  /** Every transaction is a planned one, so once they have all begun, acknowledgements commute with everything. */
+  'only planned transactions',
+  /** Claims about a transaction's commit timestamp agree, so their order does not matter. */
+  'claims agree',
+  /** A server that declares no state never gains any, so requests to it commute with everything. */
+  'stateless servers stay so',
+] as const;
+
+export type Assumption = (typeof ASSUMPTIONS)[number];
+
+export class BrokenAssumption extends Error {
+  constructor(readonly assumption: Assumption) {
+    super(assumption);
+  }
+}

@@ -1,0 +1,110 @@
+import type { Violation } from '../../check/violation';
+import type { Request } from '../../kernel/effects';
+import type { Notice } from '../../kernel/notices';
+import type { Body, Surroundings } from '../../kernel/participant';
+import type { System } from '../../kernel/server';
+import { type Cast, castOf } from '../../scenario/cast';
+import type { RunNotice } from '../../scenario/journal';
+import type { Setup } from '../../scenario/scenario';
+import type { Assumption } from './assumptions';
+import { Choices } from './choices';
+import { DataPool, type Datum, Interner } from './interner';
+import { Logs } from './logs';
+import { Rechecks } from './purity';
+
+/** What a process is before it has had any input. */
+export interface Origin {
+  readonly id: number;
+  readonly node: string;
+  readonly actor: string;
+  /** Missing for a node's own process, whose arguments need not be plain data. */
+  readonly task: string | undefined;
+  readonly body: Body;
+  readonly args: unknown;
+}
+
+export interface Message {
+  readonly id: number;
+  readonly actor: string;
+  readonly from: string;
+  /** The server's place in the system. */
+  readonly to: number;
+  readonly isLocal: boolean;
+  readonly request: Datum<Request>;
+}
+
+/** What all parts of one search share. */
+export class Context {
+  readonly system: System;
+  readonly clients: Cast['clients'];
+  readonly data = new DataPool();
+  readonly logs = new Logs();
+  readonly rechecks = new Rechecks();
+  readonly probes = new Set<string>();
+  private readonly origins = new Interner<Origin>();
+  private readonly messages = new Interner<Message>();
+  private readonly bodies = new Map<Body, number>();
+
+  constructor(
+    readonly setup: Setup,
+    readonly assumptions: ReadonlySet<Assumption>,
+  ) {
+    ({ system: this.system, clients: this.clients } = castOf(setup));
+  }
+
+  origin(node: string, actor: string, task: string | undefined, body: Body, args: unknown): Origin {
+    const key = task === undefined ? node : `${node}|${actor}|${task}|${this.bodyId(body)}|${this.data.of(args).id}`;
+    return this.origins.intern(key, (id) => ({ id, node, actor, task, body, args }));
+  }
+
+  bodyId(body: Body): number {
+    if (!this.bodies.has(body)) this.bodies.set(body, this.bodies.size);
+    return this.bodies.get(body)!;
+  }
+
+  message(actor: string, from: string, server: string, content: Request): Message {
+    const to = this.system.servers.findIndex(({ name }) => name === server);
+    if (to < 0) throw new Error(`there is no server named ${JSON.stringify(server)}`);
+    const request = this.data.of(content);
+    const key = `${actor}|${from}|${to}|${request.id}`;
+    return this.messages.intern(key, (id) => ({ id, actor, from, to, isLocal: from === server, request }));
+  }
+}
+
+/** Stands in for the world during one step of one process or server, and writes down what the step does. */
+export class Recorder implements Surroundings {
+  readonly choices: Choices;
+  readonly notices: Datum<RunNotice>[] = [];
+  readonly spawns: Origin[] = [];
+  /** Set if the model threw. */
+  error: Violation | undefined = undefined;
+
+  constructor(
+    protected readonly context: Context,
+    protected readonly node: string,
+    private readonly actor: string,
+    script: readonly boolean[],
+  ) {
+    this.choices = new Choices(script);
+  }
+
+  notice(any: Notice): void {
+    const notice = any as RunNotice;
+    if (notice.type === 'probe') this.context.probes.add(notice.name);
+    else if (notice.type !== 'commit-point') this.notices.push(this.context.data.of(notice));
+  }
+
+  spawn(task: string, body: Body, args: unknown): void {
+    this.spawns.push(this.context.origin(this.node, this.actor, task, body, args));
+  }
+
+  /** Text that is equal for two runs of a step exactly when they did the same. */
+  outputs(): string {
+    let text = this.error ? ` ${this.error.message}` : '';
+    for (const notice of this.notices) text += ` ${notice.text}`;
+    for (const { task, body, args } of this.spawns) {
+      text += ` spawn of ${task} (function ${this.context.bodyId(body)}) with ${this.context.data.of(args).text}`;
+    }
+    return text;
+  }
+}

@@ -1,0 +1,191 @@
+import type { Violation } from '../../check/violation';
+import { copy } from '../../kernel/data';
+import type { Effect, Request } from '../../kernel/effects';
+import { Client, type ClientSurroundings } from '../../kernel/participant';
+import { Routine } from '../../kernel/routine';
+import type { ExpiryStep } from '../../kernel/steps';
+import { modelError } from '../../scenario/judge';
+import { everyChoice } from './choices';
+import { type Context, type Message, type Origin, Recorder } from './context';
+import { type Datum, Interner } from './interner';
+import type { Log } from './logs';
+import { requireSame } from './purity';
+
+/** Starts the entries of a trail that hold the answers of `overdue`. */
+export const TIMER_MARK = 'timer ';
+
+interface Wait {
+  readonly kind: 'call' | 'all' | 'begin' | 'wake';
+  readonly actor: string;
+  readonly calls: readonly Message[];
+}
+
+/** One resumption of a process, with what it did, so that a rerun can be held to it. */
+interface Resumption {
+  readonly input: Datum;
+  readonly answers: readonly boolean[];
+  readonly outputs: string;
+}
+
+/** A waiting process. A generator cannot be copied, but it is fixed by its origin and the trail of its inputs. */
+export interface ProcessState extends Wait {
+  readonly id: number;
+  readonly origin: Origin;
+  readonly trail: readonly string[];
+  /** One way to get here. */
+  readonly path: readonly Resumption[];
+  readonly transitions: Map<number, readonly Transition[]>;
+}
+
+export interface Transition {
+  readonly expiries: readonly ExpiryStep[];
+  /** Missing once the process has ended. */
+  readonly next: ProcessState | undefined;
+  readonly spawns: readonly Origin[];
+  /** The notices for the node's own record, and those for the ledger. */
+  readonly record: Log;
+  readonly shared: Log;
+  readonly error: Violation | undefined;
+}
+
+function describeWait(wait: Wait | undefined): string {
+  if (wait === undefined) return 'its end';
+  return `${wait.kind} as ${wait.actor} ${wait.calls.map(({ to, request }) => `${request.text} to server ${to}`).join()}`;
+}
+
+/** One real generator, run from its start. */
+class Rerun implements ClientSurroundings {
+  readonly trail: string[] = [];
+  step!: Recorder;
+  wait: Wait | undefined;
+  private routine: Routine | undefined;
+
+  constructor(
+    private readonly context: Context,
+    private readonly origin: Origin,
+  ) {}
+
+  notice: ClientSurroundings['notice'] = (notice) => this.step.notice(notice);
+  spawn: ClientSurroundings['spawn'] = (task, body, args) => this.step.spawn(task, body, args);
+
+  overdue(timer: string): boolean {
+    const answer = this.step.choices.expires(timer, this.actor);
+    this.trail.push(TIMER_MARK + answer);
+    return answer;
+  }
+
+  /** Returns what the process did, as text. */
+  resume(input: Datum, script: readonly boolean[]): string {
+    const { node, task, body, args } = this.origin;
+    const { rules, cluster } = this.context.system;
+    this.step = new Recorder(this.context, node, this.actor, script);
+    try {
+      this.routine ??= new Routine(
+        new Client(node, rules, cluster, this),
+        body,
+        task === undefined ? args : copy(args),
+        this.trail,
+      );
+      const effect = this.routine.resume(copy(input.data));
+      this.wait = effect && this.waitOf(effect);
+    } catch (thrown) {
+      this.step.error = modelError(thrown);
+      this.wait = undefined;
+    }
+    return describeWait(this.wait) + this.step.outputs();
+  }
+
+  private get actor(): string {
+    return this.wait?.actor ?? this.origin.actor;
+  }
+
+  private waitOf(effect: Effect): Wait {
+    const { actor } = this;
+    if (effect.kind === 'begin') return { kind: 'begin', actor: effect.subject as string, calls: [] };
+    if (effect.kind !== 'call' && effect.kind !== 'all') return { kind: 'wake', actor, calls: [] };
+    const calls = (effect.kind === 'all' ? (effect.subject as Effect[]) : [effect]).map(
+      ({ kind, subject, argument }) => {
+        if (kind !== 'call') throw new Error('`all` takes calls only');
+        return this.context.message(actor, this.origin.node, subject as string, argument as Request);
+      },
+    );
+    return { kind: effect.kind, actor, calls };
+  }
+}
+
+function nameOf({ node, actor, task }: Origin): string {
+  return task === undefined ? node : `${actor}'s ${task}`;
+}
+
+/** The states of all processes, and the transitions between them, each worked out once by running the real code. */
+export class Processes {
+  readonly nothing: Datum;
+  private readonly states = new Interner<ProcessState>();
+  private readonly starts: (readonly Transition[])[] = [];
+
+  constructor(private readonly context: Context) {
+    this.nothing = context.data.of(undefined);
+  }
+
+  start(origin: Origin): readonly Transition[] {
+    this.starts[origin.id] ??= this.extend(origin, [], this.nothing);
+    return this.starts[origin.id];
+  }
+
+  resume(state: ProcessState, input: Datum): readonly Transition[] {
+    let transitions = state.transitions.get(input.id);
+    if (transitions === undefined) {
+      transitions = this.extend(state.origin, state.path, input);
+      state.transitions.set(input.id, transitions);
+    }
+    return transitions;
+  }
+
+  private rerun(origin: Origin, path: readonly Resumption[]): Rerun {
+    const rerun = new Rerun(this.context, origin);
+    path.forEach(({ input, answers, outputs }, position) => {
+      const when = position === 0 ? 'at its start' : `given ${input.text} as input ${position}`;
+      requireSame(() => `${nameOf(origin)}, ${when},`, outputs, rerun.resume(input, answers));
+    });
+    return rerun;
+  }
+
+  private extend(origin: Origin, path: readonly Resumption[], input: Datum): Transition[] {
+    const { logs, rechecks } = this.context;
+    return everyChoice((script) => {
+      const rerun = this.rerun(origin, path);
+      const outputs = rerun.resume(input, script);
+      const { choices, notices, spawns, error } = rerun.step;
+      const longer = [...path, { input, answers: choices.answers, outputs }];
+      // Other steps are rerun whenever their successors are worked out.
+      if (rerun.wait === undefined) rechecks.add(() => this.rerun(origin, longer));
+      return {
+        choices,
+        expiries: choices.expiries,
+        next: rerun.wait && this.intern(origin, rerun.trail, rerun.wait, longer),
+        spawns,
+        record: logs.of(notices.filter(({ data }) => data.type !== 'commit-ts')),
+        shared: logs.of(notices.filter(({ data }) => ['invoke', 'outcome', 'commit-ts'].includes(data.type))),
+        error,
+      };
+    });
+  }
+
+  private intern(origin: Origin, trail: readonly string[], wait: Wait, path: readonly Resumption[]): ProcessState {
+    const key = `${origin.id}\n${trail.join('\n')}`;
+    const { kind, actor, calls } = wait;
+    const state = this.states.intern(key, (id) => ({
+      kind,
+      actor,
+      calls,
+      id,
+      origin,
+      trail,
+      path,
+      transitions: new Map(),
+    }));
+    const place = (): string => `${nameOf(origin)}, after a \`retry\` that should forget its attempts,`;
+    if (state.path !== path) requireSame(place, describeWait(state), describeWait(wait));
+    return state;
+  }
+}

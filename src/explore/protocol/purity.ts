@@ -1,0 +1,30 @@
+import { InputError } from '../../kernel/input-error';
+
+const MAX_RECHECKS = 2_000;
+const CONTEXT_CHARACTERS = 70;
+
+/** Caching a step is sound only if the same input always gives the same output. Says where that is not so. */
+export function requireSame(place: () => string, first: string, second: string): void {
+  if (first === second) return;
+  let common = 0;
+  while (first[common] === second[common]) common++;
+  const start = Math.max(0, common - CONTEXT_CHARACTERS);
+  const excerpt = (text: string): string =>
+    `${start > 0 ? '...' : ''}${text.slice(start, common + CONTEXT_CHARACTERS)}`;
+  throw new InputError(
+    `the model keeps state outside the world or is not deterministic: ${place()} gave ${excerpt(first)} once and ${excerpt(second)} another time`,
+  );
+}
+
+/** Steps to run again once the search is over, when any state outside the world has had time to change. */
+export class Rechecks {
+  private readonly pending: (() => void)[] = [];
+
+  add(recheck: () => void): void {
+    if (this.pending.length < MAX_RECHECKS) this.pending.push(recheck);
+  }
+
+  run(): void {
+    for (const recheck of this.pending) recheck();
+  }
+}

@@ -1,0 +1,361 @@
+import type { Violation } from '../../check/violation';
+import type { Rest } from '../../scenario/audit';
+import type { Journal } from '../../scenario/journal';
+import { type Space, type Standing, type Successors, sameState } from '../search/search';
+import { Activities, type Activity, type Change, type Delivery, type Event } from './activity';
+import { Budgets, type FaultBudget } from './budget';
+import type { Context } from './context';
+import { type Ledger, Ledgers } from './ledger';
+import { Moves } from './moves';
+import { Processes } from './processes';
+import { type Handling, Servers } from './servers';
+import { Steps } from './steps';
+import { elderTwins } from './twins';
+
+export interface SpaceOptions {
+  readonly budget: FaultBudget;
+  readonly reduce: boolean;
+  readonly symmetry: boolean;
+  /** Sees each run that has come to rest, or in which the model threw. Says whether the search should stop there. */
+  atRest(rest: Rest, journal: Journal): boolean;
+  onError(error: Violation): boolean;
+}
+
+/** A state is these two words, then one for each server's data, one for the servers' activity and one per client. */
+const FLAGS = 0;
+/** Or, once the model has thrown, the complement of the error's number. */
+const LEDGER = 1;
+const FIRST_SERVER = 2;
+
+/** The flags: faults spent, then the twins that have acted, then the steps still to be counted. */
+const SPENT_MASK = 0xfff;
+const FIRST_TWIN_BIT = 1 << 12;
+const OWED_STEP = 1 << 24;
+
+/** The world of one setup as vectors of integers. docs/exploring.md says what moves it has. */
+export class ProtocolSpace implements Space {
+  readonly width: number;
+  readonly mustFinish = true;
+  private readonly budgets: Budgets;
+  private readonly ledgers: Ledgers;
+  private readonly servers: Servers;
+  private readonly activities: Activities;
+  private readonly steps: Steps;
+  private readonly moves: Moves;
+  private readonly errors: Violation[] = [];
+  /** The word of the servers' activity. */
+  private readonly firstActivity: number;
+  /** By word: the word of a client's elder twin, and the flag that an elder sets by acting. 0 where there is none. */
+  private readonly elders: Int32Array;
+  private readonly actedFlags: Int32Array;
+  private readonly cheaper: number[][] = [];
+  private readonly next: Int32Array;
+  private successors!: Successors;
+  private state: Int32Array;
+  /** The steps of the move under way. Kept only when something needs them. */
+  private events: readonly Event[] | undefined;
+  private listener: ((next: Int32Array, events: readonly Event[]) => void) | undefined = undefined;
+
+  constructor(
+    private readonly context: Context,
+    private readonly options: SpaceOptions,
+  ) {
+    this.budgets = new Budgets(options.budget);
+    this.ledgers = new Ledgers(context.setup, context.assumptions);
+    this.servers = new Servers(context);
+    this.activities = new Activities(context, new Processes(context));
+    this.steps = new Steps(context, this.activities, this.budgets, options.reduce);
+    this.moves = new Moves(context, this.steps, this.servers, this.budgets, options.reduce);
+    this.firstActivity = FIRST_SERVER + context.system.servers.length;
+    this.width = this.firstActivity + 1 + context.clients.length;
+    this.next = new Int32Array(this.width);
+    this.state = new Int32Array(this.width);
+    this.elders = new Int32Array(this.width);
+    this.actedFlags = new Int32Array(this.width);
+    this.events = options.reduce ? undefined : [];
+    if (options.symmetry) this.pairTwins();
+  }
+
+  start(successors: Successors): void {
+    const { context, activities, steps } = this;
+    this.successors = successors;
+    this.state = new Int32Array(this.width);
+    this.state.set(
+      this.servers.initial.map(({ id }) => id),
+      FIRST_SERVER,
+    );
+    this.state[this.firstActivity] = activities.idle(undefined).id;
+    let starts = [{ state: this.state, events: [] as Event[] }];
+    context.clients.forEach(({ name, body, args }, index) => {
+      const origin = context.origin(name, name, undefined, body, args);
+      const changes = activities.spawn(steps.change(activities.idle(name), 0), [origin]);
+      starts = starts.flatMap(({ state, events }) =>
+        changes.map((change) => ({
+          state: this.changed(state, this.firstActivity + 1 + index, change),
+          events: [...change.events, ...events],
+        })),
+      );
+    });
+    for (const { state, events } of starts) this.settleAll(state, events, this.firstActivity);
+  }
+
+  expand(state: Int32Array, successors: Successors): Standing {
+    this.state = state;
+    this.successors = successors;
+    if (state[FLAGS] >= OWED_STEP) {
+      successors.add(state.with(FLAGS, state[FLAGS] - OWED_STEP), false);
+      return 'open';
+    }
+    if (state[LEDGER] < 0) return this.options.onError(this.errors[~state[LEDGER]]) ? 'failed' : 'finished';
+    const spent = state[FLAGS] & SPENT_MASK;
+    if (spent > 0 && this.options.reduce && this.deferToCheaper(spent)) return 'open';
+
+    let isIdle = true;
+    let canMove = false;
+    for (let word = this.firstActivity; word < this.width; word++) {
+      const activity = this.activities.items[state[word]];
+      if (activity.isIdle) continue;
+      isIdle = false;
+      canMove = this.expandActivity(word, activity, spent) || canMove;
+    }
+    if (this.budgets.allows(spent, 'crashes')) this.expandServerFaults();
+    if (isIdle) return this.options.atRest(this.rest(), this.journal(state)) ? 'failed' : 'finished';
+    if (!canMove) this.expandLastResorts(spent);
+    return 'open';
+  }
+
+  /** The steps that lead along a path of states. */
+  eventsAlong(path: readonly Int32Array[]): Event[] {
+    const ignored: Successors = { add() {}, has: () => false };
+    this.events = [];
+    return path.flatMap((target, position) => {
+      let found: readonly Event[] | undefined;
+      this.listener = (next, events) => {
+        if (sameState(next, target) && events.length < (found?.length ?? Number.POSITIVE_INFINITY)) found = events;
+      };
+      if (position === 0) this.start(ignored);
+      else this.expand(path[position - 1], ignored);
+      return found ?? [];
+    });
+  }
+
+  journal(state: Int32Array): Journal {
+    const records = Array.from(state.subarray(this.firstActivity), (id) => this.activities.items[id].record);
+    return this.ledgers.journal(this.ledgers.items[state[LEDGER]], records);
+  }
+
+  /** Those whose processes have not ended. */
+  waiting(state: Int32Array): string[] {
+    const threads = Array.from(state.subarray(this.firstActivity)).flatMap((id) => this.activities.items[id].threads);
+    return [...new Set(threads.map(({ process }) => process.actor))];
+  }
+
+  private rest(): Rest {
+    const states = Array.from(
+      this.state.subarray(FIRST_SERVER, this.firstActivity),
+      (id) => this.servers.items[id].state,
+    );
+    return { system: this.context.system, states, now: 0 };
+  }
+
+  /** The same state with fewer faults spent can do all that this one can. */
+  private deferToCheaper(spent: number): boolean {
+    const next = this.fresh();
+    this.cheaper[spent] ??= this.budgets.cheaperThan(spent);
+    for (const fewer of this.cheaper[spent]) {
+      next[FLAGS] = this.state[FLAGS] - spent + fewer;
+      if (!this.successors.has(next)) continue;
+      this.successors.add(next, false);
+      return true;
+    }
+    return false;
+  }
+
+  /** Says whether the activity has a move that is not a fault. */
+  private expandActivity(word: number, activity: Activity, spent: number): boolean {
+    const { state, servers, ledgers, moves } = this;
+    const ledger = ledgers.items[state[LEDGER]];
+    const { allBegun } = ledger;
+    const elder = this.elders[word];
+    const mustWait =
+      elder !== 0 && (state[FLAGS] & this.actedFlags[elder]) === 0 && !this.activities.items[state[elder]].isIdle;
+    let canMove = false;
+    for (const change of moves.local(activity, spent, allBegun)) {
+      const begins =
+        (elder !== 0 || this.actedFlags[word] !== 0) && change.events.some((event) => event.do === 'begin');
+      if (mustWait && !begins) continue;
+      canMove ||= change.spent === spent;
+      const next = this.fresh();
+      if (!begins) next[FLAGS] |= this.actedFlags[word];
+      if (this.events) this.events = change.events;
+      this.emit(this.apply(next, word, ledger, change));
+    }
+    if (mustWait) return canMove;
+    for (const delivery of this.steps.deliveries(activity)) {
+      canMove = true;
+      const { to, request } = delivery.message;
+      for (const handling of servers.handle(servers.items[state[FIRST_SERVER + to]], request)) {
+        if (!handling.isPlain) {
+          const answered = this.answered(state, handling);
+          const sender = this.activities.items[answered[word]];
+          answered[FLAGS] |= this.actedFlags[word];
+          answered[word] = this.steps.delivered(sender, this.sameDelivery(sender, delivery, handling), handling).id;
+          this.finishServerStep(answered, handling, [...handling.expiries, delivery.event]);
+          continue;
+        }
+        const handled = ledgers.apply(ledger, handling.shared);
+        for (const change of moves.afterDelivery(activity, delivery, handling, spent, allBegun)) {
+          const next = this.fresh();
+          next[FLAGS] |= this.actedFlags[word];
+          next[FIRST_SERVER + to] = handling.next.id;
+          if (this.events) this.events = [...handling.expiries, delivery.event, ...change.events];
+          this.emit(this.apply(next, word, handled, change));
+        }
+      }
+    }
+    return canMove;
+  }
+
+  /** The delivery as it stands in its sender once the handler's answers have reached other calls of the same thread. */
+  private sameDelivery(sender: Activity, delivery: Delivery, handling: Handling): Delivery {
+    const { event } = delivery;
+    if ('stray' in event) return delivery;
+    const alone = this.activities.with(sender, [event.thread]);
+    return { ...delivery, event: { ...event, thread: this.answer(alone, handling).threads[0] } };
+  }
+
+  private answer(activity: Activity, { next, answers }: Handling): Activity {
+    return this.activities.withParked(activity, next.index, (parked) => {
+      const answer = answers.find(({ label }) => label === parked.value);
+      return answer ? { state: 'reply', value: answer.reply } : parked;
+    });
+  }
+
+  private answered(state: Int32Array, handling: Handling): Int32Array {
+    return this.mapActivities(state, (activity) => this.answer(activity, handling));
+  }
+
+  private mapActivities(state: Int32Array, change: (activity: Activity) => Activity): Int32Array {
+    return state.map((value, word) => (word < this.firstActivity ? value : change(this.activities.items[value]).id));
+  }
+
+  private expandServerFaults(): void {
+    const { state, servers, activities } = this;
+    let isQuiet = activities.items[state[this.firstActivity]].isIdle;
+    for (let word = this.firstActivity + 1; word < this.width; word++)
+      isQuiet &&= !activities.items[state[word]].hasParked;
+    for (let word = FIRST_SERVER; word < this.firstActivity; word++) {
+      const data = servers.items[state[word]];
+      for (const { disturbance, handling } of servers.faults(data)) {
+        if (!isQuiet || !handling.isPlain || handling.shared.id !== 0 || this.events) {
+          this.strike(disturbance, handling);
+        } else if (handling.next !== data) {
+          const next = this.fresh();
+          next[FLAGS] += this.budgets.units.crashes;
+          next[word] = handling.next.id;
+          this.emit(next);
+        }
+      }
+    }
+  }
+
+  private strike(disturbance: string | undefined, handling: Handling): void {
+    const { index } = handling.next;
+    const node = this.context.system.servers[index].name;
+    const crash = (activity: Activity): Activity => {
+      const left = activity.client === undefined ? this.steps.crashed(activity, node) : activity;
+      return this.activities.withParked(left, index, () => ({ state: 'lost' }));
+    };
+    const struck =
+      disturbance === undefined ? this.mapActivities(this.state, crash) : this.answered(this.state, handling);
+    struck[FLAGS] += this.budgets.units.crashes;
+    const events: Event[] =
+      disturbance === undefined
+        ? [{ do: 'crash', node }, ...handling.expiries, { do: 'restart', node }]
+        : [...handling.expiries, { do: 'disturb', node, fault: disturbance }];
+    this.finishServerStep(struck, handling, events);
+  }
+
+  /** Stores the server's new data, and starts what it has scheduled and spawned. */
+  private finishServerStep(state: Int32Array, handling: Handling, events: Event[]): void {
+    const { activities, firstActivity } = this;
+    const { next, shared, error, scheduled, spawns } = handling;
+    state[FIRST_SERVER + next.index] = next.id;
+    const before = activities.items[state[firstActivity]];
+    const strays = [...before.strays, ...scheduled.map((message) => activities.stray(message, 'scheduled'))];
+    const activity = activities.with(before, before.threads, strays);
+    for (const change of activities.spawn(
+      { activity, events, shared, error, spent: state[FLAGS] & SPENT_MASK },
+      spawns,
+    )) {
+      this.settleAll(this.changed(state, firstActivity, change), change.events, firstActivity);
+    }
+  }
+
+  private expandLastResorts(spent: number): void {
+    for (let word = this.firstActivity; word < this.width; word++) {
+      for (const change of this.steps.lastResorts(this.activities.items[this.state[word]], spent)) {
+        this.settleAll(this.changed(this.state, word, change), change.events, word);
+      }
+    }
+  }
+
+  /** Lets each activity that has changed, from `word` on, take its private steps. */
+  private settleAll(state: Int32Array, events: readonly Event[], word: number): void {
+    if (word === this.width || state[LEDGER] < 0) {
+      if (this.events) this.events = events;
+      this.emit(state);
+    } else if (state[word] === this.state[word]) {
+      this.settleAll(state, events, word + 1);
+    } else {
+      const { allBegun } = this.ledgers.items[state[LEDGER]];
+      for (const change of this.moves.settle(this.activities.items[state[word]], state[FLAGS] & SPENT_MASK, allBegun)) {
+        this.settleAll(this.changed(state, word, change), [...events, ...change.events], word + 1);
+      }
+    }
+  }
+
+  private fresh(): Int32Array {
+    const { next, state } = this;
+    for (let word = 0; word < next.length; word++) next[word] = state[word];
+    return next;
+  }
+
+  private changed(state: Int32Array, word: number, change: Change): Int32Array {
+    return state[LEDGER] < 0 ? state : this.apply(state.slice(), word, this.ledgers.items[state[LEDGER]], change);
+  }
+
+  private apply(
+    next: Int32Array,
+    word: number,
+    ledger: Ledger,
+    { activity, spent, shared, error }: Change,
+  ): Int32Array {
+    next[FLAGS] = (next[FLAGS] & ~SPENT_MASK) | spent;
+    next[word] = activity.id;
+    if (error && !this.errors.includes(error)) this.errors.push(error);
+    next[LEDGER] = error ? ~this.errors.indexOf(error) : this.ledgers.apply(ledger, shared).id;
+    return next;
+  }
+
+  private emit(next: Int32Array): void {
+    const isFault = (next[FLAGS] & SPENT_MASK) !== (this.state[FLAGS] & SPENT_MASK);
+    // Without reductions, a move of several steps takes as many levels, so that the first failure is the shortest.
+    const owed = this.options.reduce ? 0 : Math.min(this.events!.length - 1, 127);
+    const stored = owed > 0 ? next.with(FLAGS, next[FLAGS] + owed * OWED_STEP) : next;
+    this.listener?.(stored, this.events!);
+    this.successors.add(stored, isFault);
+  }
+
+  private pairTwins(): void {
+    const wordOf = (client: string): number =>
+      this.firstActivity + 1 + this.context.clients.findIndex(({ name }) => name === client);
+    let flag = FIRST_TWIN_BIT;
+    for (const [younger, elder] of elderTwins(this.context.setup)) {
+      if (flag === OWED_STEP) return;
+      this.elders[wordOf(younger)] = wordOf(elder);
+      this.actedFlags[wordOf(elder)] = flag;
+      flag *= 2;
+    }
+  }
+}

@@ -1,0 +1,124 @@
+import { IntList } from './int-list';
+import type { Limit, Meter } from './meter';
+import { StateStore } from './store';
+
+/** Where a space puts the successors of a state. Vectors are copied, so one buffer serves for all. */
+export interface Successors {
+  /** `isFault` marks a move that finishing may not rely on. */
+  add(state: Int32Array, isFault: boolean): void;
+  has(state: Int32Array): boolean;
+}
+
+export type Standing = 'open' | 'finished' | 'failed';
+
+/** All that the search knows of what it explores. */
+export interface Space {
+  readonly width: number;
+  /** Whether every state must have a path without faults to a finished one. */
+  readonly mustFinish: boolean;
+  start(successors: Successors): void;
+  expand(state: Int32Array, successors: Successors): Standing;
+}
+
+export interface SearchResult {
+  readonly states: number;
+  /** Every state within this many moves of the start was checked. */
+  readonly depth: number;
+  readonly limit?: Limit;
+  /** A shortest path to a state that failed, or from which no path finishes. */
+  readonly failure?: { readonly kind: 'failed' | 'stuck'; readonly path: readonly Int32Array[] };
+}
+
+const EXPANSIONS_BETWEEN_CHECKS = 256;
+const FINISHED = -1;
+
+/** Breadth-first search. States are numbered as they are found, so the store is also the queue. */
+export class Search implements Successors {
+  private readonly store: StateStore;
+  private readonly parents = new IntList();
+  /** The moves without faults, state after state, and where each state's moves end. */
+  private readonly edges = new IntList();
+  private readonly edgeEnds = new IntList();
+  private readonly keepsEdges: boolean;
+  private current = -1;
+
+  constructor(
+    private readonly space: Space,
+    private readonly meter: Meter,
+  ) {
+    this.store = new StateStore(space.width);
+    this.keepsEdges = space.mustFinish;
+  }
+
+  add(state: Int32Array, isFault: boolean): void {
+    const index = this.store.add(state);
+    if (index === this.parents.length) this.parents.push(this.current);
+    if (this.keepsEdges && !isFault && this.current >= 0) this.edges.push(index);
+  }
+
+  has(state: Int32Array): boolean {
+    return this.store.indexOf(state) >= 0;
+  }
+
+  run(): SearchResult {
+    const { space, store, meter } = this;
+    const { statesLeft } = meter;
+    const state = new Int32Array(space.width);
+    space.start(this);
+    let depth = 0;
+    let levelEnd = store.size;
+    for (let index = 0; index < store.size; index++) {
+      if (index === levelEnd) {
+        depth++;
+        levelEnd = store.size;
+      }
+      let limit: Limit | undefined;
+      if (store.size > statesLeft) limit = 'states';
+      else if (index % EXPANSIONS_BETWEEN_CHECKS === 0) {
+        limit = meter.check(store.size, store.size - index, store.imminentBytes);
+      }
+      if (limit) return { states: Math.min(store.size, statesLeft), depth: Math.max(0, depth - 1), limit };
+      this.current = index;
+      const standing = space.expand(store.read(index, state), this);
+      if (standing === 'failed') return this.failure('failed', index, depth);
+      if (!this.keepsEdges) continue;
+      if (standing === 'finished') this.edges.push(FINISHED);
+      this.edgeEnds.push(this.edges.length);
+    }
+    const stuck = this.keepsEdges ? this.firstStuck() : -1;
+    return stuck < 0 ? { states: store.size, depth } : this.failure('stuck', stuck, depth);
+  }
+
+  /** Most edges lead to later states, so a few backward passes find all that can finish. */
+  private firstStuck(): number {
+    const { edges, edgeEnds } = this;
+    const canFinish = new Uint8Array(this.store.size);
+    for (let changed = true; changed; ) {
+      changed = false;
+      for (let index = canFinish.length - 1; index >= 0; index--) {
+        if (canFinish[index]) continue;
+        const end = edgeEnds.at(index);
+        for (let edge = index === 0 ? 0 : edgeEnds.at(index - 1); edge < end; edge++) {
+          const target = edges.at(edge);
+          if (target !== FINISHED && !canFinish[target]) continue;
+          canFinish[index] = 1;
+          changed = true;
+          break;
+        }
+      }
+    }
+    return canFinish.indexOf(0);
+  }
+
+  private failure(kind: 'failed' | 'stuck', last: number, depth: number): SearchResult {
+    const path: Int32Array[] = [];
+    for (let index = last; index >= 0; index = this.parents.at(index)) {
+      path.push(this.store.read(index, new Int32Array(this.space.width)));
+    }
+    return { states: this.store.size, depth, failure: { kind, path: path.reverse() } };
+  }
+}
+
+export function sameState(a: Int32Array, b: Int32Array): boolean {
+  return a.every((word, index) => word === b[index]);
+}

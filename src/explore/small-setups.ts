@@ -1,0 +1,132 @@
+import type { Value } from '../history/run';
+import { keyNames } from '../scenario/keys';
+import { showTransaction } from '../scenario/operations';
+import { Random } from '../scenario/random';
+import { plainSetup, type Scenario, type Setup } from '../scenario/scenario';
+import type { SettingValue } from '../scenario/settings';
+import type { Operation, Workload } from '../scenario/workload';
+
+type Transactions = readonly (readonly Operation[])[];
+
+const SMALL = { transactions: 3, operations: 5, keys: 2, operationsWithDeletesAndScans: 3 } as const;
+const DRAWS = 12;
+const DRAWN_TRANSACTIONS = 2;
+
+/** Every list of up to `count` transactions, with `operations` in all, of which none is longer than the one before. */
+function* combinations(
+  alphabet: readonly Operation[],
+  count: number,
+  operations: number,
+  longest: number,
+): Generator<Transactions> {
+  if (count === 0) {
+    if (operations === 0) yield [];
+    return;
+  }
+  for (let length = Math.ceil(operations / count); length <= Math.min(longest, operations - count + 1); length++) {
+    let firsts: Operation[][] = [[]];
+    for (let at = 0; at < length; at++) firsts = firsts.flatMap((start) => alphabet.map((last) => [...start, last]));
+    for (const first of firsts) {
+      for (const rest of combinations(alphabet, count - 1, operations - length, length)) yield [first, ...rest];
+    }
+  }
+}
+
+/** Equal for workloads that differ only in the order of their transactions. */
+function textOf(transactions: Transactions): string {
+  return transactions.map(showTransaction).sort().join(' | ');
+}
+
+/** Every small workload, smallest first. Of those that differ only in order, or by swapping the keys, one. */
+export function* smallWorkloads(maxTransactions: number, keyCount: number): Generator<Transactions> {
+  const keys = keyNames(keyCount);
+  const onEachKey = (op: string): Operation[] => keys.map((key) => ({ op, key }));
+  const common = [...onEachKey('w'), ...onEachKey('r')];
+  const rare = [...onEachKey('d'), { op: 's', key: keys[0], to: keys.at(-1) }];
+  const mirror = (operation: Operation): Operation =>
+    operation.op === 's' ? operation : { ...operation, key: keys.at(-1 - keys.indexOf(operation.key!)) };
+  const seen = new Set<string>();
+  for (let operations = 1; operations <= SMALL.operations; operations++) {
+    const alphabet = operations <= SMALL.operationsWithDeletesAndScans ? [...common, ...rare] : common;
+    for (let count = 1; count <= Math.min(maxTransactions, operations); count++) {
+      for (const transactions of combinations(alphabet, count, operations, operations)) {
+        if (seen.has(textOf(transactions))) continue;
+        seen.add(textOf(transactions)).add(textOf(transactions.map((each) => each.map(mirror))));
+        yield transactions;
+      }
+    }
+  }
+}
+
+/** The distinct results of the first few draws from a workload. */
+function drawnWorkloads(workload: Workload, count: number, keys: readonly string[]): Transactions[] {
+  const drawn = new Map<string, Transactions>();
+  for (let seed = 1; seed <= DRAWS; seed++) {
+    const random = new Random(seed);
+    const transactions = Array.from({ length: count }, () =>
+      workload.transaction({ random, keys, key: () => random.pick(keys) }),
+    );
+    drawn.set(textOf(transactions), transactions);
+  }
+  return [...drawn.values()].sort((a, b) => a.flat().length - b.flat().length);
+}
+
+function initialChoices({ settings }: Scenario): SettingValue[] {
+  return settings.initial === undefined ? ['absent', 'present'] : [settings.initial];
+}
+
+function* workloadSetups(scenario: Scenario, workload: Workload): Generator<Setup> {
+  const { settings } = scenario;
+  const drawnKeys = keyNames(Number(settings.keys ?? SMALL.keys));
+  const count = Number(settings.transactions ?? settings.clients ?? DRAWN_TRANSACTIONS);
+  const clients = Number(settings.clients ?? count);
+  for (const drawn of drawnWorkloads(workload, count, drawnKeys)) {
+    const plain = plainSetup(scenario, drawn);
+    const keys = [...new Set([...drawnKeys, ...plain.keys])].sort();
+    const transactions = plain.transactions.map((each, index) => ({ ...each, client: (index % clients) + 1 }));
+    for (const choice of workload.initial ? ['its own'] : initialChoices(scenario)) {
+      const initial = new Map<string, Value>();
+      for (const key of keys) {
+        const value = choice === 'present' ? 0 : workload.initial?.(key);
+        if (value !== undefined) initial.set(key, value);
+      }
+      const tablets = settings.tablets ?? keys.length;
+      yield { ...plain, workload, keys, initial, transactions, settings: { ...plain.settings, tablets } };
+    }
+  }
+}
+
+function smallBounds({ settings }: Scenario): [transactions: number, keys: number] {
+  const transactions = Math.min(
+    Number(settings.transactions ?? SMALL.transactions),
+    Number(settings.clients ?? Number.POSITIVE_INFINITY),
+  );
+  return [Math.min(transactions, SMALL.operations), Math.min(Number(settings.keys ?? SMALL.keys), SMALL.operations)];
+}
+
+/** The setups that `explore` checks: the given transactions, a few draws of one workload, or every small workload. */
+export function* setupsOf(scenario: Scenario): Generator<Setup> {
+  const { transactions, workloads } = scenario;
+  if (transactions) {
+    yield plainSetup(scenario, transactions);
+  } else if (workloads.length === 1) {
+    yield* workloadSetups(scenario, workloads[0]);
+  } else {
+    for (const small of smallWorkloads(...smallBounds(scenario))) {
+      for (const initial of initialChoices(scenario)) {
+        yield plainSetup({ ...scenario, settings: { ...scenario.settings, initial } }, small);
+      }
+    }
+  }
+}
+
+/** What `setupsOf` covers, in words. */
+export function describeSetups(scenario: Scenario): string {
+  const { transactions, workloads, settings } = scenario;
+  if (transactions)
+    return `${transactions.map((each) => `'${showTransaction(each)}'`).join(', ')}, with keys ${settings.initial ?? 'absent'} at the start`;
+  if (workloads.length === 1) return `the distinct ones among ${DRAWS} small draws from ${workloads[0].name}`;
+  const [count, keys] = smallBounds(scenario);
+  const size = `${SMALL.operations} reads and writes in all (${SMALL.operationsWithDeletesAndScans} operations with deletes and scans)`;
+  return `every workload with transactions up to ${count}, keys up to ${keys}, and up to ${size}`;
+}
