@@ -18,7 +18,7 @@ export function loadDefault<Export>(kind: Kind, file: string): Export {
     throw new InputError(`cannot load ${file}: rename it to end in .ts, which works in any project`);
   let exports: { default?: unknown; __esModule?: boolean } | undefined;
   try {
-    prepareRequire();
+    prepareRequire(path);
     exports = require(path);
   } catch (thrown) {
     throw new InputError(describeMistake(thrown) ?? `${file}: ${String(thrown).split('\n')[0]}`);

@@ -4,14 +4,20 @@ import { dirname, resolve } from 'node:path';
 import type { Service } from 'ts-node';
 
 let compiler: Service | undefined;
+let isRedirecting = false;
 
-/** Teaches `require`, once in each thread, to load users' files. */
-export function prepareRequire(): void {
-  if (compiler) return;
+/** Teaches `require`, once in each thread, to load a user's file. */
+export function prepareRequire(file: string): void {
   // A user's line can lie deeper than the ten frames that a stack holds by default.
   Error.stackTraceLimit = Math.max(Error.stackTraceLimit, 30);
+  if (/ts$/i.test(file)) compiler ??= registerCompiler();
+  if (!isRedirecting) redirectRequests();
+  isRedirecting = true;
+}
+
+function registerCompiler(): Service {
   // The user's tsconfig.json and package type are ignored, so that a file means the same in every project.
-  compiler = (require('ts-node') as typeof import('ts-node')).register({
+  return (require('ts-node') as typeof import('ts-node')).register({
     transpileOnly: true,
     skipProject: true,
     pretty: false,
@@ -20,6 +26,9 @@ export function prepareRequire(): void {
     moduleTypes: { '**/*.ts': 'cjs' },
     compilerOptions: { target: 'es2022', module: 'commonjs', moduleResolution: 'bundler', esModuleInterop: true },
   });
+}
+
+function redirectRequests(): void {
   const loader = Module as unknown as {
     _resolveFilename(request: string, parent?: Module, ...rest: unknown[]): string;
   };

@@ -42,7 +42,3 @@ export default defineVariant(percolator, {
   rules: (base) => ({ ${rules} }),
 });
 `;
-
-export const IGNORES_LOCKS = variant(
-  'readRow: (tablet, row, startTs) => base.readRow(tablet, { ...row, lock: null }, startTs)',
-);

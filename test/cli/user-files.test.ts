@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { percolab } from '../cli';
+import { project, variant } from '../project/project';
+
+test('a worker thread loads TypeScript, and its error names the line', () => {
+  const workload = `import { isMainThread } from 'node:worker_threads';
+interface Erased {
+}
+export default {
+  name: 'picky',
+  transaction() {
+    if (!isMainThread) throw new RangeError('not here');
+    return [{ op: 'r', key: 'a' }];
+  },
+};`;
+  const cwd = project({ 'picky.ts': workload });
+  const result = percolab(['sweep', '--workload', 'picky.ts', '--seeds', '1000000', '--jobs', '2'], { cwd });
+  expect(result).toMatchObject({ status: 2, stderr: 'error: picky.ts:7: RangeError: not here\n' });
+});
+
+test("a rule that makes the bench throw fails at the rule's line", () => {
+  const cwd = project({ 'mine.ts': variant("readRow(tablet) { tablet.row('nowhere'); }") });
+  const { status, json } = percolab(['run', '--model', 'mine.ts', '--txn', 'r a', '--no-shrink', '--json'], { cwd });
+  expect(status).toBe(1);
+  expect(json.failures[0]).toMatchObject({ property: 'model-error', message: expect.stringContaining('(mine.ts:8)') });
+});

@@ -1,0 +1,38 @@
+import { spawnSync } from 'node:child_process';
+import { readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { BIN, ROOT } from '../cli';
+import { linkPackages, project } from '../project/project';
+
+const PROGRAMS = { percolab: BIN, vitest: join(ROOT, 'node_modules/vitest/vitest.mjs') };
+
+/** A `ts NAME` block is a file to write. A `console` block is a command and lines that it prints; `…` is any text. */
+function follow(page) {
+  const cwd = linkPackages(project());
+  let commands = 0;
+  const blocks = readFileSync(join(ROOT, 'docs', page), 'utf8').matchAll(/^```(\w+) ?(.*)\n([\s\S]*?)^```$/gm);
+  for (const [, language, file, text] of blocks) {
+    if (file) writeFileSync(join(cwd, file), text);
+    if (language !== 'console') continue;
+    const [command, ...lines] = text.trim().split('\n');
+    const [, program, rest] = /^\$ npx (\w+)(.*)$/.exec(command);
+    const { status, stdout, stderr } = spawnSync(
+      'sh',
+      ['-c', `"$0" "$1" ${rest}`, process.execPath, PROGRAMS[program]],
+      {
+        cwd,
+        encoding: 'utf8',
+        env: { PATH: process.env.PATH, NO_COLOR: '1' },
+      },
+    );
+    expect(status, `${command}\n${stdout}${stderr}`).toBe(Number(/# exits with (\d)/.exec(command)?.[1] ?? 0));
+    for (const part of lines.flatMap((line) => line.split('…'))) expect(stdout).toContain(part.trim());
+    commands++;
+  }
+  return commands;
+}
+
+test.each(['tutorial.md', 'new-protocol.md'])('%s works as written', (page) => {
+  expect(follow(page)).toBeGreaterThan(1);
+});
