@@ -4,7 +4,8 @@ import { storedSpec } from '../project/paths';
 import { caseOf, formatCase, type SavedCase } from '../replay/case';
 import { writeCase } from '../replay/case-file';
 import type { TracedRun } from '../replay/replay';
-import { plural, shellWord, showFailure } from '../report/failure';
+import { plural, showFailure } from '../report/failure';
+import { type CasePageOptions, replayCommand, writeCasePage } from './pages';
 import type { NamedSpec } from './scenario-options';
 
 /** An item of `failures[]` in every command's JSON. */
@@ -13,6 +14,8 @@ export interface Failure {
   readonly message: string;
   readonly anomaly?: string;
   readonly case: string;
+  /** The path of its step-through page. */
+  readonly report: string;
   readonly transactions: number;
   readonly steps: number;
   readonly seed?: number;
@@ -46,12 +49,10 @@ export function publishFailure(
   return describeFailure(run, file, { out, seed });
 }
 
-/** Describes a failing run whose case is in `file` already. */
-export function describeFailure(
-  run: TracedRun,
-  file: string,
-  { seed }: { readonly out: string; readonly seed?: number },
-): PublishedFailure {
+/** Writes the page of a failing run whose case is in `file` already, and describes it. */
+export function describeFailure(run: TracedRun, file: string, options: CasePageOptions): PublishedFailure {
+  const { seed } = options;
+  const report = writeCasePage(run, file, options);
   const { property, message, anomaly } = run.violation!;
   const [transactions, steps] = [run.setup.transactions.length, run.entries.length];
   const origin = seed === undefined ? '' : `, from seed ${seed}`;
@@ -59,7 +60,11 @@ export function describeFailure(
     showFailure(run),
     '',
     `  ${plural(transactions, 'transaction')} and ${plural(steps, 'step')}${origin}. To see it again:`,
-    `  percolab replay ${shellWord(file)}`,
+    `  ${replayCommand(file, options)}`,
+    `  To step through it, open ${report}`,
   ].join('\n');
-  return { failure: { property, message, anomaly: anomaly?.type, case: file, transactions, steps, seed }, text };
+  return {
+    failure: { property, message, anomaly: anomaly?.type, case: file, report, transactions, steps, seed },
+    text,
+  };
 }

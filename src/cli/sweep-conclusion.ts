@@ -8,6 +8,7 @@ import type { Tally } from '../sweep/tally';
 import { publishFailure } from './failures';
 import { describeSpec, type JunitOptions, writeJunit } from './junit';
 import { conclude, type OutputOptions, type Verdict } from './output';
+import { writeSweepPage } from './pages';
 import type { NamedSpec } from './scenario-options';
 
 export interface ConclusionOptions extends OutputOptions, JunitOptions {
@@ -43,14 +44,23 @@ export function concludeSweep(
   const verdict: Verdict = findings.length > 0 ? 'fail' : doubt ? 'inconclusive' : 'pass';
   const failures = findings.map(({ failure, cause, count }) => ({ ...failure, cause, count }));
   const failed = failures.reduce((sum, { count }) => sum + count, 0);
-  const closing = {
-    pass: colors.green(
-      `PASS: no seed broke ${scenario.level}. Other seeds may; \`percolab explore\` tries every order.`,
-    ),
-    fail: colors.red(`FAIL: ${failed} of ${plural(tally.seeds, 'seed')}${shortfall ? ` (${shortfall})` : ''}.`),
-    inconclusive: colors.yellow(`INCONCLUSIVE: ${doubt}.`),
+  const sentence = {
+    pass: `no seed broke ${scenario.level}. Other seeds may; \`percolab explore\` tries every order.`,
+    fail: `${failed} of ${plural(tally.seeds, 'seed')}${shortfall ? ` (${shortfall})` : ''}.`,
+    inconclusive: `${doubt}.`,
   }[verdict];
-  conclude(options, { verdict, ...totals, failures, ...fields }, () =>
+  const paint = { pass: colors.green, fail: colors.red, inconclusive: colors.yellow }[verdict];
+  const closing = paint(`${verdict.toUpperCase()}: ${sentence}`);
+  const name = [describeSpec(spec), part].filter(Boolean).join(' ');
+  const report = writeSweepPage(options.out, part, {
+    name,
+    verdict,
+    sentence,
+    totals,
+    windows: tally.windows,
+    failures,
+  });
+  conclude(options, { verdict, ...totals, report, failures, ...fields }, () =>
     [
       showTotals(totals),
       ...findings.map(
@@ -58,10 +68,10 @@ export function concludeSweep(
           `${colors.bold(`${plural(count, 'seed')} broke ${cause}. The first of them:`)}\n${text}`,
       ),
       ...(note ? [note] : []),
+      `The sweep's page is ${report}`,
       closing,
     ].join('\n\n'),
   );
-  const name = [describeSpec(spec), part].filter(Boolean).join(' ');
   const results = findings.map(({ cause, count, failure, text }): TestResult => {
     const message = `${plural(count, 'seed')} failed, the first being ${failure.seed}. ${failure.message}`;
     return { name: `${name}: ${cause}`, verdict: 'fail', message, details: text };

@@ -30,6 +30,8 @@ export interface HistoryReport extends LevelReport {
   readonly transactions: number;
   readonly committed: number;
   readonly levels: readonly LevelReport[];
+  /** The path of its page, if any level has an anomaly. */
+  readonly report?: string;
 }
 
 const OPERATIONS_SHOWN = 10;
@@ -87,6 +89,7 @@ export function renderHistoryReport(report: HistoryReport): string {
     if (!told.has(anomaly.type)) lines.push('', ...renderAnomaly(anomaly));
     told.add(anomaly.type);
   }
+  if (report.report) lines.push('', `  ${colors.dim('page:')} ${report.report}`);
   return lines.join('\n');
 }
 

@@ -9,6 +9,9 @@ import { displayName, loadHistory, type RecordedHistory, STANDARD_INPUT } from '
 import { formatHistory } from '../../history/jepsen/write';
 import { LEVELS, type Level } from '../../history/levels';
 import { type HistoryReport, type ReportedAnomaly, renderHistoryReport, reportAnomaly } from '../../report/anomalies';
+import { shellWord } from '../../report/failure';
+import { cyclePage } from '../../report/html/cycle-page';
+import { writePage } from '../../report/html/document';
 import type { TestResult } from '../../report/junit';
 import { type JunitOptions, withJunitOption, writeJunit } from '../junit';
 import { conclude, EXIT_STATUS, type OutputOptions, type Verdict, withOutputOptions } from '../output';
@@ -42,10 +45,10 @@ function parseSteps(text: string): number {
 async function check(paths: readonly string[], options: CheckOptions): Promise<void> {
   const reports: HistoryReport[] = [];
   const errors: { file: string; message: string }[] = [];
-  const witnessPaths = new Set<string>();
+  const pathsTaken = new Set<string>();
   for (const file of paths) {
     try {
-      reports.push(judgeFile(file, await loadHistory(file), options, witnessPaths));
+      reports.push(judgeFile(file, await loadHistory(file), options, pathsTaken));
     } catch (error) {
       if (!(error instanceof HistoryError)) throw error;
       errors.push({ file, message: error.message });
@@ -81,7 +84,7 @@ function judgeFile(file: string, history: RecordedHistory, options: CheckOptions
   );
   const reported = new Map<string, ReportedAnomaly>();
   for (const [i, anomaly] of distinct.entries()) {
-    const path = witnessPath(file, anomaly, options.out, taken);
+    const path = freePath(join(options.out, 'witnesses', `${stemOf(file)}.${anomaly.type}`), 'edn', taken);
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, formatHistory(excerpts[i], 'edn', { keepLabels: true, literals }));
     reported.set(identity(anomaly), reportAnomaly(anomaly, transactions, lines, path));
@@ -91,7 +94,7 @@ function judgeFile(file: string, history: RecordedHistory, options: CheckOptions
     verdict,
     anomalies: anomalies.map((anomaly) => reported.get(identity(anomaly))!),
   }));
-  return {
+  const report: HistoryReport = {
     file,
     workload: history.workload ?? null,
     transactions: transactions.length,
@@ -99,6 +102,11 @@ function judgeFile(file: string, history: RecordedHistory, options: CheckOptions
     ...levels.find(({ level }) => level === (options.level ?? DEFAULT_LEVEL))!,
     levels,
   };
+  if (distinct.length === 0) return report;
+  const page = freePath(join(options.out, `${stemOf(file)}.check`), 'html', taken);
+  const flags = options.level === undefined ? '' : ` --level ${options.level}`;
+  writePage(page, cyclePage(report, displayName(file), `percolab check ${shellWord(file)}${flags}`, page));
+  return { ...report, report: page };
 }
 
 function judgeLevels(file: string, history: RecordedHistory, options: CheckOptions): [Level, IsolationResult][] {
@@ -114,10 +122,13 @@ function judgeLevels(file: string, history: RecordedHistory, options: CheckOptio
   }
 }
 
-function witnessPath(file: string, { type }: Anomaly, out: string, taken: Set<string>): string {
-  const stem = join(out, 'witnesses', `${file === STANDARD_INPUT ? 'stdin' : parse(file).name.slice(0, 60)}.${type}`);
-  let path = `${stem}.edn`;
-  for (let copy = 2; taken.has(path); copy++) path = `${stem}.${copy}.edn`;
+function stemOf(file: string): string {
+  return file === STANDARD_INPUT ? 'stdin' : parse(file).name.slice(0, 60);
+}
+
+function freePath(stem: string, extension: string, taken: Set<string>): string {
+  let path = `${stem}.${extension}`;
+  for (let copy = 2; taken.has(path); copy++) path = `${stem}.${copy}.${extension}`;
   taken.add(path);
   return path;
 }

@@ -32,7 +32,9 @@ function run(folder: string, options: OutputOptions & JunitOptions): void {
   const verdict: Verdict = count('fail') > 0 ? 'fail' : count('stale') > 0 ? 'inconclusive' : 'pass';
   const published = results
     .filter(({ status }) => status === 'fail')
-    .map(({ run, file, saved }) => describeFailure(run, file, { out: options.out, seed: saved.seed }));
+    .map(({ run, file, saved }) =>
+      describeFailure(run, file, { out: options.out, seed: saved.seed, withoutBug: saved.bug !== undefined }),
+    );
   const cases = results.map(({ file, status, saved }) => ({ file, status, model: saved.model, bug: saved.bug }));
   conclude(options, { verdict, cases, failures: published.map(({ failure }) => failure) }, () =>
     [

@@ -6,6 +6,7 @@ import { readCase } from '../../replay/case-file';
 import { showRun } from '../../report/failure';
 import { describeFailure } from '../failures';
 import { conclude, type OutputOptions, withOutputOptions } from '../output';
+import { writeCasePage } from '../pages';
 
 interface Options extends OutputOptions {
   readonly withoutBug?: boolean;
@@ -23,12 +24,18 @@ function run(file: string, options: Options): void {
   const bug = options.withoutBug ? undefined : saved.bug;
   const run = replayCase(file, saved, bug !== undefined && hasBug(saved.model, bug));
   const { violation } = run;
+  const page = { out: options.out, seed: saved.seed, withoutBug: bug !== saved.bug };
   if (violation && !violation.inconclusive) {
-    const { failure, text } = describeFailure(run, file, { out: options.out, seed: saved.seed });
-    conclude(options, { verdict: 'fail', failures: [failure] }, () => text);
+    const { failure, text } = describeFailure(run, file, page);
+    conclude(options, { verdict: 'fail', report: failure.report, failures: [failure] }, () => text);
     return;
   }
   const doubt = violation?.message ?? (bug && `This case is stale: it names the bug ${bug}, which no longer shows.`);
   const closing = doubt ? colors.yellow(`INCONCLUSIVE: ${doubt}`) : colors.green('PASS: these steps break nothing.');
-  conclude(options, { verdict: doubt ? 'inconclusive' : 'pass', failures: [] }, () => `${showRun(run)}\n\n${closing}`);
+  const report = writeCasePage(run, file, { ...page, doubt });
+  conclude(
+    options,
+    { verdict: doubt ? 'inconclusive' : 'pass', report, failures: [] },
+    () => `${showRun(run)}\n  To step through it, open ${report}\n\n${closing}`,
+  );
 }

@@ -1,8 +1,5 @@
 import type { Box, CycleView, EdgeView, Point } from './view';
 
-// dagre ships CommonJS, but declares its types for `import` only.
-const { graphlib, layout } = require('@dagrejs/dagre');
-
 const MOST_EDGES_DRAWN = 24;
 const MOST_EDGES_ACROSS = 4;
 const LONGEST_KEY = 14;
@@ -12,6 +9,8 @@ const CHARACTER_WIDTH = 7.5;
 export function cycleView(edges: readonly EdgeView[]): CycleView | undefined {
   if (edges.length === 0) return undefined;
   if (edges.length > MOST_EDGES_DRAWN) return { edges };
+  // dagre ships CommonJS, but declares its types for `import` only.
+  const { graphlib, layout } = require('@dagrejs/dagre');
   const graph = new graphlib.Graph();
   const rankdir = edges.length > MOST_EDGES_ACROSS ? 'TB' : 'LR';
   graph.setGraph({ rankdir, ranksep: rankdir === 'LR' ? 70 : 40, nodesep: 22, edgesep: 22, marginx: 4, marginy: 4 });

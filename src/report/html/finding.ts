@@ -6,6 +6,9 @@ import { cycleView } from './cycle-layout';
 import type { Landmarks, Milestones } from './landmarks';
 import type { Finding, StepView } from './view';
 
+/** How many of the last changes to the key at fault are offered as clues. */
+const CHANGES_LISTED = 4;
+
 /** Ties a violation to the steps behind it. */
 export function findingOf(
   violation: Violation,
@@ -55,8 +58,13 @@ export function findingOf(
   const suspect = key ?? read?.key;
   const readAt = read && landmarks.accesses.get(read);
   if (suspect !== undefined) {
-    const last = steps.slice(0, readAt).findLastIndex((step) => step.key === suspect && step.changes !== undefined);
-    clue(`the last change to ${suspect}${read ? ' before the read' : ''}`, last + 1);
+    const changing = steps
+      .slice(0, readAt)
+      .flatMap((step, index) => (step.key === suspect && step.changes ? [index] : []));
+    for (const index of changing.slice(-CHANGES_LISTED)) {
+      const { actor, label } = steps[index];
+      if (!clues.some(({ step }) => step === index + 1)) clue(`${actor} ${label}`, index + 1);
+    }
   }
   const latest = Math.max(0, ...(edges.length > 0 ? edges : clues).map(({ step }) => step ?? 0));
   return {

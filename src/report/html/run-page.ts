@@ -41,7 +41,7 @@ export function runPage({ title, verdict, tone, command, runs, before = [], afte
   return documentOf({ kind: 'run', title, ...judgement, command, before, after, runs: shown.map(({ view }) => view) });
 }
 
-function judgementOf({ violation, setup }: TracedRun): { verdict: string; tone: Tone } {
+export function judgementOf({ violation, setup }: TracedRun): { verdict: string; tone: Tone } {
   if (violation) return { verdict: violation.message, tone: violation.inconclusive ? 'inconclusive' : 'fail' };
   return { verdict: `This run keeps ${setup.level} and every other property checked.`, tone: 'pass' };
 }

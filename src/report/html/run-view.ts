@@ -2,6 +2,7 @@ import { AUDIT_ID, showValue, type TransactionRecord } from '../../history/run';
 import type { TraceEntry } from '../../kernel/trace';
 import type { TracedRun } from '../../replay/replay';
 import { transactionName } from '../../scenario/client';
+import { describeStep } from '../story';
 import { findingOf } from './finding';
 import { type Landmarks, landmarksOf } from './landmarks';
 import { drawStep, marksOf } from './step-view';
@@ -27,6 +28,7 @@ export function runView(run: TracedRun, recorder: StoreRecorder): Omit<RunView, 
     for (const id of entry.sent) setOut.set(id, index + 1);
     return {
       ...drawn,
+      sentence: `${describeStep(entry, setup.model).replace(/^the /, 'The ')}.`,
       from: laneOf.get(drawn.from)!,
       to: laneOf.get(drawn.to)!,
       sentAt,
@@ -71,7 +73,10 @@ function transactionView(record: TransactionRecord, run: TracedRun, landmarks: L
   const name = transactionName(id);
   const { begin, end, crash, commitPoint } = landmarks.transactions.get(name) ?? {};
   if (begin === undefined) return undefined;
-  const timestamps = [startTs !== undefined && `start ${startTs}`, commitTs !== undefined && `commit ${commitTs}`];
+  const timestamps = [
+    startTs !== undefined && `start ${startTs}`,
+    commitTs !== undefined && outcome !== 'aborted' && `commit ${commitTs}`,
+  ];
   return {
     name,
     begin,

@@ -1,70 +1,40 @@
-import { type MessageStep, messageName } from '../../kernel/steps';
+import type { MessageStep, Step } from '../../kernel/steps';
 import type { TracedMessage, TraceEntry } from '../../kernel/trace';
 import type { RunNotice } from '../../scenario/journal';
 import type { Model } from '../../scenario/model';
+import { describeMessage, describeStep } from '../story';
 import type { Mark, StepView } from './view';
 
 /** A step as the diagram draws it, with its lanes still given by name. */
-export type Drawn = Omit<StepView, 'from' | 'to'> & { readonly from: string; readonly to: string };
+export type Drawn = Omit<StepView, 'from' | 'to' | 'sentence'> & { readonly from: string; readonly to: string };
 
 export function drawStep(entry: TraceEntry, model: Model): Drawn {
-  const { step, node } = entry;
-  const here = (shape: Drawn['shape'], label: string, sentence: string): Drawn => {
-    return { shape, from: node, to: node, label, sentence };
-  };
-  switch (step.do) {
-    case 'begin':
-      return { ...here('event', 'begins', `${step.by} begins on ${node}.`), actor: step.by };
-    case 'wake': {
-      const sentence = `${step.by}${step.task ? `'s ${step.task}` : ''} wakes from a wait.`;
-      return { ...here('event', `${step.task ?? ''} wakes`.trim(), sentence), actor: step.by };
-    }
-    case 'expire':
-      return here(
-        'expiry',
-        `${step.of}'s ${step.lease} expires`,
-        `${step.of}'s ${step.lease} runs out, as ${node} sees it.`,
-      );
-    case 'crash':
-      return here('crash', `${step.node} crashes`, `${node} crashes${step.node === node ? '' : ` in ${step.node}`}.`);
-    case 'restart':
-      return here('event', `${node} restarts`, `${node} restarts from its durable state.`);
-    case 'disturb':
-      return here('fault', step.fault, `${node} suffers a fault: ${step.fault}.`);
-    default:
-      return { ...drawMessage(step, entry.message!, model), actor: step.by, key: step.key };
-  }
+  const { step, node, message } = entry;
+  if (message) return drawMessage(step as MessageStep, message, model);
+  return { shape: SHAPES[step.do] ?? 'event', from: node, to: node, label: describeStep(entry, model) };
 }
 
+const SHAPES: Partial<Record<Step['do'], Drawn['shape']>> = { expire: 'expiry', crash: 'crash', disturb: 'fault' };
+
 function drawMessage(step: MessageStep, message: TracedMessage, model: Model): Drawn {
-  const { from, to, request, reply, wasHandled } = message;
-  const words = model.describe?.(request, reply);
-  const detail = words?.request ? ` (${words.request})` : '';
-  const answer = words?.reply ?? (typeof reply === 'string' ? reply : JSON.stringify(reply));
+  const { from, to, wasHandled } = message;
+  const { request, reply } = describeMessage(message, model);
   const asked = [step.copy && 'duplicate', step.request, step.key].filter(Boolean).join(' ');
-  const name = messageName(step);
-  const out = { from, to };
-  const back = { from: to, to: from };
+  const out = { from, to, actor: step.by, key: step.key };
+  const back = { from: to, to: from, key: step.key };
   switch (step.do) {
-    case 'deliver': {
-      const sentence = `${to} handles ${name}${detail}${answer === undefined ? '' : ` and answers: ${answer}`}.`;
-      return { shape: 'request', ...out, label: asked + detail, sentence };
-    }
+    case 'deliver':
+      return { shape: 'request', ...out, label: request ? `${asked} (${request})` : asked };
     case 'reply':
-      return {
-        shape: 'reply',
-        ...back,
-        label: answer ?? 'done',
-        sentence: `The answer to ${name} arrives: ${answer ?? 'done'}.`,
-      };
+      return { shape: 'reply', ...back, label: reply };
     case 'drop':
       return wasHandled
-        ? { shape: 'lost', ...back, label: `answer to ${asked} lost`, sentence: `The answer to ${name} is lost.` }
-        : { shape: 'lost', ...out, label: `${asked} lost`, sentence: `${name}${detail} is lost on its way to ${to}.` };
+        ? { shape: 'lost', ...back, label: `answer to ${asked} lost` }
+        : { shape: 'lost', ...out, label: `${asked} lost` };
     case 'duplicate':
-      return { shape: 'duplicate', ...out, label: `${asked} duplicated`, sentence: `The network copies ${name}.` };
+      return { shape: 'duplicate', ...out, label: `${asked} duplicated` };
     case 'timeout':
-      return { shape: 'expiry', from, to: from, label: `${asked} times out`, sentence: `${name} times out.` };
+      return { shape: 'expiry', ...out, to: from, label: `${asked} times out` };
   }
 }
 

@@ -65,14 +65,18 @@ export class StoreRecorder {
     const changes: (Change | undefined)[] = [];
     if (server.describe) {
       if (!this.lines.has(server.name)) this.lines.set(server.name, this.newSlot());
-      changes.push(this.put(this.lines.get(server.name)!, [server.describe(host)]));
+      changes.push(
+        this.put(this.lines.get(server.name)!, [
+          attempt(() => server.describe!(host)) ?? JSON.stringify(host.durable ?? ''),
+        ]),
+      );
     }
     for (const key of [...keys]) {
       const id = JSON.stringify([server.name, key]);
       if (!this.rows.has(id)) this.rows.set(id, { key, server: server.name, columns: [] });
       const { columns } = this.rows.get(id)!;
       const row = host.peek(key);
-      const cells = server.describeRow?.(row) ?? { row: [JSON.stringify(row)] };
+      const cells = attempt(() => server.describeRow?.(row)) ?? { row: [JSON.stringify(row)] };
       for (const name of Object.keys(cells)) {
         if (!columns.some((column) => column.name === name)) columns.push({ name, slot: this.newSlot() });
       }
@@ -95,5 +99,14 @@ export class StoreRecorder {
     let kept = 0;
     while (at + kept < shorter && before.at(-1 - kept) === after.at(-1 - kept)) kept++;
     return { slot, at, removed: before.slice(at, before.length - kept), added: after.slice(at, after.length - kept) };
+  }
+}
+
+/** A variant may keep state that its base model has no words for, and looking must not fail the run. */
+function attempt<Words>(describe: () => Words): Words | undefined {
+  try {
+    return describe();
+  } catch {
+    return undefined;
   }
 }

@@ -185,7 +185,8 @@ export interface SweepPageView extends Heading {
 export interface CauseView {
   readonly name: string;
   readonly count: number;
-  /** The lowest of the seeds that failed this way. */
-  readonly seeds: readonly number[];
-  readonly examples: readonly { readonly message: string; readonly size: string; readonly links: readonly Link[] }[];
+  /** The rest is about the lowest seed that failed this way. */
+  readonly message: string;
+  readonly about: string;
+  readonly links: readonly Link[];
 }

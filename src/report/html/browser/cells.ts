@@ -83,6 +83,7 @@ export function cells(run: RunView, cursor: Cursor): HTMLElement {
     fill(
       body,
       shown.length > 0 && h('div', { class: 'wide' }, table(['key', ...names], shown.map(line))),
+      rows.length + servers.length === 0 && h('p', { class: 'note' }, 'No state was recorded for this run.'),
       shown.length < rows.length && h('p', { class: 'note' }, `${shown.length} of ${counted(rows.length)} rows`),
       said.map(({ name, slot }) =>
         h(

@@ -75,13 +75,7 @@ export function sequence(run: RunView, cursor: Cursor): HTMLElement {
         sign && h('span', { class: 'sign', style: `left:${end}%` }, sign),
         // The two spacers give way equally, which centres the text on its arrow until it meets an edge.
         h('span', { style: `flex:0 ${100 / middle} ${middle}%` }),
-        h(
-          'span',
-          { class: 'text' },
-          step.actor && step.shape !== 'reply' && h('b', {}, `${step.actor} `),
-          step.label,
-          marks(step),
-        ),
+        h('span', { class: 'text' }, step.actor && h('b', {}, `${step.actor} `), step.label, marks(step)),
         h('span', { style: `flex:0 ${100 / (100 - middle)} ${100 - middle}%` }),
       ),
     );

@@ -15,7 +15,11 @@ export function sweep({ totals, causes, probes, faults, windows }: SweepPageView
       'windows',
       [
         'Phase against fault ',
-        h('small', {}, 'how often each fault struck while that request was under way; a dash is never'),
+        h(
+          'small',
+          {},
+          'faults that struck before a request arrived (sent), or before its answer did (handled); a dash is never',
+        ),
       ],
       windows.phases.length > 0 ? h('div', { class: 'wide' }, grid(windows)) : h('p', {}, 'No fault struck a request.'),
     ),
@@ -28,30 +32,18 @@ export function sweep({ totals, causes, probes, faults, windows }: SweepPageView
   ];
 }
 
-function cause({ name, count, seeds, examples }: CauseView): HTMLElement {
+function cause({ name, count, message, about, links }: CauseView): HTMLElement {
   return h(
     'div',
     { class: 'cause' },
+    h('h3', {}, name, ' ', h('small', {}, `${counted(count)} ${count === 1 ? 'seed' : 'seeds'}`)),
+    h('p', {}, message),
     h(
-      'h3',
-      {},
-      name,
-      ' ',
-      h(
-        'small',
-        {},
-        `${counted(count)} ${count === 1 ? 'seed' : 'seeds'}: ${seeds.join(', ')}${count > seeds.length ? ', …' : ''}`,
-      ),
+      'p',
+      { class: 'clues' },
+      links.map(({ text, href }) => h('a', { href }, text)),
+      h('small', {}, about),
     ),
-    examples.map(({ message, size, links }) => [
-      h('p', {}, message),
-      h(
-        'p',
-        { class: 'clues' },
-        links.map(({ text, href }) => h('a', { href }, text)),
-        h('small', {}, size),
-      ),
-    ]),
   );
 }
 

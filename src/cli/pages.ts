@@ -1,0 +1,46 @@
+import { createHash } from 'node:crypto';
+import { join, parse, relative } from 'node:path';
+import type { TracedRun } from '../replay/replay';
+import { shellWord } from '../report/failure';
+import { casePage } from '../report/html/case-page';
+import { writePage } from '../report/html/document';
+import { type SweepReport, sweepPage } from '../report/html/sweep-page';
+
+export interface CasePageOptions {
+  readonly out: string;
+  readonly seed?: number;
+  /** Set if the case names a bug, and the run was made with it off. */
+  readonly withoutBug?: boolean;
+  /** Why a run without a violation is no pass. */
+  readonly doubt?: string;
+}
+
+export function replayCommand(file: string, { withoutBug }: CasePageOptions): string {
+  return `percolab replay ${shellWord(file)}${withoutBug ? ' --without-bug' : ''}`;
+}
+
+/** Writes the page of the case in `file` under `out`, and gives its path. */
+export function writeCasePage(run: TracedRun, file: string, options: CasePageOptions): string {
+  const { out, seed, withoutBug, doubt } = options;
+  const { dir, name } = parse(file);
+  // Cases in different folders may share a name.
+  const folder = relative(out, dir || '.');
+  const mark = folder === '' ? '' : `-${createHash('sha256').update(folder).digest('hex').slice(0, 4)}`;
+  const path = join(out, `${name.slice(0, 200)}${mark}${withoutBug ? '.without-bug' : ''}.html`);
+  writePage(path, casePage(run, { command: replayCommand(file, options), seed, doubt }));
+  return path;
+}
+
+/** `part` names a shard, whose page must not replace another shard's. */
+export function writeSweepPage(out: string, part: string | undefined, report: SweepReport): string {
+  const path = join(out, `${part?.replace('/', '-of-').replace(' ', '-') ?? 'index'}.html`);
+  writePage(path, sweepPage(report, commandAsTyped(), path));
+  return path;
+}
+
+/** Less the queue's address, which may hold a password and does not change the result. */
+function commandAsTyped(): string {
+  const words = process.argv.slice(2);
+  const kept = words.filter((word, index) => !/^--queue(=|$)/.test(word) && words[index - 1] !== '--queue');
+  return ['percolab', ...kept].map(shellWord).join(' ');
+}
