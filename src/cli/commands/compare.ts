@@ -1,0 +1,100 @@
+import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
+import type { Command } from 'commander';
+import colors from 'picocolors';
+import { tryOut } from '../../compare/compare';
+import { type Contender, parseContender } from '../../compare/contenders';
+import { InputError } from '../../kernel/input-error';
+import { resolveScenario } from '../../project/resolve';
+import { comparisonPage, type Standing, showComparison } from '../../report/comparison';
+import { plural, shellWord } from '../../report/failure';
+import { writePage } from '../../report/html/document';
+import type { SeedRange } from '../../sweep/range';
+import type { SweepOptions } from '../../sweep/sweep';
+import { type PublishedFailure, publishFailure } from '../failures';
+import { conclude, type OutputOptions, type Verdict, withOutputOptions } from '../output';
+import { Progress } from '../progress';
+import { type NamedSpec, specOf, wholeNumber, withScenarioOptions } from '../scenario-options';
+import { MAX_JOBS, seedRange } from '../seed-options';
+
+const DEFAULT_SEEDS = { first: 1, last: 1000 };
+const PAINT = { pass: colors.green, fail: colors.red, inconclusive: colors.yellow };
+
+interface Options extends NamedSpec, OutputOptions {
+  readonly seeds?: SeedRange;
+  readonly jobs: number;
+}
+
+interface Result {
+  readonly standing: Standing;
+  readonly published: readonly PublishedFailure[];
+}
+
+export function define(command: Command): void {
+  const models: string[] = [];
+  withOutputOptions(withScenarioOptions(command))
+    .argument('[contenders...]', 'two or more of MODEL, FILE or MODEL:KEY=VALUE,...; each --model is one too')
+    .option('--seeds <N|A..B>', `1..N, or A..B with both ends (default: ${DEFAULT_SEEDS.last})`, seedRange)
+    .option('--jobs <count>', 'worker threads', wholeNumber(1, MAX_JOBS), availableParallelism())
+    .addHelpText(
+      'after',
+      '\nExamples:\n  percolab compare percolator ./variant.ts\n  percolab compare tikv:mode=optimistic tikv:mode=one-phase',
+    )
+    .on('option:model', (model: string) => models.push(model))
+    .action((named: string[], options: Options) => run([...models, ...named], options));
+}
+
+async function run(names: readonly string[], options: Options): Promise<void> {
+  const contenders = names.map((name) => parseContender(name, specOf(options)));
+  if (contenders.length < 2)
+    throw new InputError('name two or more contenders, as in: compare percolator ./variant.ts');
+  for (const { spec } of contenders) resolveScenario(spec);
+  const { seeds = DEFAULT_SEEDS, jobs, out, faults } = options;
+  const count = seeds.last - seeds.first + 1;
+  const progress = new Progress();
+  const results: Result[] = [];
+  for (const contender of contenders) {
+    const onProgress: SweepOptions['onProgress'] = (tally) =>
+      progress.show(contender.name, (results.length + tally.seeds / count) / contenders.length);
+    results.push(await judge(contender, { seeds, jobs, onProgress }, out));
+  }
+  progress.clear();
+
+  const standings = results.map(({ standing }) => standing);
+  const { verdict, sentence } = overall(standings, count);
+  const method = `Verdicts are under ${faults ?? 'swarm'} faults, and costs under ${faults ?? 'none'}. Changes are from ${standings[0].name}.`;
+  const failed = results.flatMap(({ standing: { name }, published }) => published.map((each) => ({ name, ...each })));
+  const notes = failed.map(
+    ({ name, failure }) => `${name} breaks ${failure.property}: ${failure.message} See ${failure.case}.`,
+  );
+  const report = join(out, 'compare.html');
+  const command = ['percolab', ...process.argv.slice(2).map(shellWord)].join(' ');
+  writePage(report, comparisonPage(standings, { verdict: sentence, tone: verdict, command }, [method, ...notes]));
+  const failures = failed.map(({ name, failure }) => ({ contender: name, ...failure }));
+  conclude(options, { verdict, seeds: count, contenders: standings, failures, report }, () =>
+    [
+      ...failed.map(({ name, text }) => `${colors.bold(`${name} fails:`)}\n${text}`),
+      showComparison(standings),
+      `${method}\nReport: ${report}`,
+      PAINT[verdict](`${verdict.toUpperCase()}: ${sentence}`),
+    ].join('\n\n'),
+  );
+}
+
+async function judge(contender: Contender, options: SweepOptions, out: string): Promise<Result> {
+  const { level, isInDoubt, costs, contention, failures } = await tryOut(contender, options);
+  const verdict = failures.length > 0 ? 'fail' : isInDoubt ? 'inconclusive' : 'pass';
+  return {
+    standing: { name: contender.name, verdict, level, ...costs, contention },
+    published: failures.map(({ run, spec, seed }) => publishFailure(run, spec, { out, seed })),
+  };
+}
+
+function overall(standings: readonly Standing[], seeds: number): { verdict: Verdict; sentence: string } {
+  const those = (wanted: Verdict): string =>
+    standings.flatMap(({ name, verdict }) => (verdict === wanted ? [name] : [])).join(', ');
+  if (those('fail')) return { verdict: 'fail', sentence: `A seed broke ${those('fail')}.` };
+  if (those('inconclusive'))
+    return { verdict: 'inconclusive', sentence: `A checker ran out of budget on ${those('inconclusive')}.` };
+  return { verdict: 'pass', sentence: `No contender broke its level in ${plural(seeds, 'seed')}. Other seeds may.` };
+}

@@ -1,0 +1,103 @@
+import { runPage } from './html/run-page';
+import type { Passage, Tone } from './html/view';
+import { linePlot } from './plot';
+import { table } from './sweep-summary';
+
+/** docs/comparing.md defines each. A figure is `null` if there was nothing to take it over. */
+export interface Costs {
+  readonly committed: number;
+  readonly aborted: number;
+  readonly abortRate: number | null;
+  readonly medianLatencyMs: number | null;
+  readonly p99LatencyMs: number | null;
+  readonly roundTripsPerCommit: number | null;
+  readonly roundTripsPerTransaction: number | null;
+  readonly messagesPerCommit: number | null;
+}
+
+/** How one contender did. */
+export interface Standing extends Costs {
+  readonly name: string;
+  readonly verdict: Tone;
+  readonly level: string;
+  readonly contention: readonly (Costs & { readonly clients: number; readonly keys: number })[];
+}
+
+interface Figure {
+  readonly field: keyof Costs;
+  readonly title: string;
+  readonly unit: string;
+  readonly decimals: number;
+  readonly scale?: number;
+}
+
+const FIGURES: readonly Figure[] = [
+  { field: 'abortRate', title: 'Abort rate', unit: '%', decimals: 1, scale: 100 },
+  { field: 'medianLatencyMs', title: 'Commit latency, median', unit: 'ms', decimals: 1 },
+  { field: 'p99LatencyMs', title: 'Commit latency, 99th percentile', unit: 'ms', decimals: 1 },
+  { field: 'roundTripsPerCommit', title: 'Round trips in commit', unit: '', decimals: 2 },
+  { field: 'roundTripsPerTransaction', title: 'Round trips from begin', unit: '', decimals: 2 },
+  { field: 'messagesPerCommit', title: 'Messages per commit', unit: '', decimals: 1 },
+];
+
+function valueIn(costs: Costs, { field, scale = 1 }: Figure): number {
+  return (costs[field] ?? Number.NaN) * scale;
+}
+
+/** A contender to a column. Each figure but the first contender's comes with its change from that one. */
+function rowsOf(standings: readonly Standing[]): string[][] {
+  const cell = (standing: Standing, figure: Figure): string => {
+    const value = valueIn(standing, figure);
+    if (Number.isNaN(value)) return '-';
+    const change = Math.round((value / valueIn(standings[0], figure) - 1) * 100);
+    const against = Number.isFinite(change) && change !== 0 ? ` (${change > 0 ? '+' : ''}${change}%)` : '';
+    return `${value.toFixed(figure.decimals)} ${figure.unit}`.trimEnd() + against;
+  };
+  return [
+    ['', ...standings.map(({ name }) => name)],
+    ['Verdict', ...standings.map(({ verdict }) => verdict)],
+    ['Level', ...standings.map(({ level }) => level)],
+    ...FIGURES.map((figure) => [figure.title, ...standings.map((standing) => cell(standing, figure))]),
+  ];
+}
+
+export function showComparison(standings: readonly Standing[]): string {
+  return table(rowsOf(standings));
+}
+
+function plotsOf(standings: readonly Standing[]): Passage[] {
+  const [{ contention }] = standings;
+  if (contention.length === 0) return [];
+  const x = {
+    label: `clients on ${contention[0].keys} keys`,
+    log: true,
+    ticks: contention.map(({ clients }) => clients),
+  };
+  const plots = FIGURES.map((figure) =>
+    linePlot({
+      title: figure.title,
+      x,
+      y: { label: figure.unit === 'ms' ? 'simulated ms' : figure.unit || 'mean' },
+      series: standings.map(({ name, contention }) => ({
+        name,
+        points: contention.map((point) => [point.clients, valueIn(point, figure)]),
+      })),
+    }),
+  );
+  return [{ kind: 'figure', html: plots.join('') }];
+}
+
+export function comparisonPage(
+  standings: readonly Standing[],
+  heading: { readonly verdict: string; readonly tone: Tone; readonly command: string },
+  notes: readonly string[],
+): string {
+  const [header, ...rows] = rowsOf(standings);
+  const paragraphs = notes.map((text): Passage => ({ kind: 'paragraph', text }));
+  return runPage({
+    ...heading,
+    title: standings.map(({ name }) => name).join(' against '),
+    runs: [],
+    before: [{ kind: 'table', header, rows }, ...paragraphs, ...plotsOf(standings)],
+  });
+}
