@@ -26,10 +26,23 @@ function* pingForEver(_client: unknown, { peers, random }: { peers: Echo[]; rand
 function kernelMessagesPerSecond(messages: number): number {
   const random = new Random('kernel');
   const peers = Array.from({ length: NODES }, (_, index) => `node-${index}` as Echo);
-  const servers = peers.map((name): Server => ({ name, role: 'echo', durable: { handled: 0 }, handle: (host) => ++(host.durable as { handled: number }).handled }));
+  const servers = peers.map(
+    (name): Server => ({
+      name,
+      role: 'echo',
+      durable: { handled: 0 },
+      handle: (host) => ++(host.durable as { handled: number }).handled,
+    }),
+  );
   const world = new World({ rules: {}, cluster: {}, servers }, { listener: { notice(): void {} } });
-  const network = new Network(world, random, new FaultPlan({ name: 'none', summary: '' }, percolator, random, 0), NODES);
-  for (const self of peers) world.addClient(`${self} client`, pingForEver, { peers: peers.filter((peer) => peer !== self), random });
+  const network = new Network(
+    world,
+    random,
+    new FaultPlan({ name: 'none', summary: '' }, percolator, random, 0),
+    NODES,
+  );
+  for (const self of peers)
+    world.addClient(`${self} client`, pingForEver, { peers: peers.filter((peer) => peer !== self), random });
   const seconds = cpuSeconds(() => network.run(messages));
   return world.steps / seconds;
 }
@@ -64,9 +77,15 @@ const PARTS: Record<string, () => unknown> = {
   kernel: () => median(() => kernelMessagesPerSecond(4_000_000)),
   sweep: () => median(sweepRates, (rates) => rates.steps),
   large() {
-    const scenario = resolveScenario({ set: { clients: 1000, transactions: 100_000 } });
+    // A little over 100,000, because the clients that crash leave some unrun.
+    const scenario = resolveScenario({ set: { clients: 1000, transactions: 101_000 } });
     const { transactions, steps, causes } = runRange(scenario, { first: 1, last: 1 });
-    return { transactions, steps, failed: Object.keys(causes).length > 0, megabytes: process.resourceUsage().maxRSS / 1024 };
+    return {
+      transactions,
+      steps,
+      failed: Object.keys(causes).length > 0,
+      megabytes: process.resourceUsage().maxRSS / 1024,
+    };
   },
 };
 
@@ -77,12 +96,22 @@ function report(): void {
   const { steps, commits, idleShare } = inChild<ReturnType<typeof sweepRates>>('sweep');
   const large = inChild<{ transactions: number; steps: number; failed: boolean; megabytes: number }>('large');
   console.log(`fake-timers, bare callbacks   ${whole(peer)} messages per CPU second`);
-  console.log(`kernel                        ${whole(kernel)} messages per CPU second, ${(kernel / peer).toFixed(1)} times the peer`);
-  console.log(`default sweep, checks on      ${whole(steps)} steps per CPU second, ${(steps / peer).toFixed(2)} times the peer`);
-  console.log(`                              ${whole(commits)} commits per CPU second, ${(100 * idleShare).toFixed(1)}% of steps idle`);
-  console.log(`one run on 1,000 clients      ${whole(large.transactions)} transactions, ${whole(large.steps)} steps, ${whole(large.megabytes)} MB${large.failed ? ', FAILED' : ''}`);
+  console.log(
+    `kernel                        ${whole(kernel)} messages per CPU second, ${(kernel / peer).toFixed(1)} times the peer`,
+  );
+  console.log(
+    `default sweep, checks on      ${whole(steps)} steps per CPU second, ${(steps / peer).toFixed(2)} times the peer`,
+  );
+  console.log(
+    `                              ${whole(commits)} commits per CPU second, ${(100 * idleShare).toFixed(1)}% of steps idle`,
+  );
+  console.log(
+    `one run on 1,000 clients      ${whole(large.transactions)} transactions, ${whole(large.steps)} steps, ${whole(large.megabytes)} MB${large.failed ? ', FAILED' : ''}`,
+  );
   const [one, two] = ['1', '2'].map((jobs) => wallSeconds('sweep', '--seeds', String(SCALING_SEEDS), '--jobs', jobs));
-  console.log(`2 jobs against 1              ${(one / two).toFixed(2)} times as fast (${one.toFixed(1)} s and ${two.toFixed(1)} s)`);
+  console.log(
+    `2 jobs against 1              ${(one / two).toFixed(2)} times as fast (${one.toFixed(1)} s and ${two.toFixed(1)} s)`,
+  );
   console.log(`percolab --help               ${whole(1000 * median(() => wallSeconds('--help')))} ms`);
 }
 

@@ -11,6 +11,8 @@ export class Call {
   /** The label under which a parked call waits. */
   label = '';
   isCopy = false;
+  /** Whether it set out together with other requests. */
+  hasSiblings = false;
   /** For a message that a server scheduled for itself, the delay that it asked for. */
   scheduledMilliseconds = -1;
   /** A driver's own notes on this call. */

@@ -274,9 +274,11 @@ export class World {
       remove(thread.node.threads, thread);
     } else if (effect.kind === 'call') {
       thread.waitsFor = 'replies';
-      thread.call = this.send(thread, effect, 0);
+      thread.call = this.send(thread, effect, 0, false);
     } else if (effect.kind === 'all') {
-      const calls = (effect.subject as Effect[]).map((each, position) => this.send(thread, each, position));
+      const calls = (effect.subject as Effect[]).map((each, position, all) =>
+        this.send(thread, each, position, all.length > 1),
+      );
       thread.waitsFor = 'replies';
       thread.fanOut = { calls, replies: new Array(calls.length), missing: calls.length };
     } else {
@@ -292,13 +294,14 @@ export class World {
     this.scheduler.threadIdle(thread, begins ? 0 : (effect.subject as number));
   }
 
-  private send(thread: Thread, effect: Effect, position: number): Call {
+  private send(thread: Thread, effect: Effect, position: number, hasSiblings: boolean): Call {
     if (effect.kind !== 'call') throw new Error('`all` takes calls only');
     const to = effect.subject as string;
     const request = effect.argument as Request;
     const node = this.nodesByName.get(to);
     if (node?.server === undefined) throw new Error(`there is no server named ${JSON.stringify(to)}`);
     const call = new Call(this.nextId++, thread.actor, thread.node, node, request, thread, position);
+    call.hasSiblings = hasSiblings;
     this.post(call);
     return call;
   }

@@ -8,7 +8,7 @@ import type { Draw, PlannedTransaction } from '../scenario/workload';
 
 const CLIENT_COUNTS = [1, 2, 3, 3, 4, 4, 5, 6, 8];
 const KEY_COUNTS = [2, 2, 3, 3, 4, 5, 6, 8, 12];
-const TRANSACTIONS_PER_CLIENT = [2, 4, 6, 10, 14];
+const TRANSACTIONS_PER_CLIENT = [2, 6, 10, 16, 24];
 /** The share of picks that go to the first few keys. */
 const HOT_SHARES = [0, 0, 0.3, 0.6];
 

@@ -31,6 +31,7 @@ const WEIGHTS: Readonly<Record<Strike, number>> = {
 const MEAN_MESSAGES_BETWEEN_FAULTS = [15, 40, 100, 300];
 const AIMED_SHARES = [0, 0.3, 0.5, 0.7];
 const AIM_PROBABILITIES = [0.1, 0.3, 0.6];
+const STRAGGLER_SHARES = [0, 0.2, 0.4];
 const EARLY_EXPIRY_PROBABILITIES = [0.1, 0.3, 0.7];
 /** A small run has few messages to strike, so each is struck more often. */
 const SMALL_RUN_TRANSACTIONS = 4;
@@ -38,6 +39,8 @@ const SMALL_RUN_TRANSACTIONS = 4;
 /** One seed's faults: which are on at all (swarm testing), how often they strike, and at what they are aimed. */
 export class FaultPlan {
   readonly earlyExpiryProbability: number = 0;
+  /** The share of fanned-out requests that fall behind. Their order is the one that protocols most often take on trust. */
+  readonly stragglerShare: number = 0;
   private readonly strikes: Strike[] = [];
   private readonly meanGap: number;
   private readonly aimedShare: number;
@@ -56,6 +59,7 @@ export class FaultPlan {
         this.earlyExpiryProbability = random.pick(EARLY_EXPIRY_PROBABILITIES) * this.intensity;
       else for (let count = 0; count < WEIGHTS[kind]; count++) this.strikes.push(kind);
     }
+    if (this.strikes.includes('reordering')) this.stragglerShare = random.pick(STRAGGLER_SHARES) * this.intensity;
     const gap = random.pick(MEAN_MESSAGES_BETWEEN_FAULTS) / (transactions <= SMALL_RUN_TRANSACTIONS ? 4 : 1);
     this.meanGap = Math.max(1, gap / this.intensity);
     this.aimedShare = random.pick(AIMED_SHARES);

@@ -5,6 +5,7 @@ import type { Random } from '../scenario/random';
 import type { Strike } from './fault-plan';
 
 const MILLISECOND = 1000;
+const MAX_CLIENT_CRASHES = 8;
 /** What `strike` returns for a message that will never arrive. */
 export const LOST = -1;
 
@@ -44,7 +45,7 @@ export class Nemesis {
     private readonly after: (microseconds: number, action: () => void) => void,
   ) {
     // Dead clients stay dead, so some must be left to meet what the others leave behind.
-    this.clientsToCrash = Math.ceil(clients / 2);
+    this.clientsToCrash = Math.min(Math.ceil(clients / 2), MAX_CLIENT_CRASHES);
   }
 
   /** Injects a fault as this message sets out. Returns how much later it will arrive, or `LOST`. */
@@ -57,7 +58,7 @@ export class Nemesis {
         return this.longTail();
       case 'reordering':
         this.count(fault, call);
-        return random.between(5, 60) * MILLISECOND;
+        return random.between(5, 150) * MILLISECOND;
       case 'lost-request':
       case 'lost-reply':
         if (isReply !== (fault === 'lost-reply')) return 0;

@@ -155,6 +155,9 @@ export class Network implements Scheduler {
       this.messagesUntilFault = this.plan.drawGap();
       return this.nemesis.strike(this.plan.drawStrike(), call);
     }
+    if (call.hasSiblings && call.state === 'request' && this.random.chance(this.plan.stragglerShare)) {
+      return this.nemesis.strike('reordering', call);
+    }
     if (aim === undefined || aim.atReply !== (call.state === 'reply') || !this.random.chance(aim.probability)) return 0;
     return this.nemesis.strike(aim.fault, call);
   }
