@@ -28,6 +28,6 @@ export const faultProfiles: readonly FaultProfile[] = [
     name: 'duplicates',
     summary: 'late duplicates, even if the model assumes them away, among slow clients',
     always: ['duplicate', 'delay', 'lease-expiry'],
-    sometimes: ['stall', 'reordering', 'client-crash'],
+    intensity: 3,
   },
 ];

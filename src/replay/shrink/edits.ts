@@ -133,9 +133,18 @@ export function* mergeKeys(current: Candidate): Iterable<Candidate> {
   }
 }
 
+export function* resetSettings({ setup, steps }: Candidate): Iterable<Candidate> {
+  // Under another setting, a request may go to another server.
+  const unaddressed = steps.map((step) => ('to' in step ? { ...step, to: undefined } : step));
+  for (const setting of setup.model.settings ?? []) {
+    if (setup.settings[setting.name] === setting.default) continue;
+    yield { setup: { ...setup, settings: { ...setup.settings, [setting.name]: setting.default } }, steps: unaddressed };
+  }
+}
+
 export function* simplifySetup({ setup, steps }: Candidate): Iterable<Candidate> {
   const edited = (edit: Partial<Setup>): Candidate => ({ setup: { ...setup, ...edit }, steps });
-  const { transactions, settings, model } = setup;
+  const { transactions, settings } = setup;
   const used = new Set(keysOf(transactions.map(({ operations }) => operations)));
   const withKeys = (keys: readonly string[]): Candidate =>
     edited({
@@ -148,10 +157,7 @@ export function* simplifySetup({ setup, steps }: Candidate): Iterable<Candidate>
       yield withKeys([...used, ...kept].sort());
   }
   yield edited({ transactions: transactions.map((transaction) => ({ ...transaction, client: transaction.id })) });
-  for (const setting of model.settings ?? []) {
-    if (settings[setting.name] !== setting.default)
-      yield edited({ settings: { ...settings, [setting.name]: setting.default } });
-  }
+  yield* resetSettings({ setup, steps });
   if (settings.tablets !== 1) yield edited({ settings: { ...settings, tablets: 1 } });
   const isOwn = ({ op }: Operation): boolean => setup.workload?.operations?.[op] !== undefined;
   if (setup.workload && !transactions.some(({ operations }) => operations.some(isOwn)))

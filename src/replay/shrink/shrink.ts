@@ -9,7 +9,7 @@ import { isSimpler } from './size';
 
 /** Budgets count steps, never time, so that a failure shrinks to the same case on every machine. */
 const EDIT_BUDGET = 20_000_000;
-const SEARCH_BUDGET = 900_000;
+const SEARCH_BUDGET = 400_000;
 /** About what setting up, auditing and checking a small run costs. */
 const STEPS_PER_RUN = 50;
 /** Passes that try every pair wait until there are this few transactions. */
@@ -83,16 +83,14 @@ class Shrinker {
     const spend = (steps: number): void => {
       budget -= steps + STEPS_PER_RUN;
     };
-    for (let tries = 8; budget > 0 && this.best.setup.transactions.length > 1; tries *= 2) {
+    for (let tries = 8; budget > 0; tries *= 2) {
       const { transactions } = this.best.setup;
       const smaller = [...edits.removeTransactions(this.current())];
       if (transactions.length <= FEW_TRANSACTIONS) smaller.push(...edits.mergeTransactions(this.current()));
-      // One transaction has few schedules, and the setup in hand may have a shorter one.
-      const candidates = [
-        ...smaller.filter(({ setup }) => setup.transactions.length > (tries > 16 ? 1 : 0)),
-        this.current(),
-      ];
-      if (candidates.length === 1 && tries > 64) return;
+      // One transaction has few schedules, so it is soon given up.
+      const fewer = smaller.filter(({ setup }) => setup.transactions.length > (tries > 16 ? 1 : 0));
+      if (fewer.length === 0 && tries > 128) return;
+      const candidates = [...fewer, ...edits.resetSettings(this.current()), this.current()];
       for (const { setup } of candidates) {
         if (budget <= 0 || !this.tryFresh(this.search.failingSchedules(setup, tries, spend), setup)) continue;
         this.edit();

@@ -1,0 +1,125 @@
+import { describe, expect, test } from 'vitest';
+import { canonical, copy } from '../../src/kernel/data';
+import { again, all, call, ready, retry } from '../../src/kernel/effects';
+import { Stepper } from '../../src/kernel/stepper';
+import { Trace } from '../../src/kernel/trace';
+import { World } from '../../src/kernel/world';
+import { resolveScenario } from '../../src/project/resolve';
+import { Execution } from '../../src/scenario/execution';
+import { plainSetup } from '../../src/scenario/scenario';
+
+const counter = () => ({
+  name: 'counter',
+  role: 'counter',
+  durable: { total: 0 },
+  volatile: () => ({ sinceRestart: 0 }),
+  handle(host, { type }) {
+    if (type === 'wait') return host.later('waiting');
+    host.answer('waiting', 'released');
+    host.volatile.sinceRestart++;
+    return ++host.durable.total;
+  },
+});
+
+function start(body) {
+  const trace = new Trace();
+  const world = new World({ rules: {}, cluster: {}, servers: [counter()] }, { listener: { notice() {} }, trace });
+  const stepper = new Stepper(world);
+  const results = [];
+  world.addClient(
+    'C',
+    function* () {
+      results.push(yield* body());
+    },
+    undefined,
+  );
+  const take = (action, request, key = undefined, more = {}) =>
+    stepper.apply({ do: action, by: 'C', request, key, ...more });
+  return { world, stepper, results, take, trace, host: world.hostOf(world.nodeOf('counter')) };
+}
+const add = (key) => call('counter', { type: 'add', key });
+
+describe('the world', () => {
+  test('a fan-out gives its replies in request order', () => {
+    const { take, stepper, results } = start(() => all([add('a'), add('b')]));
+    take('deliver', 'add', 'b');
+    take('reply', 'add', 'b');
+    stepper.finish(100, () => 0);
+    expect(results).toEqual([[2, 1]]);
+  });
+
+  test('a request that timed out can still arrive, and nobody hears its reply', () => {
+    const { take, results, host } = start(() => add('a'));
+    take('timeout', 'add', 'a');
+    expect(results).toEqual(['timeout']);
+    expect(take('deliver', 'add', 'a')).toBe(true);
+    expect(host.durable.total).toBe(1);
+    expect(take('reply', 'add', 'a')).toBe(false);
+  });
+
+  test('a crash drops volatile state only, and a server that is down takes no delivery', () => {
+    const { take, stepper, host } = start(() => all([add('a'), add('b')]));
+    take('deliver', 'add', 'a');
+    stepper.apply({ do: 'crash', node: 'counter' });
+    expect([host.durable, host.volatile]).toEqual([{ total: 1 }, { sinceRestart: 0 }]);
+    expect(take('deliver', 'add', 'b')).toBe(false);
+  });
+
+  test('a parked call is answered by a later request', () => {
+    const { stepper, results } = start(() => all([call('counter', { type: 'wait' }), add('a')]));
+    stepper.finish(100, () => 0);
+    expect(results).toEqual([['released', 1]]);
+  });
+
+  test('among equal messages the oldest matches, and a trace says when it was another', () => {
+    const { take, stepper, results, trace } = start(() => all([add('a'), add('a')]));
+    take('deliver', 'add', 'a', { skip: 1 });
+    stepper.finish(100, () => 0);
+    expect(results).toEqual([[2, 1]]);
+    expect(trace.steps()[0].skip).toBe(1);
+  });
+
+  test('a retry that never waits is an error, not a hang', () => {
+    expect(() => start(() => retry(0, () => ready(again(0))))).toThrow(/without waiting/);
+  });
+
+  test('state that is not plain data is refused', () => {
+    expect(() => copy({ locks: new Map() })).toThrow(/not a Map/);
+    expect(canonical({ a: 1, b: [2] })).toBe(canonical({ b: [2], a: 1 }));
+  });
+});
+
+test("a blocked reader's state after two retries equals its state after one", () => {
+  const scenario = resolveScenario({ txn: ['w a', 'r a'] });
+  const execution = new Execution(plainSetup(scenario, scenario.transactions), undefined, true);
+  const { world } = execution;
+  const stepper = new Stepper(world);
+  execution.start();
+  const take = (step) => expect(stepper.apply(step), JSON.stringify(step)).toBe(true);
+  const exchange = (by, request, key = undefined) => {
+    for (const action of ['deliver', 'reply']) take({ do: action, by, request, key });
+  };
+  const state = () => ({
+    reader: [...world.threads().find(({ actor }) => actor === 'T2').routine.trail],
+    calls: world.calls.map((each) => canonical(each.request)),
+    servers: world.serverStates().map(({ rows, durable, volatile }) => canonical([[...rows], durable, volatile])),
+  });
+  take({ do: 'begin', by: 'T1' });
+  exchange('T1', 'timestamp');
+  exchange('T1', 'prewrite', 'a');
+  take({ do: 'begin', by: 'T2' });
+  exchange('T2', 'timestamp');
+  const midway = [];
+  const retryOnce = () => {
+    exchange('T2', 'get', 'a');
+    midway.push(state());
+    for (let next = world.calls.at(-1); next.actor === 'T2'; next = world.calls.at(-1)) {
+      exchange('T2', next.request.type, next.request.key);
+    }
+    take({ do: 'wake', by: 'T2' });
+    return state();
+  };
+  const afterOne = retryOnce();
+  expect(retryOnce()).toEqual(afterOne);
+  expect(midway[0].reader).not.toEqual(afterOne.reader);
+});

@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { Trace } from '../../src/kernel/trace';
+import { resolveScenario } from '../../src/project/resolve';
+import { replay, stepsOf } from '../../src/replay/replay';
+import { simulate } from '../../src/simulate/simulate';
+
+const scenario = resolveScenario({});
+
+// These change only when the simulator, the default workloads or the model do. `vitest -u` pins them anew.
+test('golden digests', () => {
+  expect([1, 2, 3, 1000, 2 ** 40].map((seed) => String(simulate(scenario, seed).digest))).toMatchInlineSnapshot(`
+    [
+      "a9ce5854da2629b7",
+      "737f8f17302a776e",
+      "8a3d3943b5f0cde8",
+      "223acbd37fc26f80",
+      "36f8d54a6585fd33",
+    ]
+  `);
+});
+
+test('looking at a run does not change it, and its named steps replay to the same history', () => {
+  for (let seed = 1; seed <= 60; seed++) {
+    const traced = simulate(scenario, seed, { trace: new Trace() });
+    expect(String(traced.digest)).toBe(String(simulate(scenario, seed).digest));
+    expect(traced.entries.length).toBe(traced.steps);
+    const replayed = replay(traced.setup, stepsOf(traced));
+    expect(JSON.stringify(stepsOf(replayed))).toBe(JSON.stringify(stepsOf(traced)));
+    expect(JSON.stringify(replayed.history.transactions)).toBe(JSON.stringify(traced.history.transactions));
+  }
+});
+
+test('without faults every transaction gets a definite outcome', () => {
+  const calm = resolveScenario({ faults: 'none' });
+  for (let seed = 1; seed <= 30; seed++) {
+    const { faults, history, setup } = simulate(calm, seed);
+    expect(faults.size).toBe(0);
+    expect(history.transactions.filter(({ outcome }) => outcome !== 'unknown').length).toBe(
+      setup.transactions.length + 1,
+    );
+  }
+});
+
+test('Percolator never sends a prewrite or a commit twice', () => {
+  for (let seed = 1; seed <= 60; seed++) {
+    const delivered = stepsOf(simulate(scenario, seed, { trace: new Trace() }))
+      .filter((step) => step.do === 'deliver' && /prewrite|commit/.test(step.request))
+      .map(({ by, request, key }) => `${by} ${request} ${key}`);
+    expect(new Set(delivered).size).toBe(delivered.length);
+  }
+});
