@@ -43,7 +43,8 @@ function* readThenWrite(client: Client<object>, trial: Trial): Process<void> {
   const { setup, key } = trial;
   // Each try takes steps, so a model that always gives up runs out of patience.
   for (let tries = 0; !trial.hasCommitted && tries < AUDIT_PATIENCE; tries++) {
-    const transaction = yield* setup.model.begin(client, client.name);
+    // A model may know a transaction by its name alone, so each try has its own.
+    const transaction = yield* setup.model.begin(client, tries === 0 ? client.name : `${client.name}-${tries + 1}`);
     if (transaction === 'aborted') continue;
     const read = yield* transaction.get(key);
     trial.hasRead ||= read !== 'aborted';
