@@ -2,6 +2,8 @@ import type { Machine, Model } from '../src/modelling';
 import { percolator } from './percolator';
 import { percolatorBugs } from './percolator/bugs';
 import { twoPhaseAbstract } from './two-phase-abstract';
+import { twoPhaseCommit } from './two-phase-commit';
+import { twoPhaseCommitBugs } from './two-phase-commit/bugs';
 
 export interface CatalogueEntry {
   readonly model: Model;
@@ -12,7 +14,10 @@ export interface CatalogueEntry {
 }
 
 /** The first is the default. */
-export const catalogue: readonly CatalogueEntry[] = [{ model: percolator, bugs: percolatorBugs }];
+export const catalogue: readonly CatalogueEntry[] = [
+  { model: percolator, bugs: percolatorBugs },
+  { model: twoPhaseCommit, bugs: twoPhaseCommitBugs },
+];
 
 /** Plain state machines, which only `explore` can run. */
 export const machines: readonly Machine[] = [twoPhaseAbstract];
