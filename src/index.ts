@@ -11,3 +11,4 @@ export { run, sweep } from './api/simulate';
 export type * from './api/types';
 export * from './modelling';
 export { defineFaultProfile, defineWorkload } from './project/define';
+export * from './scripting';

@@ -44,8 +44,6 @@ export function* commit(client: TwoPhaseClient, owner: string, shares: readonly 
 export class TwoPhaseTransaction implements Transaction {
   private readonly reads = new Map<string, Found>();
   private readonly writes = new Map<string, Version | null>();
-  /** How many of the reads are known to have held at one moment. */
-  private consistentReads = 1;
 
   constructor(
     private readonly client: TwoPhaseClient,
@@ -60,14 +58,13 @@ export class TwoPhaseTransaction implements Transaction {
     return found.version;
   }
 
-  /** One operation shows one state, so a scan is validated before it returns. */
-  *scan(from: string, to: string): Process<Map<string, Version> | 'aborted'> {
+  *scan(from: string, to: string): Process<Map<string, Version>> {
     const found = new Map<string, Version>();
     for (const key of keysBetween(this.client.cluster.keys, from, to)) {
       const version = yield* this.get(key);
       if (version !== null) found.set(key, version);
     }
-    return (yield* this.readsAreConsistent()) ? found : 'aborted';
+    return found;
   }
 
   set(key: string, version: Version | null): Process<undefined> {
@@ -77,21 +74,14 @@ export class TwoPhaseTransaction implements Transaction {
 
   /** A transaction that wrote nothing has nothing to make atomic, and does not trouble the coordinator. */
   *commit(): Process<Outcome> {
-    if (this.writes.size > 0) return yield* this.client.rules.commit(this.client, this.name, this.shares());
-    return (yield* this.readsAreConsistent()) ? 'committed' : 'aborted';
+    const { client, name, reads, writes } = this;
+    if (writes.size > 0) return yield* client.rules.commit(client, name, this.shares());
+    return reads.size <= 1 || (yield* client.rules.validate(client, this.shares())) ? 'committed' : 'aborted';
   }
 
   /** No server knows of the transaction before `commit`. */
   abort(): Process<void> {
     return ready(undefined);
-  }
-
-  private *readsAreConsistent(): Process<boolean> {
-    if (this.reads.size <= this.consistentReads) return true;
-    const withReads = this.shares().filter(({ reads }) => reads.length > 0);
-    if (!(yield* this.client.rules.validate(this.client, withReads))) return false;
-    this.consistentReads = this.reads.size;
-    return true;
   }
 
   private shares(): Share[] {

@@ -43,6 +43,7 @@ const SHAPES = {
     sometimes: faults,
     intensity: z.number().positive().optional(),
   } satisfies EveryField<FaultProfile>),
+  demo: z.object({ tell: code, name, summary: z.string() }),
 };
 
 export type Kind = keyof typeof SHAPES;

@@ -1,0 +1,17 @@
+import type { Demo } from '../../src/scripting';
+import { blockedCoordinator } from './blocked-coordinator';
+import { firstCommitterWins } from './first-committer-wins';
+import { readOnlyAnomaly } from './read-only-anomaly';
+import { rollBack } from './roll-back';
+import { rollForward } from './roll-forward';
+import { transfer } from './transfer';
+
+/** In the order in which a newcomer might watch them. */
+export const demos: readonly Demo[] = [
+  transfer,
+  rollForward,
+  rollBack,
+  firstCommitterWins,
+  readOnlyAnomaly,
+  blockedCoordinator,
+];

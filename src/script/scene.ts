@@ -1,0 +1,50 @@
+import type { Level } from '../history/levels';
+import type { Value } from '../history/run';
+import type { Model } from '../scenario/model';
+import { parseTransaction } from '../scenario/operations';
+import { plainSetup, type Setup } from '../scenario/scenario';
+import { BENCH_SETTINGS, checkSettings, type Settings } from '../scenario/settings';
+import type { Operation, Workload } from '../scenario/workload';
+
+/** Who takes part in a script, and what they start from. */
+export interface Scene {
+  /** Tells the runs of one demo apart. */
+  readonly label?: string;
+  readonly model: Model;
+  /** The default is the model's promise. */
+  readonly level?: Level;
+  /** As after `--set`. Each key has a tablet of its own, unless `tablets` says otherwise. */
+  readonly settings?: Settings;
+  /** The data at the start. Without this, the workload or the `initial` setting decides. */
+  readonly initial?: Readonly<Record<string, Value>>;
+  /** T1, T2 and so on, each on a client of its own. Text is read as after `--txn`. */
+  readonly transactions: readonly (string | readonly Operation[])[];
+  /** The source of further operations, and of invariants. */
+  readonly workload?: Partial<Workload>;
+}
+
+export function setupOf(scene: Scene): Setup {
+  const { model, level = model.promise, workload } = scene;
+  const settings = checkSettings(scene.settings ?? {}, [...BENCH_SETTINGS, ...(model.settings ?? [])]);
+  const transactions = scene.transactions.map((each) => (typeof each === 'string' ? parseTransaction(each) : each));
+  const plain = plainSetup({ model, level, settings }, transactions);
+  const keys = [...new Set([...plain.keys, ...Object.keys(scene.initial ?? {})])].sort();
+  return {
+    ...plain,
+    settings: { ...plain.settings, tablets: settings.tablets ?? Math.max(1, keys.length) },
+    keys,
+    initial: initialData(scene, plain),
+    workload: workload && { name: 'scripted', summary: '', transaction: () => [], ...workload },
+  };
+}
+
+function initialData({ initial, workload }: Scene, plain: Setup): ReadonlyMap<string, Value> {
+  if (initial) return new Map(Object.entries(initial));
+  if (!workload?.initial) return plain.initial;
+  const data = new Map<string, Value>();
+  for (const key of plain.keys) {
+    const value = workload.initial(key);
+    if (value !== undefined) data.set(key, value);
+  }
+  return data;
+}

@@ -1,0 +1,268 @@
+import type { Violation } from '../check/violation';
+import type { Outcome } from '../history/observed';
+import { AUDIT_ID, type RunHistory, type TransactionRecord, type Value } from '../history/run';
+import type { Call } from '../kernel/call';
+import { Stepper } from '../kernel/stepper';
+import { type MessageAction, type MessageStep, messageName, type Step } from '../kernel/steps';
+import { Trace, type TraceEntry } from '../kernel/trace';
+import type { World } from '../kernel/world';
+import { transactionName } from '../scenario/client';
+import { Execution } from '../scenario/execution';
+import type { Setup } from '../scenario/scenario';
+import { ScriptError } from './expect';
+import { type Scene, setupOf } from './scene';
+
+/** A row as its model describes it: the cells of each column, newest first. */
+export type Cells = Readonly<Record<string, readonly string[]>>;
+
+/** A caption, and the steps that it speaks of. */
+export interface Beat {
+  readonly caption: string;
+  /** The index of its first step in the run. */
+  readonly start: number;
+  readonly entries: readonly TraceEntry[];
+  /** Every key's row after the last of these steps. */
+  readonly rows: ReadonlyMap<string, Cells>;
+}
+
+/** What a script has done so far. */
+export interface Recording {
+  readonly label: string | undefined;
+  readonly setup: Setup;
+  readonly entries: readonly TraceEntry[];
+  readonly beats: readonly Beat[];
+  readonly history: RunHistory;
+  readonly violation: Violation | undefined;
+}
+
+export interface Ending {
+  readonly history: RunHistory;
+  /** What the audit read, without the keys that hold nothing. */
+  readonly final: Readonly<Record<string, Value>>;
+  readonly violation: Violation | undefined;
+}
+
+const MAX_STEPS_OF_ONE_ACTOR = 10_000;
+
+/**
+ * Drives a model by named steps. Unlike a replay, it skips nothing: a step that is not enabled is an error.
+ *
+ * A message is named by who sent it (`by`), its `request` type and, where that leaves a choice, its key or its server.
+ */
+export class Script {
+  private readonly trace = new Trace();
+  private readonly execution: Execution;
+  private readonly stepper: Stepper;
+  private readonly world: World;
+  private readonly closedBeats: Beat[] = [];
+  private openBeat = { caption: '', start: 0 };
+  private ending: Ending | undefined = undefined;
+
+  constructor(private readonly scene: Scene) {
+    this.execution = new Execution(setupOf(scene), this.trace);
+    this.world = this.execution.world;
+    this.stepper = new Stepper(this.world);
+    this.execution.start();
+  }
+
+  /** Captions the steps that follow. */
+  say(caption: string): this {
+    this.closedBeats.push(...this.currentBeat());
+    this.openBeat = { caption, start: this.trace.entries.length };
+    return this;
+  }
+
+  /** Takes steps as a saved case spells them. */
+  take(...steps: readonly Step[]): this {
+    this.checkUnfinished();
+    for (const step of steps) if (!this.stepper.apply(step)) throw this.notEnabled(JSON.stringify(step));
+    return this;
+  }
+
+  begin(transaction: string): this {
+    return this.take({ do: 'begin', by: transaction });
+  }
+
+  /** Hands a request to its server. */
+  deliver(by: string, request: string, keyOrServer?: string): this {
+    return this.message('deliver', by, request, keyOrServer);
+  }
+
+  /** Hands the answer back. */
+  reply(by: string, request: string, keyOrServer?: string): this {
+    return this.message('reply', by, request, keyOrServer);
+  }
+
+  /** A whole round trip: `deliver`, then `reply`. */
+  call(by: string, request: string, keyOrServer?: string): this {
+    return this.deliver(by, request, keyOrServer).reply(by, request, keyOrServer);
+  }
+
+  /** Loses a request or, if that has been delivered, its answer. */
+  drop(by: string, request: string, keyOrServer?: string): this {
+    return this.message('drop', by, request, keyOrServer);
+  }
+
+  timeout(by: string, request: string, keyOrServer?: string): this {
+    return this.message('timeout', by, request, keyOrServer);
+  }
+
+  /** Crashes a server, or the client of a transaction. */
+  crash(node: string): this {
+    return this.take({ do: 'crash', node });
+  }
+
+  restart(server: string): this {
+    return this.take({ do: 'restart', node: server });
+  }
+
+  /** Ends a lease, such as the `session` or the `lock` of a transaction. Something must look at it before the end. */
+  expire(lease: string, of: string): this {
+    return this.take({ do: 'expire', lease, of });
+  }
+
+  /** Ends a sleep or a back-off. */
+  wake(by: string, task?: string): this {
+    return this.take({ do: 'wake', by, task });
+  }
+
+  /**
+   * Moves the messages of `by` and nobody else's, oldest first, until none can move. With `before`, stops once the
+   * oldest is a request of that type, and leaves it undelivered.
+   */
+  proceed(by: string, { before }: { readonly before?: string } = {}): this {
+    this.checkUnfinished();
+    for (let taken = 0; taken < MAX_STEPS_OF_ONE_ACTOR; taken++) {
+      const next = this.world.calls!.find((call) => call.actor === by && moveOf(call) !== undefined);
+      if (next === undefined) {
+        if (before !== undefined) throw new ScriptError(`${by} stopped without sending any ${before}`);
+        if (taken === 0) throw this.notEnabled(`any message of ${by}`);
+        return this;
+      }
+      if (next.state === 'request' && next.request.type === before) return this;
+      this.world[moveOf(next)!](next);
+    }
+    throw new ScriptError(`${by} was still sending messages after ${MAX_STEPS_OF_ONE_ACTOR} steps`);
+  }
+
+  /** Lets everything run in the fair order, leases running out too, for at most this many steps. Nobody restarts. */
+  idle(steps: number): this {
+    this.checkUnfinished();
+    for (let taken = 0; taken < steps && this.stepper.takeFairStep(); ) taken++;
+    return this;
+  }
+
+  /** Restarts every server, runs to the end, audits and checks. Any violation but that of `breaks` is an error. */
+  finish({ breaks }: { readonly breaks?: string } = {}): Ending {
+    this.checkUnfinished();
+    const [unseen] = this.world.endedLeases;
+    if (unseen) throw new ScriptError(`nothing looked at the ${unseen.lease} lease of ${unseen.of} after it expired`);
+    const violation = this.execution.conclude(this.stepper);
+    const history = this.execution.journal;
+    const audited = history.transactions.some(({ id }) => id === AUDIT_ID);
+    const reads = audited ? this.reads(transactionName(AUDIT_ID)) : [];
+    const final = Object.fromEntries(reads.filter((read): read is [string, Value] => read[1] !== null));
+    this.ending = { history, final, violation };
+    if (violation?.property === breaks && !violation?.inconclusive) return this.ending;
+    const found = violation ? `${violation.property}: ${violation.message}` : 'none';
+    throw new ScriptError(`expected ${breaks ? `a violation of ${breaks}` : 'no violation'}, but found ${found}`);
+  }
+
+  row(key: string): Cells {
+    const cells = this.rows().get(key);
+    if (cells === undefined) throw new ScriptError(`no server describes a row ${JSON.stringify(key)}`);
+    return cells;
+  }
+
+  /** What its client was told, or `unfinished`. */
+  outcome(transaction: string): Outcome | 'unfinished' {
+    const { outcome, completedAt } = this.recordOf(transaction);
+    return Number.isFinite(completedAt) ? outcome : 'unfinished';
+  }
+
+  /** What it has read so far, in order. */
+  reads(transaction: string): [key: string, value: Value | null][] {
+    const { accesses } = this.recordOf(transaction);
+    return accesses.filter(({ kind }) => kind === 'read').map(({ key, value }) => [key, value]);
+  }
+
+  /** @internal */
+  recording(): Recording {
+    return {
+      label: this.scene.label,
+      setup: this.execution.setup,
+      entries: this.trace.entries,
+      beats: [...this.closedBeats, ...this.currentBeat()],
+      history: this.execution.journal,
+      violation: this.ending?.violation,
+    };
+  }
+
+  private currentBeat(): Beat[] {
+    const entries = this.trace.entries.slice(this.openBeat.start);
+    return entries.length === 0 && this.openBeat.caption === ''
+      ? []
+      : [{ ...this.openBeat, entries, rows: this.rows() }];
+  }
+
+  private rows(): Map<string, Cells> {
+    const rows = new Map<string, Cells>();
+    for (const node of this.world.nodes) {
+      if (!node.server?.describeRow) continue;
+      for (const [key, row] of this.world.hostOf(node).rows) rows.set(key, node.server.describeRow(row));
+    }
+    return rows;
+  }
+
+  private recordOf(transaction: string): TransactionRecord {
+    const record = this.execution.journal.transactions.find(({ id }) => transactionName(id) === transaction);
+    if (record === undefined) throw new ScriptError(`${transaction} has not begun`);
+    return record;
+  }
+
+  private message(action: MessageAction, by: string, request: string, keyOrServer: string | undefined): this {
+    this.checkUnfinished();
+    const call = this.world.calls!.find(
+      (each) =>
+        each.actor === by &&
+        each.request.type === request &&
+        (keyOrServer === undefined || keyOrServer === each.request.key || keyOrServer === each.to.name) &&
+        each.allows(action),
+    );
+    if (call === undefined) throw this.notEnabled(spell({ do: action, by, request, key: keyOrServer }));
+    this.world[action](call);
+    return this;
+  }
+
+  private notEnabled(wanted: string): ScriptError {
+    const enabled = [
+      ...this.world.calls!.flatMap((call) => {
+        const move = moveOf(call);
+        return move ? [spell(call.step(move))] : [];
+      }),
+      ...this.world
+        .threads()
+        .flatMap(({ waitsFor, actor }) => (waitsFor === 'replies' ? [] : [`${waitsFor} ${actor}`])),
+    ];
+    const instead = enabled.length > 0 ? `these are: ${[...new Set(enabled)].join('; ')}` : 'nothing is under way';
+    return new ScriptError(`after ${this.trace.entries.length} steps, ${wanted} is not enabled; ${instead}`);
+  }
+
+  private checkUnfinished(): void {
+    if (this.ending) throw new ScriptError('a script can take no step after it has finished');
+  }
+}
+
+/** The step that takes a call forward without a fault. */
+function moveOf(call: Call): 'deliver' | 'reply' | undefined {
+  return (['deliver', 'reply'] as const).find((action) => call.allows(action));
+}
+
+function spell(step: MessageStep): string {
+  return `${step.do} ${messageName(step)}${step.to === undefined ? '' : ` to ${step.to}`}`;
+}
+
+/** Starts a script outside any demo, as in a test. */
+export function script(scene: Scene): Script {
+  return new Script(scene);
+}

@@ -1,0 +1,5 @@
+/** The public API for scripting scenarios and writing demos. `percolab` exports all of it. */
+export { type Demo, defineDemo, type Figure, type Stage, type Table } from './script/demo';
+export { expectEqual } from './script/expect';
+export type { Scene } from './script/scene';
+export { type Cells, type Ending, type Script, script } from './script/script';
