@@ -1,16 +1,18 @@
 import { isDeepStrictEqual } from 'node:util';
 import colors from 'picocolors';
 import type { Violation } from '../check/violation';
-import { messageName } from '../kernel/steps';
-import type { TraceEntry } from '../kernel/trace';
+import type { Model } from '../scenario/model';
 import type { Part, Table, Telling } from '../script/demo';
 import type { Beat, Cells, Recording } from '../script/script';
+import { showLine } from './failure';
+import { storyOf } from './story';
 
 /** A demo, narrated for the terminal. */
 
 const WIDTH = 100;
+const NUMBER_WIDTH = 7;
 /** Of a longer stretch of steps, only both ends are printed. The page has them all. */
-const STEPS_SHOWN = 12;
+const LINES_SHOWN = 12;
 
 export function renderDemo({ name, summary, parts, wentAsTold, conclusion }: Telling): string {
   const paint = wentAsTold ? colors.green : colors.red;
@@ -30,26 +32,21 @@ function renderPart(part: Part): string[] {
   }
 }
 
-function renderRun({ label, beats, violation }: Recording): string[] {
+function renderRun({ label, setup, beats, violation }: Recording): string[] {
   const blocks = label === undefined ? [] : [colors.bold(`── ${label} `.padEnd(WIDTH, '─'))];
   for (const [index, beat] of beats.entries()) {
-    blocks.push([colors.bold(wrap(beat.caption)), ...renderSteps(beat)].join('\n'));
+    blocks.push([colors.bold(wrap(beat.caption)), ...renderSteps(beat, setup.model)].join('\n'));
     if (beat.rows.size > 0 && !isDeepStrictEqual(beat.rows, beats[index - 1]?.rows)) blocks.push(renderRows(beat.rows));
   }
   return violation ? [...blocks, renderViolation(violation)] : blocks;
 }
 
-function renderSteps({ start, entries }: Beat): string[] {
-  const lines = entries.map((entry, index) => `${colors.dim(String(start + index + 1).padStart(4))}  ${words(entry)}`);
-  if (lines.length <= STEPS_SHOWN) return lines;
-  const atEachEnd = STEPS_SHOWN / 2 - 1;
-  const gap = colors.dim(`      … ${lines.length - 2 * atEachEnd} more steps …`);
+function renderSteps({ start, entries }: Beat, model: Model): string[] {
+  const lines = storyOf(entries, model, start).map((line) => showLine(line, NUMBER_WIDTH));
+  if (lines.length <= LINES_SHOWN) return lines;
+  const atEachEnd = LINES_SHOWN / 2 - 1;
+  const gap = colors.dim(`${' '.repeat(NUMBER_WIDTH + 6)}… ${lines.length - 2 * atEachEnd} more lines …`);
   return [...lines.slice(0, atEachEnd), gap, ...lines.slice(-atEachEnd)];
-}
-
-function words({ step }: TraceEntry): string {
-  if ('request' in step) return `${step.do} ${messageName(step)}`;
-  return Object.values(step).join(' ');
 }
 
 function renderRows(rows: ReadonlyMap<string, Cells>): string {

@@ -17,7 +17,7 @@ export function shellWord(word: string): string {
   return /^[\w./=:@+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
 
-function showLine({ number, entry, text, consequences }: StoryLine, width: number): string {
+export function showLine({ number, entry, text, consequences }: StoryLine, width: number): string {
   const told = isFault(entry.step) ? colors.yellow(`! ${text}`) : `  ${text}`;
   return `  ${colors.dim(`${number.padStart(width)}.`)} ${told}${colors.cyan(consequences.map((each) => `  => ${each}`).join(''))}`;
 }

@@ -88,14 +88,15 @@ export interface StoryLine {
   readonly consequences: readonly string[];
 }
 
-export function storyOf(entries: readonly TraceEntry[], model: Model): StoryLine[] {
+/** `stepsBefore` is for entries that are only a part of their run. */
+export function storyOf(entries: readonly TraceEntry[], model: Model, stepsBefore = 0): StoryLine[] {
   const lines: StoryLine[] = [];
   for (let index = 0; index < entries.length; index++) {
     const [entry, next] = [entries[index], entries[index + 1]];
     const isAnswered =
       entry.step.do === 'deliver' && next?.step.do === 'reply' && next.message!.id === entry.message!.id;
     const consequences = (isAnswered ? [entry, next] : [entry]).flatMap(describeConsequences);
-    const number = isAnswered ? `${++index}-${index + 1}` : String(index + 1);
+    const number = isAnswered ? `${stepsBefore + ++index}-${stepsBefore + index + 1}` : String(stepsBefore + index + 1);
     lines.push({ number, entry, text: describeStep(entry, model), consequences });
   }
   return lines;

@@ -4,7 +4,7 @@ import type { Model } from '../scenario/model';
 import { parseTransaction } from '../scenario/operations';
 import { plainSetup, type Setup } from '../scenario/scenario';
 import { BENCH_SETTINGS, checkSettings, type Settings } from '../scenario/settings';
-import type { Operation, Workload } from '../scenario/workload';
+import { equipped, type Operation, type Workload } from '../scenario/workload';
 
 /** Who takes part in a script, and what they start from. */
 export interface Scene {
@@ -24,7 +24,9 @@ export interface Scene {
 }
 
 export function setupOf(scene: Scene): Setup {
-  const { model, level = model.promise, workload } = scene;
+  const workload = scene.workload && { name: 'scripted', summary: '', transaction: () => [], ...scene.workload };
+  const model = equipped(scene.model, workload);
+  const level = scene.level ?? model.promise;
   const settings = checkSettings(scene.settings ?? {}, [...BENCH_SETTINGS, ...(model.settings ?? [])]);
   const transactions = scene.transactions.map((each) => (typeof each === 'string' ? parseTransaction(each) : each));
   const plain = plainSetup({ model, level, settings }, transactions);
@@ -34,7 +36,7 @@ export function setupOf(scene: Scene): Setup {
     settings: { ...plain.settings, tablets: settings.tablets ?? Math.max(1, keys.length) },
     keys,
     initial: initialData(scene, plain),
-    workload: workload && { name: 'scripted', summary: '', transaction: () => [], ...workload },
+    workload,
   };
 }
 

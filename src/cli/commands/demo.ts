@@ -1,19 +1,31 @@
+import { join, parse } from 'node:path';
 import type { Command } from 'commander';
 import { demos } from '../../../sims/demos';
 import { InputError, named } from '../../kernel/input-error';
 import { isFileName, loadDefault } from '../../project/load';
 import { renderDemo } from '../../report/demo';
+import { shellWord } from '../../report/failure';
+import { demoPage } from '../../report/html/demo-page';
+import { writePage } from '../../report/html/document';
 import { type Demo, tellDemo } from '../../script/demo';
 import { conclude, type OutputOptions, withOutputOptions } from '../output';
 
+const NAMES = demos.map(({ name }) => name).join(', ');
+
 export function define(command: Command): void {
-  const names = demos.map(({ name }) => name).join(', ');
   withOutputOptions(command)
-    .argument('[name|file]', `one of ${names}; or a file whose default export is a demo`)
-    .action((name: string | undefined, options: OutputOptions) => {
-      if (name === undefined) throw new InputError(`name a demo; choose from ${names}`);
-      const telling = tellDemo(isFileName(name) ? loadDefault<Demo>('demo', name) : named('demo', name, demos));
-      const verdict = telling.wentAsTold ? 'pass' : 'fail';
-      conclude(options, { verdict, demo: telling.name, message: telling.conclusion }, () => renderDemo(telling));
-    });
+    .argument('[name|file]', `one of ${NAMES}; or a file whose default export is a demo`)
+    .action(run);
+}
+
+function run(given: string | undefined, options: OutputOptions): void {
+  if (given === undefined) throw new InputError(`name a demo; choose from ${NAMES}`);
+  const isFile = isFileName(given);
+  const demo = isFile ? loadDefault<Demo>('demo', given) : named('demo', given, demos);
+  const telling = tellDemo(demo);
+  const report = join(options.out, `demo-${isFile ? parse(given).name : demo.name}.html`);
+  writePage(report, demoPage(telling, `percolab demo ${shellWord(isFile ? given : demo.name)}`));
+  const verdict = telling.wentAsTold ? 'pass' : 'fail';
+  const document = { verdict, demo: demo.name, message: telling.conclusion, report } as const;
+  conclude(options, document, () => `${renderDemo(telling)}\n\nPage: ${report}`);
 }

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import colors from 'picocolors';
 import { catalogue, machines } from '../../../models';
+import { demos } from '../../../sims/demos';
 import { faultProfiles } from '../../../sims/faults';
 import { workloads } from '../../../sims/workloads';
 import { table } from '../../report/sweep-summary';
@@ -49,7 +50,7 @@ function run(options: OutputOptions): void {
     workloads: workloads.map(brief),
     faults: faultProfiles.map(brief),
     settings: BENCH_SETTINGS.map(briefSetting),
-    demos: [] as Described[],
+    demos: demos.map(brief),
   };
   conclude(options, document, () =>
     [
