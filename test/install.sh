@@ -17,7 +17,9 @@ use() {
   npx --no percolab sweep --model ./variant.ts --seeds 200
   npx --no percolab sweep --model ./variant.ts --workload ./workload.ts --seeds 200 --jobs 2
   npx --no vitest run
-  npx --no percolab demo "$(npx --no percolab list --json | node -p 'JSON.parse(fs.readFileSync(0)).demos[0].name')" > /dev/null
+  # A failure's page is built from files that the package has to carry.
+  npx --no percolab sweep --bug read-ignores-locks --bail > /dev/null || test $? = 1
+  ls reports/read-ignores-locks*.html
   node --input-type=commonjs -e "
     assert.equal(require('percolab').run({ seed: 1 }).verdict, 'pass');
     assert.ok(require('percolab/fast-check').scenarios);"
@@ -25,7 +27,10 @@ use() {
     import { run, defineVariant } from 'percolab';
     import { scenarios } from 'percolab/fast-check';
     assert.equal(run({ seed: 1 }).verdict, 'pass');"
-  npx --no -- tsc --noEmit --strict --module nodenext --target es2022 --skipLibCheck ./*.ts
+  # The manual's examples and the generated files are well typed.
+  awk '/^```$/ { file = "" } file { print > file } /^```ts/ { file = "example-" ++count ".mts" }' \
+    node_modules/percolab/docs/{api,tutorial,new-protocol}.md
+  npx --no -- tsc --noEmit --strict --module nodenext --target es2022 --skipLibCheck ./*.ts ./*.mts
   # The package's own declarations, which must stand without Node's.
   echo "import 'percolab/fast-check';" > arbitraries.ts
   npx --no -- tsc --noEmit --strict --module node16 --target es2022 variant.ts workload.ts arbitraries.ts

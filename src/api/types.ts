@@ -30,6 +30,15 @@ export interface SweepOptions extends ScenarioOptions {
   readonly shrink?: boolean;
 }
 
+/** Any order and any lease expiry are always tried. Each fault budget is 0 unless given. */
+export interface ExploreOptions extends Omit<ScenarioOptions, 'faults'> {
+  readonly crashes?: number;
+  readonly drops?: number;
+  readonly duplicates?: number;
+  readonly maxStates?: number;
+  readonly reduce?: boolean;
+}
+
 export interface Failure {
   readonly property: string;
   readonly message: string;
@@ -68,6 +77,11 @@ export interface SweepResult extends Result {
   readonly committed: number;
   readonly faults: Readonly<Record<string, number>>;
   readonly probes: Readonly<Record<string, number>>;
+}
+
+export interface ExploreResult extends Result {
+  readonly states: number;
+  readonly complete: boolean;
 }
 
 export interface CheckResult {

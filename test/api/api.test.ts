@@ -1,4 +1,4 @@
-import { writeFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
@@ -42,6 +42,21 @@ test.each([
   [{ model: blind, jobs: 2 }, /another thread/],
 ])('sweep refuses bad options (%#)', async (options, message) => {
   await expect(api.sweep(options)).rejects.toThrow(message);
+});
+
+test('explore passes only when it is complete', async () => {
+  const txn = ['w a, w b', 'r b, r a'];
+  expect(await api.explore({ txn })).toMatchObject({ verdict: 'pass', complete: true });
+  expect(await api.explore({ txn, maxStates: 5 })).toMatchObject({ verdict: 'inconclusive', complete: false });
+  expect(await api.explore({ txn, model: blind })).toMatchObject({
+    verdict: 'fail',
+    failures: [{ steps: expect.any(Number) }],
+  });
+});
+
+test('the manual names every export', () => {
+  const manual = readFileSync(join(ROOT, 'docs/api.md'), 'utf8');
+  expect(Object.keys(api).filter((name) => !new RegExp(`\`${name}\\b`).test(manual))).toEqual([]);
 });
 
 test('check tells levels apart', async () => {
