@@ -1,0 +1,82 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { catalogue } from '../../../models';
+import { Trace } from '../../../src/kernel/trace';
+import type { World } from '../../../src/kernel/world';
+import { resolveScenario } from '../../../src/project/resolve';
+import { hungRun, replay } from '../../../src/replay/replay';
+import { casePage } from '../../../src/report/html/case-page';
+import { StoreRecorder } from '../../../src/report/html/store-recorder';
+import { sweepPage } from '../../../src/report/html/sweep-page';
+import { simulate } from '../../../src/simulate/simulate';
+import { percolab } from '../../cli';
+
+const viewOf = (html) => JSON.parse(/id="page">(.*?)<\/script>/.exec(html)[1]);
+
+function traced(model, seed) {
+  const trace = new Trace();
+  const { setup } = simulate(resolveScenario({ model }), seed, { trace });
+  return { setup, steps: trace.steps() };
+}
+
+test.each(catalogue.map(({ model }) => model.name))('the changes of a run of %s add up to its cells', (model) => {
+  for (let seed = 1; seed <= 3; seed++) {
+    const { setup, steps } = traced(model, seed);
+    const recorder = new StoreRecorder();
+    let world: World;
+    const run = replay(setup, steps, (seen) => {
+      world = seen;
+      recorder.watch(seen);
+    });
+    expect(run.entries).toEqual(replay(setup, steps).entries);
+    const { initial, rows } = recorder.view();
+    const slots = initial.map((cells) => [...cells]);
+    for (const { slot, at, removed, added } of [...recorder.changes.values()].flat()) {
+      expect(slots[slot].splice(at, removed.length, ...added)).toEqual(removed);
+    }
+    expect(rows.map(({ key }) => key)).toEqual(expect.arrayContaining(setup.keys));
+    for (const { key, server, columns } of rows) {
+      const node = world.nodeOf(server);
+      const shown = Object.fromEntries(columns.map(({ name, slot }) => [name, slots[slot]]));
+      expect(shown).toMatchObject(node.server.describeRow(node.host.peek(key)));
+    }
+  }
+});
+
+test('a run that the watchdog ended gets its page without being run again', () => {
+  const { setup } = traced('percolator', 1);
+  let deployments = 0;
+  const model = { ...setup.model, deploy: (blueprint) => ++deployments && setup.model.deploy(blueprint) };
+  const view = viewOf(casePage(hungRun({ ...setup, model }, new Trace()), { command: 'percolab replay x' }));
+  expect(view).toMatchObject({ tone: 'fail', verdict: expect.stringContaining('looped') });
+  expect(deployments).toBe(0);
+});
+
+test('the table of windows shows those that were missed', () => {
+  const totals = { seeds: 1, steps: 1, transactions: 1, committed: 1, digest: '', faults: {}, probes: {} };
+  const windows = { 'commit sent': { stall: 2 }, 'get handled': { delay: 1 } };
+  const report = { name: 'm', verdict: 'pass' as const, sentence: 'fine.', totals, windows, failures: [] };
+  expect(viewOf(sweepPage(report, 'percolab sweep', 'index.html')).windows).toEqual({
+    faults: ['delay', 'stall'],
+    phases: [
+      { name: 'commit sent', counts: [0, 2] },
+      { name: 'commit handled', counts: [0, 0] },
+      { name: 'get sent', counts: [0, 0] },
+      { name: 'get handled', counts: [1, 0] },
+    ],
+  });
+});
+
+test('replay writes the page of a case, failing or passing', () => {
+  const { cwd, json } = percolab(['sweep', '--bug', 'no-write-conflict-check', '--jobs', '1', '--bail', '--json']);
+  const [failure] = json.failures;
+  const pageOf = (...flags) => {
+    const { report } = percolab(['replay', failure.case, '--json', '--out', 'other', ...flags], { cwd }).json;
+    return { report, ...viewOf(readFileSync(join(cwd, report), 'utf8')) };
+  };
+  const [failing, passing] = [pageOf(), pageOf('--without-bug')];
+  expect(failing).toMatchObject({ tone: 'fail', verdict: failure.message, runs: [{ lastOwnStep: failure.steps }] });
+  expect(passing).toMatchObject({ tone: 'pass', command: `percolab replay ${failure.case} --without-bug` });
+  expect(passing.report).not.toBe(failing.report);
+});
