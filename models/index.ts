@@ -1,6 +1,7 @@
 import type { Machine, Model } from '../src/modelling';
 import { percolator } from './percolator';
 import { percolatorBugs } from './percolator/bugs';
+import { observerBugs } from './percolator/observers/bugs';
 import { twoPhaseAbstract } from './two-phase-abstract';
 import { twoPhaseCommit } from './two-phase-commit';
 import { twoPhaseCommitBugs } from './two-phase-commit/bugs';
@@ -15,7 +16,11 @@ export interface CatalogueEntry {
 
 /** The first is the default. */
 export const catalogue: readonly CatalogueEntry[] = [
-  { model: percolator, bugs: percolatorBugs },
+  {
+    model: percolator,
+    bugs: percolatorBugs,
+    workloadOfBug: Object.fromEntries(observerBugs.map(({ name }) => [name, 'indexing'])),
+  },
   { model: twoPhaseCommit, bugs: twoPhaseCommitBugs },
 ];
 

@@ -1,6 +1,7 @@
 import type { Process } from '../../src/modelling';
 import * as cleanup from './cleanup';
 import * as commit from './commit';
+import * as observers from './observers/rules';
 import { holdsLease, requestTimestamps, reserve } from './oracle';
 import { get, listKeys } from './read';
 import * as tablet from './tablet';
@@ -11,7 +12,7 @@ function timestamp(client: PercolatorClient): Process<number> {
 }
 
 /** Every rule that a variant can replace. Rules call each other through `.rules`, so a replacement holds everywhere. */
-export const rules = { timestamp, get, listKeys, ...commit, ...cleanup, ...tablet, holdsLease, reserve };
+export const rules = { timestamp, get, listKeys, ...commit, ...cleanup, ...tablet, holdsLease, reserve, ...observers };
 
 type Rules = typeof rules;
 

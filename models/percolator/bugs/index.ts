@@ -1,4 +1,5 @@
 import type { Model } from '../../../src/modelling';
+import { observerBugs } from '../observers/bugs';
 import { cleanupBugs } from './cleanup';
 import { committingBugs } from './committing';
 import { lockingBugs } from './locking';
@@ -11,4 +12,5 @@ export const percolatorBugs: readonly Model[] = [
   ...committingBugs,
   ...cleanupBugs,
   ...timestampBugs,
+  ...observerBugs,
 ];
