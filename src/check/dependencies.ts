@@ -65,7 +65,7 @@ function readableNames({ transactions }: RunHistory): (tag: number) => Atom {
     for (const { kind, key, value, tag } of accesses) {
       if (kind !== 'write') continue;
       let name = value === null ? 'a deletion' : showValue(value);
-      if (taken.has(`${key} ${name}`)) name += ` (T${id}'s)`;
+      if (taken.has(`${key} ${name}`)) name += ` (${nameOf(id)}'s)`;
       while (taken.has(`${key} ${name}`)) name += "'";
       taken.add(`${key} ${name}`);
       names.set(tag, name);

@@ -24,6 +24,10 @@ export function jobTransactionId(job: number, serial: number): number {
   return (job + 1) * IDS_PER_JOB + serial;
 }
 
+export function isClosingTransaction(id: number): boolean {
+  return Math.floor(id / IDS_PER_JOB) === 1;
+}
+
 export function tagOf(transaction: number, write: number): number {
   return transaction * (MAX_WRITES_PER_TRANSACTION + 1) + write;
 }

@@ -1,5 +1,5 @@
 import colors from 'picocolors';
-import { AUDIT_ID, nameOf, showValue } from '../history/run';
+import { AUDIT_ID, isClosingTransaction, nameOf, type RunHistory, showValue } from '../history/run';
 import { isFault } from '../kernel/steps';
 import type { TracedRun } from '../replay/replay';
 import { showTransaction } from '../scenario/operations';
@@ -28,6 +28,19 @@ function lastOf(lines: string[], most: number): string[] {
     : [`  (${plural(lines.length - most, 'earlier line')} left out)`, ...lines.slice(-most)];
 }
 
+/** The closing job meets no faults and no rivals, so each of its transactions takes one line, not a line a step. */
+function closingLines({ transactions }: RunHistory): string[] {
+  return transactions
+    .filter(({ id }) => isClosingTransaction(id))
+    .map(({ id, purpose, accesses, outcome }) => {
+      const did = accesses.map(({ kind, key, value }) => {
+        if (value === null) return kind === 'read' ? `finds no ${key}` : `deletes ${key}`;
+        return `${kind}s ${key} = ${showValue(value)}`;
+      });
+      return `  Then ${nameOf(id)}${purpose ? `, ${purpose},` : ''} ${did.join(', ')}: ${outcome}.`;
+    });
+}
+
 /** The transactions, the steps as a numbered story, and what the audit read. */
 export function showRun({ setup, entries, history }: TracedRun, most: number = Number.POSITIVE_INFINITY): string {
   const story = storyOf(entries, setup.model);
@@ -53,6 +66,7 @@ export function showRun({ setup, entries, history }: TracedRun, most: number = N
       story.map((line) => showLine(line, width)),
       most,
     ),
+    ...lastOf(closingLines(history), most),
     ...(audit?.accesses.length
       ? [`  Then the audit reads ${cells(audit.accesses.map(({ key, value }) => [key, value]))}.`]
       : []),

@@ -59,7 +59,7 @@ export function describeStep({ step, message }: TraceEntry, model: Model): strin
     case 'expire':
       return describeExpiry(step);
     case 'crash':
-      return `${/^T\d+$/.test(step.node) ? `${step.node}'s client` : step.node} crashes`;
+      return `${/^(T|W\d+\.)\d+$/.test(step.node) ? `${step.node}'s client` : step.node} crashes`;
     case 'restart':
       return `${step.node} restarts`;
     case 'disturb':

@@ -6,9 +6,8 @@ import type { Stepper } from '../kernel/stepper';
 import type { Trace } from '../kernel/trace';
 import { World } from '../kernel/world';
 import { castOf } from './cast';
-import { runClosingJob } from './job';
 import { Journal, type RunNotice } from './journal';
-import { judgeClosed } from './judge';
+import { judge } from './judge';
 import type { Setup } from './scenario';
 
 /** One run of a setup, from its first state to its verdict. A driver sets `world.scheduler`, then calls `start`. */
@@ -58,9 +57,7 @@ export class Execution {
   conclude(stepper: Stepper, auditTrace?: Trace): Violation | undefined {
     const { world, journal } = this;
     if (!stepper.finish(this.patience, () => journal.clock)) return this.stuck();
-    const unfinished = runClosingJob(this.setup, stepper, journal);
-    if (unfinished) return unfinished;
-    return judgeClosed(
+    return judge(
       this.setup,
       { system: world.system, states: world.serverStates(), now: world.now },
       journal,

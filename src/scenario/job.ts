@@ -2,7 +2,8 @@ import type { Violation } from '../check/violation';
 import { jobTransactionId, nameOf } from '../history/run';
 import { beginAs, type Process } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
-import type { Stepper } from '../kernel/stepper';
+import type { Trace } from '../kernel/trace';
+import { AUDIT_PATIENCE, fork, type Rest } from './audit';
 import { runTransaction } from './client';
 import type { Journal } from './journal';
 import type { Job } from './model';
@@ -29,14 +30,22 @@ export function runJob(client: Client<object>, { setup, job, number }: JobPlan):
   });
 }
 
-/** Lets every lease run out, then runs the model's closing job, if it has one, in the fair order. */
-export function runClosingJob(setup: Setup, stepper: Stepper, journal: Journal): Violation | undefined {
+/** Runs the model's closing job, if it has one, on a copy of the servers. Gives them as it leaves them. */
+export function runClosingJob(setup: Setup, rest: Rest, journal: Journal, trace?: Trace): Rest | Violation {
   const job = setup.model.closingJob;
-  if (job === undefined) return undefined;
-  const patience = 300 + 20 * allKeys(setup).length;
-  stepper.waitLong();
+  if (job === undefined) return rest;
+  const patience = AUDIT_PATIENCE + 20 * allKeys(setup).length;
+  const stepper = fork(rest, journal, trace);
   stepper.world.addClient(job.name, runJob, { setup, job, number: 0 } satisfies JobPlan);
-  if (stepper.finish(patience, () => journal.clock)) return undefined;
-  const message = `With the faults over and every lease run out, ${job.name} got no further in ${patience} steps.`;
-  return { property: 'progress', message, transactions: [] };
+  if (!stepper.finish(patience, () => journal.clock)) {
+    const message = `With the faults over and every lease run out, ${job.name} got no further in ${patience} steps.`;
+    return { property: 'progress', message, transactions: [] };
+  }
+  // A copy holds only the rows that were touched.
+  const states = stepper.world.serverStates().map(({ rows, durable, volatile }, index) => ({
+    rows: new Map([...rest.states[index].rows, ...rows]),
+    durable,
+    volatile,
+  }));
+  return { system: rest.system, states, now: stepper.world.now };
 }

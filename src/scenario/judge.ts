@@ -2,28 +2,16 @@ import { basename } from 'node:path';
 import { checkHistory } from '../check/history';
 import type { Violation } from '../check/violation';
 import type { Trace } from '../kernel/trace';
-import { audit, checkModelInvariants, checkProgress, fork, type Rest } from './audit';
+import { audit, checkModelInvariants, checkProgress, type Rest } from './audit';
 import { runClosingJob } from './job';
 import type { Journal } from './journal';
 import type { Setup } from './scenario';
 import { userFrame } from './user-frame';
 
-/** Judges a run that has come to rest. The model's closing job, if it has one, first runs on a copy of the servers. */
-export function judge(setup: Setup, rest: Rest, journal: Journal, auditTrace?: Trace): Violation | undefined {
-  if (setup.model.closingJob === undefined) return judgeClosed(setup, rest, journal, auditTrace);
-  const stepper = fork(rest, journal);
-  const stuck = runClosingJob(setup, stepper, journal);
-  if (stuck) return stuck;
-  const states = stepper.world.serverStates().map(({ rows, durable, volatile }, index) => ({
-    rows: new Map([...rest.states[index].rows, ...rows]),
-    durable,
-    volatile,
-  }));
-  return judgeClosed(setup, { system: rest.system, states, now: stepper.world.now }, journal, auditTrace);
-}
-
-/** Audits a run in which nothing is left to happen, and applies every checker. All three drivers end here. */
-export function judgeClosed(setup: Setup, rest: Rest, journal: Journal, auditTrace?: Trace): Violation | undefined {
+/** Audits a run that has come to rest and applies every checker. All three drivers end here. */
+export function judge(setup: Setup, atRest: Rest, journal: Journal, auditTrace?: Trace): Violation | undefined {
+  const rest = runClosingJob(setup, atRest, journal, auditTrace);
+  if ('property' in rest) return rest;
   const blocked = checkProgress(setup, rest) ?? audit(setup, rest, journal, auditTrace);
   if (blocked) return blocked;
   return (

@@ -160,7 +160,7 @@ export function* simplifySetup({ setup, steps }: Candidate): Iterable<Candidate>
   yield* resetSettings({ setup, steps });
   if (settings.tablets !== 1) yield edited({ settings: { ...settings, tablets: 1 } });
   const isOwn = ({ op }: Operation): boolean => setup.workload?.operations?.[op] !== undefined;
-  if (setup.workload && !transactions.some(({ operations }) => operations.some(isOwn)))
+  if (setup.workload && !setup.workload.equip && !transactions.some(({ operations }) => operations.some(isOwn)))
     yield edited({ workload: undefined });
   if (setup.initial.size > 0) yield edited({ initial: new Map() });
 }

@@ -1,4 +1,4 @@
-import { AUDIT_ID, showValue, type TransactionRecord } from '../../history/run';
+import { AUDIT_ID, isClosingTransaction, showValue, type TransactionRecord } from '../../history/run';
 import type { TraceEntry } from '../../kernel/trace';
 import type { TracedRun } from '../../replay/replay';
 import { transactionName } from '../../scenario/client';
@@ -49,7 +49,9 @@ export function runView(run: TracedRun, recorder: StoreRecorder): Omit<RunView, 
 
 /** The audit is shown when it is a witness, or when no transaction is to blame and the final state is all there is. */
 function auditMatters({ violation }: TracedRun): boolean {
-  return violation !== undefined && (violation.transactions.length === 0 || violation.transactions.includes(AUDIT_ID));
+  if (violation === undefined) return false;
+  const { transactions } = violation;
+  return transactions.length === 0 || transactions.includes(AUDIT_ID) || transactions.some(isClosingTransaction);
 }
 
 /** Clients, then servers in the model's order. A node that takes no part gets no lane. */
