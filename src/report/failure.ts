@@ -1,5 +1,5 @@
 import colors from 'picocolors';
-import { AUDIT_ID, isClosingTransaction, nameOf, type RunHistory, showValue } from '../history/run';
+import { type Access, AUDIT_ID, isClosingTransaction, nameOf, type RunHistory, showValue } from '../history/run';
 import { isFault } from '../kernel/steps';
 import type { TracedRun } from '../replay/replay';
 import { showTransaction } from '../scenario/operations';
@@ -51,6 +51,7 @@ export function showRun({ setup, entries, history }: TracedRun, most: number = N
       .map(([key, value]) => `${key} = ${showValue(value)}`)
       .join(', ');
   const audit = history.transactions.find(({ id }) => id === AUDIT_ID);
+  const isWorthShowing = ({ key, value }: Access): boolean => value !== null || setup.keys.includes(key);
   const settings = (setup.model.settings ?? []).filter((setting) => setup.settings[setting.name] !== setting.default);
   return [
     ...(settings.length > 0
@@ -68,7 +69,9 @@ export function showRun({ setup, entries, history }: TracedRun, most: number = N
     ),
     ...lastOf(closingLines(history), most),
     ...(audit?.accesses.length
-      ? [`  Then the audit reads ${cells(audit.accesses.map(({ key, value }) => [key, value]))}.`]
+      ? [
+          `  Then the audit reads ${cells(audit.accesses.filter(isWorthShowing).map(({ key, value }) => [key, value]))}.`,
+        ]
       : []),
   ].join('\n');
 }

@@ -37,6 +37,8 @@ export function runClosingJob(setup: Setup, rest: Rest, journal: Journal, trace?
   const patience = AUDIT_PATIENCE + 20 * allKeys(setup).length;
   const stepper = fork(rest, journal, trace);
   stepper.world.addClient(job.name, runJob, { setup, job, number: 0 } satisfies JobPlan);
+  stepper.afterStep = trace?.watch && (() => trace.watch!(stepper.world));
+  stepper.afterStep?.();
   if (!stepper.finish(patience, () => journal.clock)) {
     const message = `With the faults over and every lease run out, ${job.name} got no further in ${patience} steps.`;
     return { property: 'progress', message, transactions: [] };

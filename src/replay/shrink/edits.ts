@@ -165,6 +165,27 @@ export function* simplifySetup({ setup, steps }: Candidate): Iterable<Candidate>
   if (setup.initial.size > 0) yield edited({ initial: new Map() });
 }
 
+/** Each operation, then each transaction, by itself: with only the keys that it names, and the default settings. */
+export function loneSetups(setup: Setup): Setup[] {
+  const defaults = Object.fromEntries((setup.model.settings ?? []).map((setting) => [setting.name, setting.default]));
+  const whole = setup.transactions.map(({ operations }) => operations);
+  const distinct = new Map<string, readonly Operation[]>();
+  for (const operations of [...whole.flat().map((operation) => [operation]), ...whole]) {
+    const shape = `${operations.map(({ op }) => op)} on ${keysOf([operations]).length}`;
+    if (!distinct.has(shape)) distinct.set(shape, operations);
+  }
+  return [...distinct.values()].map((operations) => {
+    const keys = keysOf([operations]);
+    return {
+      ...setup,
+      settings: { ...setup.settings, ...defaults, tablets: 1 },
+      keys,
+      initial: new Map([...setup.initial].filter(([key]) => keys.includes(key))),
+      transactions: [{ id: 1, client: 1, operations }],
+    };
+  });
+}
+
 /** Gives actors and keys new names, in the setup and the steps alike. */
 export function renamed(
   { setup, steps }: Candidate,

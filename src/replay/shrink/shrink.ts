@@ -1,6 +1,7 @@
 import { nameOf } from '../../history/run';
 import type { FaultKind } from '../../scenario/faults';
 import { keyNames } from '../../scenario/keys';
+import { allKeys, type Setup } from '../../scenario/scenario';
 import { watched } from '../../scenario/watchdog';
 import { replay, stepsOf, type TracedRun } from '../replay';
 import * as edits from './edits';
@@ -12,6 +13,9 @@ const EDIT_BUDGET = 20_000_000;
 const SEARCH_BUDGET = 400_000;
 /** About what setting up, auditing and checking a small run costs. */
 const STEPS_PER_RUN = 50;
+const STEPS_PER_DERIVED_KEY = 20;
+const MAX_LONE_SETUPS = 8;
+const TRIES_PER_LONE_SETUP = 200;
 /** Passes that try every pair wait until there are this few transactions. */
 const FEW_TRANSACTIONS = 8;
 
@@ -30,6 +34,7 @@ export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
   const shrinker = new Shrinker(run, new ScheduleSearch(options.faults ?? []));
   // An edit may lead a broken model into an endless loop. What has been gained by then still stands.
   watched(run.setup.transactions.length + EDIT_BUDGET / 2_000, () => {
+    if (run.setup.model.closingJob) shrinker.startAfresh();
     shrinker.edit();
     shrinker.reschedule();
     shrinker.acceptAnyProperty();
@@ -38,6 +43,10 @@ export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
     shrinker.tidyNames(options.keepsKeys === true);
   });
   return shrinker.best;
+}
+
+function overhead(setup: Setup): number {
+  return STEPS_PER_RUN + STEPS_PER_DERIVED_KEY * (allKeys(setup).length - setup.keys.length);
 }
 
 class Shrinker {
@@ -55,6 +64,19 @@ class Shrinker {
 
   acceptAnyProperty(): void {
     this.property = undefined;
+  }
+
+  /**
+   * Jobs number their transactions as they go, so nearly any edit renames their later steps and loses the failure.
+   * But they give even one operation many schedules, so a new failing one is usually quick to find.
+   */
+  startAfresh(): void {
+    for (const setup of edits.loneSetups(this.best.setup).slice(0, MAX_LONE_SETUPS)) {
+      const before = this.best;
+      for (const steps of this.search.failingSchedules(setup, TRIES_PER_LONE_SETUP, () => {}))
+        this.consider({ setup, steps });
+      if (before !== this.best) return;
+    }
   }
 
   /** Applies every pass to the schedule in hand, until none gains anything. */
@@ -81,7 +103,7 @@ class Shrinker {
   reschedule(): void {
     let budget = SEARCH_BUDGET;
     const spend = (steps: number): void => {
-      budget -= steps + STEPS_PER_RUN;
+      budget -= steps + overhead(this.best.setup);
     };
     for (let tries = 8; budget > 0; tries *= 2) {
       const { transactions } = this.best.setup;
@@ -151,7 +173,7 @@ class Shrinker {
 
   private consider({ setup, steps }: edits.Candidate): boolean {
     const run = replay(setup, steps);
-    this.editBudget -= Math.max(steps.length, run.entries.length) + STEPS_PER_RUN;
+    this.editBudget -= Math.max(steps.length, run.entries.length) + overhead(setup);
     if (!this.isSameFailure(run) || !isSimpler(run, this.best)) return false;
     // An edit can itself break a workload's invariant. It then breaks even when transactions run one at a time.
     if (this.breaksInvariant(run) && !this.failsSerially && replay(setup, []).violation !== undefined) return false;
