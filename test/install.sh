@@ -24,9 +24,10 @@ use() {
     assert.equal(require('percolab').run({ seed: 1 }).verdict, 'pass');
     assert.ok(require('percolab/fast-check').scenarios);"
   node --input-type=module -e "
-    import { run, defineVariant } from 'percolab';
+    import fc from 'fast-check';
+    import { run } from 'percolab';
     import { scenarios } from 'percolab/fast-check';
-    assert.equal(run({ seed: 1 }).verdict, 'pass');"
+    fc.assert(fc.property(scenarios(), (scenario) => run(scenario).verdict === 'pass'), { seed: 1, numRuns: 10 });"
   # The manual's examples and the generated files are well typed.
   awk '/^```$/ { file = "" } file { print > file } /^```ts/ { file = "example-" ++count ".mts" }' \
     node_modules/percolab/docs/{api,tutorial,new-protocol}.md
