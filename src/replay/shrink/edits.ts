@@ -11,6 +11,9 @@ export interface Candidate {
   readonly steps: readonly Step[];
 }
 
+/** Edits that cost more with every transaction wait until there are this few. */
+export const FEW_TRANSACTIONS = 8;
+
 export type Pass = (current: Candidate) => Iterable<Candidate>;
 
 /** The list without one stretch of it: halves first, single items last, and later stretches before earlier ones. */
@@ -126,6 +129,20 @@ export function* mergeTransactions(current: Candidate): Iterable<Candidate> {
   }
 }
 
+/** Two transactions rewritten outright: one writes a key or two, and the other reads them, writes them, or both. */
+export function* rewriteAsPair({ setup }: Candidate): Iterable<Candidate> {
+  if (setup.transactions.length <= 2) return;
+  const keys = [...new Set([...keysOf(setup.transactions.map(({ operations }) => operations)), ...setup.keys])].slice(
+    0,
+    2,
+  );
+  const [reads, writes] = ['r', 'w'].map((op) => keys.map((key): Operation => ({ op, key })));
+  for (const other of [reads, writes, [...reads, ...writes]]) {
+    const transactions = [writes, other].map((operations, index) => ({ id: index + 1, client: index + 1, operations }));
+    yield { setup: { ...setup, transactions }, steps: [] };
+  }
+}
+
 export function* mergeKeys(current: Candidate): Iterable<Candidate> {
   const keys = keysOf(current.setup.transactions.map(({ operations }) => operations));
   for (const [index, gone] of keys.entries()) {
@@ -156,7 +173,9 @@ export function* simplifySetup({ setup, steps }: Candidate): Iterable<Candidate>
     for (const kept of withoutStretches(setup.keys.filter((key) => !used.has(key))))
       yield withKeys([...used, ...kept].sort());
   }
-  yield edited({ transactions: transactions.map((transaction) => ({ ...transaction, client: transaction.id })) });
+  if (transactions.length <= FEW_TRANSACTIONS) {
+    yield edited({ transactions: transactions.map((transaction) => ({ ...transaction, client: transaction.id })) });
+  }
   yield* resetSettings({ setup, steps });
   if (settings.tablets !== 1) yield edited({ settings: { ...settings, tablets: 1 } });
   const isOwn = ({ op }: Operation): boolean => setup.workload?.operations?.[op] !== undefined;

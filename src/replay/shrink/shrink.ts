@@ -16,8 +16,6 @@ const STEPS_PER_RUN = 50;
 const STEPS_PER_DERIVED_KEY = 20;
 const MAX_LONE_SETUPS = 8;
 const TRIES_PER_LONE_SETUP = 200;
-/** Passes that try every pair wait until there are this few transactions. */
-const FEW_TRANSACTIONS = 8;
 
 export interface ShrinkOptions {
   /** The faults that fresh schedules may use. */
@@ -89,7 +87,7 @@ class Shrinker {
       this.apply(edits.removeOperations);
       if (before !== this.best) continue;
       this.apply(edits.rewriteOperations);
-      if (this.best.setup.transactions.length <= FEW_TRANSACTIONS) {
+      if (this.best.setup.transactions.length <= edits.FEW_TRANSACTIONS) {
         this.apply(edits.mergeTransactions);
         this.apply(edits.mergeKeys);
       }
@@ -108,7 +106,8 @@ class Shrinker {
     for (let tries = 8; budget > 0; tries *= 2) {
       const { transactions } = this.best.setup;
       const smaller = [...edits.removeTransactions(this.current())];
-      if (transactions.length <= FEW_TRANSACTIONS) smaller.push(...edits.mergeTransactions(this.current()));
+      if (transactions.length <= edits.FEW_TRANSACTIONS)
+        smaller.push(...edits.mergeTransactions(this.current()), ...edits.rewriteAsPair(this.current()));
       // One transaction has few schedules, so it is soon given up.
       const fewer = smaller.filter(({ setup }) => setup.transactions.length > (tries > 16 ? 1 : 0));
       if (fewer.length === 0 && tries > 128) return;
