@@ -33,10 +33,10 @@ export const bank: Workload = {
   operations: {
     *transfer(store, { key: from, to, value }) {
       const amount = Number(value);
-      const balance = Number(yield* store.read(from));
+      const balance = Number(yield* store.readForUpdate(from));
       if (balance < amount) return;
       yield* store.write(from, balance - amount);
-      yield* store.write(to, Number(yield* store.read(to)) + amount);
+      yield* store.write(to, Number(yield* store.readForUpdate(to)) + amount);
     },
   },
   invariants: [{ name: 'bank-total', check: checkTotal }],

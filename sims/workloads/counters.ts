@@ -24,7 +24,7 @@ export const counters: Workload = {
     Array.from({ length: random.between(1, 3) }, () => ({ op: random.chance(0.6) ? 'increment' : 'r', key: key() })),
   operations: {
     *increment(store, { key }) {
-      yield* store.write(key, Number(yield* store.read(key)) + 1);
+      yield* store.write(key, Number(yield* store.readForUpdate(key)) + 1);
     },
   },
   invariants: [{ name: 'counter-total', check: checkCounts }],

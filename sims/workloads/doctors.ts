@@ -26,7 +26,7 @@ export const doctors: Workload = {
   },
   operations: {
     *leave(store, { key, to: partner }) {
-      const isOnCall = (yield* store.read(key)) === ON_CALL;
+      const isOnCall = (yield* store.readForUpdate(key)) === ON_CALL;
       if (isOnCall && (yield* store.read(partner)) === ON_CALL) yield* store.write(key, OFF_CALL);
     },
   },

@@ -10,6 +10,7 @@ import {
   type TransactionRecord,
 } from '../history/run';
 import { type Anomaly, checkIsolation } from './graph/isolation';
+import { separateSnapshots } from './locks';
 import type { Violation } from './violation';
 import { lastWrite, type WriteIndex } from './writes';
 
@@ -23,14 +24,15 @@ export function checkDependencies(
   level: Level,
   hasFailed: boolean,
 ): Violation | undefined {
-  const { transactions } = history;
+  const judged = separateSnapshots(history, level);
+  const { transactions } = judged;
   const options = {
     orderHint: (at: number): number =>
       transactions[at].commitTs ?? transactions[at].startTs ?? transactions[at].completedAt,
     searchBudget: hasFailed ? NAMING_BUDGET : undefined,
   };
   const { verdict } = checkIsolation(
-    observe(history, index, (tag) => tag),
+    observe(judged, index, (tag) => tag),
     level,
     options,
   );
@@ -40,7 +42,7 @@ export function checkDependencies(
     return { property: level, message, transactions: [], inconclusive: true };
   }
   // Judged again, now under names that a reader knows.
-  const [found] = checkIsolation(observe(history, index, readableNames(history)), level, options).anomalies;
+  const [found] = checkIsolation(observe(judged, index, readableNames(history)), level, options).anomalies;
   const idOf = (at: number): number => transactions[at].id;
   const worded = (text: string): string => text.replaceAll(/\bT(\d+)\b/g, (_, id) => nameOf(Number(id)));
   const anomaly: Anomaly = {

@@ -10,6 +10,7 @@ import {
   type TransactionRecord,
   type Value,
 } from '../history/run';
+import { snapshotOf } from './locks';
 import { capitalised, type Violation } from './violation';
 import { findInExternalReads, lastWrite, type WriteIndex } from './writes';
 
@@ -115,7 +116,7 @@ export function missedWrite(
 ): Violation {
   const name = nameOf(writer.id);
   const write = lastWrite(writer, read.key)!;
-  const missed = `${saying(reader, read)}${reader.startTs === undefined ? '' : ` at ${reader.startTs}`}, missing ${name}'s ${write.value === null ? 'delete' : `write of ${showValue(write.value)}`}`;
+  const missed = `${saying(reader, read)}${reader.startTs === undefined ? '' : ` at ${snapshotOf(reader, read)}`}, missing ${name}'s ${write.value === null ? 'delete' : `write of ${showValue(write.value)}`}`;
   const when = writer.commitTs === undefined ? '' : ` at ${writer.commitTs}`;
   const involved = { transactions: [writer.id, reader.id], key: read.key, read };
   const tags = new Set(writer.accesses.filter(({ kind }) => kind === 'write').map(({ tag }) => tag));

@@ -1,10 +1,8 @@
 import { ABSENT_TAG, type Access, INITIAL_TAG, nameOf, type RunHistory, type TransactionRecord } from '../history/run';
+import { checkLocks, snapshotOf } from './locks';
 import { missedWrite, saying } from './reads';
 import type { Violation } from './violation';
-import { findInExternalReads, type Installed, lastWrite, type WriteIndex } from './writes';
-
-/** Each key's versions, in order of commit timestamp. */
-type Versions = Map<string, Installed[]>;
+import { findInExternalReads, lastWrite, newestAt, type Versions, type WriteIndex } from './writes';
 
 /**
  * Tests the claimed timestamps against what was read: snapshot reads, atomicity and first-committer-wins.
@@ -16,7 +14,7 @@ export function checkSnapshots(history: RunHistory, index: WriteIndex): Violatio
   const unstamped = checkCommitTimestampsExist(history, index);
   if (unstamped) return unstamped;
   const versions = versionsOf(history, index);
-  const conflict = checkFirstCommitterWins(versions);
+  const conflict = checkFirstCommitterWins(versions) ?? checkLocks(history, index, versions);
   if (conflict) return conflict;
   for (const reader of history.transactions) {
     const violation = findInExternalReads(reader, (read) => checkRead(history, index, versions, reader, read));
@@ -38,7 +36,11 @@ function tryUnknownDeletes(
   for (const deleter of history.transactions) {
     const { outcome, commitTs } = deleter;
     if (outcome !== 'unknown' || commitTs === undefined || index.revealed.has(deleter)) continue;
-    if (commitTs > reader.startTs! || commitTs < (missed?.commitTs ?? 0) || lastWrite(deleter, key)?.value !== null)
+    if (
+      commitTs > snapshotOf(reader, unexplained.read!)! ||
+      commitTs < (missed?.commitTs ?? 0) ||
+      lastWrite(deleter, key)?.value !== null
+    )
       continue;
     index.revealed.add(deleter);
     const consequence = checkSnapshots(history, index);
@@ -95,7 +97,8 @@ function checkFirstCommitterWins(versions: Versions): Violation | undefined {
     for (let position = 1; position < ofKey.length; position++) {
       const first = ofKey[position - 1].writer;
       const second = ofKey[position].writer;
-      if (second.startTs! >= first.commitTs!) continue;
+      // A key that was locked as the transaction ran is guarded from then on, which `checkLocks` tests.
+      if (second.startTs! >= first.commitTs! || second.lockedAt?.has(key)) continue;
       const span = ({ id, startTs, commitTs }: TransactionRecord): string =>
         `${nameOf(id)} (${startTs} to ${commitTs})`;
       const message = `${span(first)} and ${span(second)} overlap and both committed a write to ${key}; the second should have aborted.`;
@@ -103,17 +106,6 @@ function checkFirstCommitterWins(versions: Versions): Violation | undefined {
     }
   }
   return undefined;
-}
-
-function newestAt(ofKey: readonly Installed[] | undefined, timestamp: number): Installed | undefined {
-  if (ofKey === undefined) return undefined;
-  let low = 0;
-  for (let high = ofKey.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (ofKey[middle].writer.commitTs! <= timestamp) low = middle + 1;
-    else high = middle;
-  }
-  return low === 0 ? undefined : ofKey[low - 1];
 }
 
 function checkRead(
@@ -124,7 +116,7 @@ function checkRead(
   read: Access,
 ): Violation | undefined {
   const { key } = read;
-  const snapshot = reader.startTs!;
+  const snapshot = snapshotOf(reader, read)!;
   const expected = newestAt(versions.get(key), snapshot);
   const expectedTag = expected ? expected.write.tag : INITIAL_TAG;
   if (read.tag === expectedTag) return undefined;

@@ -54,3 +54,17 @@ export function findInExternalReads<Found>(
   }
   return undefined;
 }
+
+/** Each key's versions, in order of commit timestamp. */
+export type Versions = Map<string, Installed[]>;
+
+export function newestAt(ofKey: readonly Installed[] | undefined, timestamp: number): Installed | undefined {
+  if (ofKey === undefined) return undefined;
+  let low = 0;
+  for (let high = ofKey.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if (ofKey[middle].writer.commitTs! <= timestamp) low = middle + 1;
+    else high = middle;
+  }
+  return low === 0 ? undefined : ofKey[low - 1];
+}

@@ -43,6 +43,8 @@ export interface Access {
   /** `null` for a key that is absent, or being deleted. */
   readonly value: Value | null;
   readonly tag: number;
+  /** Set for a locking read. Nobody else may commit a write to its key between the read and this one's commit. */
+  readonly locking?: true;
 }
 
 export interface TransactionRecord {
@@ -54,6 +56,8 @@ export interface TransactionRecord {
   /** The model's claims, which the checkers test against what was read. */
   startTs: number | undefined;
   commitTs: number | undefined;
+  /** Also a claim: the keys that it locked as it ran, each with the timestamp from which it held the lock. */
+  lockedAt?: Map<string, number>;
   /** Places in the real-time order. `completedAt` is infinite until the client reports an outcome. */
   readonly invokedAt: number;
   completedAt: number;

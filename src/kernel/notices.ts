@@ -7,4 +7,5 @@ export type ModelNotice =
   | { readonly type: 'probe'; readonly name: string }
   | { readonly type: 'issued'; readonly first: number; readonly count: number }
   | { readonly type: 'commit-ts'; readonly transaction: string; readonly commitTs: number }
+  | { readonly type: 'lock-ts'; readonly transaction: string; readonly key: string; readonly lockTs: number }
   | { readonly type: 'commit-point'; readonly transaction: string };

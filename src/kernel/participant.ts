@@ -66,6 +66,14 @@ export class Client<Rules = unknown, Cluster = unknown, Memory = unknown> extend
   /** Plain data that outlives transactions and retries, such as a routing cache. Background work starts afresh. */
   readonly memory: Partial<Memory> = {};
 
+  /**
+   * Claims that `transaction` holds `key` from `lockTs` on, and not from its start: a locking read of the key sees the
+   * newest commit at `lockTs`, and no other commit to it may follow before this transaction's.
+   */
+  claimLock(transaction: string, key: string, lockTs: number): void {
+    this.tell({ type: 'lock-ts', transaction, key, lockTs });
+  }
+
   /** Whether this long has passed since the transaction began or this last said yes. A yes is a recorded step. */
   overdue(timer: string, milliseconds: number): boolean {
     return this.outside.overdue(timer, milliseconds);

@@ -7,7 +7,7 @@ import { InputError, named } from '../kernel/input-error';
 import type { SavedCase } from '../replay/case';
 import type { FaultProfile } from '../scenario/faults';
 import type { Model } from '../scenario/model';
-import { parseTransaction } from '../scenario/operations';
+import { NO_LOCKING_READS, parseTransaction } from '../scenario/operations';
 import type { Scenario, ScenarioSpec, Setup } from '../scenario/scenario';
 import { BENCH_SETTINGS, checkSettings, MAX_CLIENTS } from '../scenario/settings';
 import { equipped, type Workload } from '../scenario/workload';
@@ -81,6 +81,8 @@ export function resolveScenario(spec: GivenScenario): Scenario {
   const settings = checkSettings(spec.set ?? {}, [...BENCH_SETTINGS, ...(model.settings ?? [])]);
   const transactions = spec.txn?.length ? spec.txn.map(parseTransaction) : undefined;
   if (transactions && spec.workload !== undefined) throw new InputError('give either --txn or --workload, not both');
+  if (!model.lockingReads && transactions?.flat().some(({ op }) => op === 'l'))
+    throw new InputError(`${model.name} has ${NO_LOCKING_READS}`);
   if (transactions && transactions.length > MAX_CLIENTS)
     throw new InputError(`give at most ${MAX_CLIENTS} transactions`);
   return {

@@ -55,6 +55,11 @@ export class Journal implements RunHistory {
       case 'purpose':
         this.byName.get(notice.transaction)!.purpose = notice.purpose;
         break;
+      case 'lock-ts': {
+        const record = this.byName.get(notice.transaction);
+        if (record) record.lockedAt = (record.lockedAt ?? new Map()).set(notice.key, notice.lockTs);
+        break;
+      }
       case 'probe':
         this.probes.push(notice.name);
     }

@@ -16,6 +16,8 @@ export interface Transaction {
   /** A claim: the snapshot that it reads. A model that makes none is judged by what clients saw alone. */
   readonly startTs?: number;
   get(key: string): Process<Version | null | Aborted>;
+  /** A locking read, for a model with `lockingReads`. It sees the snapshot unless `claimLock` says otherwise. */
+  lock?(key: string): Process<Version | null | Aborted>;
   /** The keys that hold a value, from `from` to `to`, both included. */
   scan(from: string, to: string): Process<ReadonlyMap<string, Version> | Aborted>;
   /** Writes a version or, given `null`, deletes. */
@@ -103,6 +105,8 @@ export interface Model<Rules extends object = object, Cluster = unknown> {
   readonly name: string;
   readonly summary: string;
   readonly promise: Level;
+  /** Whether its transactions have `lock`. */
+  readonly lockingReads?: boolean;
   /** Faults that it is not built to survive. Only a profile that forces them injects them. */
   readonly assumesAway?: readonly FaultKind[];
   /** What else it takes for granted, in sentences. */

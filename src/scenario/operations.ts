@@ -6,13 +6,16 @@ export const MAX_OPERATIONS = 1_000;
 
 export const BUILT_IN_OPERATIONS: Readonly<Record<string, OperationBody>> = {
   r: (store, { key }) => store.read(key),
+  l: (store, { key }) => store.lock(key),
   w: (store, { key, value }) => store.write(key, value),
   d: (store, { key }) => store.delete(key),
   s: (store, { key, to }) => store.scan(key, to),
   append: (store, { key }) => store.append(key),
 };
 
-const SYNTAX = "write 'r KEY', 'w KEY', 'w KEY = NUMBER', 'd KEY', 's KEY..KEY', 'append KEY' or 'abort'";
+export const NO_LOCKING_READS = "no locking reads ('l KEY'); use 'r KEY', or a model that has them, such as tikv";
+
+const SYNTAX = "write 'r KEY', 'l KEY', 'w KEY', 'w KEY = NUMBER', 'd KEY', 's KEY..KEY', 'append KEY' or 'abort'";
 
 /** Reads a transaction as typed after `--txn`, such as `r a, w b`. */
 export function parseTransaction(text: string): Operation[] {

@@ -5,6 +5,7 @@ import type { Client } from '../kernel/participant';
 import type { ClientNotice } from './journal';
 import { keysBetween } from './keys';
 import type { Transaction } from './model';
+import { NO_LOCKING_READS } from './operations';
 import type { Store } from './workload';
 
 /** Thrown through a workload's operation when the model has given the transaction up. */
@@ -32,6 +33,19 @@ export class RecordedStore implements Store {
     return this.recordRead(key, version);
   }
 
+  *lock(key: string): Process<Value | null> {
+    if (this.transaction.lock === undefined) throw new InputError(`this model has ${NO_LOCKING_READS}`);
+    const version = yield* this.transaction.lock(key);
+    if (version === 'aborted') throw GIVEN_UP;
+    const value = version === null ? null : version.value;
+    this.record({ kind: 'read', key, value, tag: version === null ? ABSENT_TAG : version.tag, locking: true });
+    return value;
+  }
+
+  readForUpdate(key: string): Process<Value | null> {
+    return this.transaction.lock ? this.lock(key) : this.read(key);
+  }
+
   *scan(from: string, to: string): Process<ReadonlyMap<string, Value>> {
     const versions = yield* this.transaction.scan(from, to);
     if (versions === 'aborted') throw GIVEN_UP;
@@ -54,7 +68,7 @@ export class RecordedStore implements Store {
   }
 
   *append(key: string): Process<void> {
-    const list = yield* this.read(key);
+    const list = yield* this.readForUpdate(key);
     yield* this.set(key, [...(Array.isArray(list) ? list : []), this.uniqueValue()]);
   }
 

@@ -7,7 +7,7 @@ import type { Random } from './random';
 
 /**
  * One operation of a transaction, as data, so that it can be saved and shrunk. `op` is `r` (read), `w` (write),
- * `d` (delete), `s` (scan from `key` to `to`), `append`, `abort`, or one of the workload's own.
+ * `d` (delete), `s` (scan from `key` to `to`), `l` (locking read), `append`, `abort`, or one of the workload's own.
  */
 export interface Operation {
   readonly op: string;
@@ -19,6 +19,10 @@ export interface Operation {
 /** What an operation can do within its transaction. All of it goes into the history. */
 export interface Store {
   read(key: string): Process<Value | null>;
+  /** A locking read. A model that has none refuses it. */
+  lock(key: string): Process<Value | null>;
+  /** The read of a read-modify-write: a locking read where the model has one, and otherwise a plain read. */
+  readForUpdate(key: string): Process<Value | null>;
   scan(from: string, to: string): Process<ReadonlyMap<string, Value>>;
   /** Without a value, writes one that no other write has. */
   write(key: string, value?: Value): Process<void>;
@@ -33,6 +37,8 @@ export type OperationBody = (store: Store, operation: Required<Operation>) => Pr
 export interface Draw {
   readonly random: Random;
   readonly keys: readonly string[];
+  /** Whether the model has locking reads. Draw the same numbers either way, so that models can be compared. */
+  readonly lockingReads: boolean;
   /** A key, favouring a few as much as this seed's contention says. */
   key(): string;
 }

@@ -43,7 +43,7 @@ function drawTablets(random: Random, keys: number): number {
   return random.between(1, Math.max(1, Math.min(keys, 4), Math.min(32, keys >> 4)));
 }
 
-function drawTransactions({ settings: fixed, workloads }: Scenario, random: Random, isPresent: boolean): Drawn {
+function drawTransactions({ model, settings: fixed, workloads }: Scenario, random: Random, isPresent: boolean): Drawn {
   const workload = random.pick(workloads);
   const clients = Number(fixed.clients ?? random.pick(CLIENT_COUNTS));
   const count = Number(fixed.transactions ?? clients * random.pick(TRANSACTIONS_PER_CLIENT));
@@ -52,7 +52,12 @@ function drawTransactions({ settings: fixed, workloads }: Scenario, random: Rand
   const keys = keyNames(Number(fixed.keys ?? random.pick(KEY_COUNTS) * scale));
   const hotShare = random.pick(HOT_SHARES);
   const hotKeys = Math.min(keys.length, 2 * scale);
-  const draw: Draw = { random, keys, key: () => keys[random.below(random.chance(hotShare) ? hotKeys : keys.length)] };
+  const draw: Draw = {
+    random,
+    keys,
+    lockingReads: model.lockingReads === true,
+    key: () => keys[random.below(random.chance(hotShare) ? hotKeys : keys.length)],
+  };
 
   const initial = new Map<string, Value>();
   for (const key of keys) {

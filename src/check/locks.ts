@@ -1,0 +1,74 @@
+import { isSerializable, type Level } from '../history/levels';
+import { type Access, nameOf, type RunHistory, type TransactionRecord } from '../history/run';
+import type { Violation } from './violation';
+import { findInExternalReads, newestAt, type Versions, type WriteIndex } from './writes';
+
+/** What holds of transactions that lock keys as they run. Nothing here applies to any other transaction. */
+
+/** The timestamp at which a read claims to see the newest commit. */
+export function snapshotOf(reader: TransactionRecord, read: Access): number | undefined {
+  return (read.locking && reader.lockedAt?.get(read.key)) ?? reader.startTs;
+}
+
+/** Nobody else commits a write to a locked key between the lock and its holder's commit. */
+export function checkLocks(history: RunHistory, index: WriteIndex, versions: Versions): Violation | undefined {
+  for (const holder of history.transactions) {
+    if (!index.tookEffect(holder)) continue;
+    for (const { kind, key, locking } of holder.accesses) {
+      const isHeld = locking || (kind === 'write' && holder.lockedAt?.has(key));
+      const violation = isHeld ? checkLock(holder, key, versions) : undefined;
+      if (violation) return violation;
+    }
+  }
+  return undefined;
+}
+
+function checkLock(holder: TransactionRecord, key: string, versions: Versions): Violation | undefined {
+  const { id, startTs, commitTs } = holder;
+  const lockTs = holder.lockedAt?.get(key) ?? startTs!;
+  const locked = `${nameOf(id)} locked ${key} at ${lockTs}`;
+  if (lockTs < startTs! || (commitTs !== undefined && lockTs >= commitTs)) {
+    const bound =
+      lockTs < startTs! ? `below its start timestamp ${startTs}` : `not below its commit timestamp ${commitTs}`;
+    return { property: 'increasing-timestamps', message: `${locked}, which is ${bound}.`, transactions: [id], key };
+  }
+  // A transaction that wrote nothing need not take a commit timestamp.
+  if (commitTs === undefined) return undefined;
+  const ofKey = versions.get(key);
+  const newest = newestAt(ofKey, commitTs);
+  const other = (newest?.writer === holder ? ofKey![ofKey!.lastIndexOf(newest) - 1] : newest)?.writer;
+  if (other === undefined || other.commitTs! <= lockTs) return undefined;
+  return {
+    property: 'lock-exclusion',
+    message: `${locked} and committed at ${commitTs}, yet ${nameOf(other.id)} committed a write to ${key} in between, at ${other.commitTs}.`,
+    transactions: [other.id, id],
+    key,
+  };
+}
+
+/**
+ * The history as the dependency-graph checker should judge it.
+ *
+ * A transaction that locks as it runs sees two states: its snapshot, and the locked keys as they stay until it commits.
+ * Snapshot isolation holds of each part, so its plain reads become a read-only transaction of their own.
+ * Serializability is asked of the whole.
+ */
+export function separateSnapshots(history: RunHistory, level: Level): RunHistory {
+  if (isSerializable(level) || !history.transactions.some(locksAsItRuns)) return history;
+  const transactions = history.transactions.flatMap((whole) => (locksAsItRuns(whole) ? partsOf(whole) : [whole]));
+  return { initial: history.initial, regression: history.regression, transactions };
+}
+
+function locksAsItRuns({ lockedAt, startTs, accesses }: TransactionRecord): boolean {
+  return lockedAt !== undefined || (startTs === undefined && accesses.some(({ locking }) => locking));
+}
+
+function partsOf(whole: TransactionRecord): TransactionRecord[] {
+  const plain = new Set<Access>();
+  findInExternalReads(whole, (read) => void (read.locking || plain.add(read)));
+  if (plain.size === 0) return [whole];
+  return [
+    { ...whole, accesses: [...plain], commitTs: undefined },
+    { ...whole, accesses: whole.accesses.filter((access) => !plain.has(access)) },
+  ];
+}
