@@ -23,7 +23,9 @@ export function fingerprint(spec: ScenarioSpec): string {
 function benchFiles(): string[] {
   const inFolder = (folder: string): string[] =>
     readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((file) => folder + file.replaceAll(sep, '/'));
-  return BENCH_FOLDERS.flatMap((folder) => inFolder(folder).sort()).filter((file) => file.endsWith('.js'));
+  // The pages' script varies with the version of the bundler, and takes no part in a run.
+  const counts = (file: string): boolean => file.endsWith('.js') && !file.endsWith('browser/main.js');
+  return BENCH_FOLDERS.flatMap((folder) => inFolder(folder).sort()).filter(counts);
 }
 
 function userFiles(spec: ScenarioSpec): Set<string> {

@@ -14,13 +14,14 @@ import { showTransaction } from '../../scenario/operations';
 import type { Scenario } from '../../scenario/scenario';
 import { checkSettings } from '../../scenario/settings';
 import { type PublishedFailure, publishFailure } from '../failures';
+import { describeSpec, type JunitOptions, withJunitOption, writeJunit } from '../junit';
 import { conclude, type OutputOptions, type Verdict, withOutputOptions } from '../output';
 import { Progress } from '../progress';
 import { duration, type NamedSpec, specOf, wholeNumber, withScenarioOptions } from '../scenario-options';
 
 const MEGABYTE = 2 ** 20;
 
-interface Options extends NamedSpec, OutputOptions {
+interface Options extends NamedSpec, OutputOptions, JunitOptions {
   readonly crashes: number;
   readonly drops: number;
   readonly duplicates: number;
@@ -32,7 +33,7 @@ interface Options extends NamedSpec, OutputOptions {
 
 export function define(command: Command): void {
   const faultCount = wholeNumber(0, MAX_FAULTS_OF_A_KIND);
-  withOutputOptions(withScenarioOptions(command))
+  withJunitOption(withOutputOptions(withScenarioOptions(command)))
     .option('--crashes <count>', 'crashes of clients and servers, and failovers, in one run', faultCount, 0)
     .option('--drops <count>', 'calls that time out in one run, lost or just late', faultCount, 0)
     .option('--duplicates <count>', 'requests that arrive twice in one run', faultCount, 0)
@@ -79,6 +80,17 @@ function withProgress<Result>(options: Options, search: (options: ExploreOptions
   }
 }
 
+function concludeSearch<
+  Document extends { verdict: Verdict; limit: Exploration['limit']; failures: readonly { message: string }[] },
+>(options: Options, document: Document, text: () => string): void {
+  conclude(options, document, text);
+  const { crashes, drops, duplicates } = options;
+  const { verdict, limit, failures } = document;
+  const name = `${describeSpec(specOf(options))} crashes=${crashes} drops=${drops} duplicates=${duplicates}`;
+  const message = failures[0]?.message ?? `the search is incomplete (limit: ${limit})`;
+  writeJunit(options, 'explore', [{ name, verdict, message, details: text() }]);
+}
+
 function rounded(amount: number): string {
   return Math.round(amount).toLocaleString('en-US');
 }
@@ -119,7 +131,7 @@ function runProtocol(options: Options): void {
     unreachableProbes,
     failures: published.map(({ failure }) => failure),
   };
-  conclude(options, document, () =>
+  concludeSearch(options, document, () =>
     result.failure
       ? `${published[0].text}\n\n${colors.red(`FAIL: found after ${plural(states, 'state')}.`)}`
       : showCoverage(scenario, result, options),
@@ -168,7 +180,7 @@ function runMachine(machine: Machine, options: Options): void {
   const { states, complete, limit, failure } = result;
   const verdict: Verdict = failure ? 'fail' : complete ? 'pass' : 'inconclusive';
   const bounds = Object.entries(settings).map((setting) => setting.join('='));
-  conclude(
+  concludeSearch(
     options,
     {
       verdict,
