@@ -1,6 +1,6 @@
 import { nameOf } from '../../history/run';
 import { isFault, type Step } from '../../kernel/steps';
-import { keysBetween } from '../../scenario/keys';
+import { keyNames, keysBetween } from '../../scenario/keys';
 import { keysOf } from '../../scenario/operations';
 import type { Setup } from '../../scenario/scenario';
 import type { Operation, PlannedTransaction } from '../../scenario/workload';
@@ -131,15 +131,13 @@ export function* mergeTransactions(current: Candidate): Iterable<Candidate> {
 
 /** Two transactions rewritten outright: one writes a key or two, and the other reads them, writes them, or both. */
 export function* rewriteAsPair({ setup }: Candidate): Iterable<Candidate> {
-  if (setup.transactions.length <= 2) return;
-  const keys = [...new Set([...keysOf(setup.transactions.map(({ operations }) => operations)), ...setup.keys])].slice(
-    0,
-    2,
-  );
+  if (setup.transactions.length <= 2 || setup.workload) return;
+  const used = keysOf(setup.transactions.map(({ operations }) => operations));
+  const keys = [...new Set([...used, ...setup.keys, ...keyNames(2)])].slice(0, 2);
   const [reads, writes] = ['r', 'w'].map((op) => keys.map((key): Operation => ({ op, key })));
   for (const other of [reads, writes, [...reads, ...writes]]) {
     const transactions = [writes, other].map((operations, index) => ({ id: index + 1, client: index + 1, operations }));
-    yield { setup: { ...setup, transactions }, steps: [] };
+    yield { setup: { ...setup, keys: [...new Set([...setup.keys, ...keys])].sort(), transactions }, steps: [] };
   }
 }
 

@@ -1,4 +1,6 @@
 import { nameOf } from '../../history/run';
+import { isFault } from '../../kernel/steps';
+import type { TraceEntry } from '../../kernel/trace';
 import type { FaultKind } from '../../scenario/faults';
 import { keyNames } from '../../scenario/keys';
 import { allKeys, type Setup } from '../../scenario/scenario';
@@ -147,7 +149,13 @@ class Shrinker {
   }
 
   private current(): edits.Candidate {
-    return { setup: this.best.setup, steps: stepsOf(this.best) };
+    const { setup, entries, violation } = this.best;
+    const steps = stepsOf(this.best);
+    if (violation!.property !== 'progress' || violation!.transactions.length === 0) return { setup, steps };
+    // A stuck client's polls are left out, or each replay would add its own to those of the last.
+    const matters = ({ step, notices }: TraceEntry): boolean =>
+      (isFault(step) && step.do !== 'expire') || notices.some(({ type }) => type !== 'probe');
+    return { setup, steps: steps.slice(0, entries.findLastIndex(matters) + 1) };
   }
 
   private tryFresh(schedules: Iterable<edits.Candidate['steps']>, setup: edits.Candidate['setup']): boolean {
