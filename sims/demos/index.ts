@@ -1,10 +1,12 @@
 import type { Demo } from '../../src/scripting';
+import { anomalyTable } from './anomaly-table';
 import { blockedCoordinator } from './blocked-coordinator';
 import { firstCommitterWins } from './first-committer-wins';
 import { readOnlyAnomaly } from './read-only-anomaly';
 import { rollBack } from './roll-back';
 import { rollForward } from './roll-forward';
 import { transfer } from './transfer';
+import { writeSkew } from './write-skew';
 
 /** In the order in which a newcomer might watch them. */
 export const demos: readonly Demo[] = [
@@ -12,6 +14,8 @@ export const demos: readonly Demo[] = [
   rollForward,
   rollBack,
   firstCommitterWins,
+  writeSkew,
   readOnlyAnomaly,
   blockedCoordinator,
+  anomalyTable,
 ];

@@ -1,0 +1,39 @@
+import { expect, test } from 'vitest';
+import { demos } from '../../sims/demos';
+import { transfer } from '../../sims/demos/transfer';
+import { replay, stepsOf } from '../../src/replay/replay';
+import { tellDemo } from '../../src/script/demo';
+
+// The anomaly table takes longest, and test/cli/demo.test.ts runs it.
+const scripted = demos.filter(({ name }) => name !== 'anomaly-table');
+
+test.each(scripted.map((demo) => [demo.name, demo]))(
+  '%s goes as told, and its page replays the same steps',
+  (_, demo) => {
+    const { wentAsTold, conclusion, parts } = tellDemo(demo);
+    expect(wentAsTold, conclusion).toBe(true);
+    for (const run of parts.filter(({ kind }) => kind === 'run')) {
+      const again = replay(run.setup, stepsOf(run));
+      expect(stepsOf(again)).toEqual(stepsOf(run));
+      expect(again.violation?.message).toBe(run.violation?.message);
+    }
+  },
+);
+
+// Peng and Dabek, "Large-scale Incremental Processing Using Distributed Transactions and Notifications", OSDI 2010.
+test("the transfer reproduces the paper's Figure 4, cell by cell", () => {
+  const [{ beats }] = tellDemo(transfer).parts;
+  const [initial, afterReads, ...stages] = beats.map(({ rows }) => Object.fromEntries(rows));
+  const [before, after] = [['6: data @ 5'], ['8: data @ 7', '6: data @ 5']];
+  const bob = ['7: 3', '5: 10'];
+  const joe = ['7: 9', '5: 2'];
+  const [primary, secondary] = [['7: T1, primary'], ['7: T1, primary is Bob']];
+  expect(afterReads).toEqual(initial);
+  expect([initial, ...stages]).toEqual([
+    { Bob: { data: ['5: 10'], lock: [], write: before }, Joe: { data: ['5: 2'], lock: [], write: before } },
+    { Bob: { data: bob, lock: primary, write: before }, Joe: { data: ['5: 2'], lock: [], write: before } },
+    { Bob: { data: bob, lock: primary, write: before }, Joe: { data: joe, lock: secondary, write: before } },
+    { Bob: { data: bob, lock: [], write: after }, Joe: { data: joe, lock: secondary, write: before } },
+    { Bob: { data: bob, lock: [], write: after }, Joe: { data: joe, lock: [], write: after } },
+  ]);
+});
