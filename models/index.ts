@@ -2,6 +2,8 @@ import type { Machine, Model } from '../src/modelling';
 import { percolator } from './percolator';
 import { percolatorBugs } from './percolator/bugs';
 import { observerBugs } from './percolator/observers/bugs';
+import { tikv } from './tikv';
+import { tikvBugs } from './tikv/bugs';
 import { twoPhaseAbstract } from './two-phase-abstract';
 import { twoPhaseCommit } from './two-phase-commit';
 import { twoPhaseCommitBugs } from './two-phase-commit/bugs';
@@ -21,6 +23,7 @@ export const catalogue: readonly CatalogueEntry[] = [
     bugs: percolatorBugs,
     workloadOfBug: Object.fromEntries(observerBugs.map(({ name }) => [name, 'indexing'])),
   },
+  { model: tikv, bugs: tikvBugs },
   { model: twoPhaseCommit, bugs: twoPhaseCommitBugs },
 ];
 

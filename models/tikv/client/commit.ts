@@ -1,0 +1,76 @@
+import { again, type Outcome, type Process, retry } from '../../../src/modelling';
+import type { Commit, Identity, TikvClient } from '../types';
+import { send, sendToFirstRegion, sendToKey, without } from './routing';
+
+export interface Keys {
+  readonly keys: readonly string[];
+  readonly startTs: number;
+}
+
+export function* commitTransaction(client: TikvClient, transaction: Commit): Process<Outcome> {
+  const { rules } = client;
+  const { owner, startTs, style } = transaction;
+  const keys = [...transaction.mutations.keys()];
+  // A fresh timestamp keeps computed commit timestamps in real-time order.
+  const minCommitTs = (style.commit === 'two-phase' ? startTs : yield* rules.timestamp(client)) + 1;
+  const result = yield* rules.prewriteAll(client, transaction, minCommitTs);
+  let outcome: Outcome;
+  if (!('commitTs' in result)) {
+    outcome = result.status;
+  } else if (result.commitTs === 0) {
+    outcome = yield* rules.commitPrimary(client, transaction);
+  } else {
+    const { commitTs } = result;
+    client.claimCommitTs(owner, commitTs);
+    if (result.status === 'prewritten') client.spawn('commit', rules.commitKeys, { keys, startTs, commitTs });
+    outcome = 'committed';
+  }
+  if (outcome === 'aborted') client.spawn('rollback', rules.rollBack, { keys, startTs });
+  if (outcome === 'unknown') client.probe('outcome undetermined');
+  return outcome;
+}
+
+/** The second phase. Committing the primary's batch decides the transaction, and the rest follows in the background. */
+export function commitPrimary(client: TikvClient, transaction: Commit): Process<Outcome> {
+  const { rules } = client;
+  const { owner, startTs } = transaction;
+  const all = [...transaction.mutations.keys()];
+  return retry({ commitTs: 0, timeouts: 0 }, function* ({ commitTs: earlier, timeouts }) {
+    if (earlier === 0) yield* rules.keepAlive(client, transaction);
+    const commitTs = earlier || (yield* rules.timestamp(client));
+    client.claimCommitTs(owner, commitTs);
+    const batch = yield* sendToFirstRegion(client, 'commit', all, { startTs, commitTs });
+    switch (batch.reply.status) {
+      case 'done': {
+        const keys = without(all, batch.keys);
+        if (keys.length > 0) client.spawn('commit', rules.commitKeys, { keys, startTs, commitTs });
+        return 'committed';
+      }
+      case 'commit-ts-expired':
+        client.probe('commit retried above a pushed timestamp');
+        return again({ commitTs: 0, timeouts });
+      case 'timeout':
+        return timeouts < client.cluster.resends ? again({ commitTs, timeouts: timeouts + 1 }) : 'unknown';
+      case 'txn-lock-not-found':
+        return 'aborted';
+      case 'too-old':
+        return 'unknown';
+    }
+  }) as Process<Outcome>;
+}
+
+/** Sent once: whoever meets a lock that is left will resolve it. */
+export function commitKeys(client: TikvClient, { keys, ...fields }: Keys & { commitTs: number }): Process<unknown> {
+  return send(client, 'commit', keys, fields);
+}
+
+/** The primary's batch goes first. */
+export function* rollBack(client: TikvClient, { keys, startTs }: Keys): Process<void> {
+  const first = yield* sendToFirstRegion(client, 'batch_rollback', keys, { startTs });
+  if (first.reply.status === 'done') yield* send(client, 'batch_rollback', without(keys, first.keys), { startTs });
+}
+
+export function* keepAlive(client: TikvClient, { primary, startTs }: Identity): Process<void> {
+  if (client.overdue('heartbeat timer', client.cluster.lockTtl / 2))
+    yield* sendToKey(client, 'txn_heart_beat', primary, { startTs });
+}

@@ -1,0 +1,88 @@
+import { again, backOff, type Process, retry } from '../../../src/modelling';
+import { asyncCommitTs } from '../commands/check-secondary-locks';
+import type { LockInfo, Prewrite, PrewriteRefusal } from '../messages';
+import type { Commit, TikvClient } from '../types';
+import { BACK_OFF_MILLISECONDS, send, sendToKey } from './routing';
+
+export type PrewriteResult =
+  /** `commitTs` is 0 if it is still to be fetched from the oracle. */
+  | { readonly status: 'prewritten' | 'committed'; readonly commitTs: number }
+  | { readonly status: 'aborted' | 'unknown' };
+
+/** Prewrites every region's batch at once, the primary's among them. */
+export function prewriteAll(client: TikvClient, transaction: Commit, minCommitTs: number): Process<PrewriteResult> {
+  const { rules, cluster } = client;
+  const first = { pending: [...transaction.mutations.keys()], minCommitTimestamps: [] as number[], timeouts: 0 };
+  const fields = (keys: readonly string[]): Prewrite => rules.prewriteRequest(client, transaction, keys, minCommitTs);
+  return retry(first, function* (state) {
+    const next = { ...state, pending: [] as string[], minCommitTimestamps: [...state.minCommitTimestamps] };
+    let refusal: PrewriteRefusal | undefined;
+    let blocker: LockInfo | undefined;
+    let mustWait = false;
+    for (const { keys, reply } of yield* send(client, 'prewrite', state.pending, fields)) {
+      if (reply.status === 'committed') return reply;
+      if (reply.status === 'prewritten') {
+        next.minCommitTimestamps.push(reply.minCommitTs);
+        continue;
+      }
+      for (const key of keys) next.pending.push(key);
+      if (reply.status === 'timeout') next.timeouts = state.timeouts + 1;
+      else if (reply.status === 'max-ts-not-synced') mustWait = true;
+      // Only the younger transaction waits, so two prewrites never wait for each other.
+      else if (reply.status === 'key-is-locked' && reply.lock.startTs < transaction.startTs) blocker ??= reply.lock;
+      else refusal ??= reply;
+    }
+    if (next.pending.length === 0) return { status: 'prewritten', commitTs: asyncCommitTs(next.minCommitTimestamps) };
+    if (refusal || next.timeouts > cluster.resends) {
+      const status = yield* rules.failedPrewrite(client, transaction, refusal, next.timeouts > 0);
+      return status === 'resend' ? again(next) : { status };
+    }
+    if (mustWait) client.probe('prewrite waited for max_ts to be synced');
+    if (blocker) mustWait = (yield* rules.resolve(client, blocker, 0)) !== 'resolved';
+    return mustWait ? backOff(next, BACK_OFF_MILLISECONDS) : again(next);
+  }) as Process<PrewriteResult>;
+}
+
+export function prewriteRequest(
+  { cluster }: TikvClient,
+  { owner, startTs, primary, style, mutations }: Commit,
+  keys: readonly string[],
+  minCommitTs: number,
+): Prewrite {
+  const isPessimistic = style.locking !== 'optimistic';
+  const request = { owner, startTs, primary, mutations: keys.map((key) => mutations.get(key)!), isPessimistic };
+  if (style.commit === 'two-phase') return { ...request, minCommitTs };
+  const async = {
+    maxCommitTs: minCommitTs + cluster.commitWindow,
+    secondaries: keys.includes(primary) ? [...mutations.keys()].filter((key) => key !== primary) : [],
+    tryOnePc: style.commit === 'one-phase' && keys.length === mutations.size,
+  };
+  return { ...request, minCommitTs, async };
+}
+
+/** In an async commit the prewrites are the commit point, so one that may yet land leaves the outcome open. */
+export function* failedPrewrite(
+  client: TikvClient,
+  transaction: Commit,
+  refusal: PrewriteRefusal | undefined,
+  wentUnanswered: boolean,
+): Process<'aborted' | 'unknown' | 'resend'> {
+  if (transaction.style.commit === 'two-phase') return 'aborted';
+  if (refusal === undefined || wentUnanswered) return 'unknown';
+  return yield* client.rules.confirmRefusal(client, transaction, refusal);
+}
+
+/**
+ * A write conflict is for good. Any other refusal can pass, as when the lock in the way is released, and then a
+ * duplicate of the prewrite would commit a transaction that was reported aborted. So the key is fenced first.
+ */
+export function* confirmRefusal(
+  client: TikvClient,
+  { startTs }: Commit,
+  refusal: PrewriteRefusal,
+): Process<'aborted' | 'unknown' | 'resend'> {
+  if (refusal.status === 'write-conflict') return 'aborted';
+  const { status } = yield* sendToKey(client, 'check_secondary_locks', refusal.key, { startTs });
+  if (status === 'rolled-back') return 'aborted';
+  return status === 'prewritten' || status === 'committed' ? 'resend' : 'unknown';
+}

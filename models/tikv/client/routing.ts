@@ -1,0 +1,89 @@
+import { again, all, call, type Process, retry } from '../../../src/modelling';
+import type { Answer, Command, Commands, RegionError, Routed } from '../messages';
+import { regionOf } from '../store/regions';
+import type { Region, TikvClient } from '../types';
+
+/** Sends commands by the client's cached routes, one batch for each region. */
+
+export const BACK_OFF_MILLISECONDS = 20;
+
+export type Unanswered = { readonly status: 'timeout' };
+
+export interface Batch<Type extends Command> {
+  readonly keys: readonly string[];
+  readonly reply: Answer<Type> | Unanswered;
+}
+
+type Fields<Type extends Command> = Commands[Type]['request'];
+
+const UNANSWERED: Unanswered = { status: 'timeout' };
+
+/** Groups the keys by region, in the order given. */
+function batchesOf({ cluster, memory }: TikvClient, keys: readonly string[]): Routed[] {
+  const batches = new Map<Region, Routed & { keys: string[] }>();
+  for (const key of keys) {
+    const store = cluster.storeOf(key);
+    const { leader, regions } = memory.routes?.[store.address] ?? store.routes;
+    const region = regionOf(regions, key);
+    const batch = batches.get(region);
+    if (batch) batch.keys.push(key);
+    else batches.set(region, { key, keys: [key], leader, version: region.version });
+  }
+  return [...batches.values()];
+}
+
+/** Sends every batch at once. After a region error it learns the new routes, regroups those keys and resends them. */
+export function send<Type extends Command>(
+  client: TikvClient,
+  type: Type,
+  keys: readonly string[],
+  fields: Fields<Type> | ((keys: readonly string[]) => Fields<Type>),
+  regions = Number.POSITIVE_INFINITY,
+): Process<Batch<Type>[]> {
+  const { cluster, memory } = client;
+  return retry({ pending: keys, settled: [] as Batch<Type>[] }, function* (state) {
+    const batches = batchesOf(client, state.pending).slice(0, regions);
+    const calls = batches.map((batch) => {
+      const request = { type, ...batch, ...(typeof fields === 'function' ? fields(batch.keys) : fields) };
+      return call(cluster.storeOf(batch.key).address, request as never);
+    });
+    const replies = (yield* all(calls)) as (Answer<Type> | RegionError | 'timeout')[];
+    const pending: string[] = [];
+    const settled = [...state.settled];
+    for (const [index, reply] of replies.entries()) {
+      const { key, keys } = batches[index];
+      if (reply !== 'timeout' && 'routes' in reply) {
+        client.probe(reply.status === 'not-leader' ? 'request followed a new leader' : 'request followed a split');
+        memory.routes = { ...memory.routes, [cluster.storeOf(key).address]: reply.routes };
+        for (const each of keys) pending.push(each);
+      } else {
+        settled.push({ keys, reply: reply === 'timeout' ? UNANSWERED : reply });
+      }
+    }
+    return pending.length > 0 ? again({ pending, settled }) : settled;
+  }) as Process<Batch<Type>[]>;
+}
+
+/** Sends only the batch that holds the first key. If that region splits meanwhile, the batch shrinks with it. */
+export function* sendToFirstRegion<Type extends Command>(
+  client: TikvClient,
+  type: Type,
+  keys: readonly string[],
+  fields: Fields<Type>,
+): Process<Batch<Type>> {
+  return (yield* send(client, type, keys, fields, 1))[0];
+}
+
+export function without(keys: readonly string[], others: readonly string[]): string[] {
+  const excluded = new Set(others);
+  return keys.filter((key) => !excluded.has(key));
+}
+
+export function* sendToKey<Type extends Command>(
+  client: TikvClient,
+  type: Type,
+  key: string,
+  fields: Fields<Type>,
+): Process<Answer<Type> | Unanswered> {
+  return (yield* send(client, type, [key], fields))[0].reply;
+}

@@ -1,0 +1,48 @@
+import { type Answer, type Ask, DONE, type Done, TOO_OLD } from '../messages';
+import type { Draft } from '../store/draft';
+import { raiseMaxTs } from '../store/max-ts';
+import { freshTtl, keyIsLocked, newestTs, ownLock, recordedFate, valueAt } from '../store/records';
+import type { Row, Store } from '../types';
+
+type Request = Ask<'acquire_pessimistic_lock'>;
+type Reply = Answer<'acquire_pessimistic_lock'>;
+
+/** Locks the keys, and reads them at `forUpdateTs`. */
+export function acquirePessimisticLock(store: Store, draft: Draft, request: Request): Reply {
+  const { keys, owner, startTs, primary, forUpdateTs, isPipelined } = request;
+  if (startTs < store.durable.lockFloor) return TOO_OLD;
+  raiseMaxTs(store, forUpdateTs);
+  draft.isPipelined = isPipelined;
+  const versions = [];
+  for (const key of keys) {
+    const row = draft.row(key);
+    const refusal = store.rules.checkPessimisticLock(store, key, row, request);
+    if (refusal) return draft.refuse(refusal);
+    versions.push(valueAt(row, forUpdateTs));
+    if (row.lock && row.lock.forUpdateTs! >= forUpdateTs) continue;
+    const ttl = freshTtl(store, owner, key);
+    const minCommitTs = Math.max(forUpdateTs + 1, row.lock?.minCommitTs ?? 0);
+    const unreplicated = isPipelined || undefined;
+    row.lock = { owner, startTs, primary, mutation: null, ttl, minCommitTs, forUpdateTs, unreplicated };
+  }
+  return { status: 'read', versions };
+}
+
+export function checkPessimisticLock(store: Store, key: string, row: Row, request: Request): Reply | undefined {
+  const { lock } = row;
+  if (lock && lock.startTs !== request.startTs) return keyIsLocked(store, key, lock);
+  if (lock) return lock.mutation ? { status: 'lock-type-not-match' } : undefined;
+  if (newestTs(row) > request.forUpdateTs) return { status: 'write-conflict', key };
+  return recordedFate(row, request.startTs) && { status: 'pessimistic-lock-rolled-back' };
+}
+
+/** Writes no record, so the key can be locked again. A delayed release must then leave the newer lock alone. */
+export function pessimisticRollback(_store: Store, draft: Draft, request: Ask<'pessimistic_rollback'>): Done {
+  const { keys, startTs, forUpdateTs = Number.POSITIVE_INFINITY } = request;
+  for (const key of keys) {
+    const row = draft.row(key);
+    const lock = ownLock(row, startTs);
+    if (lock?.mutation === null && lock.forUpdateTs! <= forUpdateTs) row.lock = null;
+  }
+  return DONE;
+}

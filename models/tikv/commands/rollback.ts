@@ -1,0 +1,39 @@
+import { type Answer, type Ask, DONE } from '../messages';
+import type { Draft } from '../store/draft';
+import { ownLock, putRecord, recordAt, recordedFate } from '../store/records';
+import type { Row, Store } from '../types';
+
+export function batchRollback(store: Store, draft: Draft, request: Ask<'batch_rollback'>): Answer<'batch_rollback'> {
+  const { keys, startTs } = request;
+  for (const key of keys) {
+    const row = draft.row(key);
+    if (recordedFate(row, startTs)?.status === 'committed') return draft.refuse({ status: 'already-committed' });
+    store.rules.rollBackKey(store, row, startTs, ownLock(row, startTs)?.primary === key);
+  }
+  return DONE;
+}
+
+/** Leaves a record even if there was no lock, to refuse a prewrite that is still on its way. */
+export function rollBackKey(store: Store, row: Row, startTs: number, isProtected: boolean): void {
+  if (ownLock(row, startTs)) row.lock = null;
+  if (recordedFate(row, startTs) === undefined) store.rules.writeRollback(store, row, startTs, isProtected);
+}
+
+export function writeRollback(store: Store, row: Row, startTs: number, isProtected: boolean): void {
+  const commit = recordAt(row, startTs);
+  if (commit === undefined) {
+    store.rules.collapseRollback(store, row, startTs);
+    putRecord(row, { ts: startTs, startTs, kind: 'rollback', isProtected: isProtected || undefined });
+  } else if (isProtected) {
+    store.probe('commit and rollback shared a timestamp');
+    putRecord(row, { ...commit, overlapsRollback: true });
+  }
+}
+
+/** The newer record refuses the older transaction's optimistic prewrite just as well. */
+export function collapseRollback(store: Store, row: Row, startTs: number): void {
+  const index = row.writes.findLastIndex(({ ts }) => ts < startTs);
+  if (index < 0 || row.writes[index].kind !== 'rollback' || row.writes[index].isProtected) return;
+  store.probe('rollback record collapsed');
+  row.writes = row.writes.toSpliced(index, 1);
+}

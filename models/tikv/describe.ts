@@ -1,0 +1,96 @@
+import { type ReplyOf, type RequestOf, showValue } from '../../src/modelling';
+import type { OracleProtocol } from '../percolator/oracle';
+import type { StoreProtocol } from './messages';
+import type { Lock, Mutation, Row, Store, WriteRecord } from './types';
+
+/** Words for stories and reports. */
+
+type Messages = StoreProtocol & OracleProtocol;
+
+function showMutation({
+  kind,
+  version,
+}: Pick<WriteRecord, 'kind' | 'version'> | (Mutation & { version?: never })): string {
+  return version ? showValue(version.value) : kind;
+}
+
+function showLock(lock: Lock): string {
+  const { startTs, owner, primary, mutation } = lock;
+  const kind = mutation ? showMutation(mutation) : `${lock.unreplicated ? 'pipelined' : 'pessimistic'}`;
+  return `${startTs}: ${owner}, ${kind}, primary ${primary}${lock.secondaries ? `, async from ${lock.minCommitTs}` : ''}`;
+}
+
+function showRecord(record: WriteRecord): string {
+  const { ts, startTs, kind, isProtected, overlapsRollback } = record;
+  if (kind === 'rollback') return `${ts}: ${isProtected ? 'protected ' : ''}rollback`;
+  return `${ts}: ${showMutation(record)} from ${startTs}${overlapsRollback ? `, and rollback of ${ts}` : ''}`;
+}
+
+export function describeRow({ lock, writes }: Row): Record<string, string[]> {
+  return { lock: lock ? [showLock(lock)] : [], write: writes.map(showRecord).reverse() };
+}
+
+export function describeStore({ cluster, durable, volatile }: Store): string {
+  const { term, regions, safePoint } = durable;
+  return words(
+    `term ${term}`,
+    regions.length > 1 && `regions from ${regions.map(({ first }) => first).join(' ')}`,
+    cluster.tracksMaxTs && `max_ts ${volatile.isMaxTsSynced ? volatile.maxTs : 'not synced'}`,
+    safePoint > 0 && `safe point ${safePoint}`,
+    ...volatile.proposals.map(({ keys }) => `replicating ${keys.join(' ')}`),
+  );
+}
+
+function words(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(', ');
+}
+
+function describeRequest(request: RequestOf<Messages>): string {
+  switch (request.type) {
+    case 'get':
+    case 'scan':
+      return `at ${request.startTs}`;
+    case 'prewrite':
+      return words(
+        `${request.mutations.map(showMutation).join(' and ')} at ${request.startTs}`,
+        `primary ${request.primary}`,
+        request.async && (request.async.tryOnePc ? 'one-phase' : 'async'),
+      );
+    case 'commit':
+    case 'resolve_lock':
+      return request.commitTs > 0 ? `${request.startTs} at ${request.commitTs}` : `roll back ${request.startTs}`;
+    case 'acquire_pessimistic_lock':
+      return `for ${request.startTs} at ${request.forUpdateTs}, primary ${request.primary}`;
+    case 'check_txn_status':
+      return words(`for ${request.startTs}`, request.currentTime !== 'now' && `time ${request.currentTime}`);
+    case 'scan_lock':
+    case 'gc':
+      return `safe point ${request.safePoint}`;
+    case 'detect_deadlock':
+      return `${request.waiter} waits for ${request.holder}`;
+    case 'sync_max_ts':
+      return `to ${request.ts}`;
+    default:
+      return 'startTs' in request ? `for ${request.startTs}` : '';
+  }
+}
+
+function describeReply(reply: ReplyOf<Messages> | undefined): string | undefined {
+  if (typeof reply !== 'object') return undefined;
+  if ('first' in reply) return String(reply.first);
+  if (!('status' in reply)) return undefined;
+  if (reply.status === 'read') return reply.versions.map((version) => showValue(version?.value ?? null)).join(' and ');
+  if (reply.status === 'key-is-locked')
+    return `${reply.lock.key} locked by ${reply.lock.owner} at ${reply.lock.startTs}`;
+  const status = reply.status.replaceAll('-', ' ');
+  if ('commitTs' in reply) return `${status} at ${reply.commitTs}`;
+  return words(status, 'minCommitTs' in reply && reply.minCommitTs > 0 && `min_commit_ts ${reply.minCommitTs}`);
+}
+
+export function describe(
+  request: RequestOf<Messages>,
+  reply: ReplyOf<Messages> | undefined,
+): { request?: string; reply?: string } {
+  const others = 'keys' in request && request.keys.length > 1 && `with ${request.keys.slice(1).join(' ')}`;
+  return { request: words(others, describeRequest(request)), reply: describeReply(reply) };
+}

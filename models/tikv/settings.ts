@@ -1,0 +1,73 @@
+import type { Random, Setting } from '../../src/modelling';
+import { MODES, STYLES } from './modes';
+
+const MIX_DIGITS = 7;
+/** Wider than any run of ordinary size. */
+const WIDE_WINDOW = 1_000_000;
+
+/** A few styles at a time, so that each pair of features meets often in some seeds. */
+function drawMix(random: Random): number {
+  const palette = Array.from({ length: random.pick([1, 2, 2, 3, 5]) }, () => random.between(1, STYLES.length));
+  return Number(Array.from({ length: MIX_DIGITS }, () => random.pick(palette)).join(''));
+}
+
+export const settings: readonly Setting[] = [
+  { name: 'mode', summary: 'how transactions lock and commit', default: 'mixed', choices: MODES },
+  {
+    name: 'mix',
+    summary:
+      'in mixed mode, a digit each for T1, T2 and so on, repeating: 1 optimistic, 2 pessimistic, 3 pipelined, plus 3 for async commit or 6 for one-phase',
+    default: 16,
+    range: [1, 999_999_999],
+    draw: drawMix,
+  },
+  {
+    name: 'lockTtl',
+    summary: 'milliseconds that a lock lives without a heartbeat',
+    default: 200,
+    range: [1, 3_600_000],
+    draw: (random) => random.pick([100, 200, 400]),
+  },
+  {
+    name: 'replication',
+    summary: 'milliseconds that a write takes to replicate; 0 applies it at once',
+    default: 0,
+    range: [0, 100],
+    draw: (random) => random.pick([0, 0, 2, 8]),
+  },
+  {
+    name: 'resends',
+    summary: 'times that an unanswered prewrite, commit or lock request is sent again',
+    default: 1,
+    range: [0, 100],
+    draw: (random) => random.pick([0, 1, 2, 3]),
+  },
+  {
+    name: 'commitWindow',
+    summary: 'timestamps by which an async commit may be pushed before it falls back to two phases',
+    default: WIDE_WINDOW,
+    range: [0, WIDE_WINDOW],
+    draw: (random) => random.pick([0, 2, 8, WIDE_WINDOW, WIDE_WINDOW, WIDE_WINDOW, WIDE_WINDOW, WIDE_WINDOW]),
+  },
+  {
+    name: 'gcInterval',
+    summary: 'milliseconds between rounds of garbage collection, and that versions are retained; 0 is no collection',
+    default: 0,
+    range: [0, 3_600_000],
+    draw: (random) => random.pick([0, 0, 0, 0, 0, 0, 100, 400]),
+  },
+  {
+    name: 'gcBatch',
+    summary: 'records that one gc command removes from a key',
+    default: 1,
+    range: [1, 1_000_000],
+    draw: (random) => random.pick([1, 2, 100]),
+  },
+  {
+    name: 'oracleRange',
+    summary: 'timestamps that the oracle persists at a time',
+    default: 100,
+    range: [1, 1_000_000],
+    draw: (random) => random.pick([1, 4, 100, 100]),
+  },
+];
