@@ -59,12 +59,17 @@ export function* smallWorkloads(maxTransactions: number, keyCount: number): Gene
 }
 
 /** The distinct results of the first few draws from a workload. */
-function drawnWorkloads(workload: Workload, count: number, keys: readonly string[]): Transactions[] {
+function drawnWorkloads(
+  workload: Workload,
+  count: number,
+  keys: readonly string[],
+  lockingReads: boolean,
+): Transactions[] {
   const drawn = new Map<string, Transactions>();
   for (let seed = 1; seed <= DRAWS; seed++) {
     const random = new Random(seed);
     const transactions = Array.from({ length: count }, () =>
-      workload.transaction({ random, keys, key: () => random.pick(keys) }),
+      workload.transaction({ random, keys, lockingReads, key: () => random.pick(keys) }),
     );
     drawn.set(textOf(transactions), transactions);
   }
@@ -80,7 +85,7 @@ function* workloadSetups(scenario: Scenario, workload: Workload): Generator<Setu
   const drawnKeys = keyNames(Number(settings.keys ?? SMALL.keys));
   const count = Number(settings.transactions ?? settings.clients ?? DRAWN_TRANSACTIONS);
   const clients = Number(settings.clients ?? count);
-  for (const drawn of drawnWorkloads(workload, count, drawnKeys)) {
+  for (const drawn of drawnWorkloads(workload, count, drawnKeys, scenario.model.lockingReads === true)) {
     const plain = plainSetup(scenario, drawn);
     const keys = [...new Set([...drawnKeys, ...plain.keys])].sort();
     const transactions = plain.transactions.map((each, index) => ({ ...each, client: (index % clients) + 1 }));
