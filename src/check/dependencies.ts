@@ -44,7 +44,11 @@ export function checkDependencies(
   // Judged again, now under names that a reader knows.
   const [found] = checkIsolation(observe(judged, index, readableNames(history)), level, options).anomalies;
   const idOf = (at: number): number => transactions[at].id;
-  const worded = (text: string): string => text.replaceAll(/\bT(\d+)\b/g, (_, id) => nameOf(Number(id)));
+  // To the graph checker every key starts as nil, even one that held data.
+  const initially = (whole: string, key: string): string =>
+    history.initial.has(key) ? `key ${key} as ${showValue(history.initial.get(key)!)} (its initial value)` : whole;
+  const worded = (text: string): string =>
+    text.replaceAll(/\bT(\d+)\b/g, (_, id) => nameOf(Number(id))).replace(/key (.+?) as nil\b/, initially);
   const anomaly: Anomaly = {
     ...found,
     message: worded(found.message),
