@@ -2,6 +2,7 @@
 export { percolator } from '../models/percolator';
 export type { PercolatorRules } from '../models/percolator/rules';
 export type * as Percolator from '../models/percolator/types';
+export { twoPhaseCommit } from '../models/two-phase-commit';
 export { bank } from '../sims/workloads/bank';
 export { counters } from '../sims/workloads/counters';
 export { doctors } from '../sims/workloads/doctors';

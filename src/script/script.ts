@@ -245,7 +245,7 @@ export class Script {
         .flatMap(({ waitsFor, actor }) => (waitsFor === 'replies' ? [] : [`${waitsFor} ${actor}`])),
     ];
     const instead = enabled.length > 0 ? `these are: ${[...new Set(enabled)].join('; ')}` : 'nothing is under way';
-    return new ScriptError(`after ${this.trace.entries.length} steps, ${wanted} is not enabled; ${instead}`);
+    return new ScriptError(`at step ${this.trace.entries.length + 1}, ${wanted} is not enabled; ${instead}`);
   }
 
   private checkUnfinished(): void {

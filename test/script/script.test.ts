@@ -8,7 +8,7 @@ const bug = (name) => percolatorBugs.find((each) => each.name === name);
 
 test('a step that is not enabled is an error that names those that are', () => {
   expect(() => script(scene).begin('T1').deliver('T1', 'prewrite', 'a')).toThrow(
-    "after 1 steps, deliver T1's prewrite of a is not enabled; these are: deliver T1's timestamp to oracle; begin T2",
+    "at step 2, deliver T1's prewrite of a is not enabled; these are: deliver T1's timestamp to oracle; begin T2",
   );
   expect(() => script(scene).begin('T3')).toThrow('is not enabled');
   expect(() => script(scene).restart('oracle')).toThrow('is not enabled');
@@ -62,6 +62,20 @@ test('everyOrder gives each outcome, and what is broken', () => {
     );
   expect(outcomesOf({})).toEqual(['committed']);
   expect(outcomesOf({ drops: 1 })).toContain('unknown');
+});
+
+test('a cycle names the initial value that was read', () => {
+  const run = script({
+    model: percolator,
+    level: 'serializable',
+    initial: { a: 5 },
+    transactions: ['r a, w b', 'r b, w a'],
+  });
+  run.begin('T1').proceed('T1', { before: 'prewrite' }).begin('T2').proceed('T2');
+  expect(run.finish({ breaks: 'serializable' }).violation.anomaly.edges.map(({ sentence }) => sentence)).toEqual([
+    'T1 read key a as 5 (its initial value), and T2 overwrote that with 21.',
+    'T2 read key b as nil, and T1 overwrote that with 11.',
+  ]);
 });
 
 test('expectEqual says what it found', () => {
