@@ -1,7 +1,8 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { z } from 'zod';
 import { InputError } from '../kernel/input-error';
+import { readStored } from '../replay/stored-json';
 import type { SeedRange } from '../sweep/range';
 import type { Tally } from '../sweep/tally';
 import { fingerprint } from './fingerprint';
@@ -71,23 +72,19 @@ export function findResults(path: string): string[] {
 }
 
 export function readResult(file: string): ShardResult {
-  const refuse = (cause: string): InputError => new InputError(`${file}: ${cause}`);
-  if (statSync(file).size > MAX_MEGABYTES * 2 ** 20) throw refuse(`a result may take at most ${MAX_MEGABYTES} MB`);
-  const text = new TextDecoder().decode(readFileSync(file));
-  let json: { format?: unknown; version?: unknown } | null;
-  try {
-    json = JSON.parse(text);
-  } catch (error) {
-    throw refuse(`this is not JSON in UTF-8 (${(error as Error).message.replace(/[\s\p{Cc}]+/gu, ' ')})`);
-  }
-  if (json?.format !== FORMAT) throw refuse('this is not the result of a sweep that was run with --shard');
-  if (typeof json.version === 'number' && json.version > VERSION) {
-    throw refuse(`this result has version ${json.version}, and needs a newer percolab`);
-  }
-  const { data, error } = resultSchema.safeParse(json);
-  if (error) throw refuse(`${z.core.toDotPath(error.issues[0].path)}: ${error.issues[0].message}`);
-  const { first, last } = seedsOfShard(data.range, data.shard);
-  if (first + data.tally.seeds - 1 > last) throw refuse('it counts more seeds than its shard has');
-  if (data.tally.stopped && Object.keys(data.tally.causes).length === 0) throw refuse('it stopped, but at no failure');
-  return data;
+  return readStored(file, {
+    noun: 'result of `sweep --shard`',
+    format: FORMAT,
+    version: VERSION,
+    maxMegabytes: MAX_MEGABYTES,
+    schema: resultSchema,
+    findContradiction,
+  });
+}
+
+function findContradiction({ range, shard, tally }: ShardResult): string | undefined {
+  const { first, last } = seedsOfShard(range, shard);
+  if (first + tally.seeds - 1 > last) return 'it counts more seeds than its shard has';
+  if (tally.stopped && Object.keys(tally.causes).length === 0) return 'it stopped, but at no failure';
+  return undefined;
 }

@@ -1,12 +1,12 @@
-import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { z } from 'zod';
 import { LEVELS } from '../history/levels';
-import { InputError } from '../kernel/input-error';
 import { MESSAGE_ACTIONS } from '../kernel/steps';
 import { BUILT_IN_OPERATIONS, MAX_OPERATIONS } from '../scenario/operations';
 import { MAX_KEYS, MAX_TRANSACTIONS } from '../scenario/settings';
 import { CASE_FORMAT, CASE_VERSION, formatCase, type SavedCase } from './case';
+import { readStored } from './stored-json';
 
 const MAX_CASE_MEGABYTES = 256;
 
@@ -59,26 +59,14 @@ const savedCase = z.strictObject({
 });
 
 export function readCase(file: string): SavedCase {
-  const refuse = (cause: string): InputError => new InputError(`${file}: ${cause}`);
-  const stats = statSync(file, { throwIfNoEntry: false });
-  if (!stats?.isFile()) throw refuse(stats ? 'this is not a file' : 'there is no such file');
-  if (stats.size > MAX_CASE_MEGABYTES * 2 ** 20) throw refuse(`a saved case may take at most ${MAX_CASE_MEGABYTES} MB`);
-  const text = new TextDecoder().decode(readFileSync(file));
-  let json: { format?: unknown; version?: unknown } | null;
-  try {
-    json = JSON.parse(text);
-  } catch (error) {
-    throw refuse(`this is not JSON in UTF-8 (${(error as Error).message.replace(/[\s\p{Cc}]+/gu, ' ')})`);
-  }
-  if (json?.format !== CASE_FORMAT) throw refuse(`this is not a saved case, which has "format": "${CASE_FORMAT}"`);
-  if (typeof json.version === 'number' && json.version > CASE_VERSION) {
-    throw refuse(`this case has version ${json.version}, and needs a newer percolab`);
-  }
-  const { data, error } = savedCase.safeParse(json);
-  if (error) throw refuse(`${z.core.toDotPath(error.issues[0].path) || 'the case'}: ${error.issues[0].message}`);
-  const contradiction = findContradiction(data);
-  if (contradiction) throw refuse(contradiction);
-  return data;
+  return readStored<SavedCase>(file, {
+    noun: 'saved case',
+    format: CASE_FORMAT,
+    version: CASE_VERSION,
+    maxMegabytes: MAX_CASE_MEGABYTES,
+    schema: savedCase,
+    findContradiction,
+  });
 }
 
 function findContradiction({ keys, initial, transactions }: SavedCase): string | undefined {

@@ -108,7 +108,7 @@ describe('merging', () => {
 
   test.each([
     ['not JSON', '{"format'],
-    ['not the result of a sweep', '{}'],
+    ['not a result of', '{}'],
     ['needs a newer percolab', JSON.stringify({ ...frozen, version: 2 })],
     ['tally.seeds', JSON.stringify({ ...frozen, tally: { ...frozen.tally, seeds: -1 } })],
     ['more seeds than its shard has', JSON.stringify({ ...frozen, tally: { ...frozen.tally, seeds: 11 } })],

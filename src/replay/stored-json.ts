@@ -1,0 +1,39 @@
+import { readFileSync, statSync } from 'node:fs';
+import { z } from 'zod';
+import { InputError } from '../kernel/input-error';
+
+/** A kind of JSON file that percolab writes, with `format` and `version` fields, and reads back. */
+export interface StoredFormat<Content> {
+  /** What messages call such a file. */
+  readonly noun: string;
+  readonly format: string;
+  readonly version: number;
+  readonly maxMegabytes: number;
+  readonly schema: z.ZodType<Content>;
+  /** What is wrong with content that has the right shape, if anything is. */
+  findContradiction(content: Content): string | undefined;
+}
+
+export function readStored<Content>(file: string, stored: StoredFormat<Content>): Content {
+  const { noun, format, version, maxMegabytes, schema } = stored;
+  const refuse = (cause: string): InputError => new InputError(`${file}: ${cause}`);
+  const stats = statSync(file, { throwIfNoEntry: false });
+  if (!stats?.isFile()) throw refuse(stats ? 'this is not a file' : 'there is no such file');
+  if (stats.size > maxMegabytes * 2 ** 20) throw refuse(`a ${noun} may take at most ${maxMegabytes} MB`);
+  const text = new TextDecoder().decode(readFileSync(file));
+  let json: { format?: unknown; version?: unknown } | null;
+  try {
+    json = JSON.parse(text);
+  } catch (error) {
+    throw refuse(`this is not JSON in UTF-8 (${(error as Error).message.replace(/[\s\p{Cc}]+/gu, ' ')})`);
+  }
+  if (json?.format !== format) throw refuse(`this is not a ${noun}, which has "format": "${format}"`);
+  if (typeof json.version === 'number' && json.version > version) {
+    throw refuse(`this ${noun} has version ${json.version}, and needs a newer percolab`);
+  }
+  const { data, error } = schema.safeParse(json);
+  if (error) throw refuse(`${z.core.toDotPath(error.issues[0].path) || `the ${noun}`}: ${error.issues[0].message}`);
+  const contradiction = stored.findContradiction(data);
+  if (contradiction) throw refuse(contradiction);
+  return data;
+}
