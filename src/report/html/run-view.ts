@@ -77,7 +77,7 @@ function transactionView(record: TransactionRecord, run: TracedRun, landmarks: L
   if (begin === undefined) return undefined;
   const timestamps = [
     startTs !== undefined && `start ${startTs}`,
-    commitTs !== undefined && outcome !== 'aborted' && `commit ${commitTs}`,
+    commitTs !== undefined && (outcome === 'committed' || commitPoint !== undefined) && `commit ${commitTs}`,
   ];
   return {
     name,

@@ -143,6 +143,17 @@ inBrowser('pages', (open, browser) => {
     expect(await page.evaluate('document.documentElement.scrollWidth')).toBe(360);
   });
 
+  test('narration is followed scene by scene', async () => {
+    const page = await open(pageOf({ ...transfer(), captions: { 0: 'It begins.', 3: 'It locks.', 7: 'It commits.' } }));
+    for (const told of [
+      ['Step 3 of 13', 'It begins.'],
+      ['Step 7 of 13', 'It locks.'],
+    ]) {
+      await page.click('text=Next scene');
+      expect(await texts(page, '.position, .caption')).toEqual(told);
+    }
+  });
+
   test('a long run draws only a window, and has the right cells at its end', async () => {
     const txn = Array.from({ length: 400 }, (_, index) => `w k${index % 100} = ${index}`);
     const scenario = resolveScenario({ txn: ['w a'], set: { tablets: 2 } });

@@ -79,17 +79,26 @@ export function cells(run: RunView, cursor: Cursor): HTMLElement {
           );
         }),
       );
-    const said = servers.filter(({ name, slot }) => store.slots[slot][0] || down(name));
+    // Servers that say the same share a line, unless one has just changed or is down.
+    const said = Map.groupBy(
+      servers.filter(({ name, slot }) => store.slots[slot][0] || down(name)),
+      ({ name, slot }) => (changes.has(slot) || down(name) ? slot : store.slots[slot][0]),
+    );
     fill(
       body,
       shown.length > 0 && h('div', { class: 'wide' }, table(['key', ...names], shown.map(line))),
       rows.length + servers.length === 0 && h('p', { class: 'note' }, 'No state was recorded for this run.'),
       shown.length < rows.length && h('p', { class: 'note' }, `${shown.length} of ${counted(rows.length)} rows`),
-      said.map(({ name, slot }) =>
+      [...said.values()].map(([{ name, slot }, ...alike]) =>
         h(
           'p',
           { class: 'server-line' },
-          h('b', {}, name),
+          h(
+            'b',
+            {},
+            name,
+            alike.map((other) => `, ${other.name}`),
+          ),
           down(name),
           ' ',
           h(changes.has(slot) ? 'ins' : 'span', {}, store.slots[slot]),

@@ -1,12 +1,15 @@
 import type { RunView } from '../view';
 import type { Cursor } from './cursor';
 import { counted, fill, h } from './dom';
+import { sceneEnds } from './explanation';
 import { marks } from './sequence';
 
 /** The buttons, and the selected step in words. */
 export function controls(run: RunView, cursor: Cursor): HTMLElement {
   const previous = h('button', { title: 'Left arrow', click: () => cursor.go(cursor.step - 1) }, '← Previous');
   const next = h('button', { title: 'Right arrow', click: () => cursor.go(cursor.step + 1) }, 'Next →');
+  const skip = (): void => cursor.go(sceneEnds(run).find((step) => step > cursor.step) ?? cursor.last);
+  const scene = run.captions.length > 0 && h('button', { click: skip }, 'Next scene ⇥');
   const play = h('button', { class: 'play', title: 'Space', click: () => cursor.togglePlay() });
   const slider: HTMLInputElement = h('input', {
     type: 'range',
@@ -43,5 +46,10 @@ export function controls(run: RunView, cursor: Cursor): HTMLElement {
       ),
     );
   });
-  return h('div', { class: 'controls' }, h('div', { class: 'buttons' }, previous, play, next, slider, position), words);
+  return h(
+    'div',
+    { class: 'controls' },
+    h('div', { class: 'buttons' }, previous, play, next, scene, slider, position),
+    words,
+  );
 }

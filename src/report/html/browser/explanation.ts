@@ -28,9 +28,15 @@ export function finding(found: Finding, cursor: Cursor, alreadySaid: string): HT
   return element;
 }
 
+/** The last step under each caption, by which all that it tells has happened. */
+export function sceneEnds({ captions, lastOwnStep }: RunView): number[] {
+  return captions.map(({ step }, index) => Math.max(step, (captions[index + 1]?.step ?? lastOwnStep + 1) - 1));
+}
+
 /** A demo's narration from start to end. */
-export function story({ captions }: RunView, cursor: Cursor): HTMLElement {
-  const links = captions.map(({ step, text }) => cursor.link(step, {}, text));
+export function story(run: RunView, cursor: Cursor): HTMLElement {
+  const { captions } = run;
+  const links = sceneEnds(run).map((step, index) => cursor.link(step, {}, captions[index].text));
   cursor.onMove(() => {
     const current = captions.findLastIndex(({ step }) => step <= cursor.step);
     for (const [index, link] of links.entries()) link.setAttribute('aria-current', String(index === current));

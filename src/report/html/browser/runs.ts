@@ -60,10 +60,15 @@ function article(run: RunView, cursor: Cursor, page: RunPageView): HTMLElement {
       'div',
       { class: 'panels' },
       sequence(run, cursor),
-      h('div', { class: 'side' }, cells(run, cursor), timeline(run, cursor)),
+      h(
+        'div',
+        { class: 'side' },
+        cells(run, cursor),
+        run.captions.length > 0 && story(run, cursor),
+        timeline(run, cursor),
+      ),
     ),
     run.finding && run.captions.length > 0 && finding(run.finding, cursor, page.verdict),
-    run.captions.length > 0 && story(run, cursor),
   );
 }
 
