@@ -41,7 +41,7 @@ export function controls(run: RunView, cursor: Cursor): HTMLElement {
         'p',
         { class: 'sentence' },
         view?.sentence ?? 'Nothing has happened yet. Step with the buttons or the arrow keys.',
-        sentAt && [' It set out at ', cursor.link(sentAt, {}, `step ${counted(sentAt)}`), '.'],
+        sentAt && [' The message set out at ', cursor.link(sentAt, {}, `step ${counted(sentAt)}`), '.'],
         view && marks(view),
       ),
     );
