@@ -58,11 +58,10 @@ export class Ledgers {
     const notices = records.flatMap((record) => record.notices.map(({ data }) => data));
     const outcomes = new Map(notices.flatMap((each) => (each.type === 'outcome' ? [[each.transaction, each]] : [])));
     const begins = notices.filter((notice) => notice.type === 'invoke');
-    begins.sort(
-      (a, b) => facts.begunAfter[a.transaction].length - facts.begunAfter[b.transaction].length || a.id - b.id,
-    );
+    const earlier = ({ transaction }: { transaction: string }): string[] => facts.begunAfter[transaction] ?? [];
+    begins.sort((a, b) => earlier(a).length - earlier(b).length || a.id - b.id);
     for (const begin of begins) {
-      for (const name of facts.begunAfter[begin.transaction]) {
+      for (const name of earlier(begin)) {
         const outcome = outcomes.get(name);
         if (outcome) journal.notice(outcome);
         outcomes.delete(name);

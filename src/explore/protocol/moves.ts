@@ -1,3 +1,4 @@
+import { runJob } from '../../scenario/job';
 import type { Activity, Change, Delivery } from './activity';
 import type { Budgets } from './budget';
 import type { Context } from './context';
@@ -96,7 +97,7 @@ export class Moves {
   private privateChoice(activity: Activity, spent: number, allBegun: boolean): Change[] | undefined {
     const { steps } = this;
     for (const thread of activity.threads) {
-      if (thread.process.kind === 'wake') {
+      if (thread.process.kind === 'wake' || (thread.process.kind === 'begin' && thread.process.origin.body === runJob)) {
         const choice = this.ifPrivate(activity, spent, allBegun, steps.wake(activity, spent, thread));
         if (choice) return choice;
       }

@@ -4,6 +4,7 @@ import type { Effect, Request } from '../../kernel/effects';
 import { Client, type ClientSurroundings } from '../../kernel/participant';
 import { Routine } from '../../kernel/routine';
 import type { ExpiryStep } from '../../kernel/steps';
+import { runJob } from '../../scenario/job';
 import { modelError } from '../../scenario/judge';
 import { everyChoice } from './choices';
 import { type Context, type Message, type Origin, Recorder } from './context';
@@ -152,6 +153,8 @@ export class Processes {
 
   private extend(origin: Origin, path: readonly Resumption[], input: Datum): Transition[] {
     const { logs, rechecks } = this.context;
+    // Jobs' transactions are left out of the real-time order, which would multiply the states many times over.
+    const sharedTypes = origin.body === runJob ? ['commit-ts'] : ['invoke', 'outcome', 'commit-ts'];
     return everyChoice((script) => {
       const rerun = this.rerun(origin, path);
       const outputs = rerun.resume(input, script);
@@ -165,7 +168,7 @@ export class Processes {
         next: rerun.wait && this.intern(origin, rerun.trail, rerun.wait, longer),
         spawns,
         record: logs.of(notices.filter(({ data }) => data.type !== 'commit-ts')),
-        shared: logs.of(notices.filter(({ data }) => ['invoke', 'outcome', 'commit-ts'].includes(data.type))),
+        shared: logs.of(notices.filter(({ data }) => sharedTypes.includes(data.type))),
         error,
       };
     });
