@@ -80,12 +80,19 @@ function initialChoices({ settings }: Scenario): SettingValue[] {
   return settings.initial === undefined ? ['absent', 'present'] : [settings.initial];
 }
 
+/** The workload's own choice of transactions, unless the user has asked for another size. */
+function exploredOf({ settings }: Scenario, { explored }: Workload): Transactions | undefined {
+  return settings.transactions === undefined && settings.keys === undefined ? explored : undefined;
+}
+
 function* workloadSetups(scenario: Scenario, workload: Workload): Generator<Setup> {
   const { settings } = scenario;
-  const drawnKeys = keyNames(Number(settings.keys ?? SMALL.keys));
+  const explored = exploredOf(scenario, workload);
+  const drawnKeys = explored ? [] : keyNames(Number(settings.keys ?? SMALL.keys));
   const count = Number(settings.transactions ?? settings.clients ?? DRAWN_TRANSACTIONS);
-  const clients = Number(settings.clients ?? count);
-  for (const drawn of drawnWorkloads(workload, count, drawnKeys, scenario.model.lockingReads === true)) {
+  const clients = Number(settings.clients ?? (explored ? 1 : count));
+  const lockingReads = scenario.model.lockingReads === true;
+  for (const drawn of explored ? [explored] : drawnWorkloads(workload, count, drawnKeys, lockingReads)) {
     const plain = plainSetup(scenario, drawn);
     const keys = [...new Set([...drawnKeys, ...plain.keys])].sort();
     const transactions = plain.transactions.map((each, index) => ({ ...each, client: (index % clients) + 1 }));
@@ -130,6 +137,11 @@ export function describeSetups(scenario: Scenario): string {
   const { transactions, workloads, settings } = scenario;
   if (transactions)
     return `${transactions.map((each) => `'${showTransaction(each)}'`).join(', ')}, with keys ${settings.initial ?? 'absent'} at the start`;
+  const explored = workloads.length === 1 && exploredOf(scenario, workloads[0]);
+  if (explored) {
+    const listed = explored.map((each) => `'${showTransaction(each)}'`).join(', ');
+    return `${listed} from ${workloads[0].name}, with clients=${settings.clients ?? 1}`;
+  }
   if (workloads.length === 1) return `the distinct ones among ${DRAWS} small draws from ${workloads[0].name}`;
   const [count, keys] = smallBounds(scenario);
   const size = `${SMALL.operations} reads and writes in all (${SMALL.operationsWithDeletesAndScans} operations with deletes and scans)`;

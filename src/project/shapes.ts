@@ -35,6 +35,10 @@ const SHAPES = {
     operations: z.record(z.string(), code).optional(),
     invariants: z.array(invariant).optional(),
     equip: code.optional(),
+    explored: z
+      .array(z.array(z.object({ op: name })))
+      .min(1)
+      .optional(),
   } satisfies EveryField<Workload>),
   'fault profile': z.strictObject({
     name,

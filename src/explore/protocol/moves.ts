@@ -97,7 +97,10 @@ export class Moves {
   private privateChoice(activity: Activity, spent: number, allBegun: boolean): Change[] | undefined {
     const { steps } = this;
     for (const thread of activity.threads) {
-      if (thread.process.kind === 'wake' || (thread.process.kind === 'begin' && thread.process.origin.body === runJob)) {
+      if (
+        thread.process.kind === 'wake' ||
+        (thread.process.kind === 'begin' && thread.process.origin.body === runJob)
+      ) {
         const choice = this.ifPrivate(activity, spent, allBegun, steps.wake(activity, spent, thread));
         if (choice) return choice;
       }
