@@ -19,7 +19,7 @@ function handle(service: Service, { type, key, worker }: RequestOf<AdvisoryProto
   }
   service.volatile = service.volatile.filter((lock) => lock !== held);
   if (type === 'release') return 'done';
-  service.volatile.push({ key, lease: service.lease(worker, 'advisory', service.cluster.lockTtl) });
+  service.volatile.push({ key, lease: service.lease(worker, 'advisory lock', service.cluster.lockTtl) });
   // The order of claims means nothing, so it must not tell two states apart.
   service.volatile.sort((a, b) => (a.key < b.key ? -1 : 1));
   return 'granted';

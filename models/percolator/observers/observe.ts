@@ -9,11 +9,16 @@ import {
 } from '../../../src/modelling';
 import { ackKey, type Observer, purposeOf, type WatchedCell, type Worker } from './types';
 
+export function isSpent({ memory }: Worker, maxRuns: number): boolean {
+  return (memory.runs ?? 0) >= maxRuns;
+}
+
 /** Runs a notified cell's observers, each in a transaction of its own. Clears the hint if all of them committed. */
-export function* observeCell(worker: Worker, transact: Transact, cell: WatchedCell): Process<boolean> {
+export function* observeCell(worker: Worker, transact: Transact, cell: WatchedCell, maxRuns: number): Process<boolean> {
   const { memory } = worker;
   let observedAt = Number.POSITIVE_INFINITY;
   for (const observer of cell.observers) {
+    if (isSpent(worker, maxRuns)) return false;
     memory.runs = (memory.runs ?? 0) + 1;
     const outcome = yield* transact(memory.runs, (transaction) => {
       observedAt = Math.min(observedAt, transaction.startTs!);

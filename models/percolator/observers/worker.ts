@@ -1,6 +1,6 @@
 import { again, call, type Process, retry, sleep, type Transact } from '../../../src/modelling';
 import { ADVISORY_LOCKS } from './advisory-locks';
-import { observeCell } from './observe';
+import { isSpent, observeCell } from './observe';
 import type { WatchedCell, Worker } from './types';
 
 const PAUSE_MILLISECONDS = 20;
@@ -52,7 +52,7 @@ function scanOnce(worker: Worker, transact: Transact, start: number, maxRuns: nu
     const found = yield* call(tablet, { type: 'notify-scan', key, to: watched[end - 1].key });
     const cell = found === null || found === 'timeout' ? undefined : watchedByKey.get(found.key);
     if (cell === undefined) return again({ passed: passed + end - position, tally });
-    const visit = yield* visitCell(worker, transact, cell);
+    const visit = yield* visitCell(worker, transact, cell, maxRuns);
     return again({
       passed: passed + cell.position + 1 - position,
       tally: { notified: true, committed: tally.committed || visit === 'observed', metAnother: visit === 'taken' },
@@ -60,17 +60,18 @@ function scanOnce(worker: Worker, transact: Transact, start: number, maxRuns: nu
   });
 }
 
-function* visitCell(worker: Worker, transact: Transact, cell: WatchedCell): Process<'observed' | 'failed' | 'taken'> {
+function* visitCell(
+  worker: Worker,
+  transact: Transact,
+  cell: WatchedCell,
+  maxRuns: number,
+): Process<'observed' | 'failed' | 'taken'> {
   const lock = { key: cell.key, worker: worker.name };
   // Safety never rests on the lock, so a claim that got no answer is as good as granted.
   if ((yield* call(ADVISORY_LOCKS, { type: 'claim', ...lock })) === 'taken') return 'taken';
-  const observed = yield* retry(null, () => observeCell(worker, transact, cell));
+  const observed = yield* retry(null, () => observeCell(worker, transact, cell, maxRuns));
   yield* call(ADVISORY_LOCKS, { type: 'release', ...lock });
   return observed ? 'observed' : 'failed';
-}
-
-function isSpent({ memory }: Worker, maxRuns: number): boolean {
-  return (memory.runs ?? 0) >= maxRuns;
 }
 
 /** A model has no randomness of its own, so positions are a hash of a setting. Seed 0 always starts at the top. */

@@ -10,10 +10,9 @@ function rebuild(pages: readonly (readonly [page: string, contents: Value])[]): 
     index.get(key)!.push(word);
   };
   for (const [page, contents] of pages) {
-    emit(`${page}:hash`, hashOf(contents));
+    emit(`${page}:filed`, hashOf(contents));
     emit(`dups:${hashOf(contents)}`, page);
     for (const target of linksOf(contents)) {
-      emit(`${page}:links`, target);
       emit(`${page}:inverted`, target);
       emit(`${target}:inlinks`, page);
     }
@@ -32,7 +31,8 @@ export function checkAgainstBatch({ transactions }: RunHistory): string | undefi
   const rebuilt = rebuild(
     [...audited].filter((entry): entry is [string, Value] => isPage(entry[0]) && entry[1] !== null),
   );
-  for (const key of cells([...audited.keys()])) {
+  // A parsed page is only a stage on the way to the cells that are compared.
+  for (const key of cells([...audited.keys()]).filter((cell) => !cell.endsWith(':parsed'))) {
     const [found, expected] = [audited.get(key) ?? null, setOf(rebuilt.get(key) ?? [])];
     if (found === expected) continue;
     return `The observers left ${key} holding ${showValue(found)}, but a rebuild from the pages gives ${showValue(expected)}.`;

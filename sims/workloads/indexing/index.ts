@@ -16,6 +16,7 @@ export const indexing: Workload = {
   // An index that starts empty agrees with a repository that does.
   initial: () => undefined,
   transaction: (draw) => (draw.random.chance(0.25) ? [crawl(draw), crawl(draw)] : [crawl(draw)]),
+  explored: [[{ op: 'w', key: 'a', value: 'cats' }], [{ op: 'w', key: 'a', value: 'dogs' }]],
   invariants: [{ name: 'index-matches-batch', check: checkAgainstBatch }],
   equip: withObservers({ observers, cells }),
 };

@@ -18,16 +18,28 @@ function* setMembership(store: Store, key: string, member: string, belongs: bool
   yield* put(store, key, setOf(belongs ? [...others, member] : others));
 }
 
-/** Files a page under the hash of its text, and extracts its links. */
+const isParsed = (key: string): boolean => key.endsWith(':parsed');
+const pageOf = (key: string): string => key.slice(0, key.indexOf(':'));
+
+/** Reduces a page to the hash of its text, followed by its links. */
 const parse: Observer = {
   name: 'parse',
   watches: isPage,
-  *run(store, { key: page, value: contents }) {
-    const hash = contents === null ? null : hashOf(contents);
-    const [oldHash = null] = yield* replace(store, `${page}:hash`, hash);
-    if (oldHash !== hash && oldHash !== null) yield* setMembership(store, `dups:${oldHash}`, page, false);
-    if (oldHash !== hash && hash !== null) yield* setMembership(store, `dups:${hash}`, page, true);
-    yield* replace(store, `${page}:links`, setOf(linksOf(contents)));
+  run: (store, { key: page, value: contents }) =>
+    put(store, `${page}:parsed`, contents === null ? null : [hashOf(contents), ...linksOf(contents)].join(' ')),
+};
+
+/** Files a page under its hash, in the table of duplicates. */
+const file: Observer = {
+  name: 'file',
+  watches: isParsed,
+  *run(store, { key, value }) {
+    const page = pageOf(key);
+    const [hash = null] = wordsOf(value);
+    const [oldHash = null] = yield* replace(store, `${page}:filed`, hash);
+    if (oldHash === hash) return;
+    if (oldHash !== null) yield* setMembership(store, `dups:${oldHash}`, page, false);
+    if (hash !== null) yield* setMembership(store, `dups:${hash}`, page, true);
   },
 };
 
@@ -62,10 +74,10 @@ const cluster: Observer = {
 /** Tells each page who links to it. */
 const invert: Observer = {
   name: 'invert',
-  watches: (key) => key.endsWith(':links'),
+  watches: isParsed,
   *run(store, { key, value, has }) {
-    const page = key.slice(0, -':links'.length);
-    const links = wordsOf(value);
+    const page = pageOf(key);
+    const links = linksOf(value);
     const inverted = yield* replace(store, `${page}:inverted`, setOf(links));
     for (const target of new Set([...inverted, ...links])) {
       if (links.includes(target) === inverted.includes(target) || !has(`${target}:inlinks`)) continue;
@@ -74,13 +86,13 @@ const invert: Observer = {
   },
 };
 
-export const observers: readonly Observer[] = [parse, dedupe, cluster, invert];
+export const observers: readonly Observer[] = [parse, file, invert, dedupe, cluster];
 
 export function cells(keys: readonly string[]): string[] {
   return [
     ...keys
       .filter(isPage)
-      .flatMap((page) => ['hash', 'links', 'inverted', 'inlinks'].map((column) => `${page}:${column}`)),
+      .flatMap((page) => ['parsed', 'filed', 'inverted', 'inlinks'].map((column) => `${page}:${column}`)),
     ...HASHES.flatMap((hash) => [`dups:${hash}`, `canonical:${hash}`]),
     ...TOPICS.map((topic) => `cluster:${topic}`),
   ];
