@@ -2,6 +2,8 @@ import type { Demo } from '../../src/scripting';
 import { anomalyTable } from './anomaly-table';
 import { blockedCoordinator } from './blocked-coordinator';
 import { firstCommitterWins } from './first-committer-wins';
+import { incrementalVsBatch } from './incremental-vs-batch';
+import { observers } from './observers';
 import { readOnlyAnomaly } from './read-only-anomaly';
 import { rollBack } from './roll-back';
 import { rollForward } from './roll-forward';
@@ -18,4 +20,6 @@ export const demos: readonly Demo[] = [
   readOnlyAnomaly,
   blockedCoordinator,
   anomalyTable,
+  observers,
+  incrementalVsBatch,
 ];

@@ -1,0 +1,75 @@
+import { Call } from '../kernel/call';
+import type { Request } from '../kernel/effects';
+import { MICROSECONDS_PER_MILLISECOND, type Node, type Thread } from '../kernel/node';
+import type { Scheduler, World } from '../kernel/world';
+import type { Random } from '../scenario/random';
+import { EventQueue } from './event-queue';
+
+export interface Costs {
+  /** One way across the network, in milliseconds. */
+  readonly latency: number;
+  /** For how many milliseconds a request keeps a server of this role busy. */
+  serviceTime(request: Request, role: string): number;
+}
+
+/** A scheduler without faults, in which each server handles one request at a time and the rest wait their turn. */
+export class Queueing implements Scheduler {
+  /** By server, the microseconds that it has been given to work. */
+  readonly work = new Map<Node, number>();
+  private readonly freeAt = new Map<Node, number>();
+  private readonly queue = new EventQueue<Call | Thread>();
+
+  /** `beginsAt` gives the time before which a transaction may not begin, in microseconds. */
+  constructor(
+    private readonly world: World,
+    private readonly random: Random,
+    private readonly costs: Costs,
+    private readonly beginsAt: (transaction: string) => number,
+  ) {
+    world.scheduler = this;
+  }
+
+  /** Takes the next step, if there is one. */
+  step(): boolean {
+    const { queue, world } = this;
+    if (queue.size === 0) return false;
+    const event = queue.pop();
+    world.now = queue.time;
+    if (!(event instanceof Call)) world.wake(event);
+    else if (event.state === 'request') world.deliver(event);
+    else world.reply(event);
+    return true;
+  }
+
+  callChanged(call: Call): void {
+    const { now } = this.world;
+    const latency = call.isLocal ? 0 : this.costs.latency * MICROSECONDS_PER_MILLISECOND;
+    if (call.state === 'reply') this.queue.push(now + latency, call);
+    if (call.state !== 'request') return;
+    if (call.scheduledMilliseconds >= 0) {
+      this.queue.push(now + call.scheduledMilliseconds * MICROSECONDS_PER_MILLISECOND, call);
+      return;
+    }
+    // Latency is fixed, so requests reach a server in the order of sending, and each can be given its turn now.
+    const service = this.costs.serviceTime(call.request, call.to.server!.role) * MICROSECONDS_PER_MILLISECOND;
+    const handledAt = Math.max(now + latency, this.freeAt.get(call.to) ?? 0) + service;
+    this.freeAt.set(call.to, handledAt);
+    this.work.set(call.to, (this.work.get(call.to) ?? 0) + service);
+    this.queue.push(handledAt, call);
+  }
+
+  threadIdle(thread: Thread, milliseconds: number): void {
+    const { now } = this.world;
+    // Sleeps vary, or processes that start together would stay in step.
+    const sleep = milliseconds * MICROSECONDS_PER_MILLISECOND * (0.5 + this.random.fraction());
+    this.queue.push(thread.waitsFor === 'begin' ? Math.max(now, this.beginsAt(thread.actor)) : now + sleep, thread);
+  }
+
+  leaseIsDue(_judge: Node, until: number): boolean {
+    return this.world.now > until;
+  }
+
+  sessionIsDue(): boolean {
+    return false;
+  }
+}
