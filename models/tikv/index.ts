@@ -26,6 +26,8 @@ function deploy({ settings, keys, initial }: Blueprint<TikvRules>): Deployment<T
     stores,
     oracleRange: Number(settings.oracleRange),
     lockTtl: Number(settings.lockTtl),
+    heartbeats: settings.heartbeats === 'on',
+    lockWait: Number(settings.lockWait),
     replication: Number(settings.replication),
     resends: Number(settings.resends),
     commitWindow: Number(settings.commitWindow),

@@ -5,7 +5,7 @@ import type { Identity, Mutation, Routes } from './types';
 export interface LockInfo extends Identity {
   readonly key: string;
   readonly kind: 'pessimistic' | 'ordinary' | 'async';
-  /** Judged for a secondary only. For a primary, that is up to `check_txn_status`. */
+  /** Judged only for a prewritten secondary, the one kind of lock that can be there before its primary is. */
   readonly isExpired: boolean;
 }
 

@@ -21,6 +21,8 @@ const multiKey: Condition = (scope) => scope.multiKey;
 const spansStores: Condition = (scope) => scope.multiKey && isAbove('tablets', 1)(scope);
 const sharesStores: Condition = (scope) => scope.may('tablets', (tablets) => isAbove('keys', Number(tablets))(scope));
 const replicates = isAbove('replication', 0);
+const waits = isAbove('lockWait', 0);
+const heartbeats: Condition = (scope) => scope.may('heartbeats', (value) => value === 'on');
 const collects = isAbove('gcInterval', 0);
 
 const late: Condition = (scope) => scope.can('delay', 'stall');
@@ -44,7 +46,7 @@ export const probes: readonly Probe[] = [
   probe('rollback record collapsed', optimistic, writersMeet, isAbove('transactions', 2)),
   probe('reader pushed a commit timestamp and passed the lock', ordinaryLocks, readersMeetLocks),
   probe('commit retried above a pushed timestamp', ordinaryLocks, readersMeetLocks),
-  probe('heartbeat extended a lock', twoPhase, writes, late),
+  probe('heartbeat extended a lock', heartbeats, twoPhase, writes, late),
   probe('repeated prewrite found its lock', writes, duplicates, (scope) => twoPhase(scope) || spansStores(scope)),
   probe('repeated prewrite found its commit record', writes, duplicates),
   probe('outcome undetermined', writes, loses),
@@ -59,8 +61,8 @@ export const probes: readonly Probe[] = [
 
   probe('statement retried', pessimistic, writersMeet),
   probe('primary changed', pessimistic, writersMeet, multiKey),
-  probe('lock wait ended in a release', pessimistic, writersMeet),
-  probe('deadlock detected', pessimistic, writersMeet, multiKey),
+  probe('lock wait ended in a release', pessimistic, waits, writersMeet),
+  probe('deadlock detected', pessimistic, waits, writersMeet, multiKey),
   probe('expired pessimistic lock released', pessimistic, writersMeet, expires),
   probe('status check reached a former primary', pessimistic, writersMeet, multiKey, late, isAbove('transactions', 2)),
   probe('prewrite amended a lost pessimistic lock', pessimistic, writersMeet, expires),

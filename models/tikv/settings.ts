@@ -29,6 +29,21 @@ export const settings: readonly Setting[] = [
     draw: (random) => random.pick([100, 200, 400]),
   },
   {
+    name: 'heartbeats',
+    summary: 'whether a slow transaction extends the life of its primary lock',
+    default: 'off',
+    choices: ['off', 'on'],
+    draw: (random) => (random.chance(0.8) ? 'on' : 'off'),
+  },
+  {
+    name: 'lockWait',
+    summary:
+      'milliseconds that a blocked lock request waits at the store; with 0 it polls, and no deadlock is detected',
+    default: 0,
+    range: [0, 300],
+    draw: (random) => random.pick([0, 30, 60, 60, 60, 120]),
+  },
+  {
     name: 'replication',
     summary: 'milliseconds that a write takes to replicate; 0 applies it at once',
     default: 0,

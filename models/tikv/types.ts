@@ -103,6 +103,8 @@ export interface Cluster {
   readonly stores: readonly Placement[];
   readonly oracleRange: number;
   readonly lockTtl: number;
+  readonly heartbeats: boolean;
+  readonly lockWait: number;
   readonly replication: number;
   readonly resends: number;
   readonly commitWindow: number;

@@ -1,10 +1,16 @@
-import { again, type Outcome, type Process, retry } from '../../../src/modelling';
+import { type Again, again, type Outcome, type Process, retry } from '../../../src/modelling';
 import type { Commit, Identity, TikvClient } from '../types';
 import { send, sendToFirstRegion, sendToKey, without } from './routing';
 
 export interface Keys {
   readonly keys: readonly string[];
   readonly startTs: number;
+}
+
+interface Committing {
+  /** 0 if one is to be fetched. */
+  readonly commitTs: number;
+  readonly timeouts: number;
 }
 
 export function* commitTransaction(client: TikvClient, transaction: Commit): Process<Outcome> {
@@ -32,31 +38,37 @@ export function* commitTransaction(client: TikvClient, transaction: Commit): Pro
 
 /** The second phase. Committing the primary's batch decides the transaction, and the rest follows in the background. */
 export function commitPrimary(client: TikvClient, transaction: Commit): Process<Outcome> {
+  return retry({ commitTs: 0, timeouts: 0 }, (state) => tryCommit(client, transaction, state));
+}
+
+function* tryCommit(
+  client: TikvClient,
+  transaction: Commit,
+  { commitTs: earlier, timeouts }: Committing,
+): Process<Outcome | Again<Committing>> {
   const { rules } = client;
   const { owner, startTs } = transaction;
   const all = [...transaction.mutations.keys()];
-  return retry({ commitTs: 0, timeouts: 0 }, function* ({ commitTs: earlier, timeouts }) {
-    if (earlier === 0) yield* rules.keepAlive(client, transaction);
-    const commitTs = earlier || (yield* rules.timestamp(client));
-    client.claimCommitTs(owner, commitTs);
-    const batch = yield* sendToFirstRegion(client, 'commit', all, { startTs, commitTs });
-    switch (batch.reply.status) {
-      case 'done': {
-        const keys = without(all, batch.keys);
-        if (keys.length > 0) client.spawn('commit', rules.commitKeys, { keys, startTs, commitTs });
-        return 'committed';
-      }
-      case 'commit-ts-expired':
-        client.probe('commit retried above a pushed timestamp');
-        return again({ commitTs: 0, timeouts });
-      case 'timeout':
-        return timeouts < client.cluster.resends ? again({ commitTs, timeouts: timeouts + 1 }) : 'unknown';
-      case 'txn-lock-not-found':
-        return 'aborted';
-      case 'too-old':
-        return 'unknown';
+  if (earlier === 0) yield* rules.keepAlive(client, transaction);
+  const commitTs = earlier || (yield* rules.timestamp(client));
+  client.claimCommitTs(owner, commitTs);
+  const batch = yield* sendToFirstRegion(client, 'commit', all, { startTs, commitTs });
+  switch (batch.reply.status) {
+    case 'done': {
+      const keys = without(all, batch.keys);
+      if (keys.length > 0) client.spawn('commit', rules.commitKeys, { keys, startTs, commitTs });
+      return 'committed';
     }
-  }) as Process<Outcome>;
+    case 'commit-ts-expired':
+      client.probe('commit retried above a pushed timestamp');
+      return again({ commitTs: 0, timeouts });
+    case 'timeout':
+      return timeouts < client.cluster.resends ? again({ commitTs, timeouts: timeouts + 1 }) : 'unknown';
+    case 'txn-lock-not-found':
+      return 'aborted';
+    case 'too-old':
+      return 'unknown';
+  }
 }
 
 /** Sent once: whoever meets a lock that is left will resolve it. */
@@ -71,6 +83,6 @@ export function* rollBack(client: TikvClient, { keys, startTs }: Keys): Process<
 }
 
 export function* keepAlive(client: TikvClient, { primary, startTs }: Identity): Process<void> {
-  if (client.overdue('heartbeat timer', client.cluster.lockTtl / 2))
+  if (client.cluster.heartbeats && client.overdue('heartbeat timer', client.cluster.lockTtl / 2))
     yield* sendToKey(client, 'txn_heart_beat', primary, { startTs });
 }

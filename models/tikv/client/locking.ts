@@ -1,4 +1,4 @@
-import { type Aborted, again, backOff, call, type Process, retry } from '../../../src/modelling';
+import { type Aborted, type Again, again, backOff, call, type Process, retry } from '../../../src/modelling';
 import type { LockInfo } from '../messages';
 import type { Identity, TikvClient } from '../types';
 import type { Found } from './read';
@@ -29,31 +29,48 @@ export interface Attempt extends Identity {
 export type Failure =
   { readonly status: 'write-conflict' | 'deadlock'; readonly key: string } | { readonly status: 'failed' };
 
+interface Retrying {
+  readonly keys: readonly string[];
+  readonly hasDeadlocked: boolean;
+}
+
+interface Locking {
+  readonly pending: readonly string[];
+  readonly found: Found;
+  readonly timeouts: number;
+}
+
 /**
  * Locks a statement's keys at a fresh timestamp. After a conflict it releases them and starts again from the contested
  * key. If this is the transaction's first statement, that key becomes the primary.
  */
 export function lockStatement(client: TikvClient, statement: Statement): Process<Locked | Aborted> {
+  return retry({ keys: statement.keys, hasDeadlocked: false }, (state) => tryStatement(client, statement, state));
+}
+
+function* tryStatement(
+  client: TikvClient,
+  statement: Statement,
+  { keys, hasDeadlocked }: Retrying,
+): Process<Locked | Aborted | Again<Retrying>> {
   const { rules } = client;
   const { owner, startTs, isPipelined } = statement;
   const isFirst = statement.primary === undefined;
-  return retry({ keys: statement.keys, hasDeadlocked: false }, function* ({ keys, hasDeadlocked }) {
-    const primary = statement.primary ?? keys[0];
-    const forUpdateTs = yield* rules.timestamp(client);
-    const attempt = { owner, startTs, primary, forUpdateTs, isPipelined };
-    // No lock may name a primary that has yet to be locked.
-    const lead = isFirst ? yield* rules.lockKeys(client, attempt, [primary], false) : [];
-    const rest = Array.isArray(lead) ? yield* rules.lockKeys(client, attempt, keys.slice(isFirst ? 1 : 0), true) : lead;
-    if (Array.isArray(rest)) return { status: 'locked', primary, forUpdateTs, found: [...(lead as Found), ...rest] };
+  const primary = statement.primary ?? keys[0];
+  const forUpdateTs = yield* rules.timestamp(client);
+  const attempt = { owner, startTs, primary, forUpdateTs, isPipelined };
+  // No lock may name a primary that has yet to be locked.
+  const lead = isFirst ? yield* rules.lockKeys(client, attempt, [primary], false) : [];
+  const rest = Array.isArray(lead) ? yield* rules.lockKeys(client, attempt, keys.slice(isFirst ? 1 : 0), true) : lead;
+  if (Array.isArray(rest)) return { status: 'locked', primary, forUpdateTs, found: [...(lead as Found), ...rest] };
 
-    if (keys.length > 1 || rest.status === 'failed')
-      client.spawn('release', rules.release, { keys, startTs, forUpdateTs });
-    // Starting again ends a deadlock only if it frees every lock that the transaction holds.
-    if (rest.status === 'failed' || (rest.status === 'deadlock' && (!isFirst || hasDeadlocked))) return 'aborted';
-    client.probe(isFirst && rest.key !== primary ? 'primary changed' : 'statement retried');
-    const reordered = [rest.key, ...without(keys, [rest.key])];
-    return again({ keys: reordered, hasDeadlocked: hasDeadlocked || rest.status === 'deadlock' });
-  }) as Process<Locked | Aborted>;
+  if (keys.length > 1 || rest.status === 'failed')
+    client.spawn('release', rules.release, { keys, startTs, forUpdateTs });
+  // Starting again ends a deadlock only if it frees every lock that the transaction holds.
+  if (rest.status === 'failed' || (rest.status === 'deadlock' && (!isFirst || hasDeadlocked))) return 'aborted';
+  client.probe(isFirst && rest.key !== primary ? 'primary changed' : 'statement retried');
+  const reordered = [rest.key, ...without(keys, [rest.key])];
+  return again({ keys: reordered, hasDeadlocked: hasDeadlocked || rest.status === 'deadlock' });
 }
 
 export function lockKeys(
@@ -62,26 +79,35 @@ export function lockKeys(
   keys: readonly string[],
   holdsPrimary: boolean,
 ): Process<Found | Failure> {
-  return retry({ pending: keys, found: [] as Found, timeouts: 0 }, function* (state) {
-    const next = { pending: [] as string[], found: [...state.found], timeouts: state.timeouts };
-    let blocker: LockInfo | undefined;
-    for (const { keys, reply } of yield* send(client, 'acquire_pessimistic_lock', state.pending, attempt)) {
-      if (reply.status === 'write-conflict') return reply;
-      if (reply.status === 'timeout') next.timeouts = state.timeouts + 1;
-      else if (reply.status === 'key-is-locked') blocker ??= reply.lock;
-      else if (reply.status !== 'read') return { status: 'failed' };
-      for (const [index, key] of keys.entries()) {
-        if (reply.status !== 'read') next.pending.push(key);
-        else if (reply.versions[index]) next.found.push([key, reply.versions[index]]);
-      }
+  return retry({ pending: keys, found: [] as Found, timeouts: 0 }, (state) =>
+    tryLock(client, attempt, holdsPrimary, state),
+  );
+}
+
+function* tryLock(
+  client: TikvClient,
+  attempt: Attempt,
+  holdsPrimary: boolean,
+  state: Locking,
+): Process<Found | Failure | Again<Locking>> {
+  const next = { pending: [] as string[], found: [...state.found], timeouts: state.timeouts };
+  let blocker: LockInfo | undefined;
+  for (const { keys, reply } of yield* send(client, 'acquire_pessimistic_lock', state.pending, attempt)) {
+    if (reply.status === 'write-conflict') return reply;
+    if (reply.status === 'timeout') next.timeouts = state.timeouts + 1;
+    else if (reply.status === 'key-is-locked') blocker ??= reply.lock;
+    else if (reply.status !== 'read') return { status: 'failed' };
+    for (const [index, key] of keys.entries()) {
+      if (reply.status !== 'read') next.pending.push(key);
+      else if (reply.versions[index]) next.found.push([key, reply.versions[index]]);
     }
-    if (next.pending.length === 0) return next.found;
-    if (next.timeouts > client.cluster.resends) return { status: 'failed' };
-    if (blocker === undefined) return again(next);
-    const wait = yield* client.rules.waitFor(client, attempt, blocker, holdsPrimary);
-    if (wait === 'deadlock') return { status: 'deadlock', key: blocker.key };
-    return wait === 'resolved' ? again(next) : backOff(next, BACK_OFF_MILLISECONDS / 4);
-  }) as Process<Found | Failure>;
+  }
+  if (next.pending.length === 0) return next.found;
+  if (next.timeouts > client.cluster.resends) return { status: 'failed' };
+  if (blocker === undefined) return again(next);
+  const wait = yield* client.rules.waitFor(client, attempt, blocker, holdsPrimary);
+  if (wait === 'deadlock') return { status: 'deadlock', key: blocker.key };
+  return wait === 'resolved' ? again(next) : backOff(next, BACK_OFF_MILLISECONDS / 4);
 }
 
 /** Waits at the store for a lock to go, and then looks into its holder. One who holds nothing cannot deadlock. */
@@ -92,6 +118,8 @@ export function* waitFor(
   holdsPrimary: boolean,
 ): Process<'resolved' | 'alive' | 'deadlock'> {
   const { rules, cluster } = client;
+  // With no detector, only expiry ends a deadlock, so there must be no heartbeat either.
+  if (cluster.lockWait === 0) return (yield* rules.resolve(client, lock, 0)) === 'resolved' ? 'resolved' : 'alive';
   const detector = cluster.stores[0].address;
   const holder = lock.startTs;
   if (holdsPrimary) {

@@ -1,4 +1,4 @@
-import { again, backOff, type Process, retry } from '../../../src/modelling';
+import { type Again, again, backOff, type Process, retry } from '../../../src/modelling';
 import { asyncCommitTs } from '../commands/check-secondary-locks';
 import type { LockInfo, Prewrite, PrewriteRefusal } from '../messages';
 import type { Commit, TikvClient } from '../types';
@@ -9,38 +9,55 @@ export type PrewriteResult =
   | { readonly status: 'prewritten' | 'committed'; readonly commitTs: number }
   | { readonly status: 'aborted' | 'unknown' };
 
+interface Prewriting {
+  readonly pending: readonly string[];
+  readonly minCommitTimestamps: readonly number[];
+  readonly timeouts: number;
+}
+
 /** Prewrites every region's batch at once, the primary's among them. */
 export function prewriteAll(client: TikvClient, transaction: Commit, minCommitTs: number): Process<PrewriteResult> {
+  const first: Prewriting = { pending: [...transaction.mutations.keys()], minCommitTimestamps: [], timeouts: 0 };
+  return retry(first, (state) => tryPrewrite(client, transaction, minCommitTs, state));
+}
+
+function* tryPrewrite(
+  client: TikvClient,
+  transaction: Commit,
+  minCommitTs: number,
+  state: Prewriting,
+): Process<PrewriteResult | Again<Prewriting>> {
   const { rules, cluster } = client;
-  const first = { pending: [...transaction.mutations.keys()], minCommitTimestamps: [] as number[], timeouts: 0 };
   const fields = (keys: readonly string[]): Prewrite => rules.prewriteRequest(client, transaction, keys, minCommitTs);
-  return retry(first, function* (state) {
-    const next = { ...state, pending: [] as string[], minCommitTimestamps: [...state.minCommitTimestamps] };
-    let refusal: PrewriteRefusal | undefined;
-    let blocker: LockInfo | undefined;
-    let mustWait = false;
-    for (const { keys, reply } of yield* send(client, 'prewrite', state.pending, fields)) {
-      if (reply.status === 'committed') return reply;
-      if (reply.status === 'prewritten') {
-        next.minCommitTimestamps.push(reply.minCommitTs);
-        continue;
-      }
-      for (const key of keys) next.pending.push(key);
-      if (reply.status === 'timeout') next.timeouts = state.timeouts + 1;
-      else if (reply.status === 'max-ts-not-synced') mustWait = true;
-      // Only the younger transaction waits, so two prewrites never wait for each other.
-      else if (reply.status === 'key-is-locked' && reply.lock.startTs < transaction.startTs) blocker ??= reply.lock;
-      else refusal ??= reply;
+  const next = {
+    pending: [] as string[],
+    minCommitTimestamps: [...state.minCommitTimestamps],
+    timeouts: state.timeouts,
+  };
+  let refusal: PrewriteRefusal | undefined;
+  let blocker: LockInfo | undefined;
+  let mustWait = false;
+  for (const { keys, reply } of yield* send(client, 'prewrite', state.pending, fields)) {
+    if (reply.status === 'committed') return reply;
+    if (reply.status === 'prewritten') {
+      next.minCommitTimestamps.push(reply.minCommitTs);
+      continue;
     }
-    if (next.pending.length === 0) return { status: 'prewritten', commitTs: asyncCommitTs(next.minCommitTimestamps) };
-    if (refusal || next.timeouts > cluster.resends) {
-      const status = yield* rules.failedPrewrite(client, transaction, refusal, next.timeouts > 0);
-      return status === 'resend' ? again(next) : { status };
-    }
-    if (mustWait) client.probe('prewrite waited for max_ts to be synced');
-    if (blocker) mustWait = (yield* rules.resolve(client, blocker, 0)) !== 'resolved';
-    return mustWait ? backOff(next, BACK_OFF_MILLISECONDS) : again(next);
-  }) as Process<PrewriteResult>;
+    for (const key of keys) next.pending.push(key);
+    if (reply.status === 'timeout') next.timeouts = state.timeouts + 1;
+    else if (reply.status === 'max-ts-not-synced') mustWait = true;
+    // Only the younger transaction waits, so two prewrites never wait for each other.
+    else if (reply.status === 'key-is-locked' && reply.lock.startTs < transaction.startTs) blocker ??= reply.lock;
+    else refusal ??= reply;
+  }
+  if (next.pending.length === 0) return { status: 'prewritten', commitTs: asyncCommitTs(next.minCommitTimestamps) };
+  if (refusal || next.timeouts > cluster.resends) {
+    const status = yield* rules.failedPrewrite(client, transaction, refusal, next.timeouts > 0);
+    return status === 'resend' ? again(next) : { status };
+  }
+  if (mustWait) client.probe('prewrite waited for max_ts to be synced');
+  if (blocker) mustWait = (yield* rules.resolve(client, blocker, 0)) !== 'resolved';
+  return mustWait ? backOff(next, BACK_OFF_MILLISECONDS) : again(next);
 }
 
 export function prewriteRequest(
@@ -49,15 +66,24 @@ export function prewriteRequest(
   keys: readonly string[],
   minCommitTs: number,
 ): Prewrite {
+  const async =
+    style.commit === 'two-phase'
+      ? undefined
+      : {
+          maxCommitTs: minCommitTs + cluster.commitWindow,
+          secondaries: keys.includes(primary) ? [...mutations.keys()].filter((key) => key !== primary) : [],
+          tryOnePc: style.commit === 'one-phase' && keys.length === mutations.size,
+        };
   const isPessimistic = style.locking !== 'optimistic';
-  const request = { owner, startTs, primary, mutations: keys.map((key) => mutations.get(key)!), isPessimistic };
-  if (style.commit === 'two-phase') return { ...request, minCommitTs };
-  const async = {
-    maxCommitTs: minCommitTs + cluster.commitWindow,
-    secondaries: keys.includes(primary) ? [...mutations.keys()].filter((key) => key !== primary) : [],
-    tryOnePc: style.commit === 'one-phase' && keys.length === mutations.size,
+  return {
+    owner,
+    startTs,
+    primary,
+    mutations: keys.map((key) => mutations.get(key)!),
+    isPessimistic,
+    minCommitTs,
+    async,
   };
-  return { ...request, minCommitTs, async };
 }
 
 /** In an async commit the prewrites are the commit point, so one that may yet land leaves the outcome open. */

@@ -14,20 +14,27 @@ export function resolve(
   callerStartTs: number,
   currentTime: StatusCheck['currentTime'] = 'now',
 ): Process<Resolution> {
-  const { key, startTs, primary } = lock;
   // One attempt only: `retry` is here so that what follows depends on the result, not on how it was reached.
-  return retry(null, function* (): Process<Resolution> {
-    const check = client.rules.statusCheck(lock, callerStartTs, currentTime);
-    const status = yield* sendToKey(client, 'check_txn_status', primary, check);
-    if (status.status === 'timeout' || status.status === 'txn-not-found') return 'alive';
-    if (status.status === 'alive') return status.isPushed ? 'pushed' : 'alive';
-    if (status.status === 'async-expired') return yield* client.rules.recoverAsyncCommit(client, lock, check, status);
-    if (key === primary && status.status !== 'primary-mismatch') return 'resolved';
-    // A pessimistic lock may name a former primary, so it is only ever released.
-    if (lock.kind === 'pessimistic') yield* send(client, 'pessimistic_rollback', [key], { startTs });
-    else if (isDecided(status)) yield* applyFate(client, [key], startTs, status);
-    return 'resolved';
-  });
+  return retry(null, () => askAndApply(client, lock, callerStartTs, currentTime));
+}
+
+function* askAndApply(
+  client: TikvClient,
+  lock: LockInfo,
+  callerStartTs: number,
+  currentTime: StatusCheck['currentTime'],
+): Process<Resolution> {
+  const { key, startTs, primary } = lock;
+  const check = client.rules.statusCheck(lock, callerStartTs, currentTime);
+  const status = yield* sendToKey(client, 'check_txn_status', primary, check);
+  if (status.status === 'timeout' || status.status === 'txn-not-found') return 'alive';
+  if (status.status === 'alive') return status.isPushed ? 'pushed' : 'alive';
+  if (status.status === 'async-expired') return yield* client.rules.recoverAsyncCommit(client, lock, check, status);
+  if (key === primary && status.status !== 'primary-mismatch') return 'resolved';
+  // A pessimistic lock may name a former primary, so it is only ever released.
+  if (lock.kind === 'pessimistic') yield* send(client, 'pessimistic_rollback', [key], { startTs });
+  else if (isDecided(status)) yield* applyFate(client, [key], startTs, status);
+  return 'resolved';
 }
 
 export function statusCheck(
@@ -35,12 +42,13 @@ export function statusCheck(
   callerStartTs: number,
   currentTime: StatusCheck['currentTime'],
 ): StatusCheck {
+  const mayPrecedePrimary = lock.key !== lock.primary && lock.kind !== 'pessimistic';
   return {
     startTs: lock.startTs,
     callerStartTs,
     currentTime,
     // Until the lock that was met has expired, the primary's prewrite may simply be late.
-    rollbackIfNotExist: lock.isExpired || lock.key === lock.primary || currentTime === 'infinite',
+    rollbackIfNotExist: lock.isExpired || !mayPrecedePrimary || currentTime === 'infinite',
     resolvingPessimisticLock: lock.kind === 'pessimistic',
     forceSyncCommit: false,
   };

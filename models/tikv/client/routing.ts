@@ -1,4 +1,4 @@
-import { again, all, call, type Process, retry } from '../../../src/modelling';
+import { type Again, again, all, call, type Process, retry } from '../../../src/modelling';
 import type { Answer, Command, Commands, RegionError, Routed } from '../messages';
 import { regionOf } from '../store/regions';
 import type { Region, TikvClient } from '../types';
@@ -15,6 +15,13 @@ export interface Batch<Type extends Command> {
 }
 
 type Fields<Type extends Command> = Commands[Type]['request'];
+
+type FieldsOf<Type extends Command> = (keys: readonly string[]) => Fields<Type>;
+
+interface Sending<Type extends Command> {
+  readonly pending: readonly string[];
+  readonly settled: Batch<Type>[];
+}
 
 const UNANSWERED: Unanswered = { status: 'timeout' };
 
@@ -37,31 +44,44 @@ export function send<Type extends Command>(
   client: TikvClient,
   type: Type,
   keys: readonly string[],
-  fields: Fields<Type> | ((keys: readonly string[]) => Fields<Type>),
+  fields: Fields<Type> | FieldsOf<Type>,
   regions = Number.POSITIVE_INFINITY,
 ): Process<Batch<Type>[]> {
+  return retry({ pending: keys, settled: [] as Batch<Type>[] }, (state) =>
+    sendOnce(client, type, fields, regions, state),
+  );
+}
+
+function* sendOnce<Type extends Command>(
+  client: TikvClient,
+  type: Type,
+  fields: Fields<Type> | FieldsOf<Type>,
+  regions: number,
+  state: Sending<Type>,
+): Process<Batch<Type>[] | Again<Sending<Type>>> {
   const { cluster, memory } = client;
-  return retry({ pending: keys, settled: [] as Batch<Type>[] }, function* (state) {
-    const batches = batchesOf(client, state.pending).slice(0, regions);
-    const calls = batches.map((batch) => {
-      const request = { type, ...batch, ...(typeof fields === 'function' ? fields(batch.keys) : fields) };
-      return call(cluster.storeOf(batch.key).address, request as never);
-    });
-    const replies = (yield* all(calls)) as (Answer<Type> | RegionError | 'timeout')[];
-    const pending: string[] = [];
-    const settled = [...state.settled];
-    for (const [index, reply] of replies.entries()) {
-      const { key, keys } = batches[index];
-      if (reply !== 'timeout' && 'routes' in reply) {
-        client.probe(reply.status === 'not-leader' ? 'request followed a new leader' : 'request followed a split');
-        memory.routes = { ...memory.routes, [cluster.storeOf(key).address]: reply.routes };
-        for (const each of keys) pending.push(each);
-      } else {
-        settled.push({ keys, reply: reply === 'timeout' ? UNANSWERED : reply });
-      }
+  const batches = batchesOf(client, state.pending).slice(0, regions);
+  const calls = batches.map(({ key, keys, leader, version }) => {
+    const request = Object.assign(
+      { type, key, keys, leader, version },
+      typeof fields === 'function' ? fields(keys) : fields,
+    );
+    return call(cluster.storeOf(key).address, request as never);
+  });
+  const replies = (yield* all(calls)) as (Answer<Type> | RegionError | 'timeout')[];
+  const pending: string[] = [];
+  const settled = [...state.settled];
+  for (const [index, reply] of replies.entries()) {
+    const { key, keys } = batches[index];
+    if (reply !== 'timeout' && 'routes' in reply) {
+      client.probe(reply.status === 'not-leader' ? 'request followed a new leader' : 'request followed a split');
+      memory.routes = { ...memory.routes, [cluster.storeOf(key).address]: reply.routes };
+      for (const each of keys) pending.push(each);
+    } else {
+      settled.push({ keys, reply: reply === 'timeout' ? UNANSWERED : reply });
     }
-    return pending.length > 0 ? again({ pending, settled }) : settled;
-  }) as Process<Batch<Type>[]>;
+  }
+  return pending.length > 0 ? again({ pending, settled }) : settled;
 }
 
 /** Sends only the batch that holds the first key. If that region splits meanwhile, the batch shrinks with it. */

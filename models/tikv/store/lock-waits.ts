@@ -4,8 +4,6 @@ import { ownLock } from './records';
 
 /** Waiting for locks, and deadlock detection. Both bear on progress alone. */
 
-const WAIT_MILLISECONDS = 60;
-
 type Woken = Answer<'lock_wait'>;
 
 /** All who wait for a key share one timer, and are woken together. */
@@ -14,7 +12,7 @@ export function waitForLock(store: Store, { key, holder }: Ask<'lock_wait'>): un
   const { waitTimers } = store.volatile;
   if (!waitTimers.includes(key)) {
     waitTimers.push(key);
-    store.schedule({ type: 'wait_timeout', key }, WAIT_MILLISECONDS);
+    store.schedule({ type: 'wait_timeout', key }, store.cluster.lockWait);
   }
   return store.later(`lock on ${key}`);
 }

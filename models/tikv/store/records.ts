@@ -46,7 +46,7 @@ export function putRecord(row: Row, record: WriteRecord): void {
 export function keyIsLocked(store: Store, key: string, lock: Lock): KeyIsLocked {
   const { owner, startTs, primary } = lock;
   const kind = lock.mutation === null ? 'pessimistic' : lock.secondaries ? 'async' : 'ordinary';
-  const isExpired = key !== primary && store.expired(lock.ttl);
+  const isExpired = key !== primary && kind !== 'pessimistic' && store.expired(lock.ttl);
   return { status: 'key-is-locked', lock: { owner, startTs, primary, key, kind, isExpired } };
 }
 
