@@ -9,7 +9,6 @@ import {
   showValue,
   type TransactionRecord,
 } from '../history/run';
-import type { AnomalyEdge } from './graph/anomaly';
 import { type Anomaly, checkIsolation } from './graph/isolation';
 import { separateSnapshots } from './locks';
 import type { Violation } from './violation';
@@ -58,16 +57,10 @@ export function checkDependencies(
       ...edge,
       from: idOf(edge.from),
       to: idOf(edge.to),
-      sentence: worded(withInitialValue(edge, history)),
+      sentence: worded(edge.sentence),
     })),
   };
   return { property: level, message: anomaly.message, transactions: anomaly.transactions, anomaly };
-}
-
-/** The graph checker knows every register's first state as nil, but a run may start with data. */
-function withInitialValue({ key, sentence }: AnomalyEdge, { initial }: RunHistory): string {
-  const value = initial.get(String(key));
-  return value === undefined ? sentence : sentence.replace(' as nil, and ', () => ` as ${showValue(value)}, and `);
 }
 
 /** A version goes by its value where that is unique within its key. */

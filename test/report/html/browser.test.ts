@@ -84,7 +84,7 @@ inBrowser('pages', (open, browser) => {
     const setup = setupOf({ txn: ['r a, w b', 'r b, w a'], level: 'serializable', set: { initial: 'present' } });
     const steps = [...start('T1'), ...start('T2'), ...exchange('T1', 'get', 'a'), ...exchange('T2', 'get', 'b')];
     const page = await open(pageOf({ setup, steps }));
-    expect(await page.textContent('.cycle ol')).toContain('T1 read key a as 0,');
+    expect(await page.textContent('.cycle ol')).toContain('T1 read key a as 0');
     await page.click('svg .edge:has-text("rw a") text');
     expect(await sentence(page)).toContain("handles T1's get of a");
     await page.click('svg .edge:has-text("rw b") text');
