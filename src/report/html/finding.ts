@@ -4,7 +4,7 @@ import { type Access, nameOf, type RunHistory, showValue, writerOf } from '../..
 import { transactionName } from '../../scenario/client';
 import { cycleView } from './cycle-layout';
 import type { Landmarks, Milestones } from './landmarks';
-import type { Finding, StepView } from './view';
+import type { Finding, RunView } from './view';
 
 /** How many of the last changes to the key at fault are offered as clues. */
 const CHANGES_LISTED = 4;
@@ -14,7 +14,7 @@ export function findingOf(
   violation: Violation,
   history: RunHistory,
   landmarks: Landmarks,
-  steps: readonly StepView[],
+  { steps, store }: Pick<RunView, 'steps' | 'store'>,
 ): Finding {
   const { property, message, key, read, anomaly } = violation;
   const milestones = (id: number): Milestones => landmarks.transactions.get(transactionName(id)) ?? {};
@@ -58,12 +58,13 @@ export function findingOf(
   const suspect = key ?? read?.key;
   const readAt = read && landmarks.accesses.get(read);
   if (suspect !== undefined) {
+    const slots = store.rows.flatMap((row) => (row.key === suspect ? row.columns.map(({ slot }) => slot) : []));
     const changing = steps
       .slice(0, readAt)
-      .flatMap((step, index) => (step.key === suspect && step.changes ? [index] : []));
+      .flatMap((step, index) => (step.changes?.some(({ slot }) => slots.includes(slot)) ? [index] : []));
     for (const index of changing.slice(-CHANGES_LISTED)) {
       const { actor, label } = steps[index];
-      if (!clues.some(({ step }) => step === index + 1)) clue(`${actor} ${label}`, index + 1);
+      if (!clues.some(({ step }) => step === index + 1)) clue(actor ? `${actor} ${label}` : label, index + 1);
     }
   }
   const latest = Math.max(0, ...(edges.length > 0 ? edges : clues).map(({ step }) => step ?? 0));

@@ -36,14 +36,15 @@ export function runView(run: TracedRun, recorder: StoreRecorder): Omit<RunView, 
       changes: recorder.changes.get(entry),
     };
   });
+  const store = recorder.view();
   return {
     about: `${setup.model.name}, judged at ${setup.level}`,
     lanes,
     steps,
     lastOwnStep: run.entries.length,
-    store: recorder.view(),
+    store,
     transactions: history.transactions.flatMap((record) => transactionView(record, run, landmarks) ?? []),
-    finding: violation && findingOf(violation, history, landmarks, steps),
+    finding: violation && findingOf(violation, history, landmarks, { steps, store }),
   };
 }
 

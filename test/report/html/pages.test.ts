@@ -77,6 +77,7 @@ test('replay writes the page of a case, failing or passing', () => {
   };
   const [failing, passing] = [pageOf(), pageOf('--without-bug')];
   expect(failing).toMatchObject({ tone: 'fail', verdict: failure.message, runs: [{ lastOwnStep: failure.steps }] });
+  expect(failing.runs[0].finding.clues.length).toBeGreaterThan(0);
   expect(passing).toMatchObject({ tone: 'pass', command: `percolab replay ${failure.case} --without-bug` });
   expect(passing.report).not.toBe(failing.report);
 });

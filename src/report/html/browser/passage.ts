@@ -1,6 +1,9 @@
 import type { Passage } from '../view';
 import { h, table } from './dom';
 
+/** Tables are written for the terminal too, where capitals are how a cell is stressed. */
+const STRESSED = /^[A-Z ]{4,}$/;
+
 export function passage(part: Passage): HTMLElement {
   if (part.kind === 'paragraph') return h('p', { class: 'passage' }, part.text);
   const frame = h('div', { class: 'panel wide exhibit' });
@@ -12,7 +15,7 @@ export function passage(part: Passage): HTMLElement {
         'tr',
         {},
         h('th', { scope: 'row' }, heading),
-        cells.map((text) => h('td', {}, text)),
+        cells.map((text) => h('td', { class: STRESSED.test(text) && 'stressed' }, text)),
       );
     frame.append(table(part.header, part.rows.map(row)));
   }
