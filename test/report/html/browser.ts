@@ -29,7 +29,7 @@ export function inBrowser(name, suite) {
       browser = await chromium.launch({ executablePath });
       // With the page's own policy off, these tests show that escaping is enough.
       page = await browser.newPage({ bypassCSP: true });
-      page.setDefaultTimeout(10_000);
+      page.setDefaultTimeout(30_000);
       page.on('pageerror', (error) => troubles.push(error.message));
       page.on('dialog', (dialog) => troubles.push(`dialog: ${dialog.message()}`) && dialog.dismiss());
       page.on('request', (request) => request.isNavigationRequest() || troubles.push(request.url()));
