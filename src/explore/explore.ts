@@ -4,20 +4,29 @@ import { InputError } from '../kernel/input-error';
 import type { Step } from '../kernel/steps';
 import { judge, modelError } from '../scenario/judge';
 import type { Setup } from '../scenario/scenario';
+import { along } from './grouped/guide';
+import { CannotGroup } from './grouped/positions';
+import { mayRecur } from './grouped/recurrence';
+import { GroupSpace } from './grouped/space';
 import { outcomeOf } from './outcome';
 import { ASSUMPTIONS, type Assumption, BrokenAssumption } from './protocol/assumptions';
 import { type FaultBudget, MAX_FAULTS_OF_A_KIND } from './protocol/budget';
 import { Context } from './protocol/context';
 import { nameSteps } from './protocol/naming';
+import { Parts, type Referee } from './protocol/parts';
 import { ProtocolSpace } from './protocol/space';
 import { type Limit, type Limits, Meter } from './search/meter';
-import { Search } from './search/search';
+import { Search, type SearchResult, type Space } from './search/search';
+
+const GROUP_AFTER = 2_000;
 
 export interface ExploreOptions extends Limits, Partial<FaultBudget> {
   /** Whether to skip orders and states that cannot matter. The default is true. */
   readonly reduce?: boolean;
   /** Whether runs that differ only in the names of identical transactions count as one. The default is `reduce`. */
   readonly symmetry?: boolean;
+  /** @internal How many single states a reduced search stores before it turns to groups. */
+  readonly groupAfter?: number;
   /** Sees one history, its audit included, for each distinct outcome. */
   readonly onOutcome?: (history: RunHistory, violation: Violation | undefined) => void;
   /** Whether to pass over violations, which then only `onOutcome` sees. Stuck states are still a failure. */
@@ -52,13 +61,13 @@ export function explore(setup: Setup, options: ExploreOptions = {}): Exploration
 export function exploreWithin(meter: Meter, setup: Setup, options: ExploreOptions): Exploration {
   const assumptions = new Set<Assumption>(options.reduce === false ? [] : ASSUMPTIONS);
   const outcomes = new Set<string>();
+  const statesBefore = meter.states;
   for (;;) {
     try {
-      const exploration = search(meter, new Context(setup, assumptions), options, outcomes);
-      meter.states += exploration.states;
-      return exploration;
+      return search(meter, new Context(setup, assumptions), options, outcomes);
     } catch (thrown) {
       if (!(thrown instanceof BrokenAssumption)) throw thrown;
+      meter.states = statesBefore;
       assumptions.delete(thrown.assumption);
     }
   }
@@ -87,10 +96,7 @@ function search(meter: Meter, context: Context, options: ExploreOptions, outcome
     return true;
   }
 
-  const space = new ProtocolSpace(context, {
-    budget: budgetOf(options),
-    reduce,
-    symmetry,
+  const referee: Referee = {
     onError: (error) => conclude({ initial: setup.initial, transactions: [], regression: undefined }, error),
     atRest(rest, journal) {
       let verdict: Violation | undefined;
@@ -101,21 +107,51 @@ function search(meter: Meter, context: Context, options: ExploreOptions, outcome
       }
       return conclude(journal, verdict);
     },
-  });
-  const { states, depth, failure, ...result } = new Search(space, meter).run();
+  };
+  const parts = new Parts(context, { budget: budgetOf(options), reduce, symmetry });
+  const space = new ProtocolSpace(parts, referee);
+  const statesBefore = meter.states;
+  const { depth, failure, ...result } = reduce
+    ? searchReduced(meter, parts, space, referee, options.groupAfter ?? GROUP_AFTER)
+    : run(meter, space);
+  const states = meter.states - statesBefore;
   context.rechecks.run();
   const limit: Exploration['limit'] = result.limit ?? (checkerGaveUp ? 'checker' : undefined);
   const found = { states, depth, limit, complete: !limit && !failure, probes: [...context.probes].sort() };
   if (!failure) return { ...found, failure };
-  violation ??= stuck(space, failure.path.at(-1)!);
+  if (failure.kind === 'stuck') violation = stuck(parts, failure.path.at(-1)!);
   const steps = nameSteps(setup, space.eventsAlong(failure.path));
-  if (!steps) throw divergence(violation);
-  return { ...found, failure: { steps, violation } };
+  if (!steps) throw divergence(violation!);
+  return { ...found, failure: { steps, violation: violation! } };
 }
 
-function stuck(space: ProtocolSpace, state: Int32Array): Violation {
-  const waiting = space.waiting(state);
-  const ids = space.journal(state).transactions.map(({ id }) => id);
+function run(meter: Meter, space: Space, maxStates?: number): SearchResult {
+  const result = new Search(space, meter).run(maxStates);
+  meter.states += result.states;
+  return result;
+}
+
+/** Searches single states while they are few, then groups, and single states again where groups cannot tell. */
+function searchReduced(meter: Meter, parts: Parts, space: Space, referee: Referee, groupAfter: number): SearchResult {
+  const small = run(meter, space, groupAfter);
+  if (small.limit !== 'states' || meter.statesLeft <= 0) return small;
+  try {
+    const grouped = run(meter, new GroupSpace(parts, referee));
+    if (grouped.failure) {
+      const guided = run(meter, along(grouped.failure.path, space, parts));
+      if (guided.failure) return guided;
+    } else if (grouped.limit || !mayRecur(parts)) {
+      return grouped;
+    }
+  } catch (thrown) {
+    if (!(thrown instanceof CannotGroup)) throw thrown;
+  }
+  return run(meter, space);
+}
+
+function stuck(parts: Parts, state: Int32Array): Violation {
+  const waiting = parts.waiting(state);
+  const ids = parts.journal(state).transactions.map(({ id }) => id);
   return {
     property: 'progress',
     message: `From here no order of steps and expiries lets ${waiting.join(', ') || 'the servers'} finish.`,

@@ -13,26 +13,42 @@ export class Budgets {
   /** How many different numbers there are. */
   readonly count: number;
 
-  constructor(private readonly allowed: FaultBudget) {
+  private readonly lefts: readonly FaultBudget[];
+
+  constructor(allowed: FaultBudget) {
     const drops = allowed.crashes + 1;
     const duplicates = drops * (allowed.drops + 1);
     this.units = { crashes: 1, drops, duplicates };
     this.count = duplicates * (allowed.duplicates + 1);
+    this.lefts = Array.from({ length: this.count }, (_, spent) => ({
+      crashes: allowed.crashes - (spent % drops),
+      drops: allowed.drops - Math.floor((spent % duplicates) / drops),
+      duplicates: allowed.duplicates - Math.floor(spent / duplicates),
+    }));
+  }
+
+  left(spent: number, kind: keyof FaultBudget): number {
+    return this.lefts[spent][kind];
   }
 
   allows(spent: number, kind: keyof FaultBudget): boolean {
-    return this.digit(spent, kind) < this.allowed[kind];
+    return this.left(spent, kind) > 0;
   }
 
-  /** The numbers that have spent no more of any kind, and less of some. */
-  cheaperThan(spent: number): number[] {
-    const kinds = ['crashes', 'drops', 'duplicates'] as const;
-    return Array.from({ length: spent }, (_, other) => other).filter((other) =>
-      kinds.every((kind) => this.digit(other, kind) <= this.digit(spent, kind)),
+  /** `spent`, but for its crashes, which are those of `other`. */
+  withCrashesOf(spent: number, other: number): number {
+    return spent + this.lefts[spent].crashes - this.lefts[other].crashes;
+  }
+
+  /** Whether `spent` has no more faults of any kind than `other`. */
+  isNoMore(spent: number, other: number): boolean {
+    const [left, otherLeft] = [this.lefts[spent], this.lefts[other]];
+    return (
+      left.crashes >= otherLeft.crashes && left.drops >= otherLeft.drops && left.duplicates >= otherLeft.duplicates
     );
   }
 
-  private digit(spent: number, kind: keyof FaultBudget): number {
-    return Math.floor(spent / this.units[kind]) % (this.allowed[kind] + 1);
+  cheaperThan(spent: number): number[] {
+    return Array.from({ length: spent }, (_, other) => other).filter((other) => this.isNoMore(other, spent));
   }
 }

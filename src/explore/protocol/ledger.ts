@@ -113,12 +113,10 @@ export class Ledgers {
   }
 
   private intern(facts: Facts): Ledger {
-    return this.known.intern(canonical(facts), (id) => ({
-      id,
-      facts,
-      allBegun:
-        this.assumptions.has('only planned transactions') && this.planned.every((name) => name in facts.begunAfter),
-      after: new Map(),
-    }));
+    const allBegun =
+      this.assumptions.has('only planned transactions') && this.planned.every((name) => name in facts.begunAfter);
+    // Only a later begin would look at these.
+    if (allBegun) facts.acknowledged.length = 0;
+    return this.known.intern(canonical(facts), (id) => ({ id, facts, allBegun, after: new Map() }));
   }
 }

@@ -5,6 +5,7 @@ import { type Datum, Interner, idsOf } from './interner';
 export interface Log {
   readonly id: number;
   readonly notices: readonly Datum<RunNotice>[];
+  readonly onlyAcknowledges: boolean;
 }
 
 export class Logs {
@@ -12,7 +13,11 @@ export class Logs {
   readonly empty: Log = this.of([]);
 
   of(notices: readonly Datum<RunNotice>[]): Log {
-    return this.known.intern(idsOf(notices), (id) => ({ id, notices }));
+    return this.known.intern(idsOf(notices), (id) => ({
+      id,
+      notices,
+      onlyAcknowledges: notices.every(({ data }) => data.type === 'outcome'),
+    }));
   }
 
   join(first: Log, second: Log): Log {

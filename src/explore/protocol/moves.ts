@@ -82,6 +82,18 @@ export class Moves {
     return settled;
   }
 
+  /** Visits the moves without faults that have been worked out for an activity so far. */
+  eachKnown({ moves = [], deliveries = [] }: Activity, visit: (change: Change, delivery?: Delivery) => void): void {
+    const visitAll = (changes: readonly Change[] | undefined, key: number, delivery?: Delivery): void => {
+      const spent = Math.floor(key / 2) % this.budgets.count;
+      for (const change of changes ?? []) if (change.spent === spent) visit(change, delivery);
+    };
+    for (const [key, changes] of moves.entries()) visitAll(changes, key);
+    for (const delivery of deliveries) {
+      for (const [index, key] of delivery.keys.entries()) visitAll(delivery.changes[index], key, delivery);
+    }
+  }
+
   private continued(first: Change, allBegun: boolean, depth = 0): readonly Change[] {
     if (first.error) return [first];
     return this.settle(first.activity, first.spent, allBegun, depth).map((rest) => ({

@@ -1,6 +1,8 @@
 import { InputError } from '../../kernel/input-error';
 
-const MAX_RECHECKS = 2_000;
+const MAX_RECHECKS = 1_000;
+/** The first steps are all kept, and then one in this many. */
+const [FIRST_STEPS, STRIDE] = [16, 16];
 const CONTEXT_CHARACTERS = 70;
 
 /** Caching a step is sound only if the same input always gives the same output. Says where that is not so. */
@@ -16,12 +18,15 @@ export function requireSame(place: () => string, first: string, second: string):
   );
 }
 
-/** Steps to run again once the search is over, when any state outside the world has had time to change. */
+/** A sample of steps to run again once the search is over, when any state outside the world has had time to change. */
 export class Rechecks {
   private readonly pending: (() => void)[] = [];
+  private offered = 0;
 
   add(recheck: () => void): void {
-    if (this.pending.length < MAX_RECHECKS) this.pending.push(recheck);
+    const isSampled = this.offered < FIRST_STEPS || this.offered % STRIDE === 0;
+    this.offered++;
+    if (isSampled && this.pending.length < MAX_RECHECKS) this.pending.push(recheck);
   }
 
   run(): void {

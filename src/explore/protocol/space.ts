@@ -1,38 +1,14 @@
 import type { Violation } from '../../check/violation';
-import type { Rest } from '../../scenario/audit';
-import type { Journal } from '../../scenario/journal';
 import { type Space, type Standing, type Successors, sameState } from '../search/search';
-import { Activities, type Activity, type Change, type Delivery, type Event } from './activity';
-import { Budgets, type FaultBudget } from './budget';
-import type { Context } from './context';
-import { type Ledger, Ledgers } from './ledger';
-import { Moves } from './moves';
-import { Processes } from './processes';
-import { type Handling, Servers } from './servers';
-import { Steps } from './steps';
-import { elderTwins } from './twins';
+import type { Activities, Activity, Change, Delivery, Event } from './activity';
+import type { Budgets } from './budget';
+import type { Ledger, Ledgers } from './ledger';
+import type { Moves } from './moves';
+import { FIRST_SERVER, FLAGS, LEDGER, OWED_STEP, type Parts, type Referee, SPENT_MASK } from './parts';
+import type { Handling, Servers } from './servers';
+import type { Steps } from './steps';
 
-export interface SpaceOptions {
-  readonly budget: FaultBudget;
-  readonly reduce: boolean;
-  readonly symmetry: boolean;
-  /** Sees each run that has come to rest, or in which the model threw. Says whether the search should stop there. */
-  atRest(rest: Rest, journal: Journal): boolean;
-  onError(error: Violation): boolean;
-}
-
-/** A state is these two words, then one for each server's data, one for the servers' activity and one per client. */
-const FLAGS = 0;
-/** Or, once the model has thrown, the complement of the error's number. */
-const LEDGER = 1;
-const FIRST_SERVER = 2;
-
-/** The flags: faults spent, then the twins that have acted, then the steps still to be counted. */
-const SPENT_MASK = 0xfff;
-const FIRST_TWIN_BIT = 1 << 12;
-const OWED_STEP = 1 << 24;
-
-/** The world of one setup as vectors of integers. docs/exploring.md says what moves it has. */
+/** The states of one setup, one by one. Once the model has thrown, the ledger's word is the complement of an error's number. */
 export class ProtocolSpace implements Space {
   readonly width: number;
   readonly mustFinish = true;
@@ -42,12 +18,8 @@ export class ProtocolSpace implements Space {
   private readonly activities: Activities;
   private readonly steps: Steps;
   private readonly moves: Moves;
-  private readonly errors: Violation[] = [];
-  /** The word of the servers' activity. */
   private readonly firstActivity: number;
-  /** By word: the word of a client's elder twin, and the flag that an elder sets by acting. 0 where there is none. */
-  private readonly elders: Int32Array;
-  private readonly actedFlags: Int32Array;
+  private readonly errors: Violation[] = [];
   private readonly cheaper: number[][] = [];
   private readonly next: Int32Array;
   private successors!: Successors;
@@ -57,38 +29,23 @@ export class ProtocolSpace implements Space {
   private listener: ((next: Int32Array, events: readonly Event[]) => void) | undefined = undefined;
 
   constructor(
-    private readonly context: Context,
-    private readonly options: SpaceOptions,
+    private readonly parts: Parts,
+    private readonly referee: Referee,
   ) {
-    this.budgets = new Budgets(options.budget);
-    this.ledgers = new Ledgers(context.setup, context.assumptions);
-    this.servers = new Servers(context);
-    this.activities = new Activities(context, new Processes(context));
-    this.steps = new Steps(context, this.activities, this.budgets, options.reduce);
-    this.moves = new Moves(context, this.steps, this.servers, this.budgets, options.reduce);
-    this.firstActivity = FIRST_SERVER + context.system.servers.length;
-    this.width = this.firstActivity + 1 + context.clients.length;
+    ({ budgets: this.budgets, ledgers: this.ledgers, servers: this.servers, activities: this.activities } = parts);
+    ({ steps: this.steps, moves: this.moves, firstActivity: this.firstActivity, width: this.width } = parts);
     this.next = new Int32Array(this.width);
     this.state = new Int32Array(this.width);
-    this.elders = new Int32Array(this.width);
-    this.actedFlags = new Int32Array(this.width);
-    this.events = options.reduce ? undefined : [];
-    if (options.symmetry) this.pairTwins();
+    this.events = parts.reduce ? undefined : [];
   }
 
   start(successors: Successors): void {
-    const { context, activities, steps } = this;
     this.successors = successors;
-    this.state = new Int32Array(this.width);
-    this.state.set(
-      this.servers.initial.map(({ id }) => id),
-      FIRST_SERVER,
-    );
-    this.state[this.firstActivity] = activities.idle(undefined).id;
+    this.state = this.parts.blank();
+    this.state[this.firstActivity] = this.activities.idle(undefined).id;
     let starts = [{ state: this.state, events: [] as Event[] }];
-    context.clients.forEach(({ name, body, args }, index) => {
-      const origin = context.origin(name, name, undefined, body, args);
-      const changes = activities.spawn(steps.change(activities.idle(name), 0), [origin]);
+    this.parts.context.clients.forEach((_, index) => {
+      const changes = this.parts.clientStarts(index);
       starts = starts.flatMap(({ state, events }) =>
         changes.map((change) => ({
           state: this.changed(state, this.firstActivity + 1 + index, change),
@@ -106,9 +63,9 @@ export class ProtocolSpace implements Space {
       successors.add(state.with(FLAGS, state[FLAGS] - OWED_STEP), false);
       return 'open';
     }
-    if (state[LEDGER] < 0) return this.options.onError(this.errors[~state[LEDGER]]) ? 'failed' : 'finished';
+    if (state[LEDGER] < 0) return this.referee.onError(this.errors[~state[LEDGER]]) ? 'failed' : 'finished';
     const spent = state[FLAGS] & SPENT_MASK;
-    if (spent > 0 && this.options.reduce && this.deferToCheaper(spent)) return 'open';
+    if (spent > 0 && this.parts.reduce && this.deferToCheaper(spent)) return 'open';
 
     let isIdle = true;
     let canMove = false;
@@ -119,7 +76,7 @@ export class ProtocolSpace implements Space {
       canMove = this.expandActivity(word, activity, spent) || canMove;
     }
     if (this.budgets.allows(spent, 'crashes')) this.expandServerFaults();
-    if (isIdle) return this.options.atRest(this.rest(), this.journal(state)) ? 'failed' : 'finished';
+    if (isIdle) return this.referee.atRest(this.parts.rest(state), this.parts.journal(state)) ? 'failed' : 'finished';
     if (!canMove) this.expandLastResorts(spent);
     return 'open';
   }
@@ -137,25 +94,6 @@ export class ProtocolSpace implements Space {
       else this.expand(path[position - 1], ignored);
       return found ?? [];
     });
-  }
-
-  journal(state: Int32Array): Journal {
-    const records = Array.from(state.subarray(this.firstActivity), (id) => this.activities.items[id].record);
-    return this.ledgers.journal(this.ledgers.items[state[LEDGER]], records);
-  }
-
-  /** Those whose processes have not ended. */
-  waiting(state: Int32Array): string[] {
-    const threads = Array.from(state.subarray(this.firstActivity)).flatMap((id) => this.activities.items[id].threads);
-    return [...new Set(threads.map(({ process }) => process.actor))];
-  }
-
-  private rest(): Rest {
-    const states = Array.from(
-      this.state.subarray(FIRST_SERVER, this.firstActivity),
-      (id) => this.servers.items[id].state,
-    );
-    return { system: this.context.system, states, now: 0 };
   }
 
   /** The same state with fewer faults spent can do all that this one can. */
@@ -176,17 +114,17 @@ export class ProtocolSpace implements Space {
     const { state, servers, ledgers, moves } = this;
     const ledger = ledgers.items[state[LEDGER]];
     const { allBegun } = ledger;
-    const elder = this.elders[word];
+    const elder = this.parts.elders[word];
     const mustWait =
-      elder !== 0 && (state[FLAGS] & this.actedFlags[elder]) === 0 && !this.activities.items[state[elder]].isIdle;
+      elder !== 0 && (state[FLAGS] & this.parts.actedFlags[elder]) === 0 && !this.activities.items[state[elder]].isIdle;
     let canMove = false;
     for (const change of moves.local(activity, spent, allBegun)) {
       const begins =
-        (elder !== 0 || this.actedFlags[word] !== 0) && change.events.some((event) => event.do === 'begin');
+        (elder !== 0 || this.parts.actedFlags[word] !== 0) && change.events.some((event) => event.do === 'begin');
       if (mustWait && !begins) continue;
       canMove ||= change.spent === spent;
       const next = this.fresh();
-      if (!begins) next[FLAGS] |= this.actedFlags[word];
+      if (!begins) next[FLAGS] |= this.parts.actedFlags[word];
       if (this.events) this.events = change.events;
       this.emit(this.apply(next, word, ledger, change));
     }
@@ -198,7 +136,7 @@ export class ProtocolSpace implements Space {
         if (!handling.isPlain) {
           const answered = this.answered(state, handling);
           const sender = this.activities.items[answered[word]];
-          answered[FLAGS] |= this.actedFlags[word];
+          answered[FLAGS] |= this.parts.actedFlags[word];
           answered[word] = this.steps.delivered(sender, this.sameDelivery(sender, delivery, handling), handling).id;
           this.finishServerStep(answered, handling, [...handling.expiries, delivery.event]);
           continue;
@@ -206,7 +144,7 @@ export class ProtocolSpace implements Space {
         const handled = ledgers.apply(ledger, handling.shared);
         for (const change of moves.afterDelivery(activity, delivery, handling, spent, allBegun)) {
           const next = this.fresh();
-          next[FLAGS] |= this.actedFlags[word];
+          next[FLAGS] |= this.parts.actedFlags[word];
           next[FIRST_SERVER + to] = handling.next.id;
           if (this.events) this.events = [...handling.expiries, delivery.event, ...change.events];
           this.emit(this.apply(next, word, handled, change));
@@ -261,7 +199,7 @@ export class ProtocolSpace implements Space {
 
   private strike(disturbance: string | undefined, handling: Handling): void {
     const { index } = handling.next;
-    const node = this.context.system.servers[index].name;
+    const node = this.parts.context.system.servers[index].name;
     const crash = (activity: Activity): Activity => {
       const left = activity.client === undefined ? this.steps.crashed(activity, node) : activity;
       return this.activities.withParked(left, index, () => ({ state: 'lost' }));
@@ -341,21 +279,9 @@ export class ProtocolSpace implements Space {
   private emit(next: Int32Array): void {
     const isFault = (next[FLAGS] & SPENT_MASK) !== (this.state[FLAGS] & SPENT_MASK);
     // Without reductions, a move of several steps takes as many levels, so that the first failure is the shortest.
-    const owed = this.options.reduce ? 0 : Math.min(this.events!.length - 1, 127);
+    const owed = this.parts.reduce ? 0 : Math.min(this.events!.length - 1, 127);
     const stored = owed > 0 ? next.with(FLAGS, next[FLAGS] + owed * OWED_STEP) : next;
     this.listener?.(stored, this.events!);
     this.successors.add(stored, isFault);
-  }
-
-  private pairTwins(): void {
-    const wordOf = (client: string): number =>
-      this.firstActivity + 1 + this.context.clients.findIndex(({ name }) => name === client);
-    let flag = FIRST_TWIN_BIT;
-    for (const [younger, elder] of elderTwins(this.context.setup)) {
-      if (flag === OWED_STEP) return;
-      this.elders[wordOf(younger)] = wordOf(elder);
-      this.actedFlags[wordOf(elder)] = flag;
-      flag *= 2;
-    }
   }
 }

@@ -60,9 +60,9 @@ export class Search implements Successors {
     return this.store.indexOf(state) >= 0;
   }
 
-  run(): SearchResult {
+  run(maxStates = Number.POSITIVE_INFINITY): SearchResult {
     const { space, store, meter } = this;
-    const { statesLeft } = meter;
+    const statesLeft = Math.min(maxStates, meter.statesLeft);
     const state = new Int32Array(space.width);
     space.start(this);
     let depth = 0;
@@ -98,13 +98,11 @@ export class Search implements Successors {
       for (let index = canFinish.length - 1; index >= 0; index--) {
         if (canFinish[index]) continue;
         const end = edgeEnds.at(index);
-        for (let edge = index === 0 ? 0 : edgeEnds.at(index - 1); edge < end; edge++) {
-          const target = edges.at(edge);
-          if (target !== FINISHED && !canFinish[target]) continue;
-          canFinish[index] = 1;
-          changed = true;
-          break;
-        }
+        let edge = index === 0 ? 0 : edgeEnds.at(index - 1);
+        while (edge < end && edges.at(edge) !== FINISHED && !canFinish[edges.at(edge)]) edge++;
+        if (edge === end) continue;
+        canFinish[index] = 1;
+        changed = true;
       }
     }
     return canFinish.indexOf(0);

@@ -1,0 +1,167 @@
+import { FIRST_SERVER, FLAGS, LEDGER, type Parts, type Referee, SPENT_MASK } from '../protocol/parts';
+import type { Space, Standing, Successors } from '../search/search';
+import { StateStore } from '../search/store';
+import { type Environment, Environments } from './environments';
+import { CannotGroup, type Closure, isWithin, PositionSets, requirePlain } from './positions';
+
+/**
+ * Searches groups of states. A step that changes neither a server nor the ledger, such as a read, a poll or a
+ * roll-back that comes too late, is seen by its client alone. So given the steps that others can notice, each client
+ * is independently at any of a set of positions, and one vector, with such a set for each client, stands for every
+ * combination. Only noticeable steps lead from group to group. Nothing is approximated: each combination within the
+ * crash budget is a state that some run reaches.
+ *
+ * A run that cannot finish either hangs with no noticeable step left, which `expand` looks for, or takes such steps
+ * for ever, which `mayRecur` looks for. Both are left to the search of single states to confirm.
+ */
+export class GroupSpace implements Space {
+  readonly width: number;
+  readonly mustFinish = false;
+  private readonly sets: PositionSets;
+  private readonly firstClient: number;
+  private readonly environments: Environments;
+  /** The groups that agree on the servers, the ledger and the twins: for each, its faults and its clients' sets. */
+  private readonly sharedParts: StateStore;
+  private readonly kin: number[][] = [];
+  private readonly judged: StateStore;
+  private readonly next: Int32Array;
+  private readonly key: Int32Array;
+
+  constructor(
+    private readonly parts: Parts,
+    private readonly referee: Referee,
+  ) {
+    this.width = parts.width;
+    this.environments = new Environments(parts);
+    this.sets = new PositionSets(parts, this.environments);
+    this.firstClient = parts.firstActivity + 1;
+    this.sharedParts = new StateStore(parts.firstActivity);
+    this.judged = new StateStore(this.width);
+    this.next = new Int32Array(this.width);
+    this.key = new Int32Array(this.width);
+  }
+
+  start(successors: Successors): void {
+    const { parts, sets } = this;
+    const group = parts.blank();
+    group[parts.firstActivity] = parts.activities.idle(undefined).id;
+    for (let word = this.firstClient; word < this.width; word++) {
+      const starts = parts.clientStarts(word - this.firstClient);
+      if (starts.some(({ shared }) => shared.id !== 0)) throw new CannotGroup();
+      group[word] = sets.of(starts.map((change) => sets.after(change, 0, 0))).id;
+    }
+    this.emit(group, successors);
+  }
+
+  expand(group: Int32Array, successors: Successors): Standing {
+    const { parts, next } = this;
+    if (this.isSuperseded(group)) return 'open';
+    const environment = this.environments.of(group);
+    const ledger = parts.ledgers.items[group[LEDGER]];
+    const closures: Closure[] = [];
+    for (let word = this.firstClient; word < this.width; word++) {
+      const closure = this.sets.close(this.sets.items[group[word]], environment);
+      closures.push(closure);
+      const mustWait = parts.elders[word] !== 0 && (group[FLAGS] & parts.actedFlags[parts.elders[word]]) === 0;
+      for (const { data, shared, spent, target } of closure.exits) {
+        if (data && mustWait) continue;
+        next.set(group);
+        next[FLAGS] += spent - environment.spent;
+        next[LEDGER] = parts.ledgers.apply(ledger, shared).id;
+        next[word] = target.id;
+        if (data) {
+          next[FIRST_SERVER + data.index] = data.id;
+          next[FLAGS] |= parts.actedFlags[word];
+        }
+        this.emit(next, successors);
+      }
+    }
+    const crashes = parts.budgets.left(environment.spent, 'crashes');
+    if (crashes > 0) this.expandServerFaults(group, environment, successors);
+    if (!closures.every(({ idle, canHang }) => canHang || idle.length > 0)) return 'open';
+    const mustCrash = closures.filter(({ idle, canHang }) => !canHang && idle.every((position) => position & 1));
+    if (mustCrash.length > crashes) return 'open';
+    if (closures.some(({ canHang }) => canHang)) throw new CannotGroup();
+    next.set(group);
+    next[FLAGS] = 0;
+    return this.judge(next, closures, this.firstClient, crashes) ? 'failed' : 'open';
+  }
+
+  /** Judges each combination of idle positions that has not been judged yet, until one fails. */
+  private judge(state: Int32Array, closures: readonly Closure[], word: number, crashes: number): boolean {
+    const { judged, parts } = this;
+    if (crashes < 0) return false;
+    if (word === this.width) {
+      return judged.size === judged.add(state) && this.referee.atRest(parts.rest(state), parts.journal(state));
+    }
+    return closures[word - this.firstClient].idle.some((position) => {
+      state[word] = position >> 1;
+      return this.judge(state, closures, word + 1, crashes - (position & 1));
+    });
+  }
+
+  private expandServerFaults(group: Int32Array, environment: Environment, successors: Successors): void {
+    const { next } = this;
+    const { budgets, ledgers, servers } = this.parts;
+    for (const data of environment.servers) {
+      for (const { handling } of servers.faults(data)) {
+        requirePlain(handling);
+        if (handling.next === data && handling.shared.id === 0) continue;
+        next.set(group);
+        next[FLAGS] += budgets.units.crashes;
+        next[LEDGER] = ledgers.apply(ledgers.items[group[LEDGER]], handling.shared).id;
+        next[FIRST_SERVER + data.index] = handling.next.id;
+        this.emit(next, successors);
+      }
+    }
+  }
+
+  private emit(group: Int32Array, successors: Successors): void {
+    const { sets } = this;
+    const environment = this.environments.of(group);
+    let crashes = this.parts.budgets.left(environment.spent, 'crashes');
+    for (let word = this.firstClient; word < this.width; word++) {
+      const positions = sets.items[group[word]];
+      if (positions.allCrashed && --crashes < 0) return;
+      group[word] = sets.close(positions, environment).positions.id;
+    }
+    const kin = this.kinOf(group);
+    if (this.isCovered(group, kin, true)) return;
+    kin.push(group[FLAGS] & SPENT_MASK);
+    for (let word = this.firstClient; word < this.width; word++) kin.push(group[word]);
+    successors.add(group, false);
+  }
+
+  /** A larger group may have been found while this one waited in the queue. */
+  private isSuperseded(group: Int32Array): boolean {
+    return this.isCovered(group, this.kinOf(group), false);
+  }
+
+  /** Whether a known group holds all the states of this one, and has spent no more faults. */
+  private isCovered(group: Int32Array, kin: readonly number[], orEqual: boolean): boolean {
+    const { sets, firstClient, width } = this;
+    const spent = group[FLAGS] & SPENT_MASK;
+    const offset = 1 - firstClient;
+    for (let at = kin.length - (width + offset); at >= 0; at -= width + offset) {
+      let isEqual = kin[at] === spent;
+      if (!isEqual && !this.parts.budgets.isNoMore(kin[at], spent)) continue;
+      let word = firstClient;
+      for (; word < width; word++) {
+        const other = kin[at + word + offset];
+        if (group[word] === other) continue;
+        isEqual = false;
+        if (!isWithin(sets.items[group[word]], sets.items[other])) break;
+      }
+      if (word === width && (orEqual || !isEqual)) return true;
+    }
+    return false;
+  }
+
+  private kinOf(group: Int32Array): number[] {
+    this.key.set(group);
+    this.key[FLAGS] &= ~SPENT_MASK;
+    const index = this.sharedParts.add(this.key);
+    if (index === this.kin.length) this.kin.push([]);
+    return this.kin[index];
+  }
+}
