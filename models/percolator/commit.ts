@@ -1,4 +1,4 @@
-import { all, call, type Outcome, type Process } from '../../src/modelling';
+import { all, call, type Outcome, type Process, retry } from '../../src/modelling';
 import type { Commit, PercolatorClient } from './types';
 
 /** The paper's `Commit`. No prewrite and no commit is ever sent twice: without rollback records, that is unsafe. */
@@ -21,11 +21,14 @@ export function* commit(client: PercolatorClient, transaction: Commit): Process<
 /** Locks every key and only then takes the commit timestamp, so that any reader above it meets a lock or a record. */
 export function* prepare(client: PercolatorClient, transaction: Commit): Process<number | undefined> {
   if (!(yield* client.rules.lockAll(client, transaction))) return undefined;
-  if (client.overdue('refresh timer', client.cluster.lockTtl / 2)) {
-    const { primary: key, startTs } = transaction;
-    yield* call(client.cluster.tabletOf(key), { type: 'refresh', key, startTs });
-  }
+  // One attempt only: `retry` is here so that what follows does not depend on whether there was a refresh.
+  yield* retry({ key: transaction.primary, startTs: transaction.startTs }, refreshIfSlow);
   return yield* client.rules.timestamp(client);
+}
+
+function* refreshIfSlow({ key, startTs }: { key: string; startTs: number }, client: PercolatorClient): Process<void> {
+  if (!client.overdue('refresh timer', client.cluster.lockTtl / 2)) return;
+  yield* call(client.cluster.tabletOf(key), { type: 'refresh', key, startTs });
 }
 
 /** The primary goes first, so that a primary with neither lock nor record proves a roll-back. */
