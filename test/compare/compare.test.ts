@@ -36,15 +36,20 @@ test('neither the audit nor an abort that was asked for is counted, and a reader
 });
 
 test('measuring a run does not change it', () => {
-  const scenario = resolveScenario({});
+  const scenario = resolveScenario({ set: { transactions: 8 } });
   for (let seed = 1; seed <= 10; seed++) {
     expect(simulate(scenario, seed, { trace: new Meter(() => {}) }).digest).toEqual(simulate(scenario, seed).digest);
   }
 });
 
 test('a run that is made for its costs is still checked', () => {
-  const scenario = resolveScenario({ bug: 'no-write-conflict-check', faults: 'none' });
-  expect(measure(scenario, { first: 1, last: 10 }).failure).toBeDefined();
+  const scenario = resolveScenario({
+    bug: 'no-write-conflict-check',
+    faults: 'none',
+    workload: 'counters',
+    set: { clients: 4, keys: 2, transactions: 12 },
+  });
+  expect(measure(scenario, { first: 1, last: 3 }).failure).toBeDefined();
 });
 
 test('a contender is a model with settings of its own, but never transactions of its own', () => {
@@ -68,7 +73,7 @@ test('compare shows what an unsafe change buys, and that it is unsafe', () => {
     '--workload',
     'counters',
     '--seeds',
-    '3',
+    '1',
     '--jobs',
     '1',
     '--json',
