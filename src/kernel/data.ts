@@ -3,12 +3,16 @@
 /** Many times faster than `structuredClone` on the small values that a run copies. */
 export function copy<Data>(data: Data): Data {
   if (typeof data !== 'object' || data === null) return data;
-  if (Array.isArray(data)) return data.map(copy) as Data;
+  if (Array.isArray(data)) {
+    const items = data.slice();
+    for (let index = 0; index < items.length; index++) if (typeof items[index] === 'object') items[index] = copy(items[index]);
+    return items as Data;
+  }
   if (data.constructor !== Object) throw notPlain(data);
-  const result = { ...data };
-  for (const field in result) {
-    const value = result[field];
-    if (typeof value === 'object' && value !== null) result[field] = copy(value);
+  const result = {} as Data & object;
+  for (const field in data) {
+    const value = data[field];
+    result[field] = typeof value === 'object' ? copy(value) : value;
   }
   return result;
 }

@@ -26,7 +26,7 @@ export type Address<P> = string & { readonly [protocol]?: P };
 /** What a call gives when no reply came. The request may have been handled, and may be yet. */
 export type Timeout = 'timeout';
 
-export type EffectKind = 'call' | 'all' | 'sleep' | 'begin' | 'retry' | 'ready';
+export type EffectKind = 'call' | 'all' | 'sleep' | 'begin' | 'retry' | 'nest' | 'ready';
 
 /** Its own iterator and its own iterator result, so that a wait allocates one object and no generator. */
 export class Effect {
@@ -91,6 +91,11 @@ export function ready<Result>(result: Result): Process<Result> {
 /** Waits to be let start. The process, and what it spawns, then acts under this name. */
 export function beginAs(actor: string): Process<void> {
   return effect('begin', actor);
+}
+
+/** The same as `yield* process`, but cheaper when it is long: its waits do not pass through every caller above it. */
+export function nest<Result>(process: Process<Result>): Process<Result> {
+  return effect('nest', process);
 }
 
 export class Again<State> {

@@ -7,10 +7,11 @@ const MAX_BACK_OFF_DOUBLINGS = 5;
 
 type Running = Iterator<Effect, unknown, unknown>;
 
-interface RetryFrame {
-  readonly outer: RetryFrame | undefined;
+interface Frame {
+  readonly outer: Frame | undefined;
   readonly caller: Running;
-  readonly body: (state: unknown, client: Client) => Process<unknown>;
+  /** What a `retry` runs at each attempt. A `nest` has none. */
+  readonly body: ((state: unknown, client: Client) => Process<unknown>) | undefined;
   readonly trailLength: number;
   backOffs: number;
   waitsBeforeAttempt: number;
@@ -21,7 +22,7 @@ export class Routine {
   /** Steps spent on attempts that ended in a back-off: empty polls. */
   idleSteps = 0;
   private running: Running;
-  private frame: RetryFrame | undefined = undefined;
+  private frame: Frame | undefined = undefined;
   private waits = 0;
 
   constructor(
@@ -45,7 +46,7 @@ export class Routine {
       input = undefined;
       if (!done) {
         if (!(value instanceof Effect)) throw new Error('a process used `yield` where it needs `yield*`');
-        if (value.kind !== 'retry') return value;
+        if (value.kind !== 'retry' && value.kind !== 'nest') return value;
         this.enter(value);
       } else if (frame === undefined) {
         return undefined;
@@ -53,7 +54,7 @@ export class Routine {
         if (value.backOffMilliseconds > 0) return this.pause(frame, value);
         this.attempt(frame, value.state);
       } else {
-        this.fold(frame, 'result', value);
+        if (frame.body) this.fold(frame, 'result', value);
         this.frame = frame.outer;
         this.running = frame.caller;
         input = value;
@@ -62,25 +63,26 @@ export class Routine {
     throw new Error(`a process retried ${MAX_ATTEMPTS_WITHOUT_WAITING} times without waiting for anything`);
   }
 
-  private enter(retry: Effect): void {
+  private enter({ kind, subject, argument }: Effect): void {
     this.frame = {
       outer: this.frame,
       caller: this.running,
-      body: retry.subject as RetryFrame['body'],
+      body: kind === 'retry' ? (subject as Frame['body']) : undefined,
       trailLength: this.trail?.length ?? 0,
       backOffs: 0,
       waitsBeforeAttempt: 0,
     };
-    this.attempt(this.frame, retry.argument);
+    if (kind === 'retry') this.attempt(this.frame, argument);
+    else this.running = (subject as Process<unknown>)[Symbol.iterator]();
   }
 
-  private attempt(frame: RetryFrame, state: unknown): void {
+  private attempt(frame: Frame, state: unknown): void {
     this.fold(frame, 'attempt', state);
     frame.waitsBeforeAttempt = this.waits;
-    this.running = frame.body(state, this.client)[Symbol.iterator]();
+    this.running = frame.body!(state, this.client)[Symbol.iterator]();
   }
 
-  private pause(frame: RetryFrame, { state, backOffMilliseconds }: Again<unknown>): Effect {
+  private pause(frame: Frame, { state, backOffMilliseconds }: Again<unknown>): Effect {
     const requestAndReply = 2;
     this.idleSteps += (this.waits - frame.waitsBeforeAttempt) * requestAndReply + 1;
     this.fold(frame, 'pause', state);
@@ -89,7 +91,7 @@ export class Routine {
     return new Effect('sleep', backOffMilliseconds * (1 << doublings), undefined);
   }
 
-  private fold(frame: RetryFrame, kind: 'attempt' | 'pause' | 'result', data: unknown): void {
+  private fold(frame: Frame, kind: 'attempt' | 'pause' | 'result', data: unknown): void {
     if (this.trail === undefined) return;
     this.trail.length = frame.trailLength;
     this.trail.push(`${kind} ${canonical(data)} ${canonical(this.client.memory)}`);

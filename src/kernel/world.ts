@@ -185,6 +185,7 @@ export class World {
    * so it is taken only now, and recorded just before the step that looks.
    */
   expires(lease: string, of: string, due: boolean): boolean {
+    if (!due && this.endedLeases.length === 0) return false;
     const scripted = this.endedLeases.findIndex((ended) => ended.lease === lease && ended.of === of);
     if (scripted >= 0) this.endedLeases.splice(scripted, 1);
     else if (!due) return false;

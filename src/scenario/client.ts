@@ -1,6 +1,6 @@
 import type { Outcome } from '../history/observed';
 import { AUDIT_ID, nameOf } from '../history/run';
-import { beginAs, type Process } from '../kernel/effects';
+import { beginAs, nest, type Process } from '../kernel/effects';
 import { InputError } from '../kernel/input-error';
 import type { Client } from '../kernel/participant';
 import { BUILT_IN_OPERATIONS } from './operations';
@@ -32,7 +32,7 @@ export function* runClient(client: Client<object>, { setup, transactions }: Clie
   for (const planned of transactions) {
     const name = transactionName(planned.id);
     yield* beginAs(name);
-    yield* runTransaction(client, setup, planned, name);
+    yield* nest(runTransaction(client, setup, planned, name));
   }
 }
 
@@ -56,7 +56,7 @@ export function* runTransaction(
         yield* bodyOf(setup, operation)(store, operation as Required<Operation>);
       }
       if (unplanned) yield* unplanned(store, transaction.startTs);
-      outcome = yield* transaction.commit();
+      outcome = yield* nest(transaction.commit());
     } catch (thrown) {
       if (thrown !== GIVEN_UP) throw thrown;
       yield* transaction.abort();
