@@ -83,8 +83,8 @@ function readableNames({ transactions }: RunHistory): (tag: number) => Atom {
 /** The history as clients saw it. A read that found nothing is left out if it is not known which delete it saw. */
 export function observe(history: RunHistory, index: WriteIndex, atomOf: (tag: number) => Atom): ObservedTransaction[] {
   let deleted: Set<string> | undefined;
-  const sourceOfAbsence = (reader: TransactionRecord, read: Access, position: number): number | undefined => {
-    const known = lastWrite(reader, read.key, position)?.tag ?? index.absences.get(read);
+  const sourceOfAbsence = (reader: TransactionRecord, read: Access, written: number): number | undefined => {
+    const known = lastWrite(reader, read.key, written)?.tag ?? index.absences.get(read);
     if (known !== undefined) return known;
     deleted ??= deletedKeys(history);
     if (deleted.has(read.key)) return undefined;
@@ -93,12 +93,15 @@ export function observe(history: RunHistory, index: WriteIndex, atomOf: (tag: nu
   return history.transactions.map((transaction) => {
     const { id, client, outcome, invokedAt, completedAt, accesses } = transaction;
     const operations: ObservedOperation[] = [];
+    // Own writes lie within this many accesses, which spares a long read-only transaction any search for them.
+    let written = 0;
     for (let position = 0; position < accesses.length; position++) {
       const access = accesses[position];
       const { kind, key } = access;
+      if (kind === 'write') written = position + 1;
       if (kind === 'write') operations.push({ kind, key, value: atomOf(access.tag) });
       if (kind === 'write' || outcome !== 'committed') continue;
-      const tag = access.tag === ABSENT_TAG ? sourceOfAbsence(transaction, access, position) : access.tag;
+      const tag = access.tag === ABSENT_TAG ? sourceOfAbsence(transaction, access, written) : access.tag;
       if (tag !== undefined) operations.push({ kind, key, value: tag === INITIAL_TAG ? null : atomOf(tag) });
     }
     return { id, process: client, outcome, invokedAt, completedAt, operations };

@@ -5,7 +5,8 @@ export function copy<Data>(data: Data): Data {
   if (typeof data !== 'object' || data === null) return data;
   if (Array.isArray(data)) {
     const items = data.slice();
-    for (let index = 0; index < items.length; index++) if (typeof items[index] === 'object') items[index] = copy(items[index]);
+    for (let index = 0; index < items.length; index++)
+      if (typeof items[index] === 'object') items[index] = copy(items[index]);
     return items as Data;
   }
   if (data.constructor !== Object) throw notPlain(data);

@@ -1,3 +1,4 @@
+import { isFault } from '../kernel/steps';
 import type { TracedRun } from '../replay/replay';
 import type { Scenario } from '../scenario/scenario';
 import { applicableProbes, possibleFaults, scopeOf } from '../scenario/scope';
@@ -16,11 +17,29 @@ export interface Finding {
   readonly run: TracedRun;
 }
 
-/** One shrunk run for each cause, lowest seed first. */
+/** One shrunk run for each cause, lowest seed first. Causes that shrink to the same story count as one. */
 export function findingsOf(scenario: Scenario, { causes }: Tally, shrinks = true): Finding[] {
-  return Object.entries(causes)
-    .sort(([, a], [, b]) => a.seed - b.seed)
-    .map(([cause, { seed, count }]) => ({ seed, cause, count, run: investigate(scenario, seed, cause, shrinks) }));
+  const findings = new Map<string, Finding>();
+  for (const [cause, { seed, count }] of Object.entries(causes).sort(([, a], [, b]) => a.seed - b.seed)) {
+    const run = investigate(scenario, seed, cause, shrinks);
+    const story = shrinks ? outline(run) : cause;
+    const twin = findings.get(story);
+    findings.set(
+      story,
+      twin ? { ...twin, cause: `${twin.cause}, ${cause}`, count: twin.count + count } : { seed, cause, count, run },
+    );
+  }
+  return [...findings.values()];
+}
+
+/** What a shrunk run shows, whatever its keys and transactions are called. */
+function outline({ violation, setup, entries }: TracedRun): string {
+  const programs = setup.transactions.map(({ operations }) => operations.map(({ op }) => op).join(' '));
+  const faults = entries.flatMap(({ step }) =>
+    isFault(step) ? [`${step.do} ${'request' in step ? step.request : ''}`] : [],
+  );
+  const detail = violation!.property === 'model-error' ? violation!.message : '';
+  return JSON.stringify([violation!.property, detail, programs.sort(), faults.sort()]);
 }
 
 /** Every probe that applies to the scenario, or was reached all the same, with its count. */
