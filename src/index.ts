@@ -4,6 +4,7 @@ export { type Observation, type Observer, type Pipeline, withObservers } from '.
 export type { PercolatorRules } from '../models/percolator/rules';
 export type * as Percolator from '../models/percolator/types';
 export { twoPhaseCommit } from '../models/two-phase-commit';
+export type * as TwoPhaseCommit from '../models/two-phase-commit/types';
 export { bank } from '../sims/workloads/bank';
 export { counters } from '../sims/workloads/counters';
 export { doctors } from '../sims/workloads/doctors';

@@ -41,7 +41,8 @@ export class Node implements ServerSurroundings {
     return this.world.now + milliseconds * MICROSECONDS_PER_MILLISECOND;
   }
 
-  leaseEnds({ name, of, until }: Lease): boolean {
+  leaseEnds(lease: Lease): boolean {
+    const { name, of, until } = lease;
     return this.world.expires(name, of, this.world.scheduler.leaseIsDue(this, until));
   }
 
