@@ -3,6 +3,8 @@ export { percolator } from '../models/percolator';
 export { type Observation, type Observer, type Pipeline, withObservers } from '../models/percolator/observers';
 export type { PercolatorRules } from '../models/percolator/rules';
 export type * as Percolator from '../models/percolator/types';
+export { tikv } from '../models/tikv';
+export type * as Tikv from '../models/tikv/types';
 export { twoPhaseCommit } from '../models/two-phase-commit';
 export type * as TwoPhaseCommit from '../models/two-phase-commit/types';
 export { bank } from '../sims/workloads/bank';

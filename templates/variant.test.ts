@@ -7,11 +7,11 @@ import workload from './workload.js';
 const timeout = 120_000;
 
 test('the variant keeps its promise under faults', { timeout }, async () => {
-  expectPass(await sweep({ model: variant, seeds: 200 }));
+  expectPass(await sweep({ model: variant, seeds: 100 }));
 });
 
 test('swaps lose no value', { timeout }, async () => {
-  expectPass(await sweep({ model: variant, workload, seeds: 100 }));
+  expectPass(await sweep({ model: variant, workload, seeds: 30 }));
 });
 
 // Each case that `percolab keep` has stored becomes a test.

@@ -5,14 +5,17 @@ import { describeMistake } from './mistakes';
 import { prepareRequire } from './require-hooks';
 import type { Kind } from './shapes';
 
+const EXTENSION = /\.[cm]?[jt]s$/i;
+
 /** Whether a name given for a model, workload or fault profile is a file's. */
 export function isFileName(name: string): boolean {
-  return /\.[cm]?[jt]s$/i.test(name);
+  return EXTENSION.test(name) || name.includes('/');
 }
 
 /** The default export of a user's file, which is relative to the working directory. */
 export function loadDefault<Export>(kind: Kind, file: string): Export {
   const path = resolve(file);
+  if (!EXTENSION.test(file)) throw new InputError(`${file} is not a ${kind} file, whose name ends in .ts or .js`);
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new InputError(`there is no ${kind} file ${file}`);
   if (/\.mts$/i.test(file))
     throw new InputError(`cannot load ${file}: rename it to end in .ts, which works in any project`);

@@ -46,8 +46,9 @@ export function findMachine(name: string): Machine | undefined {
 }
 
 export function resolveWorkload(name: string | Workload): Workload {
-  if (typeof name === 'object') return checked('workload', name);
-  return isFileName(name) ? loadDefault<Workload>('workload', name) : named('workload', name, workloads);
+  if (typeof name === 'string' && !isFileName(name)) return named('workload', name, workloads);
+  const own = typeof name === 'string' ? loadDefault<Workload>('workload', name) : checked('workload', name);
+  return (require('./guarded-workload') as typeof import('./guarded-workload')).guarded(own);
 }
 
 function resolveFaults(name: string | FaultProfile = faultProfiles[0].name): FaultProfile {

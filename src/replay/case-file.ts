@@ -32,7 +32,12 @@ const step = z.discriminatedUnion('do', [
   z.strictObject({ do: z.literal('disturb'), node: name, fault: name }),
 ]);
 
-const operation = z.strictObject({ op: name, key: name.optional(), to: name.optional(), value: value.optional() });
+export const operationSchema = z.strictObject({
+  op: name,
+  key: name.optional(),
+  to: name.optional(),
+  value: value.optional(),
+});
 
 /** Strict, so that a mistyped field is an error and not a case that quietly tests something else. */
 const savedCase = z.strictObject({
@@ -53,7 +58,7 @@ const savedCase = z.strictObject({
   keys: z.array(name).max(MAX_KEYS),
   initial: z.array(z.tuple([name, value])),
   transactions: z.array(
-    z.strictObject({ id: count, client: count, operations: z.array(operation).max(MAX_OPERATIONS) }),
+    z.strictObject({ id: count, client: count, operations: z.array(operationSchema).max(MAX_OPERATIONS) }),
   ),
   steps: z.array(step),
 });

@@ -38,6 +38,9 @@ export function modelError(thrown: unknown): Violation {
   const place = frame
     ? `${basename(frame.file)}:${frame.line}`
     : /^\s+at .*[/\\]([^/\\]+:\d+):\d+\)?$/m.exec(frames)?.[1];
-  const message = `The model threw ${String(thrown)}${place ? ` (${place})` : ''}.`;
+  const told = /^TypeError: yield\*.* is not iterable/.test(String(thrown))
+    ? 'a TypeError: `yield*` met a function that is not a generator and returned no process'
+    : String(thrown);
+  const message = `The model threw ${told}${place ? ` (${place})` : ''}.`;
   return { property: 'model-error', message, transactions: [] };
 }

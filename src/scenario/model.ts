@@ -145,10 +145,19 @@ export function defineVariant<Rules extends object, Cluster>(
   base: Model<Rules, Cluster>,
   { name, summary, rules }: VariantDefinition<Rules>,
 ): Model<Rules, Cluster> {
-  const replacements = rules(base.rules);
-  for (const rule of Object.keys(replacements)) {
-    if (rule in base.rules) continue;
-    throw new Error(`${base.name} has no rule ${JSON.stringify(rule)}; it has ${Object.keys(base.rules).join(', ')}`);
+  // Users' files are loaded without a type check.
+  if (base?.rules === undefined) throw new Error('the first argument of defineVariant is not a model');
+  const replacements = typeof rules === 'function' ? rules(base.rules) : undefined;
+  if (!replacements) throw new Error("write a variant's rules as `rules: (base) => ({ ... })`");
+  for (const [rule, replacement] of Object.entries(replacements)) {
+    if (!(rule in base.rules)) {
+      throw new Error(`${base.name} has no rule ${JSON.stringify(rule)}; it has ${Object.keys(base.rules).join(', ')}`);
+    }
+    const kind = typeof base.rules[rule as keyof Rules];
+    if (typeof replacement !== kind) throw new Error(`the rule ${rule} must be a ${kind}`);
+    if (replacement?.constructor.name.startsWith('Async')) {
+      throw new Error(`the rule ${rule} cannot be async; write it as *${rule}(...), and wait with yield*`);
+    }
   }
   return { ...base, name, summary, rules: { ...base.rules, ...replacements } };
 }

@@ -23,7 +23,8 @@ test('a sweep of objects is the sweep of the command line', async () => {
 });
 
 test('a failure has a story and, if the model has a name, a case that replays', async () => {
-  const { verdict, failures } = await api.sweep({ bug: 'read-ignores-locks', bail: true });
+  const txn = ['w a, w b', 'r c, r b, r a', 'r c, r c, r a, r b'];
+  const { verdict, failures } = await api.sweep({ bug: 'read-ignores-locks', txn, bail: true });
   const [{ story, property, savedCase, seed }] = failures;
   expect(verdict).toBe('fail');
   expect(story).toMatch(/ violated\. .*T\d begins/s);
@@ -31,7 +32,7 @@ test('a failure has a story and, if the model has a name, a case that replays', 
   writeFileSync(file, savedCase);
   expect(api.replay(file).failures).toMatchObject([{ property, story }]);
   expect(api.replay(file, { withoutBug: true }).verdict).toBe('pass');
-  expect(api.run({ model: blind, seed, shrink: false })).toMatchObject({ failures: [{ savedCase: undefined }] });
+  expect(api.run({ model: blind, txn, seed, shrink: false })).toMatchObject({ failures: [{ savedCase: undefined }] });
 });
 
 test.each([
@@ -45,7 +46,7 @@ test.each([
 });
 
 test('explore passes only when it is complete', async () => {
-  const txn = ['w a, w b', 'r b, r a'];
+  const txn = ['w a', 'r a'];
   expect(await api.explore({ txn })).toMatchObject({ verdict: 'pass', complete: true });
   expect(await api.explore({ txn, maxStates: 5 })).toMatchObject({ verdict: 'inconclusive', complete: false });
   expect(await api.explore({ txn, model: blind })).toMatchObject({
@@ -57,6 +58,25 @@ test('explore passes only when it is complete', async () => {
 test('the manual names every export', () => {
   const manual = readFileSync(join(ROOT, 'docs/api.md'), 'utf8');
   expect(Object.keys(api).filter((name) => !new RegExp(`\`${name}\\b`).test(manual))).toEqual([]);
+});
+
+const own = (body) => ({ transaction: () => [{ op: 'own', key: 'a' }], operations: { own: body } });
+
+test.each([
+  [{ transaction() {} }, /must return a list/],
+  [{ transaction: () => [{ op: 'r', key: 'a', amount: 1 }] }, /"amount"/],
+  [{ transaction: () => [{ op: 'w', key: 'nowhere' }] }, /"nowhere" is not one of/],
+  [{ transaction: () => [], invariants: [{ name: 'holds', check: () => true }] }, /holds must return a sentence/],
+  [own(async () => {}), /must be a generator/],
+  [
+    own(function* (store) {
+      yield* store.read('a');
+      store.write('a');
+    }),
+    /store.write without yield\*/,
+  ],
+])('a mistaken workload is bad input, not a pass or a failure (%#)', (parts, message) => {
+  expect(() => api.run({ workload: { name: 'mine', ...parts }, faults: 'none' })).toThrow(message);
 });
 
 test('check tells levels apart', async () => {

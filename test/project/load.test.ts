@@ -19,6 +19,7 @@ const FILES = [
   ['imports.ts', 'model', "import './throws';", 'throws.ts:3: no'],
   ['missing.ts', 'model', `${TYPES}import './nowhere';`, "missing.ts:3: Cannot find module './nowhere'"],
   ['rule.ts', 'model', variant('reedRow() {}'), /^rule.ts:5: percolator has no rule "reedRow"; it has .*$/],
+  ['async.ts', 'model', variant('async get() {}'), /^async.ts:5: the rule get cannot be async/],
   ['named.ts', 'model', 'export const model = 1;', /^named.ts has no default export/],
   ['empty.ts', 'model', '', /^empty.ts has no default export/],
   ['kind.ts', 'workload', variant(), /^the default export of kind.ts is not a workload: transaction/],
