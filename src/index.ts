@@ -1,7 +1,6 @@
 /** The public API. docs/api.md describes it; once released, every name here has to keep working. */
 export { percolator } from '../models/percolator';
 export { type Observation, type Observer, type Pipeline, withObservers } from '../models/percolator/observers';
-export type { PercolatorRules } from '../models/percolator/rules';
 export type * as Percolator from '../models/percolator/types';
 export { tikv } from '../models/tikv';
 export type * as Tikv from '../models/tikv/types';
