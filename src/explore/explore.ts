@@ -27,6 +27,8 @@ export interface ExploreOptions extends Limits, Partial<FaultBudget> {
   readonly symmetry?: boolean;
   /** @internal How many single states a reduced search stores before it turns to groups. */
   readonly groupAfter?: number;
+  /** Whether leases and timers can run out before the audit. The default is true. */
+  readonly expiries?: boolean;
   /** Sees one history, its audit included, for each distinct outcome. */
   readonly onOutcome?: (history: RunHistory, violation: Violation | undefined) => void;
   /** Whether to pass over violations, which then only `onOutcome` sees. Stuck states are still a failure. */
@@ -64,7 +66,7 @@ export function exploreWithin(meter: Meter, setup: Setup, options: ExploreOption
   const statesBefore = meter.states;
   for (;;) {
     try {
-      return search(meter, new Context(setup, assumptions), options, outcomes);
+      return search(meter, new Context(setup, assumptions, options.expiries), options, outcomes);
     } catch (thrown) {
       if (!(thrown instanceof BrokenAssumption)) throw thrown;
       meter.states = statesBefore;

@@ -9,9 +9,13 @@ export class Choices {
   readonly expiries: ExpiryStep[] = [];
   private readonly alive: string[] = [];
 
-  constructor(private readonly script: readonly boolean[]) {}
+  constructor(
+    private readonly script: readonly boolean[],
+    private readonly leasesCanEnd: boolean,
+  ) {}
 
   expires(lease: string, of: string): boolean {
+    if (!this.leasesCanEnd) return false;
     // A step takes no time, so what it has found alive stays alive.
     const name = `${of}'s ${lease}`;
     if (this.alive.includes(name)) return false;

@@ -48,6 +48,7 @@ export class Context {
   constructor(
     readonly setup: Setup,
     readonly assumptions: ReadonlySet<Assumption>,
+    readonly leasesCanEnd = true,
   ) {
     ({ system: this.system, clients: this.clients } = castOf(setup));
   }
@@ -85,7 +86,7 @@ export class Recorder implements Surroundings {
     private readonly actor: string,
     script: readonly boolean[],
   ) {
-    this.choices = new Choices(script);
+    this.choices = new Choices(script, context.leasesCanEnd);
   }
 
   notice(any: Notice): void {
