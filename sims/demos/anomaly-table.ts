@@ -1,6 +1,8 @@
 import { percolator } from '../../models/percolator';
+import { tikv } from '../../models/tikv';
 import { twoPhaseCommit } from '../../models/two-phase-commit';
-import { defineDemo, type EveryOrder, everyOrder, expectEqual, type Scene } from '../../src/scripting';
+import type { Settings } from '../../src/modelling';
+import { defineDemo, type EveryOrder, everyOrder, expectEqual, type Scene, type Stage } from '../../src/scripting';
 import { anomalyTests, seenIn } from './anomalies/tests';
 import { unprotected } from './anomalies/unprotected';
 
@@ -10,17 +12,31 @@ interface Column extends Pick<Scene, 'model' | 'settings'> {
   readonly allows: readonly string[];
 }
 
-const columns: readonly Column[] = [
+const models: readonly Column[] = [
   { label: 'no transactions', model: unprotected, allows: anomalyTests.map(({ name }) => name) },
   { label: 'percolator', model: percolator, allows: ['write skew'] },
   { label: 'two-phase-commit', model: twoPhaseCommit, allows: [] },
+];
+
+function tikvIn(mode: string, allows: readonly string[], settings: Settings = {}): Column {
+  return { label: mode, model: tikv, settings: { mode, ...settings }, allows };
+}
+
+const tikvModes: readonly Column[] = [
+  tikvIn('optimistic', ['write skew']),
+  tikvIn('pessimistic', ['lost update', 'write skew']),
+  tikvIn('pipelined', ['lost update', 'write skew']),
+  tikvIn('async-commit', ['write skew']),
+  // Over two regions it would commit asynchronously instead.
+  tikvIn('one-phase', ['write skew'], { tablets: 1 }),
 ];
 
 function survey({ label, model, settings }: Column): { possible: string[]; states: number } {
   const searches = new Map<string, EveryOrder>();
   const possible: string[] = [];
   for (const { name, transactions, shows } of anomalyTests) {
-    const search = searches.get(transactions.join(';')) ?? everyOrder({ model, settings, transactions });
+    const search =
+      searches.get(transactions.join(';')) ?? everyOrder({ model, settings, transactions }, { expiries: false });
     searches.set(transactions.join(';'), search);
     if (model !== unprotected) expectEqual(`what ${label} breaks in the test of ${name}`, search.broken, []);
     if (search.outcomes.some(({ history }) => shows(seenIn(history)))) possible.push(name);
@@ -28,31 +44,40 @@ function survey({ label, model, settings }: Column): { possible: string[]; state
   return { possible, states: [...searches.values()].reduce((sum, { states }) => sum + states, 0) };
 }
 
+/** Adds the table, and returns how many states it took. */
+function tabulate(stage: Stage, title: string, columns: readonly Column[]): number {
+  const surveys = columns.map(survey);
+  stage.table({
+    header: [title, ...columns.map(({ label }) => label)],
+    rows: anomalyTests.map(({ name }) => [
+      name,
+      ...surveys.map(({ possible }) => (possible.includes(name) ? 'POSSIBLE' : 'prevented')),
+    ]),
+  });
+  for (const [index, { label, allows }] of columns.entries()) {
+    expectEqual<readonly string[]>(`what ${label} allows`, surveys[index].possible, allows);
+  }
+  return surveys.reduce((sum, { states }) => sum + states, 0);
+}
+
 export const anomalyTable = defineDemo({
   name: 'anomaly-table',
   summary: 'which isolation anomalies each model prevents, computed by the explorer',
   tell(stage) {
-    const surveys = columns.map(survey);
-    const states = surveys.reduce((sum, each) => sum + each.states, 0);
-    stage.table({
-      header: ['', ...columns.map(({ label }) => label)],
-      rows: anomalyTests.map(({ name }) => [
-        name,
-        ...surveys.map(({ possible }) => (possible.includes(name) ? 'POSSIBLE' : 'prevented')),
-      ]),
-    });
+    const states = tabulate(stage, 'By model', models) + tabulate(stage, 'TiKV, by mode', tikvModes);
     stage.say(
-      `Each cell is a search of every order of steps and expiries for the two transactions below, ${states.toLocaleString('en-US')} ` +
-        'states in all. "Prevented" speaks of those two transactions, without crashes or lost messages. Only the reads ' +
-        'of committed transactions count. The first column is a control, which shows that every test can fire.',
+      'A pessimistic transaction locks a key when it writes it, at a fresh timestamp, so a plain read before that write ' +
+        'can be out of date. A locking read, as in "l a, w a", loses no update.',
+    );
+    stage.say(
+      `Each cell is a search of every order of steps of the two transactions below, ${states.toLocaleString('en-US')} ` +
+        'states in all. "Prevented" speaks of those two, without faults or expiries, and only the reads of committed ' +
+        'transactions count. "No transactions" is a control, which shows that every test can fire.',
     );
     stage.table({
-      header: ['', 'T1', 'T2', 'possible if'],
+      header: ['The tests', 'T1', 'T2', 'possible if'],
       rows: anomalyTests.map(({ name, transactions, sign }) => [name, ...transactions, sign]),
     });
-    for (const [index, { label, allows }] of columns.entries()) {
-      expectEqual<readonly string[]>(`what ${label} allows`, surveys[index].possible, allows);
-    }
-    return 'Snapshot isolation prevents all of these but write skew. Two-phase commit, which also locks what it read, prevents that too.';
+    return 'Snapshot isolation prevents all of these but write skew. Two-phase commit, which locks what it read, prevents that too. Pessimistic TiKV is not quite snapshot isolation.';
   },
 });

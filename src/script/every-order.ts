@@ -9,6 +9,8 @@ export interface FaultBudget {
   readonly crashes?: number;
   readonly drops?: number;
   readonly duplicates?: number;
+  /** Whether leases and timers can run out. The default is true; without them a search is much smaller. */
+  readonly expiries?: boolean;
 }
 
 export interface EveryOrder {
