@@ -18,8 +18,11 @@ test('a demo is narrated with its steps and cells', () => {
 test('the anomaly table is computed, and is on its page', () => {
   const result = percolab(['demo', 'anomaly-table', '--json']);
   expect(result.status, result.json.message).toBe(0);
-  const { header, rows } = pageOf(result).before[0];
-  const possibleIn = (model) => rows.filter((row) => row[header.indexOf(model)] === 'POSSIBLE').map(([name]) => name);
+  const possibleIn = (column) => {
+    const { header, rows } = pageOf(result).before.find((passage) => passage.header?.includes(column));
+    return rows.filter((row) => row[header.indexOf(column)] === 'POSSIBLE').map(([name]) => name);
+  };
+  expect(possibleIn('pessimistic')).toEqual(['lost update', 'write skew']);
   expect(possibleIn('no transactions')).toHaveLength(9);
   expect(possibleIn('percolator')).toEqual(['write skew']);
   expect(possibleIn('two-phase-commit')).toEqual([]);

@@ -64,6 +64,14 @@ test('everyOrder gives each outcome, and what is broken', () => {
   expect(outcomesOf({ drops: 1 })).toContain('unknown');
 });
 
+test('everyOrder can leave leases alone', () => {
+  const canAbort = (expiries) =>
+    everyOrder({ model: percolator, transactions: ['w a', 'r a'] }, { expiries }).outcomes.some(({ history }) =>
+      history.transactions.some(({ outcome }) => outcome === 'aborted'),
+    );
+  expect([canAbort(undefined), canAbort(false)]).toEqual([true, false]);
+});
+
 test('a cycle names the initial value that was read', () => {
   const run = script({
     model: percolator,

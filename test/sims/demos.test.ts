@@ -1,8 +1,11 @@
 import { expect, test } from 'vitest';
+import { tikv } from '../../models/tikv';
 import { demos } from '../../sims/demos';
+import { anomalyTests, seenIn } from '../../sims/demos/anomalies/tests';
 import { transfer } from '../../sims/demos/transfer';
 import { replay, stepsOf } from '../../src/replay/replay';
 import { tellDemo } from '../../src/script/demo';
+import { everyOrder } from '../../src/scripting';
 
 // The anomaly table takes longest, and test/cli/demo.test.ts runs it.
 const scripted = demos.filter(({ name }) => name !== 'anomaly-table');
@@ -19,6 +22,14 @@ test.each(scripted.map((demo) => [demo.name, demo]))(
     }
   },
 );
+
+test('as the anomaly table says, a locking read loses no update in pessimistic mode', () => {
+  const scene = { model: tikv, settings: { mode: 'pessimistic' }, transactions: ['l a, w a = 1', 'l a, w a = 2'] };
+  const lostUpdate = anomalyTests.find(({ name }) => name === 'lost update');
+  const seen = everyOrder(scene, { expiries: false }).outcomes.map(({ history }) => seenIn(history));
+  expect(seen.some(({ reads }) => reads(2)[0] === 1)).toBe(true);
+  expect(seen.some(lostUpdate.shows)).toBe(false);
+});
 
 // Peng and Dabek, "Large-scale Incremental Processing Using Distributed Transactions and Notifications", OSDI 2010.
 test("the transfer reproduces the paper's Figure 4, cell by cell", () => {
