@@ -106,7 +106,7 @@ class Rerun implements ClientSurroundings {
   /** Takes a step that is known already, without looking at what it does. */
   skim(input: Datum, script: readonly boolean[]): void {
     this.step = undefined;
-    this.choices = new Choices(script);
+    this.choices = new Choices(script, this.context.leasesCanEnd);
     this.advance(input);
   }
 
