@@ -16,6 +16,6 @@ export function along(path: readonly Int32Array[], space: Space, { firstActivity
     width: space.width,
     mustFinish: false,
     start: (successors) => space.start(narrowed(successors)),
-    expand: (state, successors) => space.expand(state, narrowed(successors)),
+    expand: (state, successors, number) => space.expand(state, narrowed(successors), number),
   };
 }

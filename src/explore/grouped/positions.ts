@@ -14,8 +14,6 @@ export interface Positions {
   /** In ascending order. */
   readonly members: readonly number[];
   readonly allCrashed: boolean;
-  /** A bit for each member, by its remainder: a quick way to see that one set is not within another. */
-  readonly sketch: number;
   /** The closures worked out so far, by view of the environment, and the masks of those views. */
   readonly closures: Map<number, Closure>;
   readonly masks: number[];
@@ -46,12 +44,13 @@ export function requirePlain(handling: Handling): void {
   if (!handling.isPlain || handling.isParked) throw new CannotGroup();
 }
 
-export function isWithin(part: Positions, whole: Positions): boolean {
-  if (part.sketch & ~whole.sketch || part.members.length > whole.members.length) return false;
+/** Both lists are in ascending order. */
+export function isWithin(part: readonly number[], whole: readonly number[]): boolean {
+  if (part.length > whole.length) return false;
   let at = 0;
-  for (const member of part.members) {
-    while (at < whole.members.length && whole.members[at] < member) at++;
-    if (whole.members[at] !== member) return false;
+  for (let index = 0; index < part.length; index++) {
+    while (at < whole.length && whole[at] < part[index]) at++;
+    if (at === whole.length || whole[at] !== part[index]) return false;
   }
   return true;
 }
@@ -61,6 +60,8 @@ const ascending = (a: number, b: number): number => a - b;
 export class PositionSets {
   private readonly known = new Interner<Positions>();
   readonly items: readonly Positions[] = this.known.items;
+  /** By id: a bit for each member, by its remainder. It is a quick way to see that one set is not within another. */
+  readonly sketches: number[] = [];
   /** By position: its place in the closure under way, if `stamps` has the current stamp. */
   private readonly places: number[] = [];
   private readonly stamps: number[] = [];
@@ -73,14 +74,15 @@ export class PositionSets {
 
   of(positions: number[]): Positions {
     const members = positions.sort(ascending).filter((position, at) => at === 0 || position !== positions[at - 1]);
-    return this.known.intern(members.join(), (id) => ({
+    const set = this.known.intern(members.join(), (id) => ({
       id,
       members,
       allCrashed: members.every((position) => position & 1),
-      sketch: members.reduce((bits, position) => bits | (1 << (position % 29)), 0),
       closures: new Map(),
       masks: [],
     }));
+    this.sketches[set.id] ??= members.reduce((bits, position) => bits | (1 << (position % 29)), 0);
+    return set;
   }
 
   /** The position after a change that began with `spent` faults. */

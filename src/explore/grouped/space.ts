@@ -2,7 +2,8 @@ import { FIRST_SERVER, FLAGS, LEDGER, type Parts, type Referee, SPENT_MASK } fro
 import type { Space, Standing, Successors } from '../search/search';
 import { StateStore } from '../search/store';
 import { type Environment, Environments } from './environments';
-import { CannotGroup, type Closure, isWithin, PositionSets, requirePlain } from './positions';
+import { LargestGroups } from './largest';
+import { CannotGroup, type Closure, PositionSets, requirePlain } from './positions';
 
 /**
  * Searches groups of states. A step that changes neither a server nor the ledger, such as a read, a poll or a
@@ -20,12 +21,9 @@ export class GroupSpace implements Space {
   private readonly sets: PositionSets;
   private readonly firstClient: number;
   private readonly environments: Environments;
-  /** The groups that agree on the servers, the ledger and the twins: for each, its faults and its clients' sets. */
-  private readonly sharedParts: StateStore;
-  private readonly kin: number[][] = [];
+  private readonly largest: LargestGroups;
   private readonly judged: StateStore;
   private readonly next: Int32Array;
-  private readonly key: Int32Array;
 
   constructor(
     private readonly parts: Parts,
@@ -35,10 +33,9 @@ export class GroupSpace implements Space {
     this.environments = new Environments(parts);
     this.sets = new PositionSets(parts, this.environments);
     this.firstClient = parts.firstActivity + 1;
-    this.sharedParts = new StateStore(parts.firstActivity);
+    this.largest = new LargestGroups(parts, this.sets);
     this.judged = new StateStore(this.width);
     this.next = new Int32Array(this.width);
-    this.key = new Int32Array(this.width);
   }
 
   start(successors: Successors): void {
@@ -53,9 +50,9 @@ export class GroupSpace implements Space {
     this.emit(group, successors);
   }
 
-  expand(group: Int32Array, successors: Successors): Standing {
+  expand(group: Int32Array, successors: Successors, number: number): Standing {
     const { parts, next } = this;
-    if (this.isSuperseded(group)) return 'open';
+    if (this.largest.isSuperseded(number)) return 'open';
     const environment = this.environments.of(group);
     const ledger = parts.ledgers.items[group[LEDGER]];
     const closures: Closure[] = [];
@@ -118,50 +115,19 @@ export class GroupSpace implements Space {
 
   private emit(group: Int32Array, successors: Successors): void {
     const { sets } = this;
-    const environment = this.environments.of(group);
-    let crashes = this.parts.budgets.left(environment.spent, 'crashes');
+    let crashes = this.parts.budgets.left(group[FLAGS] & SPENT_MASK, 'crashes');
     for (let word = this.firstClient; word < this.width; word++) {
-      const positions = sets.items[group[word]];
-      if (positions.allCrashed && --crashes < 0) return;
-      group[word] = sets.close(positions, environment).positions.id;
+      if (sets.items[group[word]].allCrashed && --crashes < 0) return;
     }
-    const kin = this.kinOf(group);
-    if (this.isCovered(group, kin, true)) return;
-    kin.push(group[FLAGS] & SPENT_MASK);
-    for (let word = this.firstClient; word < this.width; word++) kin.push(group[word]);
+    // A known group is closed, so if it covers these sets it covers their closures too.
+    if (this.largest.covers(group)) return;
+    const environment = this.environments.of(group);
+    for (let word = this.firstClient; word < this.width; word++) {
+      group[word] = sets.close(sets.items[group[word]], environment).positions.id;
+    }
+    // Closing drops crashed positions once the servers have spent the crashes, so a set may also have shrunk.
+    if (crashes === 0 && this.largest.covers(group)) return;
+    this.largest.add(group);
     successors.add(group, false);
-  }
-
-  /** A larger group may have been found while this one waited in the queue. */
-  private isSuperseded(group: Int32Array): boolean {
-    return this.isCovered(group, this.kinOf(group), false);
-  }
-
-  /** Whether a known group holds all the states of this one, and has spent no more faults. */
-  private isCovered(group: Int32Array, kin: readonly number[], orEqual: boolean): boolean {
-    const { sets, firstClient, width } = this;
-    const spent = group[FLAGS] & SPENT_MASK;
-    const offset = 1 - firstClient;
-    for (let at = kin.length - (width + offset); at >= 0; at -= width + offset) {
-      let isEqual = kin[at] === spent;
-      if (!isEqual && !this.parts.budgets.isNoMore(kin[at], spent)) continue;
-      let word = firstClient;
-      for (; word < width; word++) {
-        const other = kin[at + word + offset];
-        if (group[word] === other) continue;
-        isEqual = false;
-        if (!isWithin(sets.items[group[word]], sets.items[other])) break;
-      }
-      if (word === width && (orEqual || !isEqual)) return true;
-    }
-    return false;
-  }
-
-  private kinOf(group: Int32Array): number[] {
-    this.key.set(group);
-    this.key[FLAGS] &= ~SPENT_MASK;
-    const index = this.sharedParts.add(this.key);
-    if (index === this.kin.length) this.kin.push([]);
-    return this.kin[index];
   }
 }

@@ -25,7 +25,7 @@ const MAX_STATES = 150_000_000;
 const HEAP_SHARE = 0.75;
 /** The part of V8's heap limit that long-lived objects cannot use. */
 const YOUNG_HEAP_BYTES = 48 * 2 ** 20;
-const MEMORY_LOOK_MILLISECONDS = 50;
+const MEMORY_LOOK_MILLISECONDS = 100;
 const PROGRESS_MILLISECONDS = 1_000;
 
 /** Holds one search, or several in a row, to its limits. The clock only ever ends a search; it never steers one. */

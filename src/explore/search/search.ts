@@ -17,7 +17,8 @@ export interface Space {
   /** Whether every state must have a path without faults to a finished one. */
   readonly mustFinish: boolean;
   start(successors: Successors): void;
-  expand(state: Int32Array, successors: Successors): Standing;
+  /** States are numbered from 0, in the order in which they were first added. */
+  expand(state: Int32Array, successors: Successors, number: number): Standing;
 }
 
 export interface SearchResult {
@@ -79,7 +80,7 @@ export class Search implements Successors {
       }
       if (limit) return { states: Math.min(store.size, statesLeft), depth: Math.max(0, depth - 1), limit };
       this.current = index;
-      const standing = space.expand(store.read(index, state), this);
+      const standing = space.expand(store.read(index, state), this, index);
       if (standing === 'failed') return this.failure('failed', index, depth);
       if (!this.keepsEdges) continue;
       if (standing === 'finished') this.edges.push(FINISHED);
