@@ -76,10 +76,7 @@ export class Stepper implements Scheduler {
         parked ??= call;
         continue;
       }
-      if (call.state === 'reply') world.reply(call);
-      else if (call.state === 'lost') world.timeout(call);
-      else if (call.to.up) world.deliver(call);
-      else world.drop(call);
+      this.advance(call);
       return true;
     }
     const thread = this.longestIdle();
@@ -88,6 +85,15 @@ export class Stepper implements Scheduler {
     if (thread) world.wake(thread);
     else world.timeout(parked!);
     return true;
+  }
+
+  /** Takes the step that comes next for a call that is not parked, if no fault strikes it. */
+  advance(call: Call): void {
+    const { world } = this;
+    if (call.state === 'reply') world.reply(call);
+    else if (call.state === 'lost') world.timeout(call);
+    else if (call.to.up) world.deliver(call);
+    else world.drop(call);
   }
 
   private longestIdle(): Thread | undefined {

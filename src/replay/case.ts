@@ -4,7 +4,8 @@ import type { Step } from '../kernel/steps';
 import type { ScenarioSpec } from '../scenario/scenario';
 import type { Settings } from '../scenario/settings';
 import type { PlannedTransaction } from '../scenario/workload';
-import { stepsOf, type TracedRun } from './replay';
+import { replay, stepsOf, type TracedRun } from './replay';
+import { isStuck, stepsBeforeStandstill } from './stuck';
 
 export const CASE_FORMAT = 'percolab-case';
 export const CASE_VERSION = 1;
@@ -48,8 +49,13 @@ export function caseOf(run: TracedRun, spec: ScenarioSpec & { readonly model: st
     keys: setup.keys,
     initial: [...setup.initial],
     transactions: setup.transactions,
-    steps: stepsOf(run),
+    steps: stepsToSave(run),
   };
+}
+
+function stepsToSave(run: TracedRun): Step[] {
+  const steps = stepsBeforeStandstill(run);
+  return isStuck(run) && isStuck(replay(run.setup, steps)) ? steps : stepsOf(run);
 }
 
 /** JSON with a line for each transaction and each step, so that a change reads well as a diff. */

@@ -30,13 +30,13 @@ export function replay(
   watch?: (world: World) => void,
   watchAudit?: (world: World) => void,
 ): TracedRun {
-  return replayInto(new Trace(), setup, steps, watch, watchAudit);
+  return drive(setup, following(steps), new Trace(), watch, watchAudit);
 }
 
 /** Like `replay`, for a run that may never end: a model that loops is a violation, with the steps up to there. */
 export function replayWatched(setup: Setup, steps: readonly Step[]): TracedRun {
   const trace = new Trace();
-  const run = watched(setup.transactions.length, () => replayInto(trace, setup, steps));
+  const run = watched(setup.transactions.length, () => drive(setup, following(steps), trace));
   return run === HUNG ? hungRun(setup, trace) : run;
 }
 
@@ -44,10 +44,17 @@ export function hungRun(setup: Setup, { entries }: Trace): TracedRun {
   return { setup, entries, auditEntries: [], history: new Journal(setup.initial), violation: ENDLESS_LOOP };
 }
 
-function replayInto(
-  trace: Trace,
+function following(steps: readonly Step[]): (stepper: Stepper) => void {
+  return (stepper) => {
+    for (const step of steps) stepper.apply(step);
+  };
+}
+
+/** Like `replay`, with the steps chosen by `takeSteps`. */
+export function drive(
   setup: Setup,
-  steps: readonly Step[],
+  takeSteps: (stepper: Stepper) => void,
+  trace = new Trace(),
   watch?: (world: World) => void,
   watchAudit?: (world: World) => void,
 ): TracedRun {
@@ -61,7 +68,7 @@ function replayInto(
     execution.start();
     stepper.afterStep = watch && (() => watch(execution.world));
     stepper.afterStep?.();
-    for (const step of steps) stepper.apply(step);
+    takeSteps(stepper);
     violation = execution.conclude(stepper, auditTrace);
   } catch (thrown) {
     violation = modelError(thrown);

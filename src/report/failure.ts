@@ -2,8 +2,9 @@ import colors from 'picocolors';
 import { type Access, AUDIT_ID, isClosingTransaction, nameOf, type RunHistory, showValue } from '../history/run';
 import { isFault } from '../kernel/steps';
 import type { TracedRun } from '../replay/replay';
+import { isStuck } from '../replay/stuck';
 import { showTransaction } from '../scenario/operations';
-import { type StoryLine, storyOf } from './story';
+import { finalLoop, type StoryLine, storyOf } from './story';
 
 /** A run that could not be shrunk is cut to its end, where the failure is. */
 const MAX_FAILURE_LINES = 150;
@@ -41,10 +42,21 @@ function closingLines({ transactions }: RunHistory): string[] {
     });
 }
 
+/** A stuck run's last loop is told once, or it would crowd out the steps that led to it. */
+function storyLines(run: TracedRun): string[] {
+  const story = storyOf(run.entries, run.setup.model);
+  const width = 2 * String(run.entries.length).length + 1;
+  const loop = isStuck(run) ? finalLoop(story) : undefined;
+  if (loop === undefined) return story.map((line) => showLine(line, width));
+  return [
+    ...story.slice(0, loop.start + loop.length).map((line) => showLine(line, width)),
+    `  The steps from ${Number.parseInt(story[loop.start].number, 10)} on then repeat, up to step ${run.entries.length}.`,
+  ];
+}
+
 /** The transactions, the steps as a numbered story, and what the audit read. */
-export function showRun({ setup, entries, history }: TracedRun, most: number = Number.POSITIVE_INFINITY): string {
-  const story = storyOf(entries, setup.model);
-  const width = 2 * String(entries.length).length + 1;
+export function showRun(run: TracedRun, most: number = Number.POSITIVE_INFINITY): string {
+  const { setup, history } = run;
   const cells = (pairs: Iterable<readonly [string, Parameters<typeof showValue>[0]]>): string =>
     [...pairs]
       .slice(0, most)
@@ -63,10 +75,7 @@ export function showRun({ setup, entries, history }: TracedRun, most: number = N
       most,
     ),
     '',
-    ...lastOf(
-      story.map((line) => showLine(line, width)),
-      most,
-    ),
+    ...lastOf(storyLines(run), most),
     ...lastOf(closingLines(history), most),
     ...(audit?.accesses.length
       ? [

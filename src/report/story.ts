@@ -101,3 +101,17 @@ export function storyOf(entries: readonly TraceEntry[], model: Model, stepsBefor
   }
   return lines;
 }
+
+const LONGEST_LOOP = 60;
+
+/** The lines that a story ends by repeating, at least three times over. */
+export function finalLoop(story: readonly StoryLine[]): { start: number; length: number } | undefined {
+  const steps = story.map(({ entry }) => JSON.stringify(entry.step));
+  let earliest: { start: number; length: number } | undefined;
+  for (let length = 1; length <= LONGEST_LOOP; length++) {
+    let start = steps.length - length;
+    while (start > 0 && steps[start - 1] === steps[start - 1 + length]) start--;
+    if (steps.length - start >= 3 * length && start < (earliest?.start ?? steps.length)) earliest = { start, length };
+  }
+  return earliest;
+}

@@ -157,6 +157,18 @@ export function* resetSettings({ setup, steps }: Candidate): Iterable<Candidate>
   }
 }
 
+/** A named choice in place of an unusual number, where it has the same effect, since it is easier to read. */
+export function* nameSettings({ setup, steps }: Candidate): Iterable<Candidate> {
+  const { model, settings } = setup;
+  const numbers = (model.settings ?? []).filter((each) => !each.choices && settings[each.name] !== each.default);
+  for (const { name, choices = [] } of model.settings ?? []) {
+    for (const choice of choices) {
+      for (const number of numbers)
+        yield { setup: { ...setup, settings: { ...settings, [name]: choice, [number.name]: number.default } }, steps };
+    }
+  }
+}
+
 export function* simplifySetup({ setup, steps }: Candidate): Iterable<Candidate> {
   const edited = (edit: Partial<Setup>): Candidate => ({ setup: { ...setup, ...edit }, steps });
   const { transactions, settings } = setup;
@@ -203,6 +215,17 @@ export function loneSetups(setup: Setup): Setup[] {
   });
 }
 
+/** Gives transactions new ids, lists them by id, and numbers their clients in that order. */
+export function renumbered({ setup, steps }: Candidate, ids: ReadonlyMap<number, number>): Candidate {
+  const ordered = setup.transactions
+    .map((each) => ({ ...each, id: ids.get(each.id) ?? each.id }))
+    .sort((a, b) => a.id - b.id);
+  const clients = [...new Set(ordered.map(({ client }) => client))];
+  const transactions = ordered.map((each) => ({ ...each, client: clients.indexOf(each.client) + 1 }));
+  const names = new Map([...ids].map(([id, newId]) => [nameOf(id), nameOf(newId)]));
+  return renamed({ setup: { ...setup, transactions }, steps }, names, new Map());
+}
+
 /** Gives actors and keys new names, in the setup and the steps alike. */
 export function renamed(
   { setup, steps }: Candidate,
@@ -217,7 +240,8 @@ export function renamed(
     return { op: rest.op, key: ends[0], to: ends[1], value: rest.value };
   };
   const renameStep = (step: Step): Step => {
-    if ('of' in step) return { ...step, of: actorFor(step.of) };
+    // A lease may be named after a key, as "lock on b" is.
+    if ('of' in step) return { ...step, of: actorFor(step.of), lease: step.lease.replace(/\S+$/, keyFor) };
     if ('node' in step) return { ...step, node: actorFor(step.node) };
     return {
       ...step,

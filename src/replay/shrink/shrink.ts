@@ -1,11 +1,10 @@
-import { nameOf } from '../../history/run';
-import { isFault } from '../../kernel/steps';
-import type { TraceEntry } from '../../kernel/trace';
 import type { FaultKind } from '../../scenario/faults';
 import { keyNames } from '../../scenario/keys';
 import { allKeys, type Setup } from '../../scenario/scenario';
 import { watched } from '../../scenario/watchdog';
-import { replay, stepsOf, type TracedRun } from '../replay';
+import { drive, replay, type TracedRun } from '../replay';
+import { stepsBeforeStandstill } from '../stuck';
+import { followCatchingUp } from './catch-up';
 import * as edits from './edits';
 import { ScheduleSearch } from './schedules';
 import { isSimpler } from './size';
@@ -18,6 +17,7 @@ const STEPS_PER_RUN = 50;
 const STEPS_PER_DERIVED_KEY = 20;
 const MAX_LONE_SETUPS = 8;
 const TRIES_PER_LONE_SETUP = 200;
+const MAX_LOWER_NUMBER = 20;
 
 export interface ShrinkOptions {
   /** The faults that fresh schedules may use. */
@@ -40,7 +40,8 @@ export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
     shrinker.acceptAnyProperty();
     shrinker.edit();
     shrinker.reschedule();
-    shrinker.tidyNames(options.keepsKeys === true);
+    shrinker.renumberTransactions();
+    if (!options.keepsKeys) shrinker.renameKeys();
   });
   return shrinker.best;
 }
@@ -83,15 +84,17 @@ class Shrinker {
   edit(): void {
     for (let before: TracedRun | undefined; before !== this.best; ) {
       before = this.best;
-      this.apply(edits.simplifySetup);
-      this.apply(edits.removeTransactions);
-      this.apply(edits.removeFaults);
-      this.apply(edits.removeOperations);
+      const removals = [edits.simplifySetup, edits.removeTransactions, edits.removeFaults, edits.removeOperations];
+      for (const pass of removals) this.apply(pass, true);
+      if (before !== this.best) continue;
+      // Once more under plain replay, which is what the result is promised to be minimal for.
+      for (const pass of removals) this.apply(pass);
       if (before !== this.best) continue;
       this.apply(edits.rewriteOperations);
       if (this.best.setup.transactions.length <= edits.FEW_TRANSACTIONS) {
         this.apply(edits.mergeTransactions);
         this.apply(edits.mergeKeys);
+        this.apply(edits.nameSettings);
       }
       this.apply(edits.removeDetours);
       this.apply(edits.removeSteps);
@@ -123,39 +126,40 @@ class Shrinker {
     }
   }
 
-  /** Numbers the transactions in the order in which they begin, and names the keys from `a`. */
-  tidyNames(keepsKeys: boolean): void {
+  /** Numbers the transactions in the order in which they begin or, if the model minds their numbers, as low as it can. */
+  renumberTransactions(): void {
     const { setup, history } = this.best;
     const planned = setup.transactions.map(({ id }) => id);
     const order = [...new Set([...history.transactions.map(({ id }) => id), ...planned])].filter((id) =>
       planned.includes(id),
     );
-    const letters = keyNames(setup.keys.length);
-    const keys = new Map(keepsKeys || setup.workload ? [] : setup.keys.map((key, index) => [key, letters[index]]));
-    const candidate = edits.renamed(
-      this.current(),
-      new Map(order.map((id, index) => [nameOf(id), nameOf(index + 1)])),
-      keys,
-    );
-    const ordered = order.map((id) => candidate.setup.transactions.find((each) => each.id === id)!);
-    const clients = [...new Set(ordered.map(({ client }) => client))];
-    const transactions = ordered.map((each, index) => ({
-      ...each,
-      id: index + 1,
-      client: clients.indexOf(each.client) + 1,
-    }));
-    const run = replay({ ...candidate.setup, transactions }, candidate.steps);
-    if (run.violation?.property === this.best.violation!.property && !isSimpler(this.best, run)) this.best = run;
+    if (this.keepIfNoWorse(edits.renumbered(this.current(), new Map(order.map((id, index) => [id, index + 1])))))
+      return;
+    for (const id of order.slice(0, edits.FEW_TRANSACTIONS)) {
+      for (let lower = 1; lower < Math.min(id, MAX_LOWER_NUMBER); lower++) {
+        if (this.best.setup.transactions.some((each) => each.id === lower)) continue;
+        if (this.keepIfNoWorse(edits.renumbered(this.current(), new Map([[id, lower]])))) break;
+      }
+    }
+  }
+
+  /** Names the keys from `a`, unless a workload gives them a meaning. */
+  renameKeys(): void {
+    const { keys, workload } = this.best.setup;
+    if (workload) return;
+    const letters = keyNames(keys.length);
+    this.keepIfNoWorse(edits.renamed(this.current(), new Map(), new Map(keys.map((key, at) => [key, letters[at]]))));
+  }
+
+  private keepIfNoWorse({ setup, steps }: edits.Candidate): boolean {
+    const run = replay(setup, steps);
+    if (run.violation?.property !== this.best.violation!.property || isSimpler(this.best, run)) return false;
+    this.best = run;
+    return true;
   }
 
   private current(): edits.Candidate {
-    const { setup, entries, violation } = this.best;
-    const steps = stepsOf(this.best);
-    if (violation!.property !== 'progress' || violation!.transactions.length === 0) return { setup, steps };
-    // A stuck client's polls are left out, or each replay would add its own to those of the last.
-    const matters = ({ step, notices }: TraceEntry): boolean =>
-      (isFault(step) && step.do !== 'expire') || notices.some(({ type }) => type !== 'probe');
-    return { setup, steps: steps.slice(0, entries.findLastIndex(matters) + 1) };
+    return { setup: this.best.setup, steps: stepsBeforeStandstill(this.best) };
   }
 
   private tryFresh(schedules: Iterable<edits.Candidate['steps']>, setup: edits.Candidate['setup']): boolean {
@@ -164,22 +168,22 @@ class Shrinker {
   }
 
   /** After a gain the pass goes on from the same place in its new list of edits, rather than from the start. */
-  private apply(pass: edits.Pass): void {
+  private apply(pass: edits.Pass, catchesUp = false): void {
     for (let skip = 0, gained = true; gained; ) {
       gained = false;
       let position = 0;
       for (const candidate of pass(this.current())) {
         if (this.editBudget <= 0) return;
         if (position++ < skip) continue;
-        gained = this.consider(candidate);
+        gained = this.consider(candidate, catchesUp);
         if (gained) break;
       }
       skip = position - 1;
     }
   }
 
-  private consider({ setup, steps }: edits.Candidate): boolean {
-    const run = replay(setup, steps);
+  private consider({ setup, steps }: edits.Candidate, catchesUp = false): boolean {
+    const run = catchesUp ? drive(setup, (stepper) => followCatchingUp(stepper, steps)) : replay(setup, steps);
     this.editBudget -= Math.max(steps.length, run.entries.length) + overhead(setup);
     if (!this.isSameFailure(run) || !isSimpler(run, this.best)) return false;
     // An edit can itself break a workload's invariant. It then breaks even when transactions run one at a time.

@@ -23,6 +23,7 @@ function sizeOf({ setup, entries }: TracedRun): number[] {
     entries.filter(({ step }) => isFault(step)).length,
     setup.keys.length,
     unusualSettings.length,
+    unusualSettings.filter(({ choices }) => choices === undefined).length,
     entries.length,
     transactions.length - new Set(transactions.map(({ client }) => client)).size,
     setup.initial.size + (setup.workload ? 1 : 0) + Number(settings.tablets),
