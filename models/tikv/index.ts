@@ -12,7 +12,7 @@ import { FIRST_TIMESTAMP, storeServer } from './store/server';
 import type { Cluster, Placement } from './types';
 
 function deploy({ settings, keys, initial }: Blueprint<TikvRules>): Deployment<TikvRules, Cluster> {
-  const styles = stylesOf(String(settings.mode), Number(settings.mix));
+  const styles = stylesOf(settings);
   const stores = splitKeys(keys, Number(settings.tablets)).map(
     (range, index): Placement => ({
       address: `store-${index + 1}`,
@@ -62,6 +62,7 @@ export const tikv: Model<TikvRules, Cluster> = defineModel<TikvRules, Cluster>({
   probes,
   invariants: [{ name: 'records-agree', check: checkRecordsAgree }],
   idleRequests: ['txn_heart_beat'],
+  kindOf: (transaction, settings) => Object.values(styleOf(stylesOf(settings), transaction)).join(' '),
   deploy,
   begin,
   describe,

@@ -1,4 +1,4 @@
-import type { Scope } from '../../src/modelling';
+import type { Blueprint, Scope } from '../../src/modelling';
 
 /** How one transaction locks and commits. */
 export interface Style {
@@ -23,7 +23,7 @@ const MIX_OF_MODE: Readonly<Record<string, number>> = {
 export const MODES: readonly string[] = [...Object.keys(MIX_OF_MODE), 'mixed'];
 
 /** The styles that T1, T2 and so on take in turn. A digit 0 counts as 1. */
-export function stylesOf(mode: string, mix: number): Style[] {
+export function stylesOf({ mode, mix }: Blueprint<unknown>['settings']): Style[] {
   return [...String(MIX_OF_MODE[mode] ?? mix)].map((digit) => STYLES[Math.max(0, Number(digit) - 1)]);
 }
 
@@ -34,5 +34,5 @@ export function styleOf(styles: readonly Style[], transaction: string): Style {
 
 /** Whether some transaction of the scenario can run in such a style. */
 export function mayRun(scope: Scope, test: (style: Style) => boolean): boolean {
-  return scope.may('mode', (mode) => scope.may('mix', (mix) => stylesOf(String(mode), Number(mix)).some(test)));
+  return scope.may('mode', (mode) => scope.may('mix', (mix) => stylesOf({ mode, mix }).some(test)));
 }

@@ -86,7 +86,7 @@ function fixByLocking(stage: Stage): void {
   run.proceed('T1');
 
   run.say('A locking read sees the newest commit, not the snapshot. Bob finds Alice gone and stays, with no abort.');
-  run.proceed('T2');
+  run.wake('T2').proceed('T2');
   expectEqual('what T2 has read', Object.fromEntries(run.reads('T2')), { Alice: OFF_CALL, Bob: ON_CALL });
   expectEqual("T2's outcome", run.outcome('T2'), 'committed');
   expectEqual('the rota', run.finish().final, { Alice: OFF_CALL, Bob: ON_CALL });

@@ -5,10 +5,11 @@ import { Random } from '../scenario/random';
 import { plainSetup, type Scenario, type Setup } from '../scenario/scenario';
 import type { SettingValue } from '../scenario/settings';
 import type { Operation, Workload } from '../scenario/workload';
+import { likenessOf } from './protocol/twins';
 
 type Transactions = readonly (readonly Operation[])[];
 
-const SMALL = { transactions: 3, operations: 5, keys: 2, operationsWithDeletesAndScans: 3 } as const;
+const SMALL = { transactions: 3, operations: 5, keys: 2, operationsWithRareOnes: 3 } as const;
 const DRAWS = 12;
 const DRAWN_TRANSACTIONS = 2;
 
@@ -38,16 +39,20 @@ function textOf(transactions: Transactions): string {
 }
 
 /** Every small workload, smallest first. Of those that differ only in order, or by swapping the keys, one. */
-export function* smallWorkloads(maxTransactions: number, keyCount: number): Generator<Transactions> {
+export function* smallWorkloads(
+  maxTransactions: number,
+  keyCount: number,
+  lockingReads = false,
+): Generator<Transactions> {
   const keys = keyNames(keyCount);
   const onEachKey = (op: string): Operation[] => keys.map((key) => ({ op, key }));
   const common = [...onEachKey('w'), ...onEachKey('r')];
-  const rare = [...onEachKey('d'), { op: 's', key: keys[0], to: keys.at(-1) }];
+  const rare = [...onEachKey('d'), { op: 's', key: keys[0], to: keys.at(-1) }, ...(lockingReads ? onEachKey('l') : [])];
   const mirror = (operation: Operation): Operation =>
     operation.op === 's' ? operation : { ...operation, key: keys.at(-1 - keys.indexOf(operation.key!)) };
   const seen = new Set<string>();
   for (let operations = 1; operations <= SMALL.operations; operations++) {
-    const alphabet = operations <= SMALL.operationsWithDeletesAndScans ? [...common, ...rare] : common;
+    const alphabet = operations <= SMALL.operationsWithRareOnes ? [...common, ...rare] : common;
     for (let count = 1; count <= Math.min(maxTransactions, operations); count++) {
       for (const transactions of combinations(alphabet, count, operations, operations)) {
         if (seen.has(textOf(transactions))) continue;
@@ -116,6 +121,25 @@ function smallBounds({ settings }: Scenario): [transactions: number, keys: numbe
   return [Math.min(transactions, SMALL.operations), Math.min(Number(settings.keys ?? SMALL.keys), SMALL.operations)];
 }
 
+function permutations<Item>(items: readonly Item[]): Item[][] {
+  if (items.length === 0) return [[]];
+  return items.flatMap((first, at) => permutations(items.toSpliced(at, 1)).map((rest) => [first, ...rest]));
+}
+
+/** The order of transactions matters only to a model that tells them apart by name. */
+function distinctOrders(scenario: Scenario, transactions: Transactions): Iterable<Setup> {
+  const distinct = new Map<string, Setup>();
+  for (const order of scenario.model.kindOf ? permutations(transactions) : [transactions]) {
+    const setup = plainSetup(scenario, order);
+    const likeness = setup.transactions
+      .map((each) => likenessOf(setup, each))
+      .sort()
+      .join();
+    if (!distinct.has(likeness)) distinct.set(likeness, setup);
+  }
+  return distinct.values();
+}
+
 /** The setups that `explore` checks: the given transactions, a few draws of one workload, or every small workload. */
 export function* setupsOf(scenario: Scenario): Generator<Setup> {
   const { transactions, workloads } = scenario;
@@ -124,9 +148,9 @@ export function* setupsOf(scenario: Scenario): Generator<Setup> {
   } else if (workloads.length === 1) {
     yield* workloadSetups(scenario, workloads[0]);
   } else {
-    for (const small of smallWorkloads(...smallBounds(scenario))) {
+    for (const small of smallWorkloads(...smallBounds(scenario), scenario.model.lockingReads)) {
       for (const initial of initialChoices(scenario)) {
-        yield plainSetup({ ...scenario, settings: { ...scenario.settings, initial } }, small);
+        yield* distinctOrders({ ...scenario, settings: { ...scenario.settings, initial } }, small);
       }
     }
   }
@@ -144,6 +168,7 @@ export function describeSetups(scenario: Scenario): string {
   }
   if (workloads.length === 1) return `the distinct ones among ${DRAWS} small draws from ${workloads[0].name}`;
   const [count, keys] = smallBounds(scenario);
-  const size = `${SMALL.operations} reads and writes in all (${SMALL.operationsWithDeletesAndScans} operations with deletes and scans)`;
+  const rare = scenario.model.lockingReads ? 'deletes, scans and locking reads' : 'deletes and scans';
+  const size = `${SMALL.operations} reads and writes in all (${SMALL.operationsWithRareOnes} operations with ${rare})`;
   return `every workload with transactions up to ${count}, keys up to ${keys}, and up to ${size}`;
 }

@@ -122,6 +122,11 @@ export interface Model<Rules extends object = object, Cluster = unknown> {
   readonly closingJob?: Job<Rules, Cluster>;
   /** Keys that the model keeps beside the workload's, such as an index. They are deployed and audited like the rest. */
   derivedKeys?(keys: readonly string[]): readonly string[];
+  /**
+   * Needed if transactions behave differently by their names, such as `T2`. The explorer takes only those of one kind
+   * to be interchangeable.
+   */
+  kindOf?(transaction: string, settings: Settings): string;
   deploy(blueprint: Blueprint<Rules>): Deployment<Rules, Cluster>;
   /** `name` is the transaction's, such as `T2`. */
   begin(client: Client<Rules, Cluster>, name: string): Process<Transaction | Aborted>;
