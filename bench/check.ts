@@ -1,7 +1,6 @@
 /** Reading and judging large histories: `node dist/bench/check.js`. All times are CPU time, user plus system. */
-import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
-import { tmpdir } from 'node:os';
+import { execFileSync } from 'node:child_process';
+import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
@@ -11,6 +10,7 @@ import { parseHistory } from '../src/history/jepsen/read';
 import { formatHistory } from '../src/history/jepsen/write';
 import type { Level } from '../src/history/levels';
 import type { ObservedOperation, ObservedTransaction } from '../src/history/observed';
+import { inScratchFolder, measurePercolab } from './command';
 
 const DEFAULTS = {
   seed: 1,
@@ -107,22 +107,11 @@ function expectPass(...call: Parameters<typeof checkIsolation>): void {
   if (verdict !== 'pass') throw new Error(`a correct store's history was judged "${verdict}" at ${call[1]}`);
 }
 
-/** The whole command in a process of its own, which reports what it used as it exits. */
-function runCommand(file: string): { seconds: number; megabytes: number } {
-  const probe = `${file}.cjs`;
-  writeFileSync(probe, 'process.on("exit", () => console.error(JSON.stringify(process.resourceUsage())));');
-  const command = [join(__dirname, '../src/cli/main.js'), 'check', file, '--level', 'snapshot-isolation'];
-  const { status, stderr } = spawnSync(process.execPath, ['--require', probe, ...command], { encoding: 'utf8' });
-  if (status !== 0) throw new Error(`check exited with ${status}: ${stderr}`);
-  const { userCPUTime, systemCPUTime, maxRSS } = JSON.parse(stderr);
-  return { seconds: (userCPUTime + systemCPUTime) / 1e6, megabytes: maxRSS / 1024 };
-}
-
 function measureLargeLists(folder: string): void {
   const [small, large] = [100_000, 1_000_000].map((transactions) => {
     const file = join(folder, `${transactions}.edn`);
     writeFileSync(file, formatHistory(record({ transactions, keys: 100 }).history, 'edn'));
-    const { seconds, megabytes } = runCommand(file);
+    const { cpuSeconds: seconds, megabytes } = measurePercolab('check', file, '--level', 'snapshot-isolation');
     // With no collector threads, so that this is the cost on one core.
     const alone = Number(execFileSync(process.execPath, ['--single-threaded-gc', __filename, file]));
     console.log(
@@ -176,12 +165,7 @@ function measureCheckAlone(file: string): void {
 
 if (require.main === module && process.argv.length > 2) measureCheckAlone(process.argv[2]);
 else if (require.main === module) {
-  const folder = mkdtempSync(join(tmpdir(), 'percolab-bench-'));
-  try {
-    measureSmallHistories();
-    measureSearch();
-    measureLargeLists(folder);
-  } finally {
-    rmSync(folder, { recursive: true });
-  }
+  measureSmallHistories();
+  measureSearch();
+  inScratchFolder(measureLargeLists);
 }

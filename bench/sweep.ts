@@ -9,12 +9,12 @@ import { Random } from '../src/scenario/random';
 import { FaultPlan } from '../src/simulate/fault-plan';
 import { Network } from '../src/simulate/network';
 import { runRange } from '../src/sweep/range';
+import { measurePercolab, whole } from './command';
 import { cpuSeconds, fakeTimersMessagesPerSecond, NODES } from './peer';
 
 const ROUNDS = 5;
 const SEEDS_PER_ROUND = 6_000;
 const SCALING_SEEDS = 60_000;
-const CLI = require.resolve('../src/cli/main');
 
 type Echo = Address<{ ping: { request: object; reply: number } }>;
 
@@ -63,9 +63,7 @@ function inChild<Result>(part: string): Result {
 }
 
 function wallSeconds(...args: string[]): number {
-  const start = performance.now();
-  execFileSync(process.execPath, [CLI, ...args], { stdio: 'ignore' });
-  return (performance.now() - start) / 1000;
+  return measurePercolab(...args).wallSeconds;
 }
 
 function median<Item>(measure: (round: number) => Item, by: (item: Item) => number = Number): Item {
@@ -90,7 +88,6 @@ const PARTS: Record<string, () => unknown> = {
 };
 
 function report(): void {
-  const whole = (number: number): string => Math.round(number).toLocaleString('en-US');
   const peer = inChild<number>('peer');
   const kernel = inChild<number>('kernel');
   const { steps, commits, idleShare } = inChild<ReturnType<typeof sweepRates>>('sweep');

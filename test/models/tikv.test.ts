@@ -60,7 +60,7 @@ test('an async commit must fence a refused key before it reports an abort', () =
     }),
   });
   // T1 meets T2's pessimistic lock, which then goes without leaving a record.
-  const scene = { settings: { mix: 42 }, transactions: ['w a', 'l a, abort'] };
+  const scene = { settings: { mix: 72 }, transactions: ['w a', 'l a, abort'] };
   expect(everyOrder({ ...scene, model: trusting }, { duplicates: 1 }).broken).toContain('truthful-outcome');
   expect(everyOrder({ ...scene, model }, { duplicates: 1 }).broken).toEqual([]);
 });

@@ -1,0 +1,63 @@
+/** The explorer beside Spin, and on Percolator: `node dist/bench/explore.js`. */
+import { execFileSync, spawnSync } from 'node:child_process';
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { inScratchFolder, measure, measurePercolab, type Usage, whole } from './command';
+
+const PARTICIPANTS = 8;
+const ROUNDS = 3;
+/** The machine of `two-phase-abstract` in Promela, with `N` participants. It is not part of this project. */
+const PROMELA = resolve(process.env.TWO_PHASE_PROMELA ?? '../shared/peers/twophase.pml');
+
+type Search = Usage & { readonly states: number };
+
+function explore(...args: string[]): Search {
+  const usage = measurePercolab('explore', '--json', ...args);
+  return { ...usage, states: JSON.parse(usage.output).states };
+}
+
+function exploreAbstract(): Search {
+  return explore('--model', 'two-phase-abstract', '--set', `participants=${PARTICIPANTS}`, '--no-reduce');
+}
+
+function show(name: string, { states, wallSeconds, cpuSeconds, megabytes }: Search): void {
+  const time = `${wallSeconds.toFixed(1)} s, ${cpuSeconds.toFixed(1)} s of CPU`;
+  console.log(`${name.padEnd(46)}${whole(states)} states, ${time}, ${whole(megabytes)} MB`);
+}
+
+function median(searches: Search[]): Search {
+  return searches.sort((a, b) => a.cpuSeconds - b.cpuSeconds)[searches.length >> 1];
+}
+
+/** The two take turns, so that both meet the same noise. Compiling Spin's verifier is not counted. */
+function compareWithSpin(folder: string): void {
+  execFileSync('spin', [`-DN=${PARTICIPANTS}`, '-a', PROMELA], { cwd: folder });
+  execFileSync('gcc', ['-O2', '-w', '-DSAFETY', '-DNOREDUCE', '-o', 'pan', 'pan.c'], { cwd: folder });
+  const rounds = Array.from({ length: ROUNDS }, () => {
+    const usage = measure('./pan', ['-m100', '-w22'], folder);
+    const states = Number(/([\d.e+]+) states, stored/.exec(usage.output)![1]);
+    return { spin: { ...usage, states }, ours: exploreAbstract() };
+  });
+  const [spin, ours] = [median(rounds.map((round) => round.spin)), median(rounds.map((round) => round.ours))];
+  if (spin.states !== ours.states) throw new Error(`Spin counts ${spin.states} states, and percolab ${ours.states}`);
+  show(`Spin, ${PARTICIPANTS} participants`, spin);
+  show(`two-phase-abstract, ${PARTICIPANTS} participants`, ours);
+  console.log(`${''.padEnd(46)}${(ours.cpuSeconds / spin.cpuSeconds).toFixed(2)} times Spin's CPU time`);
+}
+
+function transactions(...texts: string[]): string[] {
+  return texts.flatMap((text) => ['--txn', text]);
+}
+
+if (existsSync(PROMELA) && !spawnSync('spin', ['-V']).error) {
+  inScratchFolder(compareWithSpin);
+} else {
+  console.log(`No ratio to Spin: it needs spin, gcc and ${PROMELA} (or TWO_PHASE_PROMELA).`);
+  show(`two-phase-abstract, ${PARTICIPANTS} participants`, exploreAbstract());
+}
+show(
+  '2 transactions on 2 keys, a crash and a drop',
+  explore(...transactions('r a, r b, w a, w b', 'r b, r a, w b, w a'), '--crashes', '1', '--drops', '1'),
+);
+const rotated = ['abc', 'bca', 'cab'].map((keys) => [...'rw'].flatMap((op) => [...keys].map((key) => `${op} ${key}`)));
+show('3 transactions on 3 keys, a crash', explore(...transactions(...rotated.map(String)), '--crashes', '1'));
