@@ -1,4 +1,4 @@
-import type { Blueprint, Scope } from '../../src/modelling';
+import type { Scope, Settings } from '../../src/modelling';
 
 /** How one transaction locks and commits. */
 export interface Style {
@@ -23,7 +23,7 @@ const MIX_OF_MODE: Readonly<Record<string, number>> = {
 export const MODES: readonly string[] = [...Object.keys(MIX_OF_MODE), 'mixed'];
 
 /** The styles that T1, T2 and so on take in turn. A digit 0 counts as 1. */
-export function stylesOf({ mode, mix }: Blueprint<unknown>['settings']): Style[] {
+export function stylesOf({ mode, mix }: Settings): Style[] {
   return [...String(MIX_OF_MODE[mode] ?? mix)].map((digit) => STYLES[Math.max(0, Number(digit) - 1)]);
 }
 
