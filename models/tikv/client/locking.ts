@@ -64,8 +64,9 @@ function* tryStatement(
   const rest = Array.isArray(lead) ? yield* rules.lockKeys(client, attempt, keys.slice(isFirst ? 1 : 0), true) : lead;
   if (Array.isArray(rest)) return { status: 'locked', primary, forUpdateTs, found: [...(lead as Found), ...rest] };
 
-  if (keys.length > 1 || rest.status === 'failed')
-    client.spawn('release', rules.release, { keys, startTs, forUpdateTs });
+  const asked = Array.isArray(lead) ? keys : [primary];
+  const mayHold = rest.status === 'failed' ? asked : without(asked, [rest.key]);
+  if (mayHold.length > 0) client.spawn('release', rules.release, { keys: mayHold, startTs, forUpdateTs });
   // Starting again ends a deadlock only if it frees every lock that the transaction holds.
   if (rest.status === 'failed' || (rest.status === 'deadlock' && (!isFirst || hasDeadlocked))) return 'aborted';
   client.probe(isFirst && rest.key !== primary ? 'primary changed' : 'statement retried');

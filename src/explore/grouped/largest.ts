@@ -12,7 +12,6 @@ export class LargestGroups {
   private readonly entries: number[][] = [];
   private readonly superseded: boolean[] = [];
   private readonly key: Int32Array;
-  private readonly firstClient: number;
   private readonly stride: number;
   /** The last group asked about, as an entry, and its kin. */
   private readonly candidate: number[];
@@ -21,11 +20,11 @@ export class LargestGroups {
   constructor(
     private readonly parts: Parts,
     private readonly sets: PositionSets,
+    private readonly firstSet: number,
   ) {
     this.families = new StateStore(parts.firstActivity);
     this.key = new Int32Array(parts.firstActivity);
-    this.firstClient = parts.firstActivity + 1;
-    this.stride = FIRST_SET + parts.width - this.firstClient;
+    this.stride = FIRST_SET + parts.width - this.firstSet;
     this.candidate = Array.from({ length: this.stride }, () => 0);
   }
 
@@ -55,14 +54,14 @@ export class LargestGroups {
   }
 
   private consider(group: Int32Array): void {
-    const { key, candidate, firstClient } = this;
+    const { key, candidate, firstSet } = this;
     for (let word = 0; word < key.length; word++) key[word] = group[word];
     key[FLAGS] &= ~SPENT_MASK;
     const family = this.families.add(key);
     if (family === this.entries.length) this.entries.push([]);
     this.kin = this.entries[family];
     candidate[SPENT] = group[FLAGS] & SPENT_MASK;
-    for (let word = firstClient; word < group.length; word++) candidate[FIRST_SET + word - firstClient] = group[word];
+    for (let word = firstSet; word < group.length; word++) candidate[FIRST_SET + word - firstSet] = group[word];
   }
 
   private isCovered(small: readonly number[], at: number, large: readonly number[], largeAt: number): boolean {

@@ -85,8 +85,14 @@ export class PositionSets {
     return set;
   }
 
+  /** The positions of processes that have just started, which nobody may have noticed. */
+  ofStarts(starts: readonly Change[], spent: number): Positions {
+    if (starts.some(({ shared }) => shared.id !== 0)) throw new CannotGroup();
+    return this.of(starts.map((change) => this.after(change, 0, spent)));
+  }
+
   /** The position after a change that began with `spent` faults. */
-  after(change: Change, from: number, spent: number): number {
+  private after(change: Change, from: number, spent: number): number {
     const { budgets } = this.parts;
     if (change.error) throw new CannotGroup();
     return (

@@ -11,22 +11,25 @@ export function mayRecur({ activities, moves, servers }: Parts): boolean {
   for (const from of activities.items) moves.eachKnown(from, ({ activity }) => graph.addEdge(from.id, activity.id, 0));
   const component = graph.components();
 
-  const repeatedRequests = new Set<number>();
+  const repeatedResponses = new Map<number, Set<number>>();
   let repeatsNotice = false;
   for (const from of activities.items) {
-    moves.eachKnown(from, ({ activity, shared }, delivery) => {
+    moves.eachKnown(from, ({ activity, shared }, exchange) => {
       if (activity !== from && (component[from.id] === NONE || component[from.id] !== component[activity.id])) return;
       repeatsNotice ||= shared.id !== 0;
-      if (delivery) repeatedRequests.add(delivery.message.request.id);
+      if (exchange === undefined) return;
+      const { request, response } = exchange;
+      repeatedResponses.set(request, (repeatedResponses.get(request) ?? new Set<number>()).add(response));
     });
   }
 
   graph.reset(servers.items.length);
   for (const data of servers.items) {
     for (const [request, handlings] of data.handlings) {
-      if (!repeatedRequests.has(request)) continue;
-      for (const { next, shared } of handlings)
-        if (next !== data || shared.id !== 0) graph.addEdge(data.id, next.id, 0);
+      for (const { next, shared, response } of handlings) {
+        const isNoticed = next !== data || shared.id !== 0;
+        if (isNoticed && repeatedResponses.get(request)?.has(response.id)) graph.addEdge(data.id, next.id, 0);
+      }
     }
   }
   return repeatsNotice || graph.sort() !== NONE;

@@ -1,4 +1,5 @@
 import { FIRST_SERVER, FLAGS, LEDGER, type Parts, type Referee, SPENT_MASK } from '../protocol/parts';
+import type { ServerFault } from '../protocol/servers';
 import type { Space, Standing, Successors } from '../search/search';
 import { StateStore } from '../search/store';
 import { type Environment, Environments } from './environments';
@@ -19,7 +20,8 @@ export class GroupSpace implements Space {
   readonly width: number;
   readonly mustFinish = false;
   private readonly sets: PositionSets;
-  private readonly firstClient: number;
+  /** The first word that holds a set of positions. The servers' own processes have one only in models that start any. */
+  private readonly firstSet: number;
   private readonly environments: Environments;
   private readonly largest: LargestGroups;
   private readonly judged: StateStore;
@@ -32,8 +34,9 @@ export class GroupSpace implements Space {
     this.width = parts.width;
     this.environments = new Environments(parts);
     this.sets = new PositionSets(parts, this.environments);
-    this.firstClient = parts.firstActivity + 1;
-    this.largest = new LargestGroups(parts, this.sets);
+    const serversWork = parts.activities.items.some(({ client, isIdle }) => client === undefined && !isIdle);
+    this.firstSet = parts.firstActivity + (serversWork ? 0 : 1);
+    this.largest = new LargestGroups(parts, this.sets, this.firstSet);
     this.judged = new StateStore(this.width);
     this.next = new Int32Array(this.width);
   }
@@ -41,11 +44,10 @@ export class GroupSpace implements Space {
   start(successors: Successors): void {
     const { parts, sets } = this;
     const group = parts.blank();
-    group[parts.firstActivity] = parts.activities.idle(undefined).id;
-    for (let word = this.firstClient; word < this.width; word++) {
-      const starts = parts.clientStarts(word - this.firstClient);
-      if (starts.some(({ shared }) => shared.id !== 0)) throw new CannotGroup();
-      group[word] = sets.of(starts.map((change) => sets.after(change, 0, 0))).id;
+    const idle = parts.activities.idle(undefined).id;
+    group[parts.firstActivity] = this.firstSet === parts.firstActivity ? sets.of([2 * idle]).id : idle;
+    for (let word = parts.firstActivity + 1; word < this.width; word++) {
+      group[word] = sets.ofStarts(parts.clientStarts(word - parts.firstActivity - 1), 0).id;
     }
     this.emit(group, successors);
   }
@@ -56,7 +58,7 @@ export class GroupSpace implements Space {
     const environment = this.environments.of(group);
     const ledger = parts.ledgers.items[group[LEDGER]];
     const closures: Closure[] = [];
-    for (let word = this.firstClient; word < this.width; word++) {
+    for (let word = this.firstSet; word < this.width; word++) {
       const closure = this.sets.close(this.sets.items[group[word]], environment);
       closures.push(closure);
       const mustWait = parts.elders[word] !== 0 && (group[FLAGS] & parts.actedFlags[parts.elders[word]]) === 0;
@@ -81,7 +83,7 @@ export class GroupSpace implements Space {
     if (closures.some(({ canHang }) => canHang)) throw new CannotGroup();
     next.set(group);
     next[FLAGS] = 0;
-    return this.judge(next, closures, this.firstClient, crashes) ? 'failed' : 'open';
+    return this.judge(next, closures, this.firstSet, crashes) ? 'failed' : 'open';
   }
 
   /** Judges each combination of idle positions that has not been judged yet, until one fails. */
@@ -91,7 +93,7 @@ export class GroupSpace implements Space {
     if (word === this.width) {
       return judged.size === judged.add(state) && this.referee.atRest(parts.rest(state), parts.journal(state));
     }
-    return closures[word - this.firstClient].idle.some((position) => {
+    return closures[word - this.firstSet].idle.some((position) => {
       state[word] = position >> 1;
       return this.judge(state, closures, word + 1, crashes - (position & 1));
     });
@@ -99,30 +101,49 @@ export class GroupSpace implements Space {
 
   private expandServerFaults(group: Int32Array, environment: Environment, successors: Successors): void {
     const { next } = this;
-    const { budgets, ledgers, servers } = this.parts;
+    const { budgets, firstActivity, ledgers, servers } = this.parts;
     for (const data of environment.servers) {
-      for (const { handling } of servers.faults(data)) {
-        requirePlain(handling);
-        if (handling.next === data && handling.shared.id === 0) continue;
+      for (const fault of servers.faults(data)) {
+        const { handling } = fault;
+        const work = this.workAfter(fault, group[firstActivity], environment.spent + budgets.units.crashes);
+        if (handling.next === data && handling.shared.id === 0 && work === group[firstActivity]) continue;
         next.set(group);
         next[FLAGS] += budgets.units.crashes;
         next[LEDGER] = ledgers.apply(ledgers.items[group[LEDGER]], handling.shared).id;
         next[FIRST_SERVER + data.index] = handling.next.id;
+        next[firstActivity] = work;
         this.emit(next, successors);
       }
     }
   }
 
+  /** Where the servers' processes are after a fault: a crash ends some, and recovery may start others. */
+  private workAfter({ disturbance, handling }: ServerFault, work: number, spent: number): number {
+    const { activities, context, firstActivity, steps } = this.parts;
+    if (this.firstSet > firstActivity) {
+      requirePlain(handling);
+      return work;
+    }
+    if (handling.error || handling.answers.length + handling.scheduled.length > 0) throw new CannotGroup();
+    const node = context.system.servers[handling.next.index].name;
+    const changes = this.sets.items[work].members.flatMap((position) => {
+      const activity = activities.items[position >> 1];
+      const left = disturbance === undefined ? steps.crashed(activity, node) : activity;
+      return activities.spawn(steps.change(left, spent), handling.spawns);
+    });
+    return this.sets.ofStarts(changes, spent).id;
+  }
+
   private emit(group: Int32Array, successors: Successors): void {
     const { sets } = this;
     let crashes = this.parts.budgets.left(group[FLAGS] & SPENT_MASK, 'crashes');
-    for (let word = this.firstClient; word < this.width; word++) {
+    for (let word = this.firstSet; word < this.width; word++) {
       if (sets.items[group[word]].allCrashed && --crashes < 0) return;
     }
     // A known group is closed, so if it covers these sets it covers their closures too.
     if (this.largest.covers(group)) return;
     const environment = this.environments.of(group);
-    for (let word = this.firstClient; word < this.width; word++) {
+    for (let word = this.firstSet; word < this.width; word++) {
       group[word] = sets.close(sets.items[group[word]], environment).positions.id;
     }
     // Closing drops crashed positions once the servers have spent the crashes, so a set may also have shrunk.

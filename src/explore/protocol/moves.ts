@@ -8,6 +8,12 @@ import type { Steps } from './steps';
 /** Ends a run of private steps that neither ends nor repeats, such as a loop that counts. */
 const MAX_PRIVATE_STEPS = 24;
 
+/** A request and its response, by their ids. */
+export interface Exchange {
+  readonly request: number;
+  readonly response: number;
+}
+
 /**
  * The partial-order reduction. A move is one step, and then every step that it enables and that commutes with all
  * that others can do: most replies, the end of a sleep, a request to a server without state. Any run can be reordered
@@ -83,14 +89,16 @@ export class Moves {
   }
 
   /** Visits the moves without faults that have been worked out for an activity so far. */
-  eachKnown({ moves = [], deliveries = [] }: Activity, visit: (change: Change, delivery?: Delivery) => void): void {
-    const visitAll = (changes: readonly Change[] | undefined, key: number, delivery?: Delivery): void => {
-      const spent = Math.floor(key / 2) % this.budgets.count;
-      for (const change of changes ?? []) if (change.spent === spent) visit(change, delivery);
+  eachKnown({ moves = [], deliveries = [] }: Activity, visit: (change: Change, exchange?: Exchange) => void): void {
+    const { count } = this.budgets;
+    const visitAll = (changes: readonly Change[] | undefined, key: number, exchange?: Exchange): void => {
+      const spent = Math.floor(key / 2) % count;
+      for (const change of changes ?? []) if (change.spent === spent) visit(change, exchange);
     };
     for (const [key, changes] of moves.entries()) visitAll(changes, key);
-    for (const delivery of deliveries) {
-      for (const [index, key] of delivery.keys.entries()) visitAll(delivery.changes[index], key, delivery);
+    for (const { message, keys, changes } of deliveries) {
+      for (const [index, key] of keys.entries())
+        visitAll(changes[index], key, { request: message.request.id, response: Math.floor(key / (4 * count)) });
     }
   }
 
