@@ -1,10 +1,11 @@
+import { trimmed } from '../protocol/interner';
 import { FIRST_SERVER, FLAGS, LEDGER, type Parts, SPENT_MASK } from '../protocol/parts';
 import type { ServerData } from '../protocol/servers';
 import { StateStore } from '../search/store';
 
 /** All that a client's steps depend on, beside the client itself. */
 export interface Environment {
-  readonly key: Int32Array;
+  readonly id: number;
   readonly servers: readonly ServerData[];
   readonly spent: number;
   readonly allBegun: boolean;
@@ -41,7 +42,7 @@ export class Environments {
     const index = this.keys.add(key);
     if (index === this.items.length) {
       const servers = Array.from(key.subarray(FIRST_SERVER), (data) => parts.servers.items[data]);
-      this.items.push({ key: key.slice(), servers, spent: key[FLAGS], allBegun, views: [] });
+      this.items.push({ id: index, servers: trimmed(servers), spent: key[FLAGS], allBegun, views: [] });
     }
     return this.items[index];
   }
@@ -50,10 +51,9 @@ export class Environments {
   view(environment: Environment, mask: number): number {
     let view = environment.views[mask];
     if (view === undefined) {
-      const { key } = this;
-      for (let word = 0; word < key.length; word++) {
-        key[word] = word < FIRST_SERVER || mask & maskOf(word - FIRST_SERVER) ? environment.key[word] : UNSEEN;
-      }
+      const key = this.keys.read(environment.id, this.key);
+      for (let word = FIRST_SERVER; word < key.length; word++)
+        if (!(mask & maskOf(word - FIRST_SERVER))) key[word] = UNSEEN;
       view = this.viewKeys.add(key);
       environment.views[mask] = view;
     }

@@ -1,5 +1,5 @@
 import type { Change } from '../protocol/activity';
-import { Interner } from '../protocol/interner';
+import { Interner, trimmed } from '../protocol/interner';
 import type { Log } from '../protocol/logs';
 import type { Parts } from '../protocol/parts';
 import type { Handling, ServerData } from '../protocol/servers';
@@ -16,7 +16,7 @@ export interface Positions {
   readonly allCrashed: boolean;
   /** The closures worked out so far, by view of the environment, and the masks of those views. */
   readonly closures: Map<number, Closure>;
-  readonly masks: number[];
+  masks: readonly number[];
 }
 
 /** A step that others can notice, and everywhere that the client may be after it. */
@@ -76,10 +76,10 @@ export class PositionSets {
     const members = positions.sort(ascending).filter((position, at) => at === 0 || position !== positions[at - 1]);
     const set = this.known.intern(members.join(), (id) => ({
       id,
-      members,
+      members: trimmed(members),
       allCrashed: members.every((position) => position & 1),
       closures: new Map(),
-      masks: [],
+      masks: trimmed([]),
     }));
     this.sketches[set.id] ??= members.reduce((bits, position) => bits | (1 << (position % 29)), 0);
     return set;
@@ -105,9 +105,9 @@ export class PositionSets {
     if (known) return known;
     const closure = this.saturate(start, environment);
     const view = this.environments.view(environment, closure.mask);
-    for (const { masks, closures } of [start, closure.positions]) {
-      if (!masks.includes(closure.mask)) masks.push(closure.mask);
-      closures.set(view, closure);
+    for (const set of [start, closure.positions]) {
+      if (!set.masks.includes(closure.mask)) set.masks = set.masks.concat(closure.mask);
+      set.closures.set(view, closure);
     }
     return closure;
   }
@@ -189,7 +189,7 @@ export class PositionSets {
         positions,
         mask,
         exits: exits.map(({ data, shared, spent, targets }) => ({ data, shared, spent, target: this.of(targets) })),
-        idle,
+        idle: trimmed(idle),
         canHang: !allReachLive(isLive, edges),
       }
     );

@@ -1,7 +1,7 @@
 import type { Violation } from '../../check/violation';
 import type { DisturbanceStep, ExpiryStep, MessageAction, NodeStep } from '../../kernel/steps';
 import type { Context, Message, Origin } from './context';
-import { type Datum, Interner, idsOf } from './interner';
+import { type Datum, Interner, idsOf, trimmed } from './interner';
 import type { Log } from './logs';
 import type { Processes, ProcessState, Transition } from './processes';
 
@@ -49,8 +49,13 @@ export interface Delivery {
   readonly message: Message;
   readonly event: Extract<Event, { readonly position: number } | { readonly stray: Stray }>;
   /** A cache for `Moves`: few responses are ever seen, so a list beats a map. */
-  readonly keys: number[];
-  readonly changes: (readonly Change[])[];
+  known: KnownResponse | undefined;
+}
+
+interface KnownResponse {
+  readonly key: number;
+  readonly changes: readonly Change[];
+  readonly next: KnownResponse | undefined;
 }
 
 /**
@@ -197,6 +202,6 @@ export class Activities {
     const threads = anyThreads.length > 1 ? anyThreads.toSorted(byId) : anyThreads;
     const strays = anyStrays.length > 1 ? anyStrays.toSorted(byId) : anyStrays;
     const key = `${idsOf(threads)}|${idsOf(strays)}|${record.id}|${client ?? ''}`;
-    return this.known.intern(key, (id) => new Activity(id, client, threads, strays, record));
+    return this.known.intern(key, (id) => new Activity(id, client, trimmed(threads), trimmed(strays), record));
   }
 }

@@ -1,5 +1,7 @@
 import { canonical, copy } from '../../kernel/data';
 
+const NOTHING: readonly never[] = [];
+
 /** Gives each distinct thing one object and one small number. */
 export class Interner<Item> {
   readonly items: Item[] = [];
@@ -36,4 +38,9 @@ export function idsOf(items: readonly { readonly id: number }[]): string {
   let text = '';
   for (const { id } of items) text += `${id},`;
   return text;
+}
+
+/** An array that has grown keeps room for a dozen more items. Millions are cached, so a copy halves the memory. */
+export function trimmed<Item>(items: readonly Item[]): readonly Item[] {
+  return items.length === 0 ? NOTHING : items.slice();
 }

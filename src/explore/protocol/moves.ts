@@ -2,11 +2,13 @@ import { runJob } from '../../scenario/job';
 import type { Activity, Change, Delivery } from './activity';
 import type { Budgets } from './budget';
 import type { Context } from './context';
+import { trimmed } from './interner';
 import type { Handling, Servers } from './servers';
 import type { Steps } from './steps';
 
 /** Ends a run of private steps that neither ends nor repeats, such as a loop that counts. */
 const MAX_PRIVATE_STEPS = 24;
+const SMALL_CACHE = 16;
 
 /** A request and its response, by their ids. */
 export interface Exchange {
@@ -36,11 +38,11 @@ export class Moves {
   /** The moves that need no server. */
   local(activity: Activity, spent: number, allBegun: boolean): readonly Change[] {
     const key = spent * 2 + (allBegun ? 1 : 0);
-    activity.moves ??= [];
+    activity.moves ??= this.emptyCache();
     let moves = activity.moves[key];
     if (moves === undefined) {
       this.steps.probeCrash(activity, spent);
-      moves = this.steps.local(activity, spent).flatMap((change) => this.continued(change, allBegun));
+      moves = trimmed(this.steps.local(activity, spent).flatMap((change) => this.continued(change, allBegun)));
       activity.moves[key] = moves;
     }
     return moves;
@@ -56,18 +58,16 @@ export class Moves {
   ): readonly Change[] {
     const response = handling.response.id * 2 + (handling.isParked ? 1 : 0);
     const key = (response * this.budgets.count + spent) * 2 + (allBegun ? 1 : 0);
-    const { keys, changes } = delivery;
-    for (let index = 0; index < keys.length; index++) if (keys[index] === key) return changes[index];
+    for (let known = delivery.known; known; known = known.next) if (known.key === key) return known.changes;
     const settled = this.settle(this.steps.delivered(activity, delivery, handling), spent, allBegun);
-    keys.push(key);
-    changes.push(settled);
+    delivery.known = { key, changes: settled, next: delivery.known };
     return settled;
   }
 
   /** Where an activity can be once it has taken its private steps. */
   settle(activity: Activity, spent: number, allBegun: boolean, depth = 0): readonly Change[] {
     const key = spent * 2 + (allBegun ? 1 : 0);
-    activity.settled ??= [];
+    activity.settled ??= this.emptyCache();
     const known = activity.settled[key];
     if (known) return known;
     const unmoved = [this.steps.change(activity, spent)];
@@ -84,8 +84,8 @@ export class Moves {
         (other.spent === change.spent || other.spent === spent);
       if (!settled.some(isCovered)) settled.push(change);
     }
-    activity.settled[key] = settled;
-    return settled;
+    activity.settled[key] = trimmed(settled);
+    return activity.settled[key];
   }
 
   /** Visits the moves without faults that have been worked out for an activity so far. */
@@ -96,17 +96,22 @@ export class Moves {
       for (const change of changes ?? []) if (change.spent === spent) visit(change, exchange);
     };
     for (const [key, changes] of moves.entries()) visitAll(changes, key);
-    for (const { message, keys, changes } of deliveries) {
-      for (const [index, key] of keys.entries())
-        visitAll(changes[index], key, { request: message.request.id, response: Math.floor(key / (4 * count)) });
+    for (const delivery of deliveries) {
+      const request = delivery.message.request.id;
+      for (let known = delivery.known; known; known = known.next)
+        visitAll(known.changes, known.key, { request, response: Math.floor(known.key / (4 * count)) });
     }
+  }
+
+  private emptyCache(): (readonly Change[] | undefined)[] {
+    return new Array(Math.min(2 * this.budgets.count, SMALL_CACHE));
   }
 
   private continued(first: Change, allBegun: boolean, depth = 0): readonly Change[] {
     if (first.error) return [first];
     return this.settle(first.activity, first.spent, allBegun, depth).map((rest) => ({
       activity: rest.activity,
-      events: [...first.events, ...rest.events],
+      events: rest.events.length === 0 ? first.events : first.events.concat(rest.events),
       shared: this.context.logs.join(first.shared, rest.shared),
       spent: rest.spent,
       error: undefined,

@@ -10,7 +10,7 @@ import {
 } from './activity';
 import type { Budgets } from './budget';
 import type { Context } from './context';
-import type { Datum } from './interner';
+import { type Datum, trimmed } from './interner';
 import type { Handling } from './servers';
 
 /** The single steps that an activity can take, as the kernel's `World` takes them. */
@@ -29,7 +29,7 @@ export class Steps {
   }
 
   change(activity: Activity, spent: number, ...events: Event[]): Change {
-    return { activity, events, shared: this.context.logs.empty, spent, error: undefined };
+    return { activity, events: trimmed(events), shared: this.context.logs.empty, spent, error: undefined };
   }
 
   deliveries(activity: Activity): readonly Delivery[] {
@@ -38,14 +38,14 @@ export class Steps {
     for (const thread of activity.threads) {
       thread.process.calls.forEach((message, position) => {
         if (thread.calls[position].state !== 'request') return;
-        deliveries.push({ message, event: { do: 'deliver', thread, position }, keys: [], changes: [] });
+        deliveries.push({ message, event: { do: 'deliver', thread, position }, known: undefined });
       });
     }
     for (const stray of activity.strays) {
-      deliveries.push({ message: stray.message, event: { do: 'deliver', stray }, keys: [], changes: [] });
+      deliveries.push({ message: stray.message, event: { do: 'deliver', stray }, known: undefined });
     }
-    activity.deliveries = deliveries;
-    return deliveries;
+    activity.deliveries = trimmed(deliveries);
+    return activity.deliveries;
   }
 
   /** The sender's side of a delivery. */
