@@ -59,6 +59,16 @@ test('groups agree with single states on three transactions', () => {
   expect(grouped.states).toBeLessThan(single.states / 2);
 });
 
+test.each([[undefined], ['max-ts-lost-on-leader-change']])(
+  'groups agree with single states where a fault starts a process on a server (bug: %s)',
+  (bug) => {
+    const setup = setupOf({ model: 'tikv', bug, set: { mode: 'async-commit' }, txn: ['w a', 'r a'] });
+    const [single, grouped] = [SINGLE, { groupAfter: 30 }].map((how) => outcomesOf(setup, { ...how, crashes: 2 }));
+    expect(grouped.found).toEqual(single.found);
+    expect(grouped.states).toBeLessThan(single.states);
+  },
+);
+
 test.each([[SINGLE], [GROUPED]])('symmetry loses only renamings of identical transactions (%j)', (reduction) => {
   const setup = setupOf({ bug: 'no-write-conflict-check', txn: ['r a, w a', 'r a, w a'] });
   const other = (id) => [0, 2, 1][id];

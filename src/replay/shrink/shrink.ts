@@ -195,7 +195,8 @@ class Shrinker {
   private isSameFailure({ violation }: TracedRun): boolean {
     if (violation === undefined || violation.inconclusive) return false;
     if (violation.property === this.best.violation!.property) return true;
-    return this.property === undefined && violation.property !== 'model-error';
+    // A smaller run that throws or hangs would hide that data is at risk.
+    return this.property === undefined && violation.property !== 'model-error' && violation.property !== 'progress';
   }
 
   private breaksInvariant({ setup, violation }: TracedRun): boolean {
