@@ -1,4 +1,4 @@
-import type { RunHistory, Workload } from '../../src/modelling';
+import type { Operation, RunHistory, Workload } from '../../src/modelling';
 
 function checkCounts({ transactions }: RunHistory): string | undefined {
   const counts = new Map<string, { committed: number; unknown: number }>();
@@ -20,8 +20,12 @@ export const counters: Workload = {
   name: 'counters',
   summary: 'increments, none of which may be lost',
   initial: () => undefined,
-  transaction: ({ random, key }) =>
-    Array.from({ length: random.between(1, 3) }, () => ({ op: random.chance(0.6) ? 'increment' : 'r', key: key() })),
+  transaction({ random, key }) {
+    const operations: Operation[] = [];
+    for (let count = random.between(1, 3); count > 0; count--)
+      operations.push({ op: random.chance(0.6) ? 'increment' : 'r', key: key() });
+    return operations;
+  },
   operations: {
     *increment(store, { key }) {
       yield* store.write(key, Number(yield* store.readForUpdate(key)) + 1);

@@ -12,7 +12,7 @@ import {
 } from '../history/run';
 import { snapshotOf } from './locks';
 import { capitalised, type Violation } from './violation';
-import { findInExternalReads, lastWrite, type WriteIndex } from './writes';
+import { findInExternalReads, type Installed, lastWrite, type WriteIndex } from './writes';
 
 /** The checks on reads that need no timestamps. Also learns which transactions of unknown outcome were seen. */
 export function checkReadsOfWrites(history: RunHistory, index: WriteIndex, level: Level): Violation | undefined {
@@ -88,13 +88,12 @@ function checkFinalState(history: RunHistory, index: WriteIndex): Violation | un
   for (const read of audit.accesses)
     if (read.tag === INITIAL_TAG || read.tag === ABSENT_TAG) untouched.set(read.key, read);
   if (untouched.size === 0) return undefined;
-  const installed = history.transactions.flatMap((writer) =>
-    writer.outcome === 'aborted'
-      ? []
-      : writer.accesses.flatMap((write) =>
-          write.kind === 'write' && untouched.has(write.key) ? [{ writer, write }] : [],
-        ),
-  );
+  const installed: Installed[] = [];
+  for (const writer of history.transactions) {
+    if (writer.outcome === 'aborted') continue;
+    for (const write of writer.accesses)
+      if (write.kind === 'write' && untouched.has(write.key)) installed.push({ writer, write });
+  }
   for (const { write } of installed) {
     if (write.value === null && untouched.get(write.key)?.tag === ABSENT_TAG) untouched.delete(write.key);
   }

@@ -5,7 +5,15 @@ import type { Body, Client } from './participant';
 const MAX_ATTEMPTS_WITHOUT_WAITING = 10_000;
 const MAX_BACK_OFF_DOUBLINGS = 5;
 
-type Running = Iterator<Effect, unknown, unknown>;
+/** A process is a generator or a single effect. */
+type Running = Process<unknown>;
+
+/** Each generator function has its own prototype, so looking `next` up on a generator is slow. */
+const { next: nextOfGenerator } = Object.getPrototypeOf(function* () {}).prototype as Generator;
+
+function advance(running: Running, input: unknown): { readonly done?: boolean; readonly value: unknown } {
+  return running instanceof Effect ? running.next(input) : nextOfGenerator.call(running, input);
+}
 
 interface Frame {
   readonly outer: Frame | undefined;
@@ -32,7 +40,7 @@ export class Routine {
     /** If given, kept as the inputs that still matter: with the body and its arguments, they fix the state. */
     readonly trail: string[] | undefined = undefined,
   ) {
-    this.running = body(client as never, args as never)[Symbol.iterator]();
+    this.running = body(client as never, args as never);
   }
 
   /** Gives the process what it waited for. Returns what it waits for next, or nothing once it has ended. */
@@ -41,7 +49,7 @@ export class Routine {
     this.waits++;
     this.trail?.push(canonical(input));
     for (let attempts = 0; attempts < MAX_ATTEMPTS_WITHOUT_WAITING; attempts++) {
-      const { done, value } = this.running.next(input);
+      const { done, value } = advance(this.running, input);
       const frame = this.frame;
       input = undefined;
       if (!done) {
@@ -73,20 +81,20 @@ export class Routine {
       waitsBeforeAttempt: 0,
     };
     if (kind === 'retry') this.attempt(this.frame, argument);
-    else this.running = (subject as Process<unknown>)[Symbol.iterator]();
+    else this.running = subject as Running;
   }
 
   private attempt(frame: Frame, state: unknown): void {
     this.fold(frame, 'attempt', state);
     frame.waitsBeforeAttempt = this.waits;
-    this.running = frame.body!(state, this.client)[Symbol.iterator]();
+    this.running = frame.body!(state, this.client);
   }
 
   private pause(frame: Frame, { state, backOffMilliseconds }: Again<unknown>): Effect {
     const requestAndReply = 2;
     this.idleSteps += (this.waits - frame.waitsBeforeAttempt) * requestAndReply + 1;
     this.fold(frame, 'pause', state);
-    this.running = ready(again(state))[Symbol.iterator]();
+    this.running = ready(again(state));
     const doublings = Math.min(frame.backOffs++, MAX_BACK_OFF_DOUBLINGS);
     return new Effect('sleep', backOffMilliseconds * (1 << doublings), undefined);
   }

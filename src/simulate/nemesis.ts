@@ -98,13 +98,15 @@ export class Nemesis {
 
   isCut(from: Node, to: Node): boolean {
     const { now } = this.world;
-    if (this.partitions.some(({ until }) => until <= now))
-      this.partitions = this.partitions.filter(({ until }) => until > now);
-    return this.partitions.some(
-      ({ node, peer, cutsOutgoing, cutsIncoming }) =>
-        (cutsOutgoing && node === from && (peer ?? to) === to) ||
-        (cutsIncoming && node === to && (peer ?? from) === from),
-    );
+    let isCut = false;
+    let hasEnded = false;
+    for (const { node, peer, cutsOutgoing, cutsIncoming, until } of this.partitions) {
+      if (until <= now) hasEnded = true;
+      else if (cutsOutgoing && node === from && (peer ?? to) === to) isCut = true;
+      else if (cutsIncoming && node === to && (peer ?? from) === from) isCut = true;
+    }
+    if (hasEnded) this.partitions = this.partitions.filter(({ until }) => until > now);
+    return isCut;
   }
 
   /** For how long `judge` has heard no keep-alive from `holder`. */

@@ -30,6 +30,8 @@ class Flight {
     readonly call: Call,
     readonly traffic: Traffic,
     readonly deadline: number,
+    /** Stands for the call in the digest. Requests come in many shapes, so each look at one is slow. */
+    readonly hash: number,
   ) {}
 }
 
@@ -89,7 +91,7 @@ export class Network implements Scheduler {
   }
 
   callChanged(call: Call): void {
-    if (call.state === 'request') call.note = new Flight(call, this.trafficOf(call), this.world.now + CALL_TIMEOUT);
+    if (call.state === 'request') call.note = this.flightOf(call);
     const flight = call.note as Flight;
     if (call.state === 'parked' || call.state === 'lost') this.startTimer(flight);
     else if (call.isLocal) this.queue.push(this.world.now + this.localDelay(call), call);
@@ -129,13 +131,15 @@ export class Network implements Scheduler {
     );
   }
 
-  private trafficOf({ request: { type } }: Call): Traffic {
+  private flightOf(call: Call): Flight {
+    const { type, key } = call.request;
     let traffic = this.traffic.get(type);
     if (traffic === undefined) {
       traffic = { hash: hashText(type), aim: this.plan.drawAim(), isIdle: this.idleRequests.includes(type) };
       this.traffic.set(type, traffic);
     }
-    return traffic;
+    const hash = (traffic.hash + (call.id << 3) + (key === undefined ? 0 : hashText(key) << 16)) | 0;
+    return new Flight(call, traffic, this.world.now + CALL_TIMEOUT, hash);
   }
 
   private transmit(flight: Flight): void {
@@ -216,9 +220,8 @@ export class Network implements Scheduler {
   }
 
   /** The step count covers expiries, which pass through no event of their own. */
-  private note({ call, traffic }: Flight, action: number): void {
-    const { key } = call.request;
+  private note({ hash }: Flight, action: number): void {
     this.digest.add(this.world.now ^ (this.world.steps << 20));
-    this.digest.add(traffic.hash + action + (call.id << 3) + (key === undefined ? 0 : hashText(key) << 16));
+    this.digest.add(hash + action);
   }
 }
