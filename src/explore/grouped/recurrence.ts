@@ -1,36 +1,76 @@
 import { Digraph, NONE } from '../../check/graph/digraph';
+import type { Exchange } from '../protocol/moves';
 import type { Parts } from '../protocol/parts';
 
+/** Pairs of a request and its response. */
+class Exchanges {
+  private readonly responses = new Map<number, Set<number>>();
+
+  has({ request, response }: Exchange): boolean {
+    return this.responses.get(request)?.has(response) ?? false;
+  }
+
+  add({ request, response }: Exchange): void {
+    this.responses.set(request, (this.responses.get(request) ?? new Set<number>()).add(response));
+  }
+}
+
+interface Edge {
+  readonly from: number;
+  readonly to: number;
+  readonly exchange: Exchange | undefined;
+  readonly isNoticed: boolean;
+}
+
 /**
- * Whether, by all that a finished search has seen, a run without faults might take noticeable steps for ever. Each
- * such step would lie on a cycle of its client's activities, and together they would take a server round a cycle too.
+ * Whether, by all that a finished search has seen, a run without faults might take noticeable steps for ever. The
+ * exchanges that such a run repeats lie on a cycle of their client's activities, and on one of their server's states.
+ * Ruling an exchange out on one side can break cycles on the other, as a timestamp that is never granted twice does.
  */
 export function mayRecur({ activities, moves, servers }: Parts): boolean {
-  const graph = new Digraph();
-  graph.reset(activities.items.length);
-  for (const from of activities.items) moves.eachKnown(from, ({ activity }) => graph.addEdge(from.id, activity.id, 0));
-  const component = graph.components();
-
-  const repeatedResponses = new Map<number, Set<number>>();
-  let repeatsNotice = false;
-  for (const from of activities.items) {
-    moves.eachKnown(from, ({ activity, shared }, exchange) => {
-      if (activity !== from && (component[from.id] === NONE || component[from.id] !== component[activity.id])) return;
-      repeatsNotice ||= shared.id !== 0;
-      if (exchange === undefined) return;
-      const { request, response } = exchange;
-      repeatedResponses.set(request, (repeatedResponses.get(request) ?? new Set<number>()).add(response));
-    });
-  }
-
-  graph.reset(servers.items.length);
-  for (const data of servers.items) {
-    for (const [request, handlings] of data.handlings) {
-      for (const { next, shared, response } of handlings) {
-        const isNoticed = next !== data || shared.id !== 0;
-        if (isNoticed && repeatedResponses.get(request)?.has(response.id)) graph.addEdge(data.id, next.id, 0);
-      }
+  let ofClients = onCycles(activities.items.length, (visit) => {
+    for (const from of activities.items) {
+      moves.eachKnown(from, ({ activity, shared }, exchange) =>
+        visit({ from: from.id, to: activity.id, exchange, isNoticed: shared.id !== 0 }),
+      );
     }
+  });
+  let ofServers: Edge[] = servers.items.flatMap((data) =>
+    [...data.handlings].flatMap(([request, handlings]) =>
+      handlings.map(({ next, shared, response }) => ({
+        from: data.id,
+        to: next.id,
+        exchange: { request, response: response.id },
+        isNoticed: next !== data || shared.id !== 0,
+      })),
+    ),
+  );
+  for (let before = -1; before !== ofClients.length; ) {
+    before = ofClients.length;
+    ofServers = matching(ofServers, ofClients, servers.items.length);
+    ofClients = matching(ofClients, ofServers, activities.items.length);
   }
-  return repeatsNotice || graph.sort() !== NONE;
+  return [ofClients, ofServers].some((edges) => edges.some(({ isNoticed }) => isNoticed));
+}
+
+/** The edges that still lie on a cycle without the exchanges that the other side does not repeat. */
+function matching(edges: readonly Edge[], others: readonly Edge[], nodes: number): Edge[] {
+  const repeated = new Exchanges();
+  for (const { exchange } of others) if (exchange) repeated.add(exchange);
+  const kept = edges.filter(({ exchange }) => exchange === undefined || repeated.has(exchange));
+  return onCycles(nodes, (visit) => kept.forEach(visit));
+}
+
+/** The edges are listed twice and not stored, because there can be many millions. */
+function onCycles(nodes: number, eachEdge: (visit: (edge: Edge) => void) => void): Edge[] {
+  const graph = new Digraph();
+  graph.reset(nodes);
+  eachEdge(({ from, to }) => graph.addEdge(from, to, 0));
+  const component = graph.components();
+  const found: Edge[] = [];
+  eachEdge((edge) => {
+    const { from, to } = edge;
+    if (from === to || (component[from] !== NONE && component[from] === component[to])) found.push(edge);
+  });
+  return found;
 }
