@@ -1,4 +1,5 @@
 import colors from 'picocolors';
+import { capitalised } from '../check/violation';
 import { type Access, AUDIT_ID, isClosingTransaction, nameOf, type RunHistory, showValue } from '../history/run';
 import { isFault } from '../kernel/steps';
 import type { TracedRun } from '../replay/replay';
@@ -71,12 +72,18 @@ export function showRun(run: TracedRun, most: number = Number.POSITIVE_INFINITY)
       : []),
     ...(setup.initial.size > 0 ? [`  At the start: ${cells(setup.initial)}`] : []),
     ...lastOf(
-      setup.transactions.map(({ id, operations }) => `  ${nameOf(id)}: ${showTransaction(operations)}`),
+      setup.transactions.map(
+        ({ id, operations }) => `  ${nameOf(id)}: ${showTransaction(operations) || 'no operations'}`,
+      ),
       most,
     ),
     '',
     ...lastOf(storyLines(run), most),
     ...lastOf(closingLines(history), most),
+    // The audit's steps are not told, yet its timestamp may be the very one at fault.
+    ...(audit?.startTs !== undefined && audit.startTs === history.regression?.issued
+      ? [`  Then the audit takes timestamp ${audit.startTs}.`]
+      : []),
     ...(audit?.accesses.length
       ? [
           `  Then the audit reads ${cells(audit.accesses.filter(isWorthShowing).map(({ key, value }) => [key, value]))}.`,
@@ -89,7 +96,10 @@ export function showViolation({ violation }: TracedRun): string {
   const { property, message, anomaly } = violation!;
   const lines = [`${colors.red(colors.bold(`${property} violated.`))} ${message}`];
   if (anomaly && anomaly.edges.length > 0) {
-    lines.push(`  What clients saw is ${anomaly.type}:`, ...anomaly.edges.map(({ sentence }) => `    ${sentence}`));
+    lines.push(
+      `  What clients saw is ${anomaly.type}:`,
+      ...anomaly.edges.map(({ sentence }) => `    ${capitalised(sentence)}`),
+    );
   } else if (anomaly) {
     lines.push(`  What clients saw is ${anomaly.type}.`);
   }

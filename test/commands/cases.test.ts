@@ -47,3 +47,8 @@ test.each([
   expect([status, stderr.trim().split('\n').length]).toEqual([2, 1]);
   expect(stderr).toMatch(cause);
 });
+
+test('a story shows both times that the oracle issued a timestamp, even if the audit took the second', () => {
+  const { stdout } = percolab(['replay', join(ROOT, 'sims/saved/oracle-forgets-on-restart.json')]);
+  expect(stdout).toMatch(/T1: no operations[\s\S]*timestamp: 3[\s\S]*Then the audit takes timestamp 3\./);
+});
