@@ -63,10 +63,10 @@ export function concludeSweep(
   conclude(options, { verdict, ...totals, report, failures, ...fields }, () =>
     [
       showTotals(totals),
-      ...findings.map(
-        ({ cause, count, text }) =>
-          `${colors.bold(`${plural(count, 'seed')} broke ${cause}. The first of them:`)}\n${text}`,
-      ),
+      ...findings.map(({ cause, count, failure, text }) => {
+        const change = cause.split(', ').includes(failure.property) ? '' : `, shrunk to a case of ${failure.property}`;
+        return `${colors.bold(`${plural(count, 'seed')} broke ${cause}. The first of them${change}:`)}\n${text}`;
+      }),
       ...(note ? [note] : []),
       `The sweep's page is ${report}`,
       closing,

@@ -96,6 +96,14 @@ test('a list-append history passes check for the correct model, and fails for a 
   expect(verdict('--bug', 'no-write-conflict-check')).toEqual([1, 1]);
 });
 
+test('a heading says so when shrinking ends at another property', () => {
+  const args = ['sweep', '--bug', 'missing-primary-means-committed', '--seeds', '100', '--jobs', '1'];
+  const headings = [...percolab(args).stdout.matchAll(/broke (.*)\. The first of them(.*):\n(\S+) violated/g)];
+  const changed = headings.filter(([, cause, , property]) => !cause.includes(property));
+  expect(changed).not.toHaveLength(0);
+  for (const [, , note, property] of changed) expect(note).toBe(`, shrunk to a case of ${property}`);
+});
+
 test.each([
   [['run', '--bug', 'nope'], /read-ignores-locks/],
   [['run', '--set', 'clients=0'], /from 1 to 1000/],
