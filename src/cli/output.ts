@@ -1,4 +1,6 @@
+import { accessSync, constants, mkdirSync } from 'node:fs';
 import type { Command } from 'commander';
+import { InputError } from '../kernel/input-error';
 
 export type Verdict = 'pass' | 'fail' | 'inconclusive';
 
@@ -9,10 +11,22 @@ export interface OutputOptions {
   readonly out: string;
 }
 
-export function withOutputOptions(command: Command): Command {
+/** `alwaysWrites` is for long commands, whose results would be lost to a folder that is found unusable at the end. */
+export function withOutputOptions(command: Command, { alwaysWrites = false } = {}): Command {
+  if (alwaysWrites) command.hook('preAction', () => prepareFolder(command.opts<OutputOptions>().out));
   return command
     .option('--json', 'print one JSON document instead of text')
     .option('--out <dir>', 'where files are written', 'reports');
+}
+
+function prepareFolder(out: string): void {
+  try {
+    mkdirSync(out || '.', { recursive: true });
+    accessSync(out || '.', constants.W_OK);
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    throw new InputError(`${out} is not a folder that can be written to (${code}); name another with --out`);
+  }
 }
 
 /** Ends a command: prints the document or its text, and sets the exit status from the verdict. */

@@ -109,6 +109,9 @@ test.each([
   [['run', '--set', 'clients=0'], /from 1 to 1000/],
   [['run', '--txn', 'r a w b'], /comma/],
   [['sweep', '--seeds', '9..3'], /rising range/],
+  [['sweep', '--time', '1h', '--out', BIN], /not a folder.*--out/],
+  [['compare', 'percolator', 'tikv', '--out', BIN], /not a folder.*--out/],
+  [['bugs', '--out', BIN], /not a folder.*--out/],
 ])('%j is refused in one line', (args, cause) => {
   const { status, stderr } = percolab(args);
   expect([status, stderr.trim().split('\n').length]).toEqual([2, 1]);

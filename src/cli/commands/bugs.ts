@@ -31,7 +31,7 @@ interface Score {
 }
 
 export function define(command: Command): void {
-  withOutputOptions(command)
+  withOutputOptions(command, { alwaysWrites: true })
     .option('--model <name>', "only this model's bugs")
     .option('--seeds <N|A..B>', `the seeds to try for each bug (default: ${DEFAULT_SEEDS.last})`, seedRange)
     .option('--jobs <count>', 'worker threads', wholeNumber(1, MAX_JOBS), availableParallelism())

@@ -32,7 +32,7 @@ interface Result {
 
 export function define(command: Command): void {
   const models: string[] = [];
-  withOutputOptions(withScenarioOptions(command))
+  withOutputOptions(withScenarioOptions(command), { alwaysWrites: true })
     .argument('[contenders...]', 'two or more of MODEL, FILE or MODEL:KEY=VALUE,...; each --model is one too')
     .option('--seeds <N|A..B>', `1..N, or A..B with both ends (default: ${DEFAULT_SEEDS.last})`, seedRange)
     .option('--jobs <count>', 'worker threads', wholeNumber(1, MAX_JOBS), availableParallelism())

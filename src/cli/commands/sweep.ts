@@ -25,7 +25,7 @@ interface Options extends NamedSpec, ConclusionOptions {
 }
 
 export function define(command: Command): void {
-  withJunitOption(withOutputOptions(withScenarioOptions(command)))
+  withJunitOption(withOutputOptions(withScenarioOptions(command), { alwaysWrites: true }))
     .option(
       '--seeds <N|A..B>',
       `1..N, or A..B with both ends (default: ${DEFAULT_SEEDS}, or no end with --time)`,
