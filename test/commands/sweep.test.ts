@@ -96,6 +96,11 @@ test('a list-append history passes check for the correct model, and fails for a 
   expect(verdict('--bug', 'no-write-conflict-check')).toEqual([1, 1]);
 });
 
+test('a history goes into a folder that is not there yet', () => {
+  const { cwd } = percolab(['run', '--history', 'new/h.edn']);
+  expect(percolab(['check', 'new/h.edn'], { cwd }).status).toBe(0);
+});
+
 test('a heading says so when shrinking ends at another property', () => {
   const args = ['sweep', '--bug', 'missing-primary-means-committed', '--seeds', '100', '--jobs', '1'];
   const headings = [...percolab(args).stdout.matchAll(/broke (.*)\. The first of them(.*):\n(\S+) violated/g)];

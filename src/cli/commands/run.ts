@@ -1,4 +1,5 @@
-import { writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import colors from 'picocolors';
 import { formatHistory, formatOf } from '../../history/jepsen/write';
@@ -42,7 +43,10 @@ function run(options: Options): void {
   const trace = options.trace ? new Trace() : undefined;
   const simulated = watched(mostTransactions(scenario), () => simulate(scenario, seed, { trace }));
   const result = simulated === HUNG ? hungRun(drawSetup(scenario, seed), trace ?? new Trace()) : simulated;
-  if (format) writeFileSync(historyFile!, formatHistory(exportedHistory(result), format));
+  if (format) {
+    mkdirSync(dirname(historyFile!), { recursive: true });
+    writeFileSync(historyFile!, formatHistory(exportedHistory(result), format));
+  }
 
   const { violation } = result;
   const verdict: Verdict = violation === undefined ? 'pass' : violation.inconclusive ? 'inconclusive' : 'fail';
