@@ -47,6 +47,9 @@ function parseOperation(text: string): Operation {
   const assignment = op === 'w' ? /^(.*\S)\s*=\s*(-?\d{1,15})$/s.exec(rest) : null;
   if (assignment) return { op, key: assignment[1], value: Number(assignment[2]) };
   if (/^\S+\s+-?\d+$/.test(rest)) throw refuse("only a write takes a value, as in 'w KEY = NUMBER'");
+  // A key may hold an equals sign, but this is far more likely a value that cannot be used.
+  if (/\s=|=\s|=-?[\d.]*$/.test(rest))
+    throw refuse("only a write takes a value, a whole number of up to 15 digits, as in 'w KEY = NUMBER'");
   return { op, key: rest };
 }
 
