@@ -52,3 +52,8 @@ test('a story shows both times that the oracle issued a timestamp, even if the a
   const { stdout } = percolab(['replay', join(ROOT, 'sims/saved/oracle-forgets-on-restart.json')]);
   expect(stdout).toMatch(/T1: no operations[\s\S]*timestamp: 3[\s\S]*Then the audit takes timestamp 3\./);
 });
+
+test('keep says that a scenario option does not change a case', () => {
+  expect(percolab(['keep', FIXTURE, '--level', 'serializable']).stderr).toMatch(/--level has no effect/);
+  expect(percolab(['keep', FIXTURE]).stderr).toBe('');
+});

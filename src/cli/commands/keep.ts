@@ -45,8 +45,11 @@ function caseOfSeed(spec: NamedSpec, seed: number): SavedCase {
   return caseOf(run.violation ? investigate(scenario, seed, run.violation.property) : run, storedSpec(spec), seed);
 }
 
-function run(source: string | undefined, options: Options): void {
+function run(source: string | undefined, options: Options, command: Command): void {
   if ((source === undefined) === (options.seed === undefined)) throw new InputError('give either a case or --seed');
+  const given = Object.keys(specOf(options)).filter((name) => command.getOptionValueSource(name) === 'cli');
+  if (source !== undefined && given.length > 0)
+    process.stderr.write(`note: a case holds its own scenario, so --${given[0]} has no effect without --seed\n`);
   const saved = source === undefined ? caseOfSeed(specOf(options), options.seed!) : readCase(source);
   // A case that cannot be loaded would break every later `regress`.
   if (source !== undefined) replayCase(source, saved, true);
