@@ -28,7 +28,10 @@ export function* commitTransaction(client: TikvClient, transaction: Commit): Pro
   } else {
     const { commitTs } = result;
     client.claimCommitTs(owner, commitTs);
-    if (result.status === 'prewritten') client.spawn('commit', rules.commitKeys, { keys, startTs, commitTs });
+    if (result.status === 'prewritten') {
+      client.commitPoint(owner);
+      client.spawn('commit', rules.commitKeys, { keys, startTs, commitTs });
+    }
     outcome = 'committed';
   }
   if (outcome === 'aborted') client.spawn('rollback', rules.rollBack, { keys, startTs });

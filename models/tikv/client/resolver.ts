@@ -57,7 +57,7 @@ export function statusCheck(
 /** An async commit has committed exactly if every one of its keys holds an async-commit lock. */
 export function* recoverAsyncCommit(
   client: TikvClient,
-  { startTs, primary }: LockInfo,
+  { owner, startTs, primary }: LockInfo,
   check: StatusCheck,
   { minCommitTs, secondaries }: Extract<TxnStatus, { status: 'async-expired' }>,
 ): Process<Resolution> {
@@ -68,6 +68,7 @@ export function* recoverAsyncCommit(
     if (locks.length < replies.length) return 'alive';
     const commitTs = asyncCommitTs([minCommitTs, ...locks.map((each) => each.minCommitTs)]);
     client.probe(commitTs > 0 ? 'resolver committed an async commit' : 'resolver met a fallback to two-phase commit');
+    if (commitTs > 0) client.commitPoint(owner);
     fate =
       commitTs > 0
         ? ({ status: 'committed', commitTs } as Decided)

@@ -20,12 +20,14 @@ export function commit(store: Store, draft: Draft, { keys, startTs, commitTs }: 
 
 /** Turns the row's lock into a write record. A pessimistic lock has nothing to commit, and just goes. */
 export function commitKey(store: Store, draft: Draft, key: string, row: Row, commitTs: number): void {
-  const { owner, startTs, primary, mutation } = row.lock!;
+  const { owner, startTs, primary, mutation, secondaries } = row.lock!;
   row.lock = null;
   if (mutation === null) return;
   // A computed commit timestamp can be another transaction's start, whose rollback then shares the slot.
   const overlapsRollback = recordAt(row, commitTs)?.kind === 'rollback' || undefined;
   if (overlapsRollback) store.probe('commit and rollback shared a timestamp');
   putRecord(row, { ts: commitTs, startTs, ...mutation, overlapsRollback });
-  draft.committed = { owner, commitTs, isCommitPoint: key === primary || draft.committed?.isCommitPoint === true };
+  // An async commit was decided by its prewrites.
+  const isCommitPoint = (key === primary && !secondaries) || draft.committed?.isCommitPoint === true;
+  draft.committed = { owner, commitTs, isCommitPoint };
 }

@@ -36,6 +36,7 @@ export function prewrite(store: Store, draft: Draft, request: Request): Answer<'
   if (commitTs === undefined || !async!.tryOnePc) return { status: 'prewritten', minCommitTs: commitTs ?? 0 };
   store.probe('committed in one phase');
   for (const [index, key] of keys.entries()) rules.commitKey(store, draft, key, rows[index], commitTs);
+  draft.committed = { owner, commitTs, isCommitPoint: true };
   return { status: 'committed', commitTs };
 }
 

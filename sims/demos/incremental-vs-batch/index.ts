@@ -68,6 +68,6 @@ export const incrementalVsBatch = defineDemo({
       true,
     );
     const saturated = results.findIndex(({ fallsBehind }) => fallsBehind);
-    return `At ${slowest.rate}% an hour observers index a document in ${showDelay(slowest.delay)}, and a rebuild in ${showDelay(slowest.batch)}. But each document costs them many random accesses, so between ${results[saturated - 1].rate}% and ${results[saturated].rate}% an hour the tablets saturate, and from there on streaming wins.`;
+    return `At ${slowest.rate}% an hour observers index a document in ${showDelay(slowest.delay)}, and a rebuild in ${showDelay(slowest.batch)}. But each document costs them many random accesses, so between ${results[saturated - 1].rate}% and ${results[saturated].rate}% an hour the tablets saturate, and from there on the rebuild wins.`;
   },
 });
