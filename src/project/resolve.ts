@@ -37,7 +37,7 @@ export function resolveModel(name: string | Model = catalogue[0].model.name, bug
   );
   if (bug === undefined) return model;
   const home = catalogue.find((entry) => entry.model !== model && entry.bugs.some((each) => each.name === bug));
-  if (home) throw new InputError(`${bug} is a bug of another model; add --model ${home.model.name}`);
+  if (home) throw new InputError(`${bug} is a bug of --model ${home.model.name}, not of ${model.name}`);
   return named(`${model.name} bug`, bug, bugs);
 }
 

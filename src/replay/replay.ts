@@ -18,6 +18,8 @@ export interface TracedRun {
   readonly auditEntries: readonly TraceEntry[];
   readonly history: RunHistory;
   readonly violation: Violation | undefined;
+  /** The given steps that were not enabled when their turn came. */
+  readonly skipped?: readonly Step[];
 }
 
 /**
@@ -30,13 +32,13 @@ export function replay(
   watch?: (world: World) => void,
   watchAudit?: (world: World) => void,
 ): TracedRun {
-  return drive(setup, following(steps), new Trace(), watch, watchAudit);
+  return follow(new Trace(), setup, steps, watch, watchAudit);
 }
 
 /** Like `replay`, for a run that may never end: a model that loops is a violation, with the steps up to there. */
 export function replayWatched(setup: Setup, steps: readonly Step[]): TracedRun {
   const trace = new Trace();
-  const run = watched(setup.transactions.length, () => drive(setup, following(steps), trace));
+  const run = watched(setup.transactions.length, () => follow(trace, setup, steps));
   return run === HUNG ? hungRun(setup, trace) : run;
 }
 
@@ -44,10 +46,18 @@ export function hungRun(setup: Setup, { entries }: Trace): TracedRun {
   return { setup, entries, auditEntries: [], history: new Journal(setup.initial), violation: ENDLESS_LOOP };
 }
 
-function following(steps: readonly Step[]): (stepper: Stepper) => void {
-  return (stepper) => {
-    for (const step of steps) stepper.apply(step);
+function follow(
+  trace: Trace,
+  setup: Setup,
+  steps: readonly Step[],
+  watch?: (world: World) => void,
+  watchAudit?: (world: World) => void,
+): TracedRun {
+  const skipped: Step[] = [];
+  const takeSteps = (stepper: Stepper): void => {
+    for (const step of steps) if (!stepper.apply(step)) skipped.push(step);
   };
+  return { ...drive(setup, takeSteps, trace, watch, watchAudit), skipped };
 }
 
 /** Like `replay`, with the steps chosen by `takeSteps`. */

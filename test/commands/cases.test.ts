@@ -32,6 +32,13 @@ test('a case whose bug no longer shows is stale, never a pass', () => {
   expect(percolab(['replay', 'case.json'], where).status).toBe(3);
 });
 
+test('replay names a misspelt step that it skips', () => {
+  const where = folderWith(JSON.stringify({ ...fixture, steps: [{ do: 'begin', by: 'T9' }, ...fixture.steps] }));
+  expect(percolab(['replay', 'case.json'], where).stderr).toBe(
+    'note: skipped 1 step that could not be taken, first {"do":"begin","by":"T9"}\n',
+  );
+});
+
 test('a byte-order mark and CRLF change nothing', () => {
   const where = folderWith(`\ufeff${JSON.stringify(fixture, null, 4).replaceAll('\n', '\r\n')}`);
   expect(percolab(['regress', '.'], where).status).toBe(0);

@@ -103,7 +103,7 @@ function shortfall({ limit, states, depth }: Pick<Exploration, 'limit' | 'states
     checker: 'met a history that the checker could not decide',
   }[limit!];
   return colors.yellow(
-    `INCONCLUSIVE: the search ${cause} after ${plural(states, 'state')}. It was ${plural(depth, 'move')} deep, and had found nothing wrong.`,
+    `INCONCLUSIVE: the search ${cause} after ${plural(states, 'state')}. It had found nothing wrong, and was ${plural(depth, 'move')} deep where it stopped.`,
   );
 }
 

@@ -3,7 +3,7 @@ import colors from 'picocolors';
 import { replayCase } from '../../project/regress';
 import { hasBug } from '../../project/resolve';
 import { readCase } from '../../replay/case-file';
-import { showRun } from '../../report/failure';
+import { plural, showRun } from '../../report/failure';
 import { describeFailure } from '../failures';
 import { conclude, type OutputOptions, withOutputOptions } from '../output';
 import { writeCasePage } from '../pages';
@@ -23,7 +23,11 @@ function run(file: string, options: Options): void {
   const saved = readCase(file);
   const bug = options.withoutBug ? undefined : saved.bug;
   const run = replayCase(file, saved, bug !== undefined && hasBug(saved.model, bug));
-  const { violation } = run;
+  const { violation, skipped = [] } = run;
+  if (skipped.length > 0) {
+    const first = JSON.stringify(skipped[0]);
+    process.stderr.write(`note: skipped ${plural(skipped.length, 'step')} that could not be taken, first ${first}\n`);
+  }
   const page = { out: options.out, seed: saved.seed, withoutBug: bug !== saved.bug };
   if (violation && !violation.inconclusive) {
     const { failure, text } = describeFailure(run, file, page);
