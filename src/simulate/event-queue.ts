@@ -28,7 +28,8 @@ export class EventQueue<Event> {
     const time = times[size];
     let index = 0;
     for (let child = 1; child < size; child = 2 * index + 1) {
-      if (child + 1 < size && times[child + 1] < times[child]) child++;
+      // No branch, since the processor cannot predict this one. Just past the end lies `time`, which stops the loop.
+      child += Number(times[child + 1] < times[child]);
       if (times[child] >= time) break;
       times[index] = times[child];
       events[index] = events[child];
