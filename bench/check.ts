@@ -10,7 +10,7 @@ import { parseHistory } from '../src/history/jepsen/read';
 import { formatHistory } from '../src/history/jepsen/write';
 import type { Level } from '../src/history/levels';
 import type { ObservedOperation, ObservedTransaction } from '../src/history/observed';
-import { inScratchFolder, measurePercolab } from './command';
+import { inScratchFolder, measurePercolab, median } from './command';
 
 const DEFAULTS = {
   seed: 1,
@@ -160,7 +160,7 @@ function measureSmallHistories(): void {
 
 function measureCheckAlone(file: string): void {
   const { transactions } = parseHistory(readFileSync(file), file);
-  process.stdout.write(String(cpuSeconds(() => expectPass(transactions, 'snapshot-isolation'))));
+  process.stdout.write(String(median(5, () => cpuSeconds(() => expectPass(transactions, 'snapshot-isolation')))));
 }
 
 if (require.main === module && process.argv.length > 2) measureCheckAlone(process.argv[2]);

@@ -38,3 +38,12 @@ export function measurePercolab(...args: string[]): Usage {
 export function whole(number: number): string {
   return Math.round(number).toLocaleString('en-US');
 }
+
+/** The middle one of `count` measurements. A ratio's two sides belong in one `measure`, so that both meet the same noise. */
+export function median<Item>(
+  count: number,
+  measure: (round: number) => Item,
+  by: (item: Item) => number = Number,
+): Item {
+  return Array.from({ length: count }, (_, round) => measure(round)).sort((a, b) => by(a) - by(b))[count >> 1];
+}

@@ -2,7 +2,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { inScratchFolder, measure, measurePercolab, type Usage, whole } from './command';
+import { inScratchFolder, measure, measurePercolab, median, type Usage, whole } from './command';
 
 const PARTICIPANTS = 8;
 const ROUNDS = 3;
@@ -25,20 +25,16 @@ function show(name: string, { states, wallSeconds, cpuSeconds, megabytes }: Sear
   console.log(`${name.padEnd(46)}${whole(states)} states, ${time}, ${whole(megabytes)} MB`);
 }
 
-function median(searches: Search[]): Search {
-  return searches.sort((a, b) => a.cpuSeconds - b.cpuSeconds)[searches.length >> 1];
-}
-
 /** The two take turns, so that both meet the same noise. Compiling Spin's verifier is not counted. */
 function compareWithSpin(folder: string): void {
   execFileSync('spin', [`-DN=${PARTICIPANTS}`, '-a', PROMELA], { cwd: folder });
   execFileSync('gcc', ['-O2', '-w', '-DSAFETY', '-DNOREDUCE', '-o', 'pan', 'pan.c'], { cwd: folder });
-  const rounds = Array.from({ length: ROUNDS }, () => {
+  const turn = (): { spin: Search; ours: Search } => {
     const usage = measure('./pan', ['-m100', '-w22'], folder);
     const states = Number(/([\d.e+]+) states, stored/.exec(usage.output)![1]);
     return { spin: { ...usage, states }, ours: exploreAbstract() };
-  });
-  const [spin, ours] = [median(rounds.map((round) => round.spin)), median(rounds.map((round) => round.ours))];
+  };
+  const { spin, ours } = median(ROUNDS, turn, (round) => round.ours.cpuSeconds / round.spin.cpuSeconds);
   if (spin.states !== ours.states) throw new Error(`Spin counts ${spin.states} states, and percolab ${ours.states}`);
   show(`Spin, ${PARTICIPANTS} participants`, spin);
   show(`two-phase-abstract, ${PARTICIPANTS} participants`, ours);

@@ -9,12 +9,18 @@ import { Random } from '../src/scenario/random';
 import { FaultPlan } from '../src/simulate/fault-plan';
 import { Network } from '../src/simulate/network';
 import { runRange } from '../src/sweep/range';
-import { measurePercolab, whole } from './command';
+import { measurePercolab, median, whole } from './command';
 import { cpuSeconds, fakeTimersMessagesPerSecond, NODES } from './peer';
 
 const ROUNDS = 5;
 const SEEDS_PER_ROUND = 6_000;
+const SCALING_ROUNDS = 3;
 const SCALING_SEEDS = 60_000;
+
+interface Rate {
+  /** Steps per CPU second. */
+  readonly rate: number;
+}
 
 type Echo = Address<{ ping: { request: object; reply: number } }>;
 
@@ -47,33 +53,30 @@ function kernelMessagesPerSecond(messages: number): number {
   return world.steps / seconds;
 }
 
-function sweepRates(round: number): { steps: number; commits: number; idleShare: number } {
+function sweepRates(round: number): Rate & { commits: number; idleShare: number } {
   const scenario = resolveScenario({});
   const range = { first: round * SEEDS_PER_ROUND + 1, last: (round + 1) * SEEDS_PER_ROUND };
   let tally!: ReturnType<typeof runRange>;
   const seconds = cpuSeconds(() => {
     tally = runRange(scenario, range);
   });
-  return { steps: tally.steps / seconds, commits: tally.committed / seconds, idleShare: tally.idleSteps / tally.steps };
+  return { rate: tally.steps / seconds, commits: tally.committed / seconds, idleShare: tally.idleSteps / tally.steps };
 }
 
-/** Each measurement has a process of its own, so that none is compiled for another's code. */
-function inChild<Result>(part: string): Result {
-  return JSON.parse(execFileSync(process.execPath, [__filename, part], { encoding: 'utf8' }));
+/** The peer shares no code with the kernel, so it can take turns with it in one process. The first turn warms up. */
+function besidePeer<Own extends Rate>(measure: (round: number) => Own): Own & { peer: number; ratio: number } {
+  const turn = (round: number): Own & { peer: number; ratio: number } => {
+    const peer = fakeTimersMessagesPerSecond(1_000_000);
+    const own = measure(round);
+    return { ...own, peer, ratio: own.rate / peer };
+  };
+  turn(ROUNDS);
+  return median(ROUNDS, turn, ({ ratio }) => ratio);
 }
 
-function wallSeconds(...args: string[]): number {
-  return measurePercolab(...args).wallSeconds;
-}
-
-function median<Item>(measure: (round: number) => Item, by: (item: Item) => number = Number): Item {
-  return Array.from({ length: ROUNDS }, (_, round) => measure(round)).sort((a, b) => by(a) - by(b))[ROUNDS >> 1];
-}
-
-const PARTS: Record<string, () => unknown> = {
-  peer: () => median(() => fakeTimersMessagesPerSecond(500_000)),
-  kernel: () => median(() => kernelMessagesPerSecond(4_000_000)),
-  sweep: () => median(sweepRates, (rates) => rates.steps),
+const PARTS = {
+  kernel: () => besidePeer(() => ({ rate: kernelMessagesPerSecond(4_000_000) })),
+  sweep: () => besidePeer(sweepRates),
   large() {
     // A little over 100,000, because the clients that crash leave some unrun.
     const scenario = resolveScenario({ set: { clients: 1000, transactions: 101_000 } });
@@ -87,31 +90,38 @@ const PARTS: Record<string, () => unknown> = {
   },
 };
 
+type Part = keyof typeof PARTS;
+
+/** Each part has a process of its own, so that none is compiled for another's code. */
+function inChild<Name extends Part>(part: Name): ReturnType<(typeof PARTS)[Name]> {
+  return JSON.parse(execFileSync(process.execPath, [__filename, part], { encoding: 'utf8' }));
+}
+
+function secondsWithOneAndTwoJobs(): number[] {
+  return ['1', '2'].map((jobs) => measurePercolab('sweep', '--seeds', `${SCALING_SEEDS}`, '--jobs', jobs).wallSeconds);
+}
+
+function show(name: string, figures: string): void {
+  console.log(`${name.padEnd(28)}${figures}`);
+}
+
+function showRate(name: string, { rate, peer, ratio }: ReturnType<typeof PARTS.kernel>): void {
+  show(name, `${whole(rate)} steps per CPU second, ${ratio.toFixed(2)} times fake-timers' ${whole(peer)} messages`);
+}
+
 function report(): void {
-  const peer = inChild<number>('peer');
-  const kernel = inChild<number>('kernel');
-  const { steps, commits, idleShare } = inChild<ReturnType<typeof sweepRates>>('sweep');
-  const large = inChild<{ transactions: number; steps: number; failed: boolean; megabytes: number }>('large');
-  console.log(`fake-timers, bare callbacks   ${whole(peer)} messages per CPU second`);
-  console.log(
-    `kernel                        ${whole(kernel)} messages per CPU second, ${(kernel / peer).toFixed(1)} times the peer`,
-  );
-  console.log(
-    `default sweep, checks on      ${whole(steps)} steps per CPU second, ${(steps / peer).toFixed(2)} times the peer`,
-  );
-  console.log(
-    `                              ${whole(commits)} commits per CPU second, ${(100 * idleShare).toFixed(1)}% of steps idle`,
-  );
-  console.log(
-    `one run on 1,000 clients      ${whole(large.transactions)} transactions, ${whole(large.steps)} steps, ${whole(large.megabytes)} MB${large.failed ? ', FAILED' : ''}`,
-  );
-  const [one, two] = ['1', '2'].map((jobs) => wallSeconds('sweep', '--seeds', String(SCALING_SEEDS), '--jobs', jobs));
-  console.log(
-    `2 jobs against 1              ${(one / two).toFixed(2)} times as fast (${one.toFixed(1)} s and ${two.toFixed(1)} s)`,
-  );
-  console.log(`percolab --help               ${whole(1000 * median(() => wallSeconds('--help')))} ms`);
+  showRate('kernel', inChild('kernel'));
+  const sweep = inChild('sweep');
+  showRate('default sweep, checks on', sweep);
+  show('', `${whole(sweep.commits)} commits per CPU second, ${(100 * sweep.idleShare).toFixed(1)}% of steps idle`);
+  const { transactions, steps, megabytes, failed } = inChild('large');
+  const size = `${whole(transactions)} transactions, ${whole(steps)} steps, ${whole(megabytes)} MB`;
+  show('one run on 1,000 clients', failed ? `${size}, FAILED` : size);
+  const [one, two] = median(SCALING_ROUNDS, secondsWithOneAndTwoJobs, ([one, two]) => one / two);
+  show('2 jobs against 1', `${(one / two).toFixed(2)} times as fast (${one.toFixed(1)} s and ${two.toFixed(1)} s)`);
+  show('percolab --help', `${whole(1000 * median(ROUNDS, () => measurePercolab('--help').wallSeconds))} ms`);
 }
 
 const [part] = process.argv.slice(2);
 if (part === undefined) report();
-else console.log(JSON.stringify(PARTS[part]()));
+else console.log(JSON.stringify(PARTS[part as Part]()));
