@@ -11,9 +11,14 @@ export interface OutputOptions {
   readonly out: string;
 }
 
-/** `alwaysWrites` is for long commands, whose results would be lost to a folder that is found unusable at the end. */
+/**
+ * A folder that is found unusable only at the end would lose a long command's results. So it is tried first, if the
+ * user named it or the command `alwaysWrites`.
+ */
 export function withOutputOptions(command: Command, { alwaysWrites = false } = {}): Command {
-  if (alwaysWrites) command.hook('preAction', () => prepareFolder(command.opts<OutputOptions>().out));
+  command.hook('preAction', () => {
+    if (alwaysWrites || command.getOptionValueSource('out') === 'cli') prepareFolder(command.opts<OutputOptions>().out);
+  });
   return command
     .option('--json', 'print one JSON document instead of text')
     .option('--out <dir>', 'where files are written', 'reports');

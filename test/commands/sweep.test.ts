@@ -120,6 +120,7 @@ test.each([
   [['sweep', '--time', '1h', '--out', BIN], /not a folder.*--out/],
   [['compare', 'percolator', 'tikv', '--out', BIN], /not a folder.*--out/],
   [['bugs', '--out', BIN], /not a folder.*--out/],
+  [['explore', '--out', BIN], /not a folder.*--out/],
 ])('%j is refused in one line', (args, cause) => {
   const { status, stderr } = percolab(args);
   expect([status, stderr.trim().split('\n').length]).toEqual([2, 1]);
