@@ -28,10 +28,12 @@ use() {
     import { run } from 'percolab';
     import { scenarios } from 'percolab/fast-check';
     fc.assert(fc.property(scenarios(), (scenario) => run(scenario).verdict === 'pass'), { seed: 1, numRuns: 10 });"
-  # The manual's examples and the generated files are well typed.
-  awk '/^```$/ { file = "" } file { print > file } /^```ts/ { file = "example-" ++count ".mts" }' \
-    node_modules/percolab/docs/{api,tutorial,new-protocol}.md
-  npx --no -- tsc --noEmit --strict --module nodenext --target es2022 --skipLibCheck ./*.ts ./*.mts
+  # The generated files are well typed, and so are the manual's examples, which are ES modules.
+  if [[ $type == module ]]; then
+    awk '/^```$/ { file = "" } file { print > file } /^```ts/ { file = "example-" ++count ".ts" }' \
+      node_modules/percolab/docs/{api,tutorial,new-protocol}.md
+  fi
+  npx --no -- tsc --noEmit --strict --module nodenext --target es2022 --skipLibCheck ./*.ts
   # The package's own declarations, which must stand without Node's.
   echo "import 'percolab/fast-check';" > arbitraries.ts
   npx --no -- tsc --noEmit --strict --module node16 --target es2022 variant.ts workload.ts arbitraries.ts
