@@ -1,7 +1,7 @@
 import { truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { record } from '../../bench/check';
+import { record } from '../../bench/recording';
 import { MAX_BYTES } from '../../src/history/jepsen/read';
 import { formatHistory } from '../../src/history/jepsen/write';
 import { percolab, scratch } from '../cli';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { record } from '../../../bench/check';
+import { record } from '../../../bench/recording';
 import { findFailingWindow } from '../../../src/check/graph/attempts';
 import { checkEveryLevel } from '../../../src/check/graph/every-level';
 import { excerptsOf } from '../../../src/check/graph/excerpt';
