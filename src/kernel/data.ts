@@ -3,7 +3,6 @@
 /** Objects that serve as maps have ever new fields, so only this many layouts get code of their own. */
 const MAX_LAYOUTS = 4_000;
 const MAX_FIELDS = 16;
-const MAX_QUOTED = 10_000;
 
 /** A list of field names, as a node in the tree of all lists seen so far. */
 class Layout {
@@ -65,24 +64,18 @@ function copyFields<Data extends object>(data: Data): Data {
 
 /** Text that is equal exactly when no code can tell copies of the data apart: the order of fields counts too. */
 export function canonical(data: unknown): string {
-  return typeof data === 'object' && data !== null ? objectText(data, canonical) : primitiveText(data);
-}
-
-export function objectText(data: object, textOf: (part: unknown) => string): string {
-  let text = '';
-  if (Array.isArray(data)) {
-    for (let index = 0; index < data.length; index++) text += `${textOf(data[index])},`;
-    return `[${text}]`;
-  }
+  if (typeof data !== 'object' || data === null) return primitiveText(data);
+  if (Array.isArray(data)) return `[${Array.from(data, canonical).join()}]`;
   if (data.constructor !== Object) throw notPlain(data);
-  for (const field in data) text += `${quoted(field)}:${textOf((data as Record<string, unknown>)[field])},`;
+  let text = '';
+  for (const field in data) text += `${JSON.stringify(field)}:${canonical((data as Record<string, unknown>)[field])},`;
   return `{${text}}`;
 }
 
-export function primitiveText(data: unknown): string {
+function primitiveText(data: unknown): string {
   switch (typeof data) {
     case 'string':
-      return quoted(data);
+      return JSON.stringify(data);
     case 'number':
       return Object.is(data, -0) ? '-0' : `${data}`;
     case 'bigint':
@@ -93,18 +86,6 @@ export function primitiveText(data: unknown): string {
     default:
       return `${data}`;
   }
-}
-
-const quotedTexts = new Map<string, string>();
-
-/** The same few names make up most data, and looking them up halves the cost of `canonical`. */
-function quoted(text: string): string {
-  let known = quotedTexts.get(text);
-  if (known === undefined) {
-    known = JSON.stringify(text);
-    if (quotedTexts.size < MAX_QUOTED && text.length < 100) quotedTexts.set(text, known);
-  }
-  return known;
 }
 
 export function notPlain(data: object): Error {

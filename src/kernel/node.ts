@@ -1,7 +1,9 @@
+import { canonical } from './data';
 import type { Request } from './effects';
+import { InputLog } from './input-log';
 import type { Notice } from './notices';
 import { type Body, Client, type ClientRuntime } from './participant';
-import { decisionEntry, Routine, timerEntry } from './routine';
+import { Routine } from './routine';
 import type { Host, Lease, Server, ServerRuntime, System } from './server';
 import type { MessageAction, MessageStep, Option, ProcessStep } from './steps';
 
@@ -99,7 +101,7 @@ export class Coroutine implements ClientRuntime {
   fanOut: { readonly calls: Call[]; readonly replies: unknown[]; missing: number } | undefined = undefined;
   timerStart: number;
   readonly routine: Routine;
-  private readonly inputLog: string[] | undefined;
+  private readonly inputLog: InputLog | undefined;
 
   constructor(
     private readonly world: Owner,
@@ -112,7 +114,7 @@ export class Coroutine implements ClientRuntime {
   ) {
     this.timerStart = world.now;
     const client = new Client(node.name, world.system.rules, world.system.cluster, this);
-    this.inputLog = world.logsInputs ? [] : undefined;
+    this.inputLog = world.logsInputs ? new InputLog(canonical) : undefined;
     this.routine = new Routine(client, body, args, this.inputLog);
   }
 
@@ -137,7 +139,7 @@ export class Coroutine implements ClientRuntime {
     const until = this.timerStart + milliseconds * MICROSECONDS_PER_MILLISECOND;
     const answer = world.decisions.leaseEnds(this.node, timer, this.actor, until);
     if (answer) this.timerStart = world.now;
-    this.inputLog?.push(timerEntry(answer));
+    this.inputLog?.add('overdue', answer);
     return answer;
   }
 
@@ -155,7 +157,7 @@ export class Coroutine implements ClientRuntime {
   }
 
   private logged<Decided>(decided: Decided): Decided {
-    this.inputLog?.push(decisionEntry(decided));
+    this.inputLog?.add('decided', decided);
     return decided;
   }
 }

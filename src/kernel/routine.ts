@@ -1,5 +1,5 @@
-import { canonical } from './data';
 import { Again, again, Effect, type Process, type Quorum, ready } from './effects';
+import type { InputLog } from './input-log';
 import type { Body, Client } from './participant';
 
 const MAX_ATTEMPTS_WITHOUT_WAITING = 10_000;
@@ -13,16 +13,6 @@ const { next: nextOfGenerator } = Object.getPrototypeOf(function* () {}).prototy
 
 function advance(running: Running, input: unknown): { readonly done?: boolean; readonly value: unknown } {
   return running instanceof Effect ? running.next(input) : nextOfGenerator.call(running, input);
-}
-
-/** The answer of `overdue` is an input too. */
-export function timerEntry(isOverdue: boolean): string {
-  return isOverdue ? 'overdue' : 'in time';
-}
-
-/** So are a choice and a reading of the clock. */
-export function decisionEntry(decided: unknown): string {
-  return `decided ${JSON.stringify(decided)}`;
 }
 
 /** A process that waits for a quorum is shown the replies after each one, with this for those still to come. */
@@ -53,8 +43,6 @@ interface Frame {
 export class Routine {
   /** Steps spent on attempts that ended in a back-off: empty polls. */
   idleSteps = 0;
-  /** For going over known ground: the input log then gets blanks, which keep its length. */
-  skipsLog = false;
   private running: Running;
   private frame: Frame | undefined = undefined;
   private waits = 0;
@@ -64,8 +52,7 @@ export class Routine {
     readonly client: Client,
     body: Body,
     args: unknown,
-    /** If given, kept as the inputs that still matter: with the body and its arguments, they fix the state. */
-    readonly inputLog: string[] | undefined = undefined,
+    readonly inputLog: InputLog | undefined = undefined,
   ) {
     this.running = body(client as never, args as never);
   }
@@ -79,7 +66,7 @@ export class Routine {
       input = (awaited as unknown[]).map((reply) => (reply === UNANSWERED ? 'timeout' : reply));
     }
     this.waits++;
-    this.inputLog?.push(this.skipsLog ? '' : canonical(input));
+    this.inputLog?.add('input', input);
     for (let attempts = 0; attempts < MAX_ATTEMPTS_WITHOUT_WAITING; attempts++) {
       const { done, value } = advance(this.running, input);
       const frame = this.frame;
@@ -118,7 +105,7 @@ export class Routine {
       outer: this.frame,
       caller: this.running,
       body: kind === 'retry' ? (subject as Frame['body']) : undefined,
-      inputLogLength: this.inputLog?.length ?? 0,
+      inputLogLength: this.inputLog?.entries.length ?? 0,
       backOffs: 0,
       waitsBeforeAttempt: 0,
       attempts: 0,
@@ -146,8 +133,6 @@ export class Routine {
   }
 
   private fold(frame: Frame, kind: 'attempt' | 'pause' | 'result', data: unknown): void {
-    if (this.inputLog === undefined) return;
-    this.inputLog.length = frame.inputLogLength;
-    this.inputLog.push(this.skipsLog ? '' : `${kind} ${canonical(data)} ${canonical(this.client.memory)}`);
+    this.inputLog?.fold(frame.inputLogLength, kind, data, this.client.memory);
   }
 }

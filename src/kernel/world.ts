@@ -15,7 +15,7 @@ export interface WorldOptions {
   readonly trace?: Trace | undefined;
   /** The servers' states to start from, in the system's order. They are copied on write. */
   readonly forkOf?: readonly ServerState[];
-  /** Whether processes keep what `Routine.inputLog` describes. */
+  /** Whether processes keep an `InputLog`. */
   readonly logsInputs?: boolean;
   readonly beforeCrash?: (node: Node) => void;
 }

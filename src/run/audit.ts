@@ -29,6 +29,14 @@ export interface QuiescentState {
   readonly now: number;
   /** True time, if the model has clocks. */
   readonly time?: number | undefined;
+  readonly passedTrials?: PassedTrials;
+}
+
+/** A trial of some keys depends on no server but those that it asks, so one pass can stand for many. */
+export interface PassedTrials {
+  has(keys: readonly string[]): boolean;
+  /** `asked` are those servers' places in the system. */
+  add(keys: readonly string[], asked: readonly number[]): void;
 }
 
 export function stateOf(world: World): QuiescentState {
@@ -114,7 +122,13 @@ function tryKeys(setup: Setup, rest: QuiescentState, keys: readonly string[], tr
     isOver: () => trial.done === keys.length,
     retries: () => trial.failedTries,
   });
-  if (trial.done === keys.length) return undefined;
+  if (trial.done === keys.length) {
+    rest.passedTrials?.add(
+      keys,
+      stepper.world.nodes.filter(({ host }) => host).map(({ index }) => index),
+    );
+    return undefined;
+  }
   const key = keys[trial.done];
   const failure = `a fresh client could not ${trial.hasRead ? 'commit a write to' : 'read'} ${key}`;
   if (standstill) return { ...progressViolation(failure, standstill), key };
@@ -143,7 +157,7 @@ export function checkProgress(setup: Setup, rest: QuiescentState, trace?: Trace)
   for (let copy = 0; copy < copies; copy++) {
     const share: string[] = [];
     for (let index = copy; index < keys.length; index += copies) share.push(keys[index]);
-    const violation = tryUnseenFirst(setup, rest, share, trace);
+    const violation = rest.passedTrials?.has(share) ? undefined : tryUnseenFirst(setup, rest, share, trace);
     if (violation) return violation;
   }
   return undefined;

@@ -40,7 +40,15 @@ function fingerprint({ run, argsOf }) {
   const coroutines = world.coroutines().map((coroutine) => {
     const { node, actor, task, routine, fanOut } = coroutine;
     const calls = coroutine.awaited().map((call) => [call.position, message(call)]);
-    return JSON.stringify([node.name, actor, task, argsOf.get(coroutine), routine.inputLog, fanOut?.replies, calls]);
+    return JSON.stringify([
+      node.name,
+      actor,
+      task,
+      argsOf.get(coroutine),
+      routine.inputLog.entries,
+      fanOut?.replies,
+      calls,
+    ]);
   });
   const unawaited = world.calls.filter((call) => !call.caller);
   const servers = world.serverStates().map(({ rows, durable, volatile }) => [rows, durable, volatile]);

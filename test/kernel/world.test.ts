@@ -107,7 +107,7 @@ test("a blocked reader's state after two retries equals its state after one", ()
     for (const action of ['deliver', 'reply']) take({ do: action, by, request, key });
   };
   const state = () => ({
-    reader: [...world.coroutines().find(({ actor }) => actor === 'T2').routine.inputLog],
+    reader: [...world.coroutines().find(({ actor }) => actor === 'T2').routine.inputLog.entries],
     calls: world.calls.map((each) => canonical(each.request)),
     servers: world.serverStates().map(({ rows, durable, volatile }) => canonical([[...rows], durable, volatile])),
   });

@@ -2,7 +2,7 @@ import { checkHistory } from '../../check/history';
 import type { Violation } from '../../check/violation';
 import type { RunHistory, TransactionRecord } from '../../history/run';
 import type { Notice } from '../../kernel/notices';
-import { checkModelInvariants, type QuiescentState } from '../../run/audit';
+import { checkModelInvariants, type PassedTrials, type QuiescentState } from '../../run/audit';
 import { auditServers, checkRun, checkWorkloadInvariants, modelError } from '../../run/check-run';
 import { Journal, type RunNotice } from '../../run/journal';
 import type { Setup } from '../../run/scenario';
@@ -36,6 +36,8 @@ function watchingTimes({ initial, regression, transactions }: RunHistory, onTime
 export class Audits {
   private readonly keys: StateStore;
   private readonly audits: (Audit | undefined)[] = [];
+  /** By the keys tried, and then by the servers that were asked: their data in each trial that passed. */
+  private readonly trials = new Map<string, Map<string, { asked: readonly number[]; data: StateStore }>>();
 
   constructor(
     private readonly context: Context,
@@ -79,6 +81,25 @@ export class Audits {
     return { system, states, now: 0, time: readings?.at(-1) };
   }
 
+  private trialsOn(servers: Int32Array): PassedTrials {
+    const { trials } = this;
+    const dataOf = (asked: readonly number[]): Int32Array => Int32Array.from(asked, (index) => servers[index]);
+    return {
+      has(keys) {
+        for (const { asked, data } of trials.get(JSON.stringify(keys))?.values() ?? [])
+          if (data.indexOf(dataOf(asked)) >= 0) return true;
+        return false;
+      },
+      add(keys, asked) {
+        const name = JSON.stringify(keys);
+        const byAsked = trials.get(name) ?? new Map();
+        const passed = byAsked.get(`${asked}`) ?? { asked, data: new StateStore(asked.length) };
+        passed.data.add(dataOf(asked));
+        trials.set(name, byAsked.set(`${asked}`, passed));
+      },
+    };
+  }
+
   private audit(servers: Int32Array): Audit | undefined {
     const { setup, data } = this.context;
     const notices: Datum<RunNotice>[] = [];
@@ -95,7 +116,7 @@ export class Audits {
     };
     let rest: QuiescentState | Violation | undefined;
     try {
-      rest = auditServers(setup, this.rest(servers), journal);
+      rest = auditServers(setup, { ...this.rest(servers), passedTrials: this.trialsOn(servers) }, journal);
       if ('property' in rest) return undefined;
       const history = new Proxy({} as RunHistory, { get: look, has: look, ownKeys: look });
       const holds = checkModelInvariants(setup, rest, history) === undefined && !needsHistory;

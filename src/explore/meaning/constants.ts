@@ -1,5 +1,6 @@
 import { initialState, type ServerState, type System } from '../../kernel/server';
 import { InputError } from '../../support/input-error';
+import type { KeyWriter } from './key-writer';
 import { describeState, type Outsiders, type StateDescription } from './server-state';
 
 interface Snapshot {
@@ -19,20 +20,31 @@ function contentsOf(object: object): unknown[] {
   return contents;
 }
 
-function isUnchanged({ object, contents }: Snapshot): boolean {
+function isSame(a: unknown, b: unknown): boolean {
+  return (a === b && a !== 0) || Object.is(a, b);
+}
+
+function hasEntries(map: Map<unknown, unknown>, contents: readonly unknown[]): boolean {
   let at = 0;
-  if (object instanceof Map || object instanceof Set) {
-    for (const [name, value] of object.entries())
-      if (name !== contents[at++] || !Object.is(value, contents[at++])) return false;
-  } else if (Array.isArray(object)) {
-    for (; at < 2 * object.length; at += 2) if (!Object.is(object[at / 2], contents[at + 1])) return false;
-  } else {
-    for (const name in object) {
-      if (name !== contents[at++] || !Object.is((object as Record<string, unknown>)[name], contents[at++]))
-        return false;
-    }
-  }
+  for (const [name, value] of map) if (name !== contents[at++] || !isSame(value, contents[at++])) return false;
   return at === contents.length;
+}
+
+function hasItems(items: readonly unknown[], contents: readonly unknown[]): boolean {
+  for (let at = 0; at < items.length; at++) if (!isSame(items[at], contents[2 * at + 1])) return false;
+  return 2 * items.length === contents.length;
+}
+
+function hasFields(object: Record<string, unknown>, contents: readonly unknown[]): boolean {
+  let at = 0;
+  for (const name in object) if (name !== contents[at++] || !isSame(object[name], contents[at++])) return false;
+  return at === contents.length;
+}
+
+function isUnchanged({ object, contents }: Snapshot): boolean {
+  if (Array.isArray(object)) return hasItems(object, contents);
+  if (object instanceof Map) return hasEntries(object, contents);
+  return object instanceof Set ? hasItems([...object], contents) : hasFields(object as never, contents);
 }
 
 /**
@@ -44,20 +56,20 @@ export class Constants implements Outsiders {
   readonly initialStates: readonly ServerState[];
   private readonly snapshots: Snapshot[] = [];
 
-  constructor({ cluster, rules, servers }: System) {
+  constructor({ cluster, rules, servers }: System, writer: KeyWriter) {
     this.add(cluster, 'cluster');
     this.add(rules, 'rules');
     this.initialStates = servers.map(initialState);
     const owned = new Set<object>();
-    for (const { objects } of this.initialStates.map((state) => describeState(state, this))) {
-      for (const object of objects.keys()) if (owned.size === owned.add(object).size) this.add(object, IN_A_SERVER);
+    for (const { objects } of this.initialStates.map((state) => describeState(state, this, writer))) {
+      for (const object of objects.items) if (owned.size === owned.add(object).size) this.add(object, IN_A_SERVER);
     }
   }
 
   /** Adds the objects that both states hold, and says whether there were any. */
   addCommon(first: StateDescription, second: StateDescription): boolean {
     const before = this.numbers.size;
-    for (const object of first.objects.keys()) if (second.objects.has(object)) this.add(object, IN_A_SERVER);
+    for (const object of first.objects.items) if (second.objects.indexOf(object) >= 0) this.add(object, IN_A_SERVER);
     return this.numbers.size > before;
   }
 

@@ -10,11 +10,12 @@ import { runJob } from '../../run/job';
 import type { RunNotice } from '../../run/journal';
 import { deployNodes, type Nodes, plannedClients } from '../../run/nodes';
 import type { Setup } from '../../run/scenario';
+import { HashedItems, mixed } from '../search/pair-map';
 import { Choices, type Freedom } from './choices';
 import { Constants } from './constants';
 import { DataPool, type Datum, Interner } from './interner';
 import { Logs, type SearchNotice } from './logs';
-import { Rechecks } from './purity';
+import { type Output, type Outputs, Rechecks } from './purity';
 import { firstReadings } from './timelines';
 
 /** What a process is before it has had any input. */
@@ -48,7 +49,8 @@ export class Context implements Freedom {
   readonly readings: readonly number[] | undefined;
   readonly jobs: readonly Origin[];
   private readonly origins = new Interner<Origin>();
-  private readonly messages = new Interner<Message>();
+  private readonly messages = new HashedItems<Message>();
+  private readonly places: ReadonlyMap<string, number>;
   private readonly bodies = new Map<Body, number>();
 
   constructor(
@@ -62,11 +64,12 @@ export class Context implements Freedom {
   ) {
     const { system, clients } = deployNodes(setup);
     this.system = system;
+    this.places = new Map(system.servers.map(({ name }, index) => [name, index]));
     this.readings =
       system.clockBound === undefined
         ? undefined
         : (readingsByBound.get(system.clockBound) ?? firstReadings(system.clockBound, ticks));
-    this.constants = new Constants(system);
+    this.constants = new Constants(system, this.data.keys);
     this.jobs = clients.filter(({ body }) => body === runJob).map((job) => this.ownProcess(job, ''));
   }
 
@@ -94,18 +97,25 @@ export class Context implements Freedom {
     return this.origins.intern(key, (id) => ({ id, node, actor, task, body, args }));
   }
 
-  bodyId(body: Body): number {
+  private bodyId(body: Body): number {
     if (!this.bodies.has(body)) this.bodies.set(body, this.bodies.size);
     return this.bodies.get(body)!;
   }
 
   message(actor: string, from: string, server: string, content: Request): Message {
-    const to = this.system.servers.findIndex(({ name }) => name === server);
-    if (to < 0) throw new Error(`there is no server named ${JSON.stringify(server)}`);
+    const to = this.places.get(server);
+    if (to === undefined) throw new Error(`there is no server named ${JSON.stringify(server)}`);
+    const { messages } = this;
     const request = this.data.of(content);
-    const key = `${actor}|${from}|${to}|${request.id}`;
     const isLocal = from === server || this.system.servers[to].local === true;
-    return this.messages.intern(key, (id) => ({ id, actor, from, to, isLocal, request }));
+    const hash = mixed(request.id, to);
+    for (let nth = 0; ; nth++) {
+      const message: Message =
+        messages.find(hash, nth) ??
+        messages.add(hash, nth, { id: messages.items.length, actor, from, to, isLocal, request });
+      const isSame = message.request === request && message.to === to;
+      if (isSame && message.actor === actor && message.from === from) return message;
+    }
   }
 }
 
@@ -149,13 +159,11 @@ export class Recorder implements Runtime {
     return this.choices.decisions.flatMap((each) => (each.do === 'look' ? this.context.data.of(each.look) : []));
   }
 
-  /** Text that is equal for two runs of a step exactly when they did the same. */
-  outputs(): string {
-    let text = this.error ? ` ${this.error.message}` : '';
-    for (const notice of this.notices) text += ` ${notice.text}`;
-    for (const { task, body, args } of this.spawns) {
-      text += ` spawn of ${task} (function ${this.context.bodyId(body)}) with ${this.context.data.of(args).text}`;
-    }
-    return text;
+  /** `more` holds the rest of what the step did, and is taken over. */
+  outputs(more: Output[]): Outputs {
+    if (this.error) more.push(this.error.message);
+    for (const notice of this.notices) more.push(notice);
+    for (const origin of this.spawns) more.push(origin);
+    return more;
   }
 }

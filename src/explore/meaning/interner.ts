@@ -1,5 +1,6 @@
 import { canonical, copy } from '../../kernel/data';
 import { HashedItems, mixed, sameItems } from '../search/pair-map';
+import { KeyWriter } from './key-writer';
 
 const NOTHING: readonly never[] = [];
 
@@ -44,14 +45,34 @@ class List implements Datum {
   }
 }
 
+class Plain implements Datum {
+  private knownText: string | undefined = undefined;
+
+  constructor(
+    readonly id: number,
+    readonly data: unknown,
+  ) {}
+
+  get text(): string {
+    this.knownText ??= canonical(this.data);
+    return this.knownText;
+  }
+}
+
 export class DataPool {
-  private readonly known = new Interner<Datum>();
+  readonly keys = new KeyWriter();
+  private readonly known = new Map<string, Datum>();
   private readonly lists = new HashedItems<List>();
   private count = 0;
 
   of<Data>(data: Data): Datum<Data> {
-    const text = canonical(data);
-    return this.known.intern(text, () => ({ id: this.count++, text, data: copy(data) })) as Datum<Data>;
+    const key = this.keys.keyOf(data);
+    let datum = this.known.get(key);
+    if (datum === undefined) {
+      datum = new Plain(this.count++, copy(data));
+      this.known.set(key, datum);
+    }
+    return datum as Datum<Data>;
   }
 
   list(items: readonly Datum[]): Datum {

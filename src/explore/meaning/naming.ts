@@ -34,7 +34,7 @@ class NamingWorld extends World {
         live.task === task &&
         live.actor === process.actor &&
         (task === undefined || this.argsOf.get(live) === canonical(args)) &&
-        live.routine.inputLog!.join('\n') === inputLog &&
+        live.routine.inputLog!.entries.join('\n') === inputLog &&
         hasSameCalls(live),
     );
   }

@@ -3,18 +3,19 @@ import { decidedTooEarly, undeclaredBound } from '../../kernel/clocks';
 import { copy } from '../../kernel/data';
 import type { Effect, Request } from '../../kernel/effects';
 import { beat } from '../../kernel/heartbeat';
+import { InputLog } from '../../kernel/input-log';
 import type { Notice } from '../../kernel/notices';
 import { type Body, Client, type ClientRuntime } from '../../kernel/participant';
-import { decisionEntry, Routine, STILL_WAITING, timerEntry } from '../../kernel/routine';
+import { Routine, STILL_WAITING } from '../../kernel/routine';
 import type { Option } from '../../kernel/steps';
 import { modelError } from '../../run/check-run';
 import type { Random } from '../../support/random';
 import { HashedItems, sameItems } from '../search/pair-map';
 import { Choices, type Decided, everyChoice } from './choices';
 import { type Context, type Message, type Origin, Recorder } from './context';
-import { type Datum, hashOf, Interner, trimmed } from './interner';
+import { type Datum, hashOf, trimmed } from './interner';
 import type { Log } from './logs';
-import { requireSame } from './purity';
+import { type Output, type Outputs, requireSame } from './purity';
 
 interface Wait {
   readonly kind: 'call' | 'all' | 'quorum' | 'begin' | 'wake';
@@ -28,20 +29,14 @@ interface Wait {
 interface Resumption {
   readonly input: Datum;
   readonly answers: readonly number[];
-  readonly outputs: string;
-}
-
-/** An interned entry of an input log. */
-interface Logged {
-  readonly id: number;
-  readonly text: string;
+  readonly outputs: Outputs;
 }
 
 /** A waiting process. A generator cannot be copied, but it is fixed by its origin and its inputs. */
 export interface ProcessState extends Wait {
   readonly id: number;
   readonly origin: Origin;
-  readonly inputLog: readonly Logged[];
+  readonly inputLog: readonly Datum[];
   /** One way to get here. */
   readonly path: readonly Resumption[];
   /** By input. */
@@ -82,20 +77,17 @@ export interface Transition {
   readonly error: Violation | undefined;
 }
 
-function describeWait(wait: Wait | undefined): string {
-  if (wait === undefined) return 'its end';
-  return `${wait.kind}${wait.wakesAt ?? ''} as ${wait.actor} ${wait.calls.map(({ to, request }) => `${request.text} to server ${to}`).join()}`;
+function describeWait(wait: Wait | undefined): Output[] {
+  return wait ? [wait.kind, wait.wakesAt, 'as', wait.actor, ...wait.calls] : ['its end'];
 }
 
-function isSameWait(a: Wait, b: Wait): boolean {
-  return a.kind === b.kind && a.actor === b.actor && a.wakesAt === b.wakesAt && sameItems(a.calls, b.calls);
-}
+const NO_QUORUM: Outputs = ['no quorum yet'];
+const blank = (): undefined => undefined;
 
 /** One real generator, run from its start. */
 class Rerun implements ClientRuntime {
-  readonly inputLog: string[] = [];
-  /** While unset, the log only keeps its length. Working out its entries costs more than the steps do. */
-  private isLogging = false;
+  /** Over known ground it gets blanks, which keep its length. */
+  readonly inputLog = new InputLog<Datum | undefined>(blank);
   wait: Wait | undefined;
   isStillWaiting = false;
   choices!: Choices;
@@ -131,12 +123,11 @@ class Rerun implements ClientRuntime {
 
   overdue(timer: string): boolean {
     const answer = this.choices.expires(timer, this.actor);
-    this.inputLog.push(timerEntry(answer));
+    this.inputLog.add('overdue', answer);
     return answer;
   }
 
-  /** Returns what the process did, as text. */
-  resume(input: Datum, script: readonly number[]): string {
+  resume(input: Datum, script: readonly number[]): Outputs {
     const step = new Recorder(this.context, this.origin.node, this.actor, script);
     this.step = step;
     this.choices = step.choices;
@@ -150,7 +141,7 @@ class Rerun implements ClientRuntime {
       this.wait = undefined;
     }
     this.context.constants.requireUnchanged(() => nameOf(this.origin));
-    return this.isStillWaiting ? 'no quorum yet' : describeWait(this.wait) + step.outputs();
+    return this.isStillWaiting ? NO_QUORUM : step.outputs(describeWait(this.wait));
   }
 
   /** Takes a step that is known already, without looking at what it does. */
@@ -161,15 +152,15 @@ class Rerun implements ClientRuntime {
   }
 
   /** From here on the log is kept. `known` is what it holds so far. */
-  startLog(known: readonly Logged[]): this {
-    for (let at = 0; at < known.length; at++) this.inputLog[at] = known[at].text;
-    this.isLogging = true;
+  startLog(known: readonly Datum[]): this {
+    for (let at = 0; at < known.length; at++) this.inputLog.entries[at] = known[at];
+    this.inputLog.entryOf = (data) => this.context.data.of(data);
     return this;
   }
 
   private logged<Decision>(decided: Decision): Decision {
     if (!this.hasWaited && this.origin.task === undefined) throw decidedTooEarly();
-    this.inputLog.push(decisionEntry(decided));
+    this.inputLog.add('decided', decided);
     return decided;
   }
 
@@ -183,7 +174,6 @@ class Rerun implements ClientRuntime {
       task === undefined ? args : copy(args),
       this.inputLog,
     );
-    this.routine.skipsLog = !this.isLogging;
     if (this.wakesAt !== undefined) this.choices.await(node, this.wakesAt);
     const effect = this.routine.resume(copy(input.data));
     this.hasWaited = true;
@@ -221,7 +211,6 @@ export class Processes {
   /** How many entries have been worked out. */
   size = 0;
   private readonly states = new HashedItems<ProcessState>();
-  private readonly entries = new Interner<Logged>();
   private readonly starts = new Map<Origin, ProcessEntry>();
 
   constructor(private readonly context: Context) {
@@ -294,7 +283,7 @@ export class Processes {
       const outputs = rerun.resume(input, script);
       const step = rerun.step!;
       const { choices, spawns, error } = step;
-      const resumption = { input, answers: trimmed(choices.answers), outputs };
+      const resumption = { input, answers: trimmed(choices.answers), outputs: trimmed(outputs) };
       const { isStillWaiting } = rerun;
       const { record, shared, sharedWithCalls, claims } = this.logsOf(step, origin);
       const transition = {
@@ -342,12 +331,7 @@ export class Processes {
 
   private intern(origin: Origin, live: Rerun, from: ProcessState | undefined, last: Resumption): ProcessState {
     const { states } = this;
-    const texts = live.inputLog;
-    const inputLog = texts.map((text, at) => {
-      const before = from?.inputLog[at];
-      return before?.text === text ? before : this.entries.intern(text, (id) => ({ id, text }));
-    });
-    for (let at = 0; at < texts.length; at++) texts[at] = inputLog[at].text;
+    const inputLog = live.inputLog.entries as Datum[];
     const wait = live.wait!;
     const hash = hashOf(inputLog, origin.id);
     for (let nth = 0; ; nth++) {
@@ -362,7 +346,7 @@ export class Processes {
           wakesAt,
           id,
           origin,
-          inputLog,
+          inputLog: inputLog.slice(),
           path,
           resumptions: new Map(),
           live,
@@ -370,7 +354,7 @@ export class Processes {
       }
       if (known.origin !== origin || !sameItems(known.inputLog, inputLog)) continue;
       const place = (): string => `${nameOf(origin)}, after a \`retry\` that should forget its attempts,`;
-      if (!isSameWait(known, wait)) requireSame(place, describeWait(known), describeWait(wait));
+      requireSame(place, describeWait(known), describeWait(wait));
       return known;
     }
   }

@@ -1,20 +1,41 @@
+import { canonical } from '../../kernel/data';
 import { InputError } from '../../support/input-error';
+import { sameItems } from '../search/pair-map';
 
 const MAX_RECHECKS = 1_000;
 /** The first steps are all kept, and then one in this many. */
 const [FIRST_STEPS, STRIDE] = [16, 16];
 const CONTEXT_CHARACTERS = 70;
 
+/** What a step did: words, and interned data, messages and processes. They are the same exactly when it did the same. */
+export type Outputs = readonly Output[];
+
+export type Output = string | number | undefined | { text: string } | { request: { text: string }; to: number } | Spawn;
+type Spawn = { id: number; task: string | undefined; args: unknown };
+
+function show(output: Output): string {
+  if (typeof output !== 'object') return String(output ?? '');
+  if ('request' in output) return `${output.request.text} to server ${output.to}`;
+  return 'task' in output
+    ? `spawn of ${output.task} (process ${output.id}) with ${canonical(output.args)}`
+    : output.text;
+}
+
 /** Caching a step is sound only if the same input always gives the same output. Says where that is not so. */
-export function requireSame(place: () => string, first: string, second: string): void {
-  if (first === second) return;
+export function requireSame(place: () => string, first: Outputs, second: Outputs): void {
+  if (sameItems(first, second)) return;
+  const textOf = (outputs: Outputs): string => outputs.map(show).filter(Boolean).join(' ');
+  refuse(place(), textOf(first), textOf(second));
+}
+
+export function refuse(place: string, first: string, second: string): never {
   let common = 0;
-  while (first[common] === second[common]) common++;
+  while (common < first.length && first[common] === second[common]) common++;
   const start = Math.max(0, common - CONTEXT_CHARACTERS);
   const excerpt = (text: string): string =>
     `${start > 0 ? '...' : ''}${text.slice(start, common + CONTEXT_CHARACTERS)}`;
   throw new InputError(
-    `the model keeps state outside the world or is not deterministic: ${place()} gave ${excerpt(first)} once and ${excerpt(second)} another time`,
+    `the model keeps state outside the world or is not deterministic: ${place} gave ${excerpt(first)} once and ${excerpt(second)} another time`,
   );
 }
 

@@ -1,9 +1,11 @@
-import { copy, notPlain, objectText, primitiveText } from '../../kernel/data';
+import { inspect } from 'node:util';
+import { copy, notPlain } from '../../kernel/data';
 import type { ServerState } from '../../kernel/server';
+import type { KeyWriter } from './key-writer';
 
 /**
  * A real run keeps a server's objects from step to step, so two fields that hold one object change together, and a
- * constant keeps its identity. The search's copies and texts of a state keep both.
+ * constant keeps its identity. The search's copies and keys of a state keep both.
  */
 
 /** Objects that belong to no one server, by number. */
@@ -11,32 +13,61 @@ export interface Outsiders {
   readonly numbers: ReadonlyMap<object, number>;
 }
 
+/** Up to this many, looking through a list is quicker than hashing. */
+const FEW_OBJECTS = 64;
+
+/** A state's own objects, numbered in the order in which they are met. */
+export class OwnObjects {
+  readonly items: object[] = [];
+  private numbers: Map<object, number> | undefined = undefined;
+
+  /** The object's number, or -1. */
+  indexOf(object: object): number {
+    return this.numbers ? (this.numbers.get(object) ?? -1) : this.items.indexOf(object);
+  }
+
+  add(object: object): void {
+    this.numbers?.set(object, this.items.length);
+    if (this.items.push(object) === FEW_OBJECTS) this.numbers = new Map(this.items.map((each, at) => [each, at]));
+  }
+}
+
 export interface StateDescription {
   /** Equal exactly when no handler can tell two states apart. */
-  readonly text: string;
-  /** The server's own objects. */
-  readonly objects: ReadonlyMap<object, number>;
+  readonly key: string;
+  readonly objects: OwnObjects;
   /** Whether it holds no constant, and no object twice. */
   readonly isTree: boolean;
 }
 
-export function describeState({ rows, durable, volatile }: ServerState, { numbers }: Outsiders): StateDescription {
-  const objects = new Map<object, number>();
+export function describeState(
+  { rows, durable, volatile }: ServerState,
+  { numbers }: Outsiders,
+  writer: KeyWriter,
+): StateDescription {
+  const objects = new OwnObjects();
   let isTree = true;
-  const textOf = (part: unknown): string => {
-    if (typeof part !== 'object' || part === null) return primitiveText(part);
-    const reference = objects.get(part) ?? numbers.get(part);
-    if (reference === undefined) {
-      objects.set(part, objects.size);
-      return objectText(part, textOf);
-    }
+  writer.begin((object) => {
+    const own = objects.indexOf(object);
+    const constant = own < 0 ? numbers.get(object) : undefined;
+    if (own < 0 && constant === undefined) return void objects.add(object);
     isTree = false;
-    return `${objects.has(part) ? 'object' : 'constant'} ${reference}`;
-  };
-  let text = 'rows';
-  for (const [key, row] of rows) text += ` ${primitiveText(key)}:${textOf(row)}`;
-  text += ` durable ${textOf(durable)} volatile ${textOf(volatile)}`;
-  return { text, objects, isTree };
+    return constant === undefined ? 2 * own : 2 * constant + 1;
+  });
+  writer.add(durable).add(volatile);
+  for (const [key, row] of rows) writer.add(key).add(row);
+  return { key: writer.end(), objects, isTree };
+}
+
+/** For a person to read. */
+export function showState(state: ServerState): string {
+  return inspect(state, {
+    depth: null,
+    breakLength: Infinity,
+    compact: true,
+    maxArrayLength: null,
+    maxStringLength: null,
+  });
 }
 
 export function copyState(

@@ -17,10 +17,10 @@ import type { RunNotice } from '../../run/journal';
 import { InputError } from '../../support/input-error';
 import { type Decided, everyChoice } from './choices';
 import { type Context, type Message, type Origin, Recorder } from './context';
-import { type Datum, Interner, trimmed } from './interner';
+import { type Datum, trimmed } from './interner';
 import type { Log } from './logs';
-import { requireSame } from './purity';
-import { copyState, describeState, type StateDescription } from './server-state';
+import { type Output, type Outputs, refuse, requireSame } from './purity';
+import { copyState, describeState, type StateDescription, showState } from './server-state';
 
 /** One server's interned state. */
 export interface ServerData {
@@ -100,11 +100,10 @@ class ServerRecorder extends Recorder implements ServerRuntime {
     this.scheduled.push(this.context.message(this.node, this.node, this.node, request));
   }
 
-  override outputs(): string {
-    let text = super.outputs();
-    for (const { label, reply } of this.answers) text += ` answer to ${label.text} ${reply.text}`;
-    for (const { request } of this.scheduled) text += ` schedule ${request.text}`;
-    return text;
+  override outputs(more: Output[]): Outputs {
+    for (const { label, reply } of this.answers) more.push('answer to', label, reply);
+    for (const { request } of this.scheduled) more.push('schedule', request);
+    return super.outputs(more);
   }
 }
 
@@ -127,21 +126,29 @@ interface Run {
   readonly isParked: boolean;
   readonly state: ServerState;
   readonly description: StateDescription;
-  readonly outputs: string;
+  readonly outputs: Outputs;
+}
+
+function requireSameRun(place: () => string, first: Run, second: Run): void {
+  requireSame(place, first.outputs, second.outputs);
+  if (first.description.key !== second.description.key)
+    refuse(place(), showState(first.state), showState(second.state));
 }
 
 /** The states of all servers, and what each request or fault makes of them, worked out once by the real handlers. */
 export class Servers {
-  private readonly known = new Interner<ServerData>();
-  readonly items: readonly ServerData[] = this.known.items;
+  /** For each server, by key. */
+  private readonly known: readonly Record<'up' | 'down', Map<string, ServerData>>[];
+  readonly items: ServerData[] = [];
   readonly initial: readonly ServerData[];
   /** How many steps have been worked out. */
   size = 0;
 
   constructor(private readonly context: Context) {
     const { constants } = context;
+    this.known = constants.initialStates.map(() => ({ up: new Map(), down: new Map() }));
     this.initial = constants.initialStates.map((state, index) =>
-      this.intern(index, state, describeState(state, constants), false),
+      this.intern(index, state, this.describe(state), false),
     );
   }
 
@@ -190,9 +197,9 @@ export class Servers {
       let [first, second] = [run(script), run(script)];
       // Each run has a state of its own, so an object that ends up in both came from outside.
       if (constants.addCommon(first.description, second.description)) [first, second] = [run(script), run(script)];
-      const { outputs, response, isParked } = first;
-      requireSame(place, outputs, second.outputs);
-      rechecks.add(() => requireSame(place, outputs, run(script).outputs));
+      const { response, isParked } = first;
+      requireSameRun(place, first, second);
+      rechecks.add(() => requireSameRun(place, first, run(script)));
       const { choices, notices, spawns, answers, scheduled, error } = first.recorder;
       const handling = {
         action,
@@ -228,26 +235,28 @@ export class Servers {
       const isParked = reply instanceof Later;
       const response = context.data.of(isParked ? reply.label : reply);
       const state = { rows: host.rows, durable: host.durable, volatile: host.volatile };
-      const description = describeState(state, constants);
-      const outputs = `${response.text}${recorder.outputs()} ${description.text}`;
-      return { recorder, response, isParked, state, description, outputs };
+      const outputs = recorder.outputs([isParked ? 'later' : undefined, response]);
+      return { recorder, response, isParked, state, description: this.describe(state), outputs };
     } catch (thrown) {
       recorder.error = modelError(thrown);
       const state = copyState(data.state, data.isTree, constants);
-      const [response, description] = [context.data.of(undefined), describeState(state, constants)];
-      return { recorder, response, isParked: false, state, description, outputs: recorder.outputs() };
+      const [response, description] = [context.data.of(undefined), this.describe(state)];
+      return { recorder, response, isParked: false, state, description, outputs: recorder.outputs([]) };
     }
   }
 
-  private intern(index: number, state: ServerState, { text, isTree }: StateDescription, isDown: boolean): ServerData {
-    return this.known.intern(`${index} ${isDown} ${text}`, (id) => ({
-      id,
-      index,
-      state,
-      isTree,
-      isDown,
-      handlings: new Map(),
-      faults: undefined,
-    }));
+  private describe(state: ServerState): StateDescription {
+    return describeState(state, this.context.constants, this.context.data.keys);
+  }
+
+  private intern(index: number, state: ServerState, { key, isTree }: StateDescription, isDown: boolean): ServerData {
+    const known = this.known[index][isDown ? 'down' : 'up'];
+    let data = known.get(key);
+    if (data === undefined) {
+      data = { id: this.items.length, index, state, isTree, isDown, handlings: new Map(), faults: undefined };
+      known.set(key, data);
+      this.items.push(data);
+    }
+    return data;
   }
 }

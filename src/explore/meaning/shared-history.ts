@@ -5,6 +5,8 @@ import { HistoryTable, type SharedHistory } from './history-table';
 import type { Log } from './logs';
 import type { Tables } from './tables';
 
+type Call = Extract<RunNotice, { type: 'invoke' | 'commit-call' }>;
+
 /** One search's use of the shared histories. */
 export class SharedHistories {
   readonly items: readonly SharedHistory[];
@@ -40,13 +42,20 @@ export class SharedHistories {
 
   /** A journal with the same history as any run that leaves this shared history, and these records on its nodes. */
   journal({ facts }: SharedHistory, records: readonly Log[], journal = new Journal(this.setup.initial)): Journal {
-    const notices = records.flatMap((record) => record.notices.map(({ data }) => data as RunNotice));
-    const outcomes = new Map(notices.flatMap((each) => (each.type === 'outcome' ? [[each.transaction, each]] : [])));
-    const begins = notices.filter((notice) => notice.type === 'invoke').sort((a, b) => a.id - b.id);
-    const calls = [...begins, ...notices.filter((notice) => notice.type === 'commit-call')];
-    const earlier = ({ type, transaction }: (typeof calls)[number]): string[] =>
+    const calls: Call[] = [];
+    const outcomes = new Map<string, RunNotice>();
+    const rest: RunNotice[] = [];
+    for (const { notices } of records) {
+      for (const { data } of notices) {
+        if (data.type === 'invoke' || data.type === 'commit-call') calls.push(data);
+        else if (data.type === 'outcome') outcomes.set(data.transaction, data);
+        else rest.push(data as RunNotice);
+      }
+    }
+    const earlier = ({ type, transaction }: Call): readonly string[] =>
       (type === 'invoke' ? facts.begunAfter : facts.calledAfter)[transaction] ?? facts.begunAfter[transaction] ?? [];
-    calls.sort((a, b) => earlier(a).length - earlier(b).length);
+    const rank = (call: Call): number => (call.type === 'invoke' ? call.id : Number.MAX_SAFE_INTEGER);
+    calls.sort((a, b) => earlier(a).length - earlier(b).length || rank(a) - rank(b));
     for (const call of calls) {
       for (const name of earlier(call)) {
         const outcome = outcomes.get(name);
@@ -55,16 +64,13 @@ export class SharedHistories {
       }
       journal.notice(call);
     }
-    const rest: RunNotice[] = [
-      ...notices.filter(({ type }) => type !== 'invoke' && type !== 'commit-call' && type !== 'outcome'),
-      ...facts.others,
-    ];
-    rest.push(...outcomes.values());
-    for (const [transaction, commitTs] of Object.entries(facts.commitTs)) {
-      rest.push({ type: 'commit-ts', transaction, commitTs });
-    }
-    if (facts.highestIssued >= 0) rest.push({ type: 'issued', first: facts.highestIssued, count: 1 });
     for (const notice of rest) journal.notice(notice);
+    for (const notice of facts.others) journal.notice(notice);
+    for (const notice of outcomes.values()) journal.notice(notice);
+    const tell = (notice: RunNotice): void => journal.notice(notice);
+    for (const transaction in facts.commitTs)
+      tell({ type: 'commit-ts', transaction, commitTs: facts.commitTs[transaction] });
+    if (facts.highestIssued >= 0) tell({ type: 'issued', first: facts.highestIssued, count: 1 });
     journal.regression = facts.regression;
     return journal;
   }

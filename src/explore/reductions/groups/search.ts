@@ -142,14 +142,14 @@ export class GroupSearch {
   private expandNetwork(): boolean {
     const { group, network, sets, closures } = this;
     const { members } = sets.items[group[network]];
+    const ofMembers = members.map((position) => closures.of(this.only(position), group));
     let isIdle = false;
-    for (const position of members) {
-      const { positions, idle } = closures.of(this.only(position), group);
+    for (const { positions, idle } of ofMembers) {
       if (!sets.isWithin(positions.id, group[network])) group[network] = sets.union(group[network], positions.id);
       isIdle ||= idle.length > 0;
     }
     this.largest.widen(group[network]);
-    for (const position of members) this.takeExits(network, closures.of(this.only(position), group));
+    for (const closure of ofMembers) this.takeExits(network, closure);
     return isIdle;
   }
 
