@@ -27,12 +27,8 @@ export class Budgets {
     }));
   }
 
-  left(spent: number, kind: keyof FaultBudget): number {
-    return this.lefts[spent][kind];
-  }
-
-  allows(spent: number, kind: keyof FaultBudget): boolean {
-    return this.left(spent, kind) > 0;
+  left(spent: number): FaultBudget {
+    return this.lefts[spent];
   }
 
   /** `spent`, but for its crashes, which are those of `other`. */

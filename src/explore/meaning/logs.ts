@@ -35,6 +35,7 @@ function logOf(id: number, notices: readonly Datum<SearchNotice>[]): Log {
 
 export class Logs {
   private readonly known = new HashedItems<Log>();
+  readonly items: readonly Log[] = this.known.items;
   private readonly joins = new PairMap();
   readonly empty: Log = this.known.add(0, 0, logOf(0, []));
 
@@ -54,11 +55,16 @@ export class Logs {
 
   join(first: Log, second: Log): Log {
     if (first === this.empty) return second;
-    if (second === this.empty) return first;
-    const known = this.joins.get(first.id, second.id);
-    if (known !== 0) return this.known.items[known];
-    const joined = this.of([...first.notices, ...second.notices]);
-    this.joins.add(first.id, second.id, joined.id);
+    return second === this.empty ? first : this.items[this.joinNumbers(first.id, second.id)];
+  }
+
+  joinNumbers(first: number, second: number): number {
+    if (first === 0 || second === 0) return first + second;
+    let joined = this.joins.get(first, second);
+    if (joined === 0) {
+      joined = this.of([...this.items[first].notices, ...this.items[second].notices]).id;
+      this.joins.add(first, second, joined);
+    }
     return joined;
   }
 }

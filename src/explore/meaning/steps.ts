@@ -96,7 +96,7 @@ export class Steps {
       const replied = this.change(activity, spent, { do: 'reply', waiter, position });
       changes.push(...activities.complete(replied, waiter, position, value!));
     }
-    if (message.isLocal || !budgets.allows(spent, 'drops')) return changes;
+    if (message.isLocal || budgets.left(spent).drops === 0) return changes;
     const dearer = spent + budgets.units.drops;
     if (state !== 'request') return [...changes, ...this.timeOut(activity, dearer, waiter, position)];
     const orphan = activities.orphan(message, 'late');
@@ -140,7 +140,7 @@ export class Steps {
   crashClient(activity: Activity, spent: number): readonly Change[] {
     const { client, waiters } = activity;
     if (this.context.setup.model.adapter?.isShared) return [];
-    if (client === undefined || waiters.length === 0 || !this.budgets.allows(spent, 'crashes')) return [];
+    if (client === undefined || waiters.length === 0 || this.budgets.left(spent).crashes === 0) return [];
     const dearer = spent + this.budgets.units.crashes;
     const crash: Event = { do: 'crash', node: client };
     if (!this.reduce) return [this.change(this.crashed(activity, client), dearer, crash)];
@@ -158,7 +158,7 @@ export class Steps {
 
   /** Notes the probes that a crash would reach now, whether or not the reduced search crashes just here. */
   probeCrash({ client, waiters }: Activity, spent: number): void {
-    if (client === undefined || !this.budgets.allows(spent, 'crashes')) return;
+    if (client === undefined || this.budgets.left(spent).crashes === 0) return;
     for (const { name, crashDuring } of this.context.setup.model.probes ?? []) {
       if (crashDuring === undefined || this.context.probes.has(name)) continue;
       const state = crashDuring.handled ? 'reply' : 'request';
@@ -182,7 +182,7 @@ export class Steps {
   }
 
   private duplicates(activity: Activity, spent: number): readonly Change[] {
-    if (!this.budgets.allows(spent, 'duplicates')) return [];
+    if (this.budgets.left(spent).duplicates === 0) return [];
     return this.deliveries(activity)
       .filter(({ message }) => !message.isLocal)
       .map(({ message, event }) => {

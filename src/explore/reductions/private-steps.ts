@@ -141,7 +141,7 @@ export class Moves {
     if (!changes.every(commutes)) return undefined;
     // A step that leaves no mark on the history is undone by a later crash, which loses what it sent.
     const marksHistory = changes.some((change) => change.activity.record !== activity.record || change.shared.id !== 0);
-    if (!marksHistory || !this.budgets.allows(spent, 'crashes')) return changes;
+    if (!marksHistory || this.budgets.left(spent).crashes === 0) return changes;
     // Otherwise the crash is one more alternative. It too can be brought forward if the node has nothing else to do.
     if (activity.client === undefined || activity.waiters.length > 1) return undefined;
     return [...changes, ...this.steps.crashClient(activity, spent)];

@@ -83,7 +83,7 @@ export class ProtocolSpace implements Space {
       isIdle = false;
       canMove = this.expandActivity(word, activity, spent) || canMove;
     }
-    if (this.budgets.allows(spent, 'crashes')) this.expandServerFaults();
+    if (this.budgets.left(spent).crashes > 0) this.expandServerFaults();
     if (isIdle) return this.endOfRun.atRest(state) ? 'failed' : 'finished';
     if (!canMove) this.expandLastResorts(spent);
     return 'open';

@@ -1,13 +1,14 @@
+import { Arena } from '../../search/arena';
 import { IntList } from '../../search/int-list';
 import { StateStore } from '../../search/store';
 import { type Encoding, FLAGS, HISTORY, SPENT_MASK } from '../encoding';
-import type { PositionSets } from './positions';
+import { EMPTY, type PositionSets } from './positions';
 
+/** The words of a family's table, whose rows are the groups that no other covers, oldest first. */
+const [ROWS, ROOM, FIRST_ROW] = [0, 1, 2];
 /** The words of a row. The sets come last, and the network's is the last of them. */
-const [NEXT_KIN, SPENT, OWN_HISTORY, FAMILY, PARENT, FIRST_SET] = [0, 1, 2, 3, 4, 5];
+const [NUMBER, SPENT, OWN_HISTORY, FIRST_SET] = [0, 1, 2, 3];
 const NONE = -1;
-const CHUNK_BITS = 9;
-const CHUNK_MASK = (1 << CHUNK_BITS) - 1;
 
 /**
  * The groups that have been found, in that order, so that this is also the queue. One covers another if it holds all
@@ -19,9 +20,12 @@ export class LargestGroups {
   taken = 0;
   /** Groups are kin if they agree on the servers, the symmetric clients and the history but for its order. */
   private readonly families: StateStore;
-  /** By family: its newest group, which heads the list of those that no other covers. */
-  private readonly newest: number[] = [];
-  private readonly chunks: Int32Array[] = [];
+  private readonly arena = new Arena();
+  /** By family. */
+  private readonly tables: number[] = [];
+  /** By group. */
+  private readonly familyOf = new IntList();
+  private readonly parents = new IntList();
   /** Pairs of a group and a further parent. */
   private readonly mergers = new IntList();
   private readonly key: Int32Array;
@@ -30,6 +34,7 @@ export class LargestGroups {
   private readonly stride: number;
   /** Of the group last given to `narrow`. */
   private family = NONE;
+  private takenRow = NONE;
 
   constructor(
     private readonly encoding: Encoding,
@@ -43,7 +48,7 @@ export class LargestGroups {
   }
 
   get imminentBytes(): number {
-    return this.families.imminentBytes;
+    return this.families.imminentBytes + this.arena.imminentBytes;
   }
 
   /** Takes from the network's set of a group whatever known groups cover. Says whether anything is left. */
@@ -53,37 +58,33 @@ export class LargestGroups {
     key[FLAGS] &= ~SPENT_MASK;
     key[HISTORY] = this.encoding.histories.items[group[HISTORY]].kind;
     this.family = this.families.add(key);
-    if (this.family === this.newest.length) this.newest.push(NONE);
-    for (let kin = this.newest[this.family]; kin !== NONE; ) {
-      const chunk = this.chunks[kin >>> CHUNK_BITS];
-      const row = (kin & CHUNK_MASK) * stride;
-      if (this.coversClients(chunk, row, group)) {
-        group[network] = sets.difference(group[network], chunk[row + stride - 1]);
-        if (group[network] === sets.empty.id) return false;
-      }
-      kin = chunk[row + NEXT_KIN];
+    if (this.family === this.tables.length) this.tables.push(this.newTable(1));
+    const table = this.tables[this.family];
+    const { words } = this.arena;
+    for (let row = this.endOf(table) - stride; row > table; row -= stride) {
+      if (!this.coversClients(row, group)) continue;
+      group[network] = sets.difference(group[network], words[row + stride - 1]);
+      if (group[network] === EMPTY) return false;
     }
     return true;
   }
 
   /** Adds the group last given to `narrow`. If one in the queue differs from it in a single set, the two unite. */
   add(group: Int32Array, parent: number): void {
-    const { sets, network, stride, family } = this;
-    let previous = NONE;
+    const { sets, network, stride } = this;
+    const table = this.tables[this.family];
+    const { words } = this.arena;
+    const end = this.endOf(table);
     let partner = NONE;
-    for (let kin = this.newest[family]; kin !== NONE; ) {
-      const chunk = this.chunks[kin >>> CHUNK_BITS];
-      const row = (kin & CHUNK_MASK) * stride;
-      const next = chunk[row + NEXT_KIN];
-      if (this.isCoveredInClients(chunk, row, group) && sets.isWithin(chunk[row + stride - 1], group[network])) {
-        chunk[row + stride - 1] = sets.empty.id;
-        if (previous === NONE) this.newest[family] = next;
-        else this.chunks[previous >>> CHUNK_BITS][(previous & CHUNK_MASK) * stride + NEXT_KIN] = next;
-      } else {
-        if (partner === NONE && kin >= this.taken && this.soleDifference(chunk, row, group) !== NONE) partner = kin;
-        previous = kin;
+    let kept = table + FIRST_ROW;
+    for (let row = kept; row < end; row += stride) {
+      if (this.isCoveredInClients(row, group) && sets.isWithin(words[row + stride - 1], group[network])) {
+        words[table + ROWS]--;
+        continue;
       }
-      kin = next;
+      if (kept < row) for (let word = 0; word < stride; word++) words[kept + word] = words[row + word];
+      if (words[kept + NUMBER] >= this.taken && this.soleDifference(kept, group) !== NONE) partner = kept;
+      kept += stride;
     }
     if (partner === NONE) this.append(group, parent);
     else this.unite(partner, group, parent);
@@ -91,34 +92,36 @@ export class LargestGroups {
 
   /** Reads the next group in the queue. Says whether it still counts, which it does not once another covers it. */
   take(into: Int32Array): boolean {
+    const { firstSet, stride } = this;
+    const { words } = this.arena;
     const number = this.taken++;
-    if (this.wordOf(number, this.stride - 1) === this.sets.empty.id) return false;
-    this.read(number, into);
+    const table = this.tables[this.familyOf.at(number)];
+    let row = this.endOf(table) - stride;
+    while (row > table && words[row + NUMBER] > number) row -= stride;
+    if (row <= table || words[row + NUMBER] !== number) return false;
+    this.takenRow = row;
+    this.readFamily(number, into);
+    into[FLAGS] |= words[row + SPENT];
+    into[HISTORY] = words[row + OWN_HISTORY];
+    for (let word = firstSet; word <= this.network; word++) into[word] = words[row + FIRST_SET + word - firstSet];
     return true;
   }
 
-  /** Gives the group last taken a larger set for the network. */
+  /** Gives the group last taken a larger set for the network. Nothing may have been added since. */
   widen(network: number): void {
-    const number = this.taken - 1;
-    this.chunks[number >>> CHUNK_BITS][((number & CHUNK_MASK) + 1) * this.stride - 1] = network;
+    this.arena.words[this.takenRow + this.stride - 1] = network;
   }
 
-  read(number: number, into: Int32Array): Int32Array {
-    const { firstSet } = this;
-    const chunk = this.chunks[number >>> CHUNK_BITS];
-    const row = (number & CHUNK_MASK) * this.stride;
-    this.families.read(chunk[row + FAMILY], into);
-    into[FLAGS] |= chunk[row + SPENT];
-    into[HISTORY] = chunk[row + OWN_HISTORY];
-    for (let word = firstSet; word <= this.network; word++) into[word] = chunk[row + FIRST_SET + word - firstSet];
-    return into;
+  /** Gives what a group shares with its kin, which includes the servers. */
+  readFamily(number: number, into: Int32Array): Int32Array {
+    return this.families.read(this.familyOf.at(number), into);
   }
 
   /** A group, and all that led to it. */
   ancestry(last: number): Set<number> {
     const ancestors = new Set<number>();
     const addLine = (first: number): void => {
-      for (let number = first; number !== NONE && !ancestors.has(number); number = this.wordOf(number, PARENT))
+      for (let number = first; number !== NONE && !ancestors.has(number); number = this.parents.at(number))
         ancestors.add(number);
     };
     addLine(last);
@@ -129,26 +132,32 @@ export class LargestGroups {
     return ancestors;
   }
 
-  private wordOf(number: number, word: number): number {
-    return this.chunks[number >>> CHUNK_BITS][(number & CHUNK_MASK) * this.stride + word];
+  private newTable(room: number): number {
+    const table = this.arena.allocate(FIRST_ROW + room * this.stride);
+    this.arena.words[table + ROOM] = room;
+    return table;
   }
 
-  private unite(number: number, group: Int32Array, parent: number): void {
-    const chunk = this.chunks[number >>> CHUNK_BITS];
-    const row = (number & CHUNK_MASK) * this.stride;
-    const word = this.soleDifference(chunk, row, group);
+  private endOf(table: number): number {
+    return table + FIRST_ROW + this.arena.words[table + ROWS] * this.stride;
+  }
+
+  private unite(row: number, group: Int32Array, parent: number): void {
+    const { words } = this.arena;
+    const word = this.soleDifference(row, group);
     const place = row + FIRST_SET + word - this.firstSet;
-    chunk[place] = this.sets.union(chunk[place], group[word]);
-    this.mergers.push(number);
+    words[place] = this.sets.union(words[place], group[word]);
+    this.mergers.push(words[row + NUMBER]);
     this.mergers.push(parent);
   }
 
   /** The one word in which a row differs from a group, if that holds a set. */
-  private soleDifference(chunk: Int32Array, row: number, group: Int32Array): number {
-    if (chunk[row + SPENT] !== (group[FLAGS] & SPENT_MASK) || chunk[row + OWN_HISTORY] !== group[HISTORY]) return NONE;
+  private soleDifference(row: number, group: Int32Array): number {
+    const { words } = this.arena;
+    if (words[row + SPENT] !== (group[FLAGS] & SPENT_MASK) || words[row + OWN_HISTORY] !== group[HISTORY]) return NONE;
     let found = NONE;
     for (let word = this.firstSet; word <= this.network; word++) {
-      if (chunk[row + FIRST_SET + word - this.firstSet] === group[word]) continue;
+      if (words[row + FIRST_SET + word - this.firstSet] === group[word]) continue;
       if (found !== NONE) return NONE;
       found = word;
     }
@@ -156,38 +165,44 @@ export class LargestGroups {
   }
 
   private append(group: Int32Array, parent: number): void {
-    const { firstSet, stride, family } = this;
-    const number = this.size++;
-    const row = (number & CHUNK_MASK) * stride;
-    if (row === 0) this.chunks.push(new Int32Array(stride << CHUNK_BITS));
-    const chunk = this.chunks[number >>> CHUNK_BITS];
-    chunk[row + NEXT_KIN] = this.newest[family];
-    chunk[row + SPENT] = group[FLAGS] & SPENT_MASK;
-    chunk[row + OWN_HISTORY] = group[HISTORY];
-    chunk[row + FAMILY] = family;
-    chunk[row + PARENT] = parent;
-    for (let word = firstSet; word <= this.network; word++) chunk[row + FIRST_SET + word - firstSet] = group[word];
-    this.newest[family] = number;
+    const { firstSet, family, arena, tables } = this;
+    const old = tables[family];
+    const rows = arena.words[old + ROWS];
+    if (rows === arena.words[old + ROOM]) {
+      tables[family] = this.newTable(2 * rows);
+      arena.words.copyWithin(tables[family] + FIRST_ROW, old + FIRST_ROW, this.endOf(old));
+    }
+    const { words } = arena;
+    const row = tables[family] + FIRST_ROW + rows * this.stride;
+    words[tables[family] + ROWS] = rows + 1;
+    words[row + NUMBER] = this.size++;
+    words[row + SPENT] = group[FLAGS] & SPENT_MASK;
+    words[row + OWN_HISTORY] = group[HISTORY];
+    for (let word = firstSet; word <= this.network; word++) words[row + FIRST_SET + word - firstSet] = group[word];
+    this.familyOf.push(family);
+    this.parents.push(parent);
   }
 
   /** Whether the row covers the group, the network aside. */
-  private coversClients(chunk: Int32Array, row: number, group: Int32Array): boolean {
+  private coversClients(row: number, group: Int32Array): boolean {
     const { firstSet, sets } = this;
+    const { words } = this.arena;
     const { budgets, histories } = this.encoding;
-    if (!budgets.isNoMore(chunk[row + SPENT], group[FLAGS] & SPENT_MASK)) return false;
+    if (!budgets.isNoMore(words[row + SPENT], group[FLAGS] & SPENT_MASK)) return false;
     for (let word = this.network - 1; word >= firstSet; word--) {
-      if (!sets.isWithin(group[word], chunk[row + FIRST_SET + word - firstSet])) return false;
+      if (!sets.isWithin(group[word], words[row + FIRST_SET + word - firstSet])) return false;
     }
-    return histories.isAsStrict(chunk[row + OWN_HISTORY], group[HISTORY]);
+    return histories.isAsStrict(words[row + OWN_HISTORY], group[HISTORY]);
   }
 
-  private isCoveredInClients(chunk: Int32Array, row: number, group: Int32Array): boolean {
+  private isCoveredInClients(row: number, group: Int32Array): boolean {
     const { firstSet, sets } = this;
+    const { words } = this.arena;
     const { budgets, histories } = this.encoding;
-    if (!budgets.isNoMore(group[FLAGS] & SPENT_MASK, chunk[row + SPENT])) return false;
+    if (!budgets.isNoMore(group[FLAGS] & SPENT_MASK, words[row + SPENT])) return false;
     for (let word = this.network - 1; word >= firstSet; word--) {
-      if (!sets.isWithin(chunk[row + FIRST_SET + word - firstSet], group[word])) return false;
+      if (!sets.isWithin(words[row + FIRST_SET + word - firstSet], group[word])) return false;
     }
-    return histories.isAsStrict(group[HISTORY], chunk[row + OWN_HISTORY]);
+    return histories.isAsStrict(group[HISTORY], words[row + OWN_HISTORY]);
   }
 }

@@ -5,10 +5,12 @@ import type { Handling, ServerData } from '../../meaning/servers';
 import type { Limit, LimitTracker } from '../../search/limits';
 import { StateStore } from '../../search/store';
 import { type Encoding, type EndOfRun, FIRST_SERVER, FLAGS, HISTORY, SPENT_MASK } from '../encoding';
-import { bitOf, type Closure, Closures } from './closures';
+import { bitOf, type ClosureTable, type Exit } from './closure-table';
+import { Closures } from './closures';
 import type { Guide } from './guide';
 import { LargestGroups } from './largest';
-import { CannotGroup, hasCrashed, PositionSets, type Positions } from './positions';
+import { type Mode, NONE } from './move-table';
+import { CannotGroup, EMPTY, PositionSets } from './positions';
 import { Progress, Ranks } from './progress';
 
 const EXPANSIONS_BETWEEN_CHECKS = 64;
@@ -38,6 +40,7 @@ class LimitReached extends Error {
 export class GroupSearch {
   private readonly sets: PositionSets;
   private readonly closures: Closures;
+  private readonly table: ClosureTable;
   private readonly progress: Progress;
   private readonly largest: LargestGroups;
   private readonly judged: StateStore;
@@ -47,10 +50,12 @@ export class GroupSearch {
   private readonly next: Int32Array;
   /** One state of the group. */
   private readonly state: Int32Array;
-  /** By word, for the group that is being expanded. */
-  private readonly reach: Closure[] = [];
+  /** Of the group that is being expanded: its mode, the closure of each client, and those of the network's members. */
+  private mode: Mode = 0;
+  private readonly reach: number[] = [];
+  private readonly inNetwork: number[] = [];
+  private readonly exit: Exit = { server: 0, data: 0, effect: undefined, shared: 0, spent: 0, strays: 0, target: 0 };
   private readonly combination: number[] = [];
-  private readonly singletons: number[] = [];
   private readonly silences = new Map<string, boolean>();
   /** The servers that anybody in it has a request for. */
   private asked = 0;
@@ -65,6 +70,7 @@ export class GroupSearch {
     const poll = (pending: number): void => this.poll(pending);
     this.sets = new PositionSets(encoding.activities);
     this.closures = new Closures(encoding, this.sets, ranks, poll);
+    this.table = this.closures.table;
     this.progress = new Progress(encoding, ranks, poll);
     this.largest = new LargestGroups(encoding, this.sets);
     this.judged = new StateStore(encoding.width);
@@ -102,7 +108,9 @@ export class GroupSearch {
 
   private poll(pending: number): void {
     const { limits } = this;
-    const { size, taken, imminentBytes } = this.largest;
+    const { size, taken } = this.largest;
+    const imminentBytes =
+      this.largest.imminentBytes + this.table.imminentBytes + this.closures.moves.arena.imminentBytes;
     const limit = size + pending > limits.statesLeft ? 'states' : limits.check(size, size - taken, imminentBytes);
     if (limit) throw new LimitReached(limit);
   }
@@ -110,28 +118,29 @@ export class GroupSearch {
   private start(): void {
     const { encoding, sets, next } = this;
     next.set(encoding.blank());
-    next[this.work] = next[this.network] = this.only(2 * encoding.activities.idle(undefined).id);
+    next[this.work] = next[this.network] = sets.nothingUnderWay;
     encoding.clients.forEach((_, index) => {
       const starts = encoding.clientStarts(index);
       if (starts.some(({ shared }) => shared.id !== 0)) throw new CannotGroup();
-      next[this.work + 1 + index] = sets.of(starts.map((change) => this.closures.after(change, 0, 0))).id;
+      next[this.work + 1 + index] = sets.of(starts.map((change) => this.closures.moves.positionAfter(change, 0, 0)));
     });
     this.emit();
   }
 
   /** Says whether a run in the group fails. */
   private expand(): boolean {
-    const { encoding, group, reach } = this;
+    const { encoding, group, reach, table } = this;
     this.asked = 0;
+    this.mode = this.closures.modeOf(group);
     for (let word = this.work; word < this.network; word++)
-      reach[word - this.work] = this.closures.of(group[word], group);
+      reach[word - this.work] = this.closures.of(group[word], group, this.mode);
     let mayEnd = this.expandNetwork();
     for (let word = this.work; word < this.network; word++) {
       const closure = reach[word - this.work];
       this.takeExits(word, closure);
-      mayEnd &&= closure.idle.length + closure.stalled.length > 0;
+      mayEnd &&= table.idle(closure) !== EMPTY || table.stalled(closure) !== EMPTY;
     }
-    const crashes = encoding.budgets.left(group[FLAGS] & SPENT_MASK, 'crashes');
+    const crashes = encoding.budgets.left(group[FLAGS] & SPENT_MASK).crashes;
     const isAnyDown = (crashes > 0 || encoding.lookups.mayBeDown) && this.expandServers(crashes, mayEnd);
     if (isAnyDown || !mayEnd) return false;
     for (let word = 0; word < this.work; word++) this.state[word] = group[word];
@@ -140,48 +149,49 @@ export class GroupSearch {
 
   /** Its sets are many and seldom recur, so each member is closed alone. Says whether it may be idle. */
   private expandNetwork(): boolean {
-    const { group, network, sets, closures } = this;
-    const { members } = sets.items[group[network]];
-    const ofMembers = members.map((position) => closures.of(this.only(position), group));
+    const { group, network, sets, table, inNetwork } = this;
+    const members = group[network];
+    const size = sets.size(members);
     let isIdle = false;
-    for (const { positions, idle } of ofMembers) {
-      if (!sets.isWithin(positions.id, group[network])) group[network] = sets.union(group[network], positions.id);
-      isIdle ||= idle.length > 0;
+    for (let at = 0; at < size; at++) {
+      inNetwork[at] = this.closures.of(sets.only(sets.member(members, at)), group, this.mode);
+      group[network] = sets.union(group[network], table.positions(inNetwork[at]));
+      isIdle ||= table.idle(inNetwork[at]) !== EMPTY;
     }
     this.largest.widen(group[network]);
-    for (const closure of ofMembers) this.takeExits(network, closure);
+    for (let at = 0; at < size; at++) this.takeExits(network, inNetwork[at]);
     return isIdle;
   }
 
-  private takeExits(word: number, { exits, asked }: Closure): void {
-    const { encoding, group, next } = this;
-    this.asked |= asked;
+  private takeExits(word: number, closure: number): void {
+    const { encoding, group, next, table } = this;
+    const { histories, context } = encoding;
+    this.asked |= table.asked(closure);
     const isClient = word < this.network;
     const predecessor = isClient ? encoding.predecessors[word] : 0;
     const mustWait = predecessor !== 0 && (group[FLAGS] & encoding.actedFlags[predecessor]) === 0;
-    for (const { data, effect, shared, spent, strays, target } of exits) {
-      if (data && mustWait) continue;
+    for (let index = 0; index < table.exitCount(closure); index++) {
+      const { server, data, effect, shared, spent, strays, target } = table.readExit(closure, index, this.exit);
+      if (data !== NONE && mustWait) continue;
       this.fresh();
       next[FLAGS] = (next[FLAGS] & ~SPENT_MASK) | spent;
-      next[HISTORY] = encoding.histories.apply(encoding.histories.items[group[HISTORY]], shared).id;
-      next[word] = target.id;
-      if (strays) next[this.network] = this.withStrays(group[this.network], strays);
-      if (data) next[FIRST_SERVER + data.index] = data.id;
-      if (data && isClient) next[FLAGS] |= encoding.actedFlags[word];
+      if (shared !== 0) next[HISTORY] = histories.apply(histories.items[group[HISTORY]], context.logs.items[shared]).id;
+      next[word] = target;
+      if (strays !== EMPTY) next[this.network] = this.withStrays(group[this.network], strays);
+      if (data !== NONE) next[FIRST_SERVER + server] = data;
+      if (data !== NONE && isClient) next[FLAGS] |= encoding.actedFlags[word];
       if (effect) this.emitWithEffect(effect, word);
       else this.emit();
     }
   }
 
-  private withStrays(network: number, strays: Positions): number {
+  private withStrays(network: number, strays: number): number {
     const { sets } = this;
-    const { members } = sets.items[network];
-    if (members.length === 1 && sets.activityAt(members[0]).isIdle) return strays.id;
+    if (network === sets.nothingUnderWay) return strays;
     const joined = (first: Activity, second: Activity): number =>
       2 * this.encoding.activities.with(first, [], [...first.orphans, ...second.orphans]).id;
-    return sets.of(
-      members.flatMap((old) => strays.members.map((added) => joined(sets.activityAt(old), sets.activityAt(added)))),
-    ).id;
+    const added = sets.members(strays).map((position) => sets.activityAt(position));
+    return sets.of(sets.members(network).flatMap((old) => added.map((each) => joined(sets.activityAt(old), each))));
   }
 
   /** Takes the servers' faults and restarts. Says whether a server is down. */
@@ -189,8 +199,8 @@ export class GroupSearch {
     const { group, next } = this;
     const { budgets, histories, lookups, servers } = this.encoding;
     let isAnyDown = false;
-    let isQuiet = this.sets.items[group[this.work]].members.every((position) => this.sets.activityAt(position).isIdle);
-    for (let word = this.work + 1; word < this.network; word++) isQuiet &&= !this.sets.items[group[word]].hasParked;
+    let isQuiet = this.sets.allIdle(group[this.work]);
+    for (let word = this.work + 1; word < this.network; word++) isQuiet &&= !this.sets.hasParked(group[word]);
     for (let word = FIRST_SERVER; word < this.work; word++) {
       const data = servers.items[group[word]];
       isAnyDown ||= data.isDown;
@@ -236,18 +246,18 @@ export class GroupSearch {
       else closures.addSettled(positions, activity, from, spent, history.allBegun);
     };
     for (let word = work; word < this.network; word++) {
-      const { members, hasParked } = sets.items[next[word]];
-      if (word === sender || !(hasParked || (word === work && isCrash(handling)))) continue;
+      if (word === sender || !(sets.hasParked(next[word]) || (word === work && isCrash(handling)))) continue;
       const positions: number[] = [];
-      for (const from of members) add(positions, effects.onBystander(sets.activityAt(from), handling), from);
-      next[word] = sets.of(positions).id;
+      for (const from of sets.members(next[word]))
+        add(positions, effects.onBystander(sets.activityAt(from), handling), from);
+      next[word] = sets.of(positions);
     }
     if (handling.spawns.length + handling.scheduled.length === 0) {
       this.emit();
       return;
     }
     const byLog = new Map<Change['shared'], number[]>();
-    for (const from of sets.items[next[work]].members) {
+    for (const from of sets.members(next[work])) {
       for (const { activity, shared, error } of effects.onWork(steps.change(sets.activityAt(from), spent), handling)) {
         if (error) throw new CannotGroup();
         if (!byLog.has(shared)) byLog.set(shared, []);
@@ -258,7 +268,7 @@ export class GroupSearch {
     for (const [shared, positions] of byLog) {
       next.set(struck);
       next[HISTORY] = histories.apply(history, shared).id;
-      next[work] = sets.of(positions).id;
+      next[work] = sets.of(positions);
       this.emit();
     }
   }
@@ -267,12 +277,15 @@ export class GroupSearch {
   private tryEnds(word: number, crashes: number, isStalled: boolean): boolean {
     if (crashes < 0) return false;
     if (word === this.network) return isStalled ? this.tryStalled() : this.judge();
-    const { idle, stalled } = this.reach[word - this.work];
-    for (let at = 0; at < idle.length + stalled.length; at++) {
-      const position = at < idle.length ? idle[at] : stalled[at - idle.length];
+    const { sets, table } = this;
+    const idle = table.idle(this.reach[word - this.work]);
+    const stalled = table.stalled(this.reach[word - this.work]);
+    const idleCount = sets.size(idle);
+    for (let at = 0; at < idleCount + sets.size(stalled); at++) {
+      const position = at < idleCount ? sets.member(idle, at) : sets.member(stalled, at - idleCount);
       this.combination[word - this.work] = position;
       this.state[word] = position >> 1;
-      if (this.tryEnds(word + 1, crashes - (position & 1), isStalled || at >= idle.length)) return true;
+      if (this.tryEnds(word + 1, crashes - (position & 1), isStalled || at >= idleCount)) return true;
     }
     return false;
   }
@@ -303,10 +316,10 @@ export class GroupSearch {
     combination.forEach((from, index) => {
       for (const change of steps.lastResorts(sets.activityAt(from), spent)) {
         this.fresh();
-        for (const [other, position] of combination.entries()) next[work + other] = this.only(position);
-        next[this.network] = this.only(2 * this.encoding.activities.idle(undefined).id);
+        for (const [other, position] of combination.entries()) next[work + other] = sets.only(position);
+        next[this.network] = sets.nothingUnderWay;
         next[HISTORY] = histories.apply(histories.items[next[HISTORY]], change.shared).id;
-        next[work + index] = this.only(this.closures.after(change, from, spent));
+        next[work + index] = sets.only(this.closures.moves.positionAfter(change, from, spent));
         this.emit();
       }
     });
@@ -315,16 +328,8 @@ export class GroupSearch {
   private guide(isStuck: Guide['isStuck']): Guide {
     const servers = new StateStore(this.work - FIRST_SERVER);
     for (const number of this.largest.ancestry(this.largest.taken - 1))
-      servers.add(this.largest.read(number, this.next).subarray(FIRST_SERVER));
+      servers.add(this.largest.readFamily(number, this.next).subarray(FIRST_SERVER));
     return { servers, isStuck };
-  }
-
-  private only(position: number): number {
-    if (hasCrashed(position)) return this.sets.of([position]).id;
-    const { singletons } = this;
-    while (singletons.length <= position >> 1) singletons.push(0);
-    singletons[position >> 1] ||= this.sets.of([position]).id;
-    return singletons[position >> 1];
   }
 
   private fresh(): void {
@@ -335,26 +340,26 @@ export class GroupSearch {
   private emit(): void {
     const { sets, next, largest } = this;
     if (next[HISTORY] === this.encoding.histories.impossible.id) return;
-    const allowed = this.encoding.budgets.left(next[FLAGS] & SPENT_MASK, 'crashes');
+    const allowed = this.encoding.budgets.left(next[FLAGS] & SPENT_MASK).crashes;
     let crashes = allowed;
     for (let word = this.work + 1; word < this.network; word++) {
-      if (sets.items[next[word]].allCrashed && --crashes < 0) return;
+      if (sets.allCrashed(next[word]) && --crashes < 0) return;
     }
     // A known group is closed, so if it covers these sets it covers their closures too.
     if (largest.narrow(next)) this.admit(allowed);
   }
 
   private admit(crashesLeft: number): void {
-    const { sets, next, largest } = this;
-    const { group, reach } = this;
-    const isSameMode = largest.taken > 0 && this.closures.modeOf(next) === this.closures.modeOf(group);
+    const { sets, next, largest, group, reach, table } = this;
+    const mode = this.closures.modeOf(next);
+    const isSameMode = largest.taken > 0 && mode === this.mode;
     let changed = 0;
     for (let word = FIRST_SERVER; word < this.work; word++)
       if (next[word] !== group[word]) changed |= bitOf(word - FIRST_SERVER);
     let hasShrunk = false;
     for (let word = this.work; word < this.network; word++) {
-      if (isSameMode && next[word] === group[word] && !(reach[word - this.work].asked & changed)) continue;
-      const closed = this.closures.of(next[word], next).positions.id;
+      if (isSameMode && next[word] === group[word] && !(table.asked(reach[word - this.work]) & changed)) continue;
+      const closed = table.positions(this.closures.of(next[word], next, mode));
       // Closing drops crashed positions once the servers have spent the crashes.
       hasShrunk ||= crashesLeft === 0 && !sets.isWithin(next[word], closed);
       next[word] = closed;

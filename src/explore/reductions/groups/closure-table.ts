@@ -1,0 +1,136 @@
+import type { Handling } from '../../meaning/servers';
+import { Arena } from '../../search/arena';
+import { PairMap } from '../../search/pair-map';
+import { FIRST_SERVER } from '../encoding';
+import { type Mode, NONE } from './move-table';
+
+/** A step that others can notice, and everywhere that the client may be after it. */
+export interface Exit {
+  /** The server and its new data, if that has changed or the step has an effect. Otherwise both are `NONE`. */
+  server: number;
+  data: number;
+  /** Set if the server's step does more than reply. */
+  effect: Handling | undefined;
+  /** The number of a log. */
+  shared: number;
+  spent: number;
+  /** The set of requests that a fault may have left to the network. */
+  strays: number;
+  target: number;
+}
+
+const [POSITIONS, ASKED, IDLE, STALLED, EXITS, FIRST_EXIT] = [0, 1, 2, 3, 4, 5];
+const [SERVER, DATA, EFFECT, SHARED, SPENT, STRAYS, TARGET, EXIT] = [0, 1, 2, 3, 4, 5, 6, 7];
+
+/** Servers far apart share a bit, which costs only some work. */
+export function bitOf(server: number): number {
+  return 1 << (server % 30);
+}
+
+/**
+ * A closure is some positions, and all that the client can reach from them without anybody noticing. Each is known
+ * by a number, and found by the data of just those servers that it has asked.
+ */
+export class ClosureTable {
+  private readonly arena = new Arena();
+  private readonly effects: Handling[] = [];
+  /**
+   * A decision tree for each set and mode. A positive number is a node, which tests the server in `tested` and has a
+   * branch for each of its data. A negative one is the complement of a closure's number.
+   */
+  private readonly roots = new PairMap();
+  private readonly branches = new PairMap();
+  private readonly tested: number[] = [0];
+
+  get imminentBytes(): number {
+    return this.arena.imminentBytes;
+  }
+
+  positions(closure: number): number {
+    return this.arena.words[closure + POSITIONS];
+  }
+
+  /** The servers that it has requests for, by `bitOf`. */
+  asked(closure: number): number {
+    return this.arena.words[closure + ASKED];
+  }
+
+  /** The set of positions at which the client has nothing left to do. */
+  idle(closure: number): number {
+    return this.arena.words[closure + IDLE];
+  }
+
+  /** Those from which it can neither finish nor advance, unless a fault or another client helps. */
+  stalled(closure: number): number {
+    return this.arena.words[closure + STALLED];
+  }
+
+  exitCount(closure: number): number {
+    return this.arena.words[closure + EXITS];
+  }
+
+  readExit(closure: number, index: number, into: Exit): Exit {
+    const { words } = this.arena;
+    const exit = closure + FIRST_EXIT + index * EXIT;
+    into.server = words[exit + SERVER];
+    into.data = words[exit + DATA];
+    into.effect = words[exit + EFFECT] === NONE ? undefined : this.effects[words[exit + EFFECT]];
+    into.shared = words[exit + SHARED];
+    into.spent = words[exit + SPENT];
+    into.strays = words[exit + STRAYS];
+    into.target = words[exit + TARGET];
+    return into;
+  }
+
+  add(positions: number, asked: readonly number[], idle: number, stalled: number, exits: readonly Exit[]): number {
+    const closure = this.arena.allocate(FIRST_EXIT + exits.length * EXIT);
+    const { words } = this.arena;
+    words[closure + POSITIONS] = positions;
+    for (const server of asked) words[closure + ASKED] |= bitOf(server);
+    words[closure + IDLE] = idle;
+    words[closure + STALLED] = stalled;
+    words[closure + EXITS] = exits.length;
+    let exit = closure + FIRST_EXIT;
+    for (const { server, data, effect, shared, spent, strays, target } of exits) {
+      words[exit + SERVER] = server;
+      words[exit + DATA] = data;
+      words[exit + EFFECT] = effect ? this.effects.push(effect) - 1 : NONE;
+      words[exit + SHARED] = shared;
+      words[exit + SPENT] = spent;
+      words[exit + STRAYS] = strays;
+      words[exit + TARGET] = target;
+      exit += EXIT;
+    }
+    return closure;
+  }
+
+  /** The closure of a set, given a group's servers, or `NONE`. */
+  recall(set: number, mode: Mode, group: Int32Array): number {
+    let node = this.roots.get(set, mode);
+    while (node > 0) node = this.branches.get(node, group[FIRST_SERVER + this.tested[node]]);
+    return ~node;
+  }
+
+  remember(set: number, mode: Mode, group: Int32Array, asked: readonly number[], closure: number): void {
+    const untested = asked.slice();
+    let map = this.roots;
+    let first = set;
+    let second = mode;
+    for (;;) {
+      let node = map.get(first, second);
+      if (node === 0) {
+        node = untested.length === 0 ? ~closure : this.tested.push(untested[0]) - 1;
+        map.add(first, second, node);
+      }
+      if (node < 0) return;
+      const at = untested.indexOf(this.tested[node]);
+      if (at >= 0) {
+        untested[at] = untested[untested.length - 1];
+        untested.pop();
+      }
+      map = this.branches;
+      first = node;
+      second = group[FIRST_SERVER + this.tested[node]];
+    }
+  }
+}
