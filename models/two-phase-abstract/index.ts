@@ -12,6 +12,8 @@ const UNDECIDED = 0;
 const PHASE = 0b0011;
 const SENT = 0b0100;
 const RECEIVED = 0b1000;
+/** Of each participant in a word. */
+const LOWEST_BITS = 0x11111111;
 
 function participant(state: Int32Array, index: number): number {
   return (state[1 + (index >> 3)] >> ((index & 7) * 4)) & 0b1111;
@@ -34,12 +36,6 @@ function build(settings: Settings): MachineRules {
     adopt: `participant ${index + 1} adopts the decision`,
   }));
 
-  function changed(state: Int32Array, index: number, bits: number): Int32Array {
-    for (let word = 0; word < next.length; word++) next[word] = state[word];
-    setParticipant(next, index, bits);
-    return next;
-  }
-
   function decided(state: Int32Array, decision: number): Int32Array {
     next.set(state);
     next[0] = decision;
@@ -51,28 +47,43 @@ function build(settings: Settings): MachineRules {
     successors(state, move) {
       const decision = state[0];
       let allPrepared = true;
+      for (let word = 0; word < next.length; word++) next[word] = state[word];
       for (let index = 0; index < count; index++) {
-        const bits = participant(state, index);
+        const word = 1 + (index >> 3);
+        const shift = (index & 7) * 4;
+        const bits = (state[word] >> shift) & 0b1111;
+        const others = state[word] ^ (bits << shift);
         const phase = bits & PHASE;
         allPrepared &&= (bits & RECEIVED) !== 0;
         if (phase === WORKING) {
-          move(changed(state, index, PREPARED | SENT), actions[index].prepare);
-          move(changed(state, index, ABORTED), actions[index].abort);
+          next[word] = others | ((PREPARED | SENT) << shift);
+          move(next, actions[index].prepare);
+          next[word] = others | (ABORTED << shift);
+          move(next, actions[index].abort);
         }
-        if (decision !== UNDECIDED) {
-          if (phase !== decision) move(changed(state, index, (bits & ~PHASE) | decision), actions[index].adopt);
-        } else if ((bits & (SENT | RECEIVED)) === SENT) {
-          move(changed(state, index, bits | RECEIVED), actions[index].receive);
+        if (decision !== UNDECIDED && phase !== decision) {
+          next[word] = others | (((bits & ~PHASE) | decision) << shift);
+          move(next, actions[index].adopt);
+        } else if (decision === UNDECIDED && (bits & (SENT | RECEIVED)) === SENT) {
+          next[word] = others | ((bits | RECEIVED) << shift);
+          move(next, actions[index].receive);
         }
+        next[word] = state[word];
       }
       if (decision !== UNDECIDED) return;
       if (allPrepared) move(decided(state, COMMITTED), 'the coordinator commits');
       move(decided(state, ABORTED), 'the coordinator aborts');
     },
     check(state) {
-      let phases = 0;
-      for (let index = 0; index < count; index++) phases |= 1 << (participant(state, index) & PHASE);
-      if (!(phases & (1 << COMMITTED) && phases & (1 << ABORTED))) return undefined;
+      let committed = 0;
+      let aborted = 0;
+      for (let word = 1; word < state.length; word++) {
+        // Both decisions have the upper bit of the phase set, and the lower one tells them apart.
+        const hasDecided = (state[word] >> 1) & LOWEST_BITS;
+        committed |= hasDecided & ~state[word];
+        aborted |= hasDecided & state[word];
+      }
+      if (committed === 0 || aborted === 0) return undefined;
       return { property: 'atomicity', message: 'One participant has committed and another has aborted.' };
     },
     representative(state) {

@@ -1,131 +1,21 @@
-import type { Exploration, ExploreOptions as SearchOptions } from '../explore/explore';
 import { exploreMachine, type Machine } from '../explore/machine';
-import type { FaultBudget } from '../explore/meaning/budget';
-import { divergence } from '../explore/search-setup';
-import { describeSetups } from '../explore/small-setups';
-import type { Survey } from '../explore/survey';
-import { Trace } from '../kernel/trace';
-import { misspellingsOf } from '../load/misspellings';
-import { findMachine, type GivenScenario, resolveScenario } from '../load/resolve';
+import { findMachine } from '../load/resolve';
 import { checkSettings, defaultsOf } from '../model/settings';
-import { hungRun, replay, type TracedRun } from '../replay/replay';
-import { shrink } from '../replay/shrink/shrink';
-import { settingsOf, showVariation } from '../report/survey';
-import type { Scenario } from '../run/scenario';
 import { InputError } from '../support/input-error';
-import { hosting } from '../support/promise-jobs';
-import { grouped, plural } from '../support/words';
-import { sharedSurvey } from '../sweep/survey/survey';
-import { idleRules, judged, lackOfWrites, sentenceOf } from './doubts';
-import { aboutToJudge, machineSubject, publishSearch } from './evidence';
-import { publishFailure } from './failures';
+import { plural } from '../support/words';
+import { judged, sentenceOf } from './doubts';
+import { machineSubject, publishSearch } from './evidence';
+import { type ExploreRequest, limitsOf, shortfallOf } from './explore-limits';
 import type { Io } from './io';
-import { isNamed, specOf } from './scenario';
-import type { ExploreOptions } from './types';
 
-export { MAX_TICKS } from '../explore/explore';
-export { MAX_FAULTS_OF_A_KIND } from '../explore/meaning/budget';
-
-const MEGABYTE = 2 ** 20;
-
-export interface ExploreRequest extends ExploreOptions {
-  /** In megabytes. */
-  readonly maxMemory?: number;
-  /** In milliseconds. */
-  readonly time?: number;
-}
+export { MAX_FAULTS_OF_A_KIND, MAX_TICKS } from '../explore/meaning/budget';
+export type { ExploreRequest };
 
 /** The `explore` command. */
 export async function explore(request: ExploreRequest & { readonly model: string }, io: Io) {
   const machine = findMachine(request.model);
-  return machine ? explorePlainMachine(machine, request, io) : exploreProtocol(request, io);
-}
-
-export async function exploreProtocol(request: ExploreRequest, io: Io) {
-  const spec = specOf(request);
-  const scenario = await hosting(() => resolveScenario(spec));
-  if (spec.faults !== undefined && scenario.faults.name !== 'none') {
-    io.warn('explore takes its faults from --crashes, --drops and --duplicates, not from --faults');
-  }
-  const { crashes = 0, drops = 0, duplicates = 0, reduce = true, jobs = 1, vary } = request;
-  if (jobs > 1 && !isNamed(spec))
-    throw new InputError('explore: an object cannot go to another thread; name its file, or use one job');
-  const bounds = { crashes, drops, duplicates, reduce, ...(vary && { vary }) };
-  // Unless one workload is named, the search has small ones of its own, which bring no invariants.
-  const judgedScenario = scenario.workloads.length === 1 ? scenario : { ...scenario, workloads: [] };
-  const subject = await hosting(() => aboutToJudge(judgedScenario, spec, io));
-  const options = { ...bounds, ...limitsOf(request, io), ticks: request.ticks, jobs };
-  const result = await sharedSurvey(scenario, isNamed(spec) ? spec : undefined, options);
-  return hosting(() =>
-    publishSurvey({ spec, scenario, subject, bounds, ticks: request.ticks }, outOfTicks(result), io),
-  );
-}
-
-interface Question {
-  readonly spec: GivenScenario;
-  readonly scenario: Scenario;
-  readonly subject: ReturnType<typeof aboutToJudge>;
-  readonly bounds: FaultBudget & { readonly reduce: boolean };
-  readonly ticks: number | undefined;
-}
-
-function publishSurvey(question: Question, result: Survey, io: Io) {
-  const { spec, scenario, subject, bounds } = question;
-  const { states, complete, limit, widest, setups, probes, unreachableProbes, rules, variations } = result;
-  const failed = result.failure && confirm(scenario, result, bounds.reduce);
-  const doubts = misspellingsOf(scenario.model, failed?.violation?.hang ? [] : [result.last]);
-  if (complete) doubts.push(...idleRules(scenario, rules), ...lackOfWrites(scenario, result.wroteAndCommitted));
-  else if (!failed) doubts.push(shortfallOf(result));
-  const unreachable = unreachableProbes.map((probe) => `no run within these bounds reaches the probe "${probe}"`);
-  const outcome = judged(failed !== undefined, doubts, unreachable);
-  const { verdict, warnings } = outcome;
-  const published = failed ? [publishFailure(failed, spec, io)] : [];
-  const ticks = result.clocks?.ticks ?? question.ticks;
-  const document = {
-    verdict,
-    states,
-    complete,
-    limit,
-    widest,
-    setups,
-    variations,
-    bounds: {
-      workloads: describeSetups(scenario),
-      level: scenario.level,
-      ...bounds,
-      ...(ticks !== undefined && { ticks }),
-    },
-    reachedProbes: probes,
-    unreachableProbes,
-    rules,
-    failures: published.map(({ failure }) => failure),
-    warnings,
-  };
-  const under = variations ? `, with ${showVariation(variations.last)}` : '';
-  const sentence = {
-    pass: `${scenario.model.name} keeps ${scenario.level} and never gets stuck, in all ${plural(states, 'state')} within these bounds.`,
-    fail: `found after ${plural(states, 'state')}${under}${doubts.length > 0 ? ` (${doubts.join('; ')})` : ''}.`,
-    inconclusive: sentenceOf(doubts),
-  }[verdict];
-  const found = { ...document, sentence, totals: { states, setups } };
-  const paged = subject && publishSearch(subject, settingsOf(scenario, result), found, io);
-  return { ...outcome, document: { ...document, ...paged }, sentence, published, scenario, survey: result };
-}
-
-/** A run that polls its clock looks stuck once the search's ticks are spent. In a real run, time goes on. */
-function outOfTicks(result: Survey): Survey {
-  const { clocks, failure, last } = result;
-  const seemsStuck = clocks !== undefined && failure?.violation.property === 'progress' && !failure.violation.hang;
-  if (!seemsStuck || replay(last, failure.steps).violation !== undefined) return result;
-  return { ...result, failure: undefined, limit: 'ticks' };
-}
-
-/** A counterexample counts only once a real run has followed it. */
-function confirm({ transactions }: Scenario, { last, failure }: Survey, reduce: boolean): TracedRun {
-  if (failure!.violation.hang) return hungRun(last, new Trace(), failure!);
-  const run = replay(last, failure!.steps);
-  if (run.violation === undefined) throw divergence(failure!.violation);
-  return reduce ? shrink(run, { keepsKeys: transactions !== undefined }) : run;
+  if (machine) return explorePlainMachine(machine, request, io);
+  return (require('./explore-protocol') as typeof import('./explore-protocol')).exploreProtocol(request, io);
 }
 
 function explorePlainMachine(machine: Machine, request: ExploreRequest, io: Io) {
@@ -147,37 +37,4 @@ function explorePlainMachine(machine: Machine, request: ExploreRequest, io: Io) 
   const found = { ...document, bounds: { reduce }, sentence, totals: { states } };
   const paged = publishSearch(machineSubject(machine, { model: machine.name, set }), settings, found, io);
   return { document: { ...document, ...paged }, sentence, actions: failure?.actions ?? [] };
-}
-
-function limitsOf({ maxStates, maxMemory, time }: ExploreRequest, io: Io): SearchOptions {
-  const rounded = (amount: number): string => grouped(Math.round(amount));
-  return {
-    maxStates,
-    maxMilliseconds: time,
-    maxBytes: maxMemory && maxMemory * MEGABYTE,
-    onProgress: ({ states, statesPerSecond, queue, depth, bytes }) =>
-      io.progress(
-        `${plural(states, 'state')}, ${rounded(statesPerSecond)} a second, ${rounded(queue)} queued, ${plural(depth, 'move')} deep, ${rounded(bytes / MEGABYTE)} MB`,
-      ),
-  };
-}
-
-function shortfallOf({
-  limit,
-  states,
-  depth,
-  widest,
-}: Pick<Exploration, 'limit' | 'states' | 'depth'> & Partial<Pick<Exploration, 'widest'>>): string {
-  const cause = {
-    states: 'reached the limit on states (--max-states)',
-    time: 'ran out of time (--time)',
-    memory: 'reached the limit on memory (--max-memory)',
-    ticks: 'met a run that needs more time to pass than it allows (--ticks)',
-    checker: 'met a run that the checks could not decide within their budget',
-  }[limit!];
-  const field = widest?.field ? `, above all in ${widest.field}` : '';
-  const spread = widest
-    ? `. The part of the state with the most values was ${widest.part}: ${grouped(widest.values)}${field}`
-    : '';
-  return `the search ${cause} after ${plural(states, 'state')}. It had found nothing wrong, and was ${plural(depth, 'move')} deep where it stopped${spread}`;
 }

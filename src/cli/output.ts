@@ -127,9 +127,18 @@ export function withJunitOption(command: Command): Command {
   return command.option('--junit <file>', 'also write the results as JUnit XML');
 }
 
-export function writeJunit(options: OutputOptions, command: string, results: readonly TestResult[]): void {
-  if (options.junit === undefined) return;
-  save(ioOf(options), options.junit, () => formatJunit(`percolab ${command}`, results), { required: true });
+export function writeJunit(
+  options: OutputOptions & { readonly program?: string },
+  command: string,
+  results: readonly TestResult[],
+): void {
+  const { junit, program } = options;
+  if (junit === undefined) return;
+  // A program's command may hold a secret.
+  const hidden = (text: string): string =>
+    program === undefined ? text : text.replaceAll(`--program ${shellWord(program)}`, '--program COMMAND');
+  const stored = results.map((result) => ({ ...result, details: result.details && hidden(result.details) }));
+  save(ioOf(options), junit, () => formatJunit(`percolab ${command}`, stored), { required: true });
 }
 
 /**

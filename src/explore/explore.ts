@@ -20,7 +20,6 @@ import { type Counterexample, spotCheck } from './spot-check';
 import { type Spread, widestPart } from './widest';
 
 const DEFAULT_TICKS = 1;
-export const MAX_TICKS = 50;
 const GROUP_AFTER = 500;
 /** A pass is followed by a real run for so many states, within these bounds. The first setup gets the most. */
 const [STATES_PER_SPOT_CHECK, MOST_SPOT_CHECKS] = [1_000, 200];

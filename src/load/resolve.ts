@@ -25,7 +25,7 @@ export interface GivenScenario extends Omit<ScenarioSpec, 'model' | 'workload' |
   readonly faults?: string | FaultProfile;
 }
 
-export const DEFAULT_MODEL = catalogue[0].model.name;
+export const DEFAULT_MODEL = catalogue[0].name;
 
 /** What a spec or a case has for its model if that is a program. The command is never stored, so it is given apart. */
 export const PROGRAM = 'program';
@@ -42,16 +42,13 @@ export function resolveModel(name: string | Model = DEFAULT_MODEL, bug?: string,
       throw new InputError('--bug names a variant of a built-in model, so it cannot go with a model file');
     return typeof name === 'object' ? checked('model', name) : loadDefault<Model>('model', name);
   }
-  if (findMachine(name)) throw new InputError(`${name} is a plain state machine, which only \`explore\` can run`);
-  const { model, bugs } = named(
-    'model',
-    name,
-    catalogue.map((entry) => ({ ...entry, name: entry.model.name })),
-  );
-  if (bug === undefined) return model;
-  const home = catalogue.find((entry) => entry.model !== model && entry.bugs.some((each) => each.name === bug));
-  if (home) throw new InputError(`${bug} is a bug of --model ${home.model.name}, not of ${model.name}`);
-  return named(`${model.name} bug`, bug, bugs);
+  if (findMachine(name))
+    throw new InputError(`${name} is a plain state machine, which only the command \`percolab explore\` can run`);
+  const entry = named('model', name, catalogue);
+  if (bug === undefined) return entry.model;
+  const home = hasBug(name, bug) ? undefined : catalogue.find((other) => hasBug(other.name, bug));
+  if (home) throw new InputError(`${bug} is a bug of --model ${home.name}, not of ${entry.name}`);
+  return named(`${entry.name} bug`, bug, entry.bugs);
 }
 
 export function findMachine(name: string): Machine | undefined {
@@ -84,8 +81,8 @@ function chosenWorkload(
   { workload, bug }: Pick<GivenScenario, 'workload' | 'bug'>,
   model: string | Model,
 ): Workload | undefined {
-  const entry = catalogue.find((each) => typeof model === 'string' && each.model.name === model.toLowerCase());
-  const name = workload ?? (bug === undefined ? undefined : entry?.workloadOfBug?.[bug.toLowerCase()]);
+  const entry = catalogue.find((each) => typeof model === 'string' && each.name === model.trim().toLowerCase());
+  const name = workload ?? (bug === undefined ? undefined : entry?.workloadOfBug(bug.trim().toLowerCase()));
   return name === undefined ? undefined : resolveWorkload(name);
 }
 
@@ -149,6 +146,6 @@ export function widestScenario({ model, level, workload }: Setup): Scenario {
 }
 
 export function hasBug(model: string, bug: string): boolean {
-  const isNamed = (name: string) => (each: Model) => each.name === name.trim().toLowerCase();
-  return catalogue.some((entry) => isNamed(model)(entry.model) && entry.bugs.some(isNamed(bug)));
+  const isNamed = (name: string) => (each: { readonly name: string }) => each.name === name.trim().toLowerCase();
+  return catalogue.some((entry) => isNamed(model)(entry) && entry.bugs.some(isNamed(bug)));
 }

@@ -41,12 +41,16 @@ test('a failure keeps standard error, and its case runs only when given the comm
 
   const cwd = project({ 'case.json': savedCase });
   expect(() => api.replay(join(cwd, 'case.json'))).toThrow(/add --program/);
-  const { status, json } = percolab(['regress', 'case.json', '--program', program, '--json'], { cwd });
+  const { status, json } = percolab(['regress', 'case.json', '--program', program, '--json', '--junit', 'j.xml'], {
+    cwd,
+  });
   expect(status).toBe(1);
   expect(json.failures[0].printed).toContain('committing');
   const page = readFileSync(join(cwd, json.failures[0].report), 'utf8');
   expect(page).toContain('committing');
   expect(page).not.toContain('python3');
+  expect(readFileSync(join(cwd, 'j.xml'), 'utf8')).toContain('--program COMMAND');
+  expect(readFileSync(join(cwd, 'j.xml'), 'utf8')).not.toContain('python3');
 });
 
 test("a shard's result does not hold the command, so merge takes it again", () => {

@@ -5,6 +5,7 @@ export interface FaultBudget {
 }
 
 export const MAX_FAULTS_OF_A_KIND = 15;
+export const MAX_TICKS = 50;
 
 /** The faults that a path has spent, as one small number with a digit for each kind. 0 is none. */
 export class Budgets {

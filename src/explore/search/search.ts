@@ -1,6 +1,6 @@
 import { beat } from '../../kernel/heartbeat';
 import { IntList } from './int-list';
-import { Intake } from './intake';
+import { type Intake, intakeOf } from './intake';
 import type { Limit, LimitTracker } from './limits';
 import { StateStore } from './store';
 
@@ -52,7 +52,7 @@ export class Search implements Successors {
   ) {
     this.store = new StateStore(space.width);
     this.keepsEdges = space.mustFinish;
-    this.intake = space.mustFinish ? undefined : new Intake(this.store, this.parents, space.width);
+    this.intake = space.mustFinish ? undefined : intakeOf(this.store, this.parents, space.width);
   }
 
   add(state: Int32Array, isFault: boolean): void {

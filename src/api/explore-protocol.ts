@@ -1,0 +1,108 @@
+import type { FaultBudget } from '../explore/meaning/budget';
+import { divergence } from '../explore/search-setup';
+import { describeSetups } from '../explore/small-setups';
+import type { Survey } from '../explore/survey';
+import { Trace } from '../kernel/trace';
+import { misspellingsOf } from '../load/misspellings';
+import { type GivenScenario, resolveScenario } from '../load/resolve';
+import { hungRun, replay, type TracedRun } from '../replay/replay';
+import { shrink } from '../replay/shrink/shrink';
+import { settingsOf, showVariation } from '../report/survey';
+import type { Scenario } from '../run/scenario';
+import { InputError } from '../support/input-error';
+import { hosting } from '../support/promise-jobs';
+import { plural } from '../support/words';
+import { sharedSurvey } from '../sweep/survey/survey';
+import { idleRules, judged, lackOfWrites, sentenceOf } from './doubts';
+import { aboutToJudge, publishSearch } from './evidence';
+import { type ExploreRequest, limitsOf, shortfallOf } from './explore-limits';
+import { publishFailure } from './failures';
+import type { Io } from './io';
+import { isNamed, specOf } from './scenario';
+
+export async function exploreProtocol(request: ExploreRequest, io: Io) {
+  const spec = specOf(request);
+  const scenario = await hosting(() => resolveScenario(spec));
+  if (spec.faults !== undefined && scenario.faults.name !== 'none') {
+    io.warn('explore takes its faults from --crashes, --drops and --duplicates, not from --faults');
+  }
+  const { crashes = 0, drops = 0, duplicates = 0, reduce = true, jobs = 1, vary } = request;
+  if (jobs > 1 && !isNamed(spec))
+    throw new InputError('explore: an object cannot go to another thread; name its file, or use one job');
+  const bounds = { crashes, drops, duplicates, reduce, ...(vary && { vary }) };
+  // Unless one workload is named, the search has small ones of its own, which bring no invariants.
+  const judgedScenario = scenario.workloads.length === 1 ? scenario : { ...scenario, workloads: [] };
+  const subject = await hosting(() => aboutToJudge(judgedScenario, spec, io));
+  const options = { ...bounds, ...limitsOf(request, io), ticks: request.ticks, jobs };
+  const result = await sharedSurvey(scenario, isNamed(spec) ? spec : undefined, options);
+  return hosting(() =>
+    publishSurvey({ spec, scenario, subject, bounds, ticks: request.ticks }, outOfTicks(result), io),
+  );
+}
+
+interface Question {
+  readonly spec: GivenScenario;
+  readonly scenario: Scenario;
+  readonly subject: ReturnType<typeof aboutToJudge>;
+  readonly bounds: FaultBudget & { readonly reduce: boolean };
+  readonly ticks: number | undefined;
+}
+
+function publishSurvey(question: Question, result: Survey, io: Io) {
+  const { spec, scenario, subject, bounds } = question;
+  const { states, complete, limit, widest, setups, probes, unreachableProbes, rules, variations } = result;
+  const failed = result.failure && confirm(scenario, result, bounds.reduce);
+  const doubts = misspellingsOf(scenario.model, failed?.violation?.hang ? [] : [result.last]);
+  if (complete) doubts.push(...idleRules(scenario, rules), ...lackOfWrites(scenario, result.wroteAndCommitted));
+  else if (!failed) doubts.push(shortfallOf(result));
+  const unreachable = unreachableProbes.map((probe) => `no run within these bounds reaches the probe "${probe}"`);
+  const outcome = judged(failed !== undefined, doubts, unreachable);
+  const { verdict, warnings } = outcome;
+  const published = failed ? [publishFailure(failed, spec, io)] : [];
+  const ticks = result.clocks?.ticks ?? question.ticks;
+  const document = {
+    verdict,
+    states,
+    complete,
+    limit,
+    widest,
+    setups,
+    variations,
+    bounds: {
+      workloads: describeSetups(scenario),
+      level: scenario.level,
+      ...bounds,
+      ...(ticks !== undefined && { ticks }),
+    },
+    reachedProbes: probes,
+    unreachableProbes,
+    rules,
+    failures: published.map(({ failure }) => failure),
+    warnings,
+  };
+  const under = variations ? `, with ${showVariation(variations.last)}` : '';
+  const sentence = {
+    pass: `${scenario.model.name} keeps ${scenario.level} and never gets stuck, in all ${plural(states, 'state')} within these bounds.`,
+    fail: `found after ${plural(states, 'state')}${under}${doubts.length > 0 ? ` (${doubts.join('; ')})` : ''}.`,
+    inconclusive: sentenceOf(doubts),
+  }[verdict];
+  const found = { ...document, sentence, totals: { states, setups } };
+  const paged = subject && publishSearch(subject, settingsOf(scenario, result), found, io);
+  return { ...outcome, document: { ...document, ...paged }, sentence, published, scenario, survey: result };
+}
+
+/** A run that polls its clock looks stuck once the search's ticks are spent. In a real run, time goes on. */
+function outOfTicks(result: Survey): Survey {
+  const { clocks, failure, last } = result;
+  const seemsStuck = clocks !== undefined && failure?.violation.property === 'progress' && !failure.violation.hang;
+  if (!seemsStuck || replay(last, failure.steps).violation !== undefined) return result;
+  return { ...result, failure: undefined, limit: 'ticks' };
+}
+
+/** A counterexample counts only once a real run has followed it. */
+function confirm({ transactions }: Scenario, { last, failure }: Survey, reduce: boolean): TracedRun {
+  if (failure!.violation.hang) return hungRun(last, new Trace(), failure!);
+  const run = replay(last, failure!.steps);
+  if (run.violation === undefined) throw divergence(failure!.violation);
+  return reduce ? shrink(run, { keepsKeys: transactions !== undefined }) : run;
+}
