@@ -1,4 +1,4 @@
-import { all, call, type Outcome, type Process, retry } from '../../src/modelling';
+import { all, call, type Outcome, type Process, ready, retry } from '../../src/modelling';
 import type { Commit, PercolatorClient } from './types';
 
 /** The paper's `Commit`. No prewrite and no commit is ever sent twice: without rollback records, that is unsafe. */
@@ -26,8 +26,13 @@ export function* prepare(client: PercolatorClient, transaction: Commit): Process
   return yield* client.rules.timestamp(client);
 }
 
-function* refreshIfSlow({ key, startTs }: { key: string; startTs: number }, client: PercolatorClient): Process<void> {
-  if (!client.overdue('refresh timer', client.cluster.lockTtl / 2)) return;
+function refreshIfSlow(lock: { key: string; startTs: number }, client: PercolatorClient): Process<void> {
+  return client.overdue('refresh timer', client.cluster.lockTtl / 2)
+    ? refresh(client, lock.key, lock.startTs)
+    : ready(undefined);
+}
+
+function* refresh(client: PercolatorClient, key: string, startTs: number): Process<void> {
   yield* call(client.cluster.tabletOf(key), { type: 'refresh', key, startTs });
 }
 
@@ -50,7 +55,8 @@ export function* prewrite(client: PercolatorClient, transaction: Commit, keys: r
     ),
   );
   let locked = true;
-  for (const [index, reply] of replies.entries()) {
+  for (let index = 0; index < keys.length; index++) {
+    const reply = replies[index];
     if (reply !== 'timeout' && reply.status === 'prewritten') continue;
     locked = false;
     // This transaction fails either way. Cleaning up lets the next one through, even if nobody ever reads the key.

@@ -70,6 +70,7 @@ function checkRecordsHaveData(cluster: Cluster, hostOf: (server: string) => Host
   for (const { address, keys } of cluster.tablets) {
     for (const key of keys) {
       const { data, write } = (hostOf(address) as Tablet).peek(key);
+      if (write.every(({ startTs }, at) => data[at]?.startTs === startTs)) continue;
       const versions = new Set(data.map(({ startTs }) => startTs));
       const dangling = write.find(({ startTs }) => !versions.has(startTs));
       if (dangling)

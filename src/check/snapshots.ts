@@ -1,4 +1,5 @@
 import { ABSENT_TAG, type Access, INITIAL_TAG, nameOf, type RunHistory, type TransactionRecord } from '../history/run';
+import { sortBy } from './graph/dependencies';
 import { checkLocks, snapshotOf } from './locks';
 import { missedWrite, saying } from './reads';
 import type { Violation } from './violation';
@@ -109,7 +110,7 @@ function checkCommitTimestampsExist(history: RunHistory, index: WriteIndex): Vio
 
 function versionsOf(transactions: readonly TransactionRecord[]): Versions {
   const writers = transactions.filter(({ commitTs }) => commitTs !== undefined);
-  writers.sort((a, b) => a.commitTs! - b.commitTs!);
+  sortBy(writers, ({ commitTs }) => commitTs!);
   const versions: Versions = new Map();
   for (const writer of writers) {
     for (const write of writer.accesses) {

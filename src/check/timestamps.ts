@@ -1,5 +1,6 @@
 import { includesRealTime, type Level } from '../history/levels';
 import { INITIAL_TAG, nameOf, type RunHistory, type TransactionRecord } from '../history/run';
+import { sortBy } from './graph/dependencies';
 import { capitalised, type Violation } from './violation';
 import type { WriteIndex } from './writes';
 
@@ -79,7 +80,7 @@ function findOvertaken(
   commitShownBy: (witness: TransactionRecord) => TransactionRecord | undefined,
 ): Overtaking | undefined {
   const acknowledged = transactions.filter(({ outcome }) => outcome === 'committed');
-  acknowledged.sort((a, b) => a.completedAt - b.completedAt);
+  sortBy(acknowledged, ({ completedAt }) => completedAt);
   let witness: TransactionRecord | undefined;
   let writer: TransactionRecord | undefined;
   let next = 0;

@@ -1,5 +1,5 @@
 import type { FaultKind } from '../model/faults';
-import { countingCalls, type RuleCalls } from '../model/rules';
+import { CallCounter, type RuleCalls } from '../model/rules';
 import type { Settings } from '../model/settings';
 import type { Scenario, Setup } from '../run/scenario';
 import { applicableProbes, scopeOf } from '../run/scope';
@@ -58,15 +58,16 @@ export class Surveyor {
   search(part: Part, limits: Limits): Findings {
     const isFirst = part.first === 0 && Object.keys(part.variation).length === 0;
     const explorer = new Explorer({ ...this.options, ...limits }, this.cache, isFirst);
-    const rules: RuleCalls = {};
+    const calls = new CallCounter(this.scenario.model.rules);
     let isAtEnd = false;
-    countingCalls(this.scenario.model.rules, rules, () => {
+    calls.count(() => {
       for (let number = part.first; number < part.first + part.count && !isAtEnd; number++) {
         const family = this.familyAt(part.variation, number);
         isAtEnd = family === undefined;
         if (family && !explorer.explore(family.setup, family.renamings)) break;
       }
     });
+    const rules = calls.totals();
     for (const name of Object.keys(rules)) rules[name] = Math.min(1, rules[name]);
     return { ...explorer.result(), finished: explorer.finished, last: explorer.last, rules, isAtEnd };
   }

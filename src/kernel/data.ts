@@ -7,22 +7,34 @@ const MAX_FIELDS = 16;
 /** A list of field names, as a node in the tree of all lists seen so far. */
 class Layout {
   private static count = 0;
-  private readonly nextFields: string[] = [];
-  private readonly nextLayouts: Layout[] = [];
+  /** The lists that have one more field, each linked to the next. */
+  private longer: Layout | undefined = undefined;
+  private sibling: Layout | undefined = undefined;
+  private branches = 0;
   copy: ((data: object) => object) | undefined = undefined;
 
-  constructor(readonly fields: readonly string[]) {}
+  constructor(
+    private readonly fields: readonly string[],
+    private readonly last: string,
+  ) {}
 
   followedBy(field: string): Layout | undefined {
-    const { nextFields, fields } = this;
-    for (let index = 0; index < nextFields.length; index++)
-      if (nextFields[index] === field) return this.nextLayouts[index];
-    if (Layout.count >= MAX_LAYOUTS || fields.length >= MAX_FIELDS || nextFields.length >= 4 * MAX_FIELDS)
+    let layout = this.longer;
+    while (layout !== undefined && layout.last !== field) layout = layout.sibling;
+    return layout ?? this.add(field);
+  }
+
+  private add(field: string): Layout | undefined {
+    if (Layout.count >= MAX_LAYOUTS || this.fields.length >= MAX_FIELDS || this.branches >= 4 * MAX_FIELDS)
       return undefined;
     Layout.count++;
-    nextFields.push(field);
-    this.nextLayouts.push(new Layout([...fields, field]));
-    return this.nextLayouts.at(-1);
+    this.branches++;
+    const added = new Layout([...this.fields, field], field);
+    let last = this.longer;
+    while (last?.sibling) last = last.sibling;
+    if (last) last.sibling = added;
+    else this.longer = added;
+    return added;
   }
 
   /** Every message is copied. Code that meets one layout only does that several times as fast as a loop. */
@@ -35,7 +47,7 @@ class Layout {
   }
 }
 
-const NO_FIELDS = new Layout([]);
+const NO_FIELDS = new Layout([], '');
 
 /** Many times faster than `structuredClone` on the small values that a run copies. */
 export function copy<Data>(data: Data): Data {

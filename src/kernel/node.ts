@@ -41,6 +41,7 @@ export class Node implements ServerRuntime {
   scheduled: Call[] = [];
   /** What steps call this node: its name or, for a client, its latest transaction. */
   alias: string;
+  readonly isLocal: boolean;
 
   constructor(
     private readonly world: Owner,
@@ -49,6 +50,7 @@ export class Node implements ServerRuntime {
     readonly server: Server | undefined,
   ) {
     this.alias = name;
+    this.isLocal = server?.local === true;
   }
 
   notice(notice: Notice): void {
@@ -177,6 +179,8 @@ export class Call {
   scheduledMilliseconds = -1;
   /** A driver's own notes on this call. */
   note: unknown = undefined;
+  /** A message within one node meets no network. */
+  readonly isLocal: boolean;
 
   constructor(
     readonly id: number,
@@ -188,11 +192,8 @@ export class Call {
     public caller: Coroutine | undefined,
     /** The place of the reply in a fan-out. */
     readonly position: number,
-  ) {}
-
-  /** A message within one node meets no network. */
-  get isLocal(): boolean {
-    return this.from === this.to || this.to.server!.local === true;
+  ) {
+    this.isLocal = from === to || to.isLocal;
   }
 
   allows(action: MessageAction): boolean {

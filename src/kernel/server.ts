@@ -154,6 +154,18 @@ export interface System<Rules = unknown, Cluster = unknown> {
   readonly clockBound?: number | undefined;
 }
 
+let placed: { readonly system: System; readonly places: ReadonlyMap<string, number> } | undefined;
+
+/** Each server's place in the system, by name. A run and all its forks ask in turn, so the last answer is kept. */
+export function placesOf(system: System): ReadonlyMap<string, number> {
+  if (placed?.system !== system) {
+    const places = new Map<string, number>();
+    for (let place = 0; place < system.servers.length; place++) places.set(system.servers[place].name, place);
+    placed = { system, places };
+  }
+  return placed.places;
+}
+
 const NO_ROWS = new Map<string, never>();
 
 export function initialState(server: Server): ServerState {

@@ -7,7 +7,7 @@ import type { Notice } from './notices';
 import type { Body } from './participant';
 import { STILL_WAITING, UNANSWERED } from './routine';
 import type { Scheduler } from './scheduler';
-import { Host, initialState, Later, type ServerState, type System } from './server';
+import { Host, initialState, Later, placesOf, type ServerState, type System } from './server';
 import type { Trace } from './trace';
 
 export interface WorldOptions {
@@ -37,7 +37,8 @@ export class World implements Owner {
   readonly logsInputs: boolean;
   readonly clocks: Clocks | undefined;
   readonly decisions: Decisions;
-  private readonly nodesByName = new Map<string, Node>();
+  private readonly places: ReadonlyMap<string, number>;
+  private readonly clientsByName = new Map<string, Node>();
   private unstarted: Coroutine[] = [];
   private nextId = 0;
 
@@ -50,18 +51,26 @@ export class World implements Owner {
     this.logsInputs = options.logsInputs === true;
     this.decisions = new Decisions(this, system.clockBound, options.forkOf !== undefined);
     this.clocks = this.decisions.clocks;
+    this.places = placesOf(system);
     for (const server of system.servers) this.addNode(server.name, server);
   }
 
   /** Adds a client and runs its process up to the first wait. */
   addClient(name: string, body: Body, args: unknown): void {
-    this.spawn(this.addNode(name, undefined), name, undefined, body, args);
+    const node = this.addNode(name, undefined);
+    this.clientsByName.set(name, node);
+    this.spawn(node, name, undefined, body, args);
     this.startSpawned();
   }
 
   /** The node of this name, or the client that ran this transaction. */
   nodeOf(name: string): Node | undefined {
-    return this.nodesByName.get(name);
+    return this.clientsByName.get(name) ?? this.serverOf(name);
+  }
+
+  private serverOf(name: string): Node | undefined {
+    const place = this.places.get(name);
+    return place === undefined ? undefined : this.nodes[place];
   }
 
   hostOf(node: Node): Host {
@@ -133,7 +142,7 @@ export class World implements Owner {
     if (coroutine.waitsFor === 'begin') {
       coroutine.node.alias = coroutine.actor;
       coroutine.timerStart = this.now;
-      this.nodesByName.set(coroutine.actor, coroutine.node);
+      this.clientsByName.set(coroutine.actor, coroutine.node);
     }
     if (coroutine.wakesAt !== undefined) this.decisions.readClock(coroutine.node, coroutine.wakesAt);
     this.resume(coroutine, undefined);
@@ -209,7 +218,6 @@ export class World implements Owner {
   private addNode(name: string, server: Node['server']): Node {
     const node = new Node(this, this.nodes.length, name, server);
     this.nodes.push(node);
-    this.nodesByName.set(name, node);
     return node;
   }
 
@@ -298,8 +306,8 @@ export class World implements Owner {
     if (effect.kind !== 'call') throw new Error('`all` takes calls only');
     const to = effect.subject as string;
     const request = copy(effect.argument as Request);
-    const node = this.nodesByName.get(to);
-    if (node?.server === undefined) throw new Error(`there is no server named ${JSON.stringify(to)}`);
+    const node = this.serverOf(to);
+    if (node === undefined) throw new Error(`there is no server named ${JSON.stringify(to)}`);
     const call = new Call(this.nextId++, coroutine.actor, coroutine.node, node, request, coroutine, position);
     call.hasSiblings = hasSiblings;
     this.post(call);

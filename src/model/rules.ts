@@ -10,7 +10,7 @@ export type RuleCalls = Record<string, number>;
 
 interface Counter {
   readonly name: string;
-  /** On this thread, since `countingCalls` last began. */
+  /** On this thread, since a `CallCounter` last began to count. */
   calls: number;
   /** The rules of the model that this one was first defined for. */
   readonly originals: Table;
@@ -43,15 +43,19 @@ export function refusePromise(subject: string, promise: unknown, advice = ''): n
 }
 
 /** Compiled for each rule, since one closure for all would hide from the optimiser which rule is being called. */
-function compile({ name, displaced }: Counter, rule: Rule): NonNullable<ReturnType<typeof compiled.get>> {
+function compile(
+  { name, displaced }: Counter,
+  rule: Rule,
+  isBuiltIn: boolean,
+): NonNullable<ReturnType<typeof compiled.get>> {
   const callee = displaced ? '(hook.choose === undefined ? rule : hook.choose(counter, rule))' : 'rule';
-  const key = `${name} ${callee} ${rule}`;
+  const key = `${name} ${callee} ${isBuiltIn} ${rule}`;
   if (!compiled.has(key)) {
     const source = `'use strict'; // ${compiled.size}
       return function () {
         counter.calls++;
         const result = ${callee}.apply(this, arguments);
-        return result instanceof Promise ? refuse(result) : result;
+        return ${isBuiltIn ? 'result' : 'result instanceof Promise ? refuse(result) : result'};
       };`;
     compiled.set(key, new Function('rule', 'counter', 'refuse', 'hook', source) as never);
   }
@@ -70,7 +74,7 @@ function wrap(rule: Rule, counter: Counter, isBuiltIn: boolean, heir: Counter = 
   const kind = rule.constructor.name;
   const isUsersProcess = kind === 'GeneratorFunction' && !isBuiltIn;
   const body = kind === 'AsyncGeneratorFunction' ? refuse : isUsersProcess ? checkingItsEnd : rule;
-  const wrapper = compile(counter, rule)(body, counter, refuse, substitution);
+  const wrapper = compile(counter, rule, isBuiltIn)(body, counter, refuse, substitution);
   Object.defineProperty(wrapper, 'name', { value: rule.name });
   counters.set(wrapper, heir);
   return wrapper;
@@ -86,7 +90,7 @@ export function copyOf<Original extends object>(original: Original, changes: Par
  * model's names and some of its wrappers were spread from it, so whatever differs is a replacement or an addition.
  *
  * `base` is what they were made from, where that is known. With `keepsBase`, a replacement in it still has to run,
- * even if something has been put over it. `isBuiltIn` spares generators the check of their results, which takes time.
+ * even if something has been put over it. `isBuiltIn` spares them the check of their results, which takes time.
  */
 export function withCounters<Rules extends object>(
   rules: Rules,
@@ -140,14 +144,28 @@ export function substituting<Result>(rules: object, base: number, choose: Choose
   }
 }
 
-const countersOfTable = new WeakMap<object, readonly Counter[]>();
+/** Counts the calls of each rule in some pieces of work, and not those in between. */
+export class CallCounter {
+  private readonly counters: readonly Counter[];
+  private readonly sums: number[];
 
-/** Does `work`, and adds the calls that it made of each rule to `calls`. A rule that it did not call counts 0. */
-export function countingCalls<Result>(rules: object, calls: RuleCalls, work: () => Result): Result {
-  if (!countersOfTable.has(rules)) countersOfTable.set(rules, countersOf(rules));
-  const watched = countersOfTable.get(rules)!;
-  for (const counter of watched) counter.calls = 0;
-  const result = work();
-  for (const counter of watched) calls[counter.name] = (calls[counter.name] ?? 0) + counter.calls;
-  return result;
+  constructor(rules: object) {
+    this.counters = countersOf(rules);
+    this.sums = this.counters.map(() => 0);
+  }
+
+  count<Result>(work: () => Result): Result {
+    const { counters, sums } = this;
+    for (const counter of counters) counter.calls = 0;
+    const result = work();
+    for (let at = 0; at < counters.length; at++) sums[at] += counters[at].calls;
+    return result;
+  }
+
+  /** A rule that was not called has 0. */
+  totals(): RuleCalls {
+    const calls: RuleCalls = {};
+    for (const [at, { name }] of this.counters.entries()) calls[name] = (calls[name] ?? 0) + this.sums[at];
+    return calls;
+  }
 }

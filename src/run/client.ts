@@ -57,17 +57,32 @@ export function* runTransaction(
     // What a job touches is the model's own affair.
     const reach = unplanned ? undefined : new Reach(setup, planned.id);
     const store = new RecordedStore(client, transaction, planned.id, name, allKeys(setup), reach);
-    try {
-      for (const operation of planned.operations) {
-        if (operation.op === 'abort') throw GIVEN_UP;
-        yield* bodyOf(setup, operation)(store, operation as Required<Operation>);
+    const { operations } = planned;
+    let done = 0;
+    // Plain reads and writes are spelled out, since a generator for each, or an exception, costs more than they do.
+    for (; done < operations.length; done++) {
+      const operation = operations[done];
+      const { op, key } = operation as Required<Operation>;
+      if (op === 'r') {
+        const version = yield* store.startRead(key);
+        if (version === 'aborted') break;
+        store.recordRead(key, version);
+      } else if (op === 'w' || op === 'd') {
+        const write = store.nextWrite(key, op === 'd' ? null : operation.value);
+        if ((yield* store.startWrite(write)) === 'aborted') break;
+        store.record(write);
+      } else if (
+        op === 'abort' ||
+        !(yield* goesOn(bodyOf(setup, operation), store, operation as Required<Operation>))
+      ) {
+        break;
       }
-      if (unplanned) yield* unplanned(store, transaction.startTs);
+    }
+    if (done < operations.length || (unplanned && !(yield* goesOn(unplanned, store, transaction.startTs)))) {
+      yield* transaction.abort();
+    } else {
       if (setup.model.ordersCommits && store.hasWritten) report(client, { type: 'commit-call', transaction: name });
       outcome = yield* nest(transaction.commit());
-    } catch (thrown) {
-      if (thrown !== GIVEN_UP) throw thrown;
-      yield* transaction.abort();
     }
   }
   if (outcome !== 'committed' && outcome !== 'aborted' && outcome !== 'unknown') {
@@ -75,6 +90,21 @@ export function* runTransaction(
   }
   report(client, { type: 'outcome', transaction: name, outcome });
   return outcome;
+}
+
+/** Says whether the transaction is still alive after `body`. */
+function* goesOn<Given>(
+  body: (store: Store, given: Given) => Process<unknown>,
+  store: Store,
+  given: Given,
+): Process<boolean> {
+  try {
+    yield* body(store, given);
+    return true;
+  } catch (thrown) {
+    if (thrown !== GIVEN_UP) throw thrown;
+    return false;
+  }
 }
 
 function bodyOf(setup: Setup, { op }: Operation): OperationBody {

@@ -37,10 +37,21 @@ export class RecordedStore implements Store {
   }
 
   *read(key: string): Process<Value | null> {
-    this.reach?.check(key);
-    const version = yield* this.transaction.get(key);
+    const version = yield* this.startRead(key);
     if (version === 'aborted') throw GIVEN_UP;
     return this.recordRead(key, version);
+  }
+
+  /** Once it has given a version, `recordRead` has to follow. */
+  startRead(key: string): ReturnType<Transaction['get']> {
+    this.reach?.check(key);
+    return this.transaction.get(key);
+  }
+
+  recordRead(key: string, version: Version | null): Value | null {
+    const value = version === null ? null : version.value;
+    this.record({ kind: 'read', key, value, tag: version === null ? ABSENT_TAG : version.tag });
+    return value;
   }
 
   *lock(key: string): Process<Value | null> {
@@ -88,13 +99,22 @@ export class RecordedStore implements Store {
   }
 
   private *set(key: string, value: Value | null): Process<void> {
+    const write = this.nextWrite(key, value);
+    if ((yield* this.startWrite(write)) === 'aborted') throw GIVEN_UP;
+    this.record(write);
+  }
+
+  nextWrite(key: string, value: Value | null = this.uniqueValue()): Access {
     if (++this.writes > MAX_WRITES_PER_TRANSACTION) {
       throw new InputError(`a transaction may write at most ${MAX_WRITES_PER_TRANSACTION} times`);
     }
     this.reach?.check(key);
-    const tag = tagOf(this.id, this.writes);
-    if ((yield* this.transaction.set(key, value === null ? null : { value, tag })) === 'aborted') throw GIVEN_UP;
-    this.record({ kind: 'write', key, value, tag });
+    return { kind: 'write', key, value, tag: tagOf(this.id, this.writes) };
+  }
+
+  /** Unless it is aborted, `record` has to follow. */
+  startWrite({ key, value, tag }: Access): ReturnType<Transaction['set']> {
+    return this.transaction.set(key, value === null ? null : { value, tag });
   }
 
   /** Easy to read: T3's second write is 32. Past the ninth it is the negated tag, which cannot collide with those. */
@@ -103,13 +123,7 @@ export class RecordedStore implements Store {
     return write < 10 ? this.id * 10 + write : -tagOf(this.id, write);
   }
 
-  private recordRead(key: string, version: Version | null): Value | null {
-    const value = version === null ? null : version.value;
-    this.record({ kind: 'read', key, value, tag: version === null ? ABSENT_TAG : version.tag });
-    return value;
-  }
-
-  private record(access: Access): void {
+  record(access: Access): void {
     // Every read counts as progress, so nothing else would end an operation that reads for ever.
     if (++this.accesses > SPARE_ACCESSES + MAX_OPERATIONS * this.keys.length) {
       throw new Error(

@@ -24,6 +24,7 @@ export class Random {
   }
 
   pick<Item>(items: readonly Item[]): Item {
-    return items[this.below(items.length)];
+    // With brackets, the engine would convert each list of numbers that it met here to a list of any values.
+    return items.at(this.below(items.length))!;
   }
 }

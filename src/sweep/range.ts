@@ -1,4 +1,4 @@
-import { countingCalls } from '../model/rules';
+import { CallCounter } from '../model/rules';
 import type { Scenario } from '../run/scenario';
 import { Hang, watch } from '../run/watchdog/watchdog';
 import { simulate } from '../simulate/simulate';
@@ -25,10 +25,12 @@ const COMPARE_UP_TO_STEPS = 100_000;
 
 export function runRange(scenario: Scenario, { first, last }: SeedRange, options: RangeOptions = {}): Tally {
   const tally = emptyTally();
+  const calls = new CallCounter(scenario.model.rules);
   let seed = first;
   const ending = watch(() => {
-    for (; seed <= last && !tally.stopped; seed++) runSeed(scenario, seed, tally, options);
+    for (; seed <= last && !tally.stopped; seed++) runSeed(scenario, seed, tally, calls, options);
   });
+  tally.rules = calls.totals();
   if (ending instanceof Hang) {
     // Every further seed might take as long, so a hang ends the sweep.
     tally.seeds = seed - first + 1;
@@ -38,8 +40,14 @@ export function runRange(scenario: Scenario, { first, last }: SeedRange, options
   return tally;
 }
 
-function runSeed(scenario: Scenario, seed: number, tally: Tally, { bail, alsoRerun }: RangeOptions): void {
-  const run = countingCalls(scenario.model.rules, tally.rules, () => simulate(scenario, seed));
+function runSeed(
+  scenario: Scenario,
+  seed: number,
+  tally: Tally,
+  calls: CallCounter,
+  { bail, alsoRerun }: RangeOptions,
+): void {
+  const run = calls.count(() => simulate(scenario, seed));
   addRun(tally, run);
   const comparesMessages = (seed % COMPARE_EVERY === 0 || seed === alsoRerun) && run.steps <= COMPARE_UP_TO_STEPS;
   const diverges =

@@ -3,7 +3,7 @@ import { canonical } from '../../kernel/data';
 import type { Request } from '../../kernel/effects';
 import type { Notice } from '../../kernel/notices';
 import type { Body, Runtime } from '../../kernel/participant';
-import type { System } from '../../kernel/server';
+import { placesOf, type System } from '../../kernel/server';
 import type { Option } from '../../kernel/steps';
 import type { ClientPlan } from '../../run/client';
 import { runJob } from '../../run/job';
@@ -64,7 +64,7 @@ export class Context implements Freedom {
   ) {
     const { system, clients } = deployNodes(setup);
     this.system = system;
-    this.places = new Map(system.servers.map(({ name }, index) => [name, index]));
+    this.places = placesOf(system);
     this.readings =
       system.clockBound === undefined
         ? undefined
