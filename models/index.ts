@@ -2,7 +2,7 @@ import type { Machine, Model } from '../src/modelling';
 import { twoPhaseAbstract } from './two-phase-abstract';
 
 /** A command needs one model at most, and loading them all would be a third of its start-up. */
-export class CatalogueEntry {
+class CatalogueEntry {
   constructor(
     readonly name: string,
     private readonly loadModel: () => Model,
