@@ -8,7 +8,7 @@ import { Journal, type RunNotice } from '../../run/journal';
 import type { Setup } from '../../run/scenario';
 import { StateStore } from '../search/store';
 import type { Context } from './context';
-import type { Datum } from './interner';
+import type { DataPool, Datum } from './interner';
 import type { Servers } from './servers';
 
 /** What the end of a run finds in servers that pass their audit. */
@@ -30,6 +30,23 @@ function watchingTimes({ initial, regression, transactions }: RunHistory, onTime
     return record[field];
   };
   return { initial, regression, transactions: transactions.map((record) => new Proxy(record, { get })) };
+}
+
+/** Keeps what the audit adds to a history, so that it can be added to others. */
+class KeepingJournal extends Journal {
+  readonly notices: Datum<RunNotice>[] = [];
+
+  constructor(
+    initial: Journal['initial'],
+    private readonly pool: DataPool,
+  ) {
+    super(initial);
+  }
+
+  override notice(notice: Notice): void {
+    super.notice(notice);
+    if (notice.type !== 'probe' && notice.type !== 'commit-point') this.notices.push(this.pool.of(notice as RunNotice));
+  }
 }
 
 /** Judges runs that have come to rest. Many leave the same servers behind, which are audited once. */
@@ -83,7 +100,12 @@ export class Audits {
 
   private trialsOn(servers: Int32Array): PassedTrials {
     const { trials } = this;
-    const dataOf = (asked: readonly number[]): Int32Array => Int32Array.from(asked, (index) => servers[index]);
+    // A store reads no more words than its vectors have.
+    const words = new Int32Array(servers.length);
+    const dataOf = (asked: readonly number[]): Int32Array => {
+      for (let at = 0; at < asked.length; at++) words[at] = servers[asked[at]];
+      return words;
+    };
     return {
       has(keys) {
         for (const { asked, data } of trials.get(JSON.stringify(keys))?.values() ?? [])
@@ -102,13 +124,8 @@ export class Audits {
 
   private audit(servers: Int32Array): Audit | undefined {
     const { setup, data } = this.context;
-    const notices: Datum<RunNotice>[] = [];
-    const journal = new (class extends Journal {
-      override notice(notice: Notice): void {
-        super.notice(notice);
-        if (notice.type !== 'probe' && notice.type !== 'commit-point') notices.push(data.of(notice as RunNotice));
-      }
-    })(setup.initial);
+    const journal = new KeepingJournal(setup.initial, data);
+    const { notices } = journal;
     let needsHistory = false;
     const look = (): never => {
       needsHistory = true;

@@ -21,8 +21,11 @@ const BROKEN = 'broken';
 export function timestampsOrderCommits({ lookups, histories, setup }: Encoding): boolean {
   if (!setup.model.ordersCommits || !includesRealTime(setup.level)) return true;
   const entries = lookups.used.filter((entry) => 'origin' in entry);
-  const notices = entries.flatMap(({ transitions }) => transitions.flatMap(({ record }) => record.notices));
-  const callers = new Set(notices.flatMap(({ data }) => (data.type === 'commit-call' ? [data.transaction] : [])));
+  const callers = new Set<string>();
+  for (const { transitions } of entries) {
+    for (const { record } of transitions)
+      for (const { data } of record.notices) if (data.type === 'commit-call') callers.add(data.transaction);
+  }
   if (callers.size < 2) return true;
   if (histories.hasWildClaim) return false;
   const issued = issuedByExchange(lookups);

@@ -35,12 +35,14 @@ export class ClosureTable {
   private readonly arena = new Arena();
   private readonly effects: Handling[] = [];
   /**
-   * A decision tree for each set and mode. A positive number is a node, which tests the server in `tested` and has a
-   * branch for each of its data. A negative one is the complement of a closure's number.
+   * A decision tree for each set and mode. A positive number is a node, which has a branch for each of the data of
+   * one server: the node's number, modulo the count of servers. A negative one is the complement of a closure's number.
    */
   private readonly roots = new PairMap();
   private readonly branches = new PairMap();
-  private readonly tested: number[] = [0];
+  private nodes = 0;
+
+  constructor(private readonly servers: number) {}
 
   get imminentBytes(): number {
     return this.arena.imminentBytes;
@@ -107,7 +109,7 @@ export class ClosureTable {
   /** The closure of a set, given a group's servers, or `NONE`. */
   recall(set: number, mode: Mode, group: Int32Array): number {
     let node = this.roots.get(set, mode);
-    while (node > 0) node = this.branches.get(node, group[FIRST_SERVER + this.tested[node]]);
+    while (node > 0) node = this.branches.get(node, group[FIRST_SERVER + (node % this.servers)]);
     return ~node;
   }
 
@@ -119,18 +121,18 @@ export class ClosureTable {
     for (;;) {
       let node = map.get(first, second);
       if (node === 0) {
-        node = untested.length === 0 ? ~closure : this.tested.push(untested[0]) - 1;
+        node = untested.length === 0 ? ~closure : ++this.nodes * this.servers + untested[0];
         map.add(first, second, node);
       }
       if (node < 0) return;
-      const at = untested.indexOf(this.tested[node]);
+      const at = untested.indexOf(node % this.servers);
       if (at >= 0) {
         untested[at] = untested[untested.length - 1];
         untested.pop();
       }
       map = this.branches;
       first = node;
-      second = group[FIRST_SERVER + this.tested[node]];
+      second = group[FIRST_SERVER + (node % this.servers)];
     }
   }
 }

@@ -34,7 +34,7 @@ const MEMBERS_BETWEEN_POLLS = 256;
 
 /** Works out closures. */
 export class Closures {
-  readonly table = new ClosureTable();
+  readonly table: ClosureTable;
   readonly moves: MoveTable;
 
   /** By position: the last closure that met it, and its place there. */
@@ -57,6 +57,7 @@ export class Closures {
     ranks: Ranks,
     private readonly poll: (size: number) => void,
   ) {
+    this.table = new ClosureTable(encoding.firstActivity - FIRST_SERVER);
     this.moves = new MoveTable(encoding, ranks);
   }
 

@@ -6,8 +6,11 @@ import { EMPTY, type PositionSets } from './positions';
 
 /** The words of a family's table, whose rows are the groups that no other covers, oldest first. */
 const [ROWS, ROOM, FIRST_ROW] = [0, 1, 2];
-/** The words of a row. The sets come last, and the network's is the last of them. */
-const [NUMBER, SPENT, OWN_HISTORY, FIRST_SET] = [0, 1, 2, 3];
+/**
+ * The words of a row. The sets come last, and the network's is the last of them. The sketch joins those of the others,
+ * and rules out most rows without a look at their sets, which lie far apart in memory.
+ */
+const [NUMBER, SPENT, OWN_HISTORY, SKETCH, FIRST_SET] = [0, 1, 2, 3, 4];
 const NONE = -1;
 
 /**
@@ -61,8 +64,9 @@ export class LargestGroups {
     if (this.family === this.tables.length) this.tables.push(this.newTable(1));
     const table = this.tables[this.family];
     const { words } = this.arena;
+    const sketch = this.sketchOf(group, this.firstSet);
     for (let row = this.endOf(table) - stride; row > table; row -= stride) {
-      if (!this.coversClients(row, group)) continue;
+      if (sketch & ~words[row + SKETCH] || !this.coversClients(row, group)) continue;
       group[network] = sets.difference(group[network], words[row + stride - 1]);
       if (group[network] === EMPTY) return false;
     }
@@ -75,10 +79,12 @@ export class LargestGroups {
     const table = this.tables[this.family];
     const { words } = this.arena;
     const end = this.endOf(table);
+    const sketch = this.sketchOf(group, this.firstSet);
     let partner = NONE;
     let kept = table + FIRST_ROW;
     for (let row = kept; row < end; row += stride) {
-      if (this.isCoveredInClients(row, group) && sets.isWithin(words[row + stride - 1], group[network])) {
+      const mayBeCovered = (words[row + SKETCH] & ~sketch) === 0;
+      if (mayBeCovered && this.isCoveredInClients(row, group) && sets.isWithin(words[row + stride - 1], group[network])) {
         words[table + ROWS]--;
         continue;
       }
@@ -142,11 +148,19 @@ export class LargestGroups {
     return table + FIRST_ROW + this.arena.words[table + ROWS] * this.stride;
   }
 
+  /** Of the sets from `first` on, without the network's. */
+  private sketchOf(words: Int32Array, first: number): number {
+    let sketch = 0;
+    for (let at = 0; at < this.network - this.firstSet; at++) sketch |= this.sets.sketch(words[first + at]);
+    return sketch;
+  }
+
   private unite(row: number, group: Int32Array, parent: number): void {
     const { words } = this.arena;
     const word = this.soleDifference(row, group);
     const place = row + FIRST_SET + word - this.firstSet;
     words[place] = this.sets.union(words[place], group[word]);
+    words[row + SKETCH] = this.sketchOf(words, row + FIRST_SET);
     this.mergers.push(words[row + NUMBER]);
     this.mergers.push(parent);
   }
@@ -179,6 +193,7 @@ export class LargestGroups {
     words[row + SPENT] = group[FLAGS] & SPENT_MASK;
     words[row + OWN_HISTORY] = group[HISTORY];
     for (let word = firstSet; word <= this.network; word++) words[row + FIRST_SET + word - firstSet] = group[word];
+    words[row + SKETCH] = this.sketchOf(group, firstSet);
     this.familyOf.push(family);
     this.parents.push(parent);
   }

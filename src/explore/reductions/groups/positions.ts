@@ -26,8 +26,7 @@ function normalise(list: number[]): number {
 }
 
 /**
- * The words of a set. The sketch has a bit for each member, by its remainder: a quick way to see that one set is not
- * within another. The members are in ascending order.
+ * The words of a set. The sketch has a bit for each member, by its remainder. The members are in ascending order.
  */
 const [SIZE, SKETCH, TRAITS, FIRST_MEMBER] = [0, 1, 2, 3];
 const [ANY_ALIVE, ANY_PARKED, ANY_BUSY] = [1, 2, 4];
@@ -65,6 +64,11 @@ export class PositionSets {
     const members: number[] = [];
     for (let at = 0; at < this.size(set); at++) members.push(this.member(set, at));
     return members;
+  }
+
+  /** A set is within another only if all the bits of its sketch are in the other's. */
+  sketch(set: number): number {
+    return this.arena.words[set + SKETCH];
   }
 
   allCrashed(set: number): boolean {
