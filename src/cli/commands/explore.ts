@@ -4,6 +4,7 @@ import { describeSpec, specOf } from '../../api/scenario';
 import { showSurvey } from '../../report/survey';
 import { closingLine } from '../../report/terminal';
 import type { NamedSpec } from '../../run/scenario';
+import { tuneEngine } from '../engine';
 import { DB_OPTION, duration, ISOLATION_OPTION, jobsOption, wholeNumber, withScenarioOptions } from '../options';
 import { conclude, ioOf, type OutputOptions, withJunitOption, withOutputOptions, writeJunit } from '../output';
 
@@ -34,6 +35,7 @@ export function define(command: Command): void {
       'after',
       "\nWithout --txn or --workload, every small workload is explored, smallest first.\n\nExample:\n  percolab explore --txn 'r a, w a, w b' --txn 'r b, w a' --crashes 1",
     )
+    .hook('preAction', tuneEngine)
     .action(({ db, isolation }) => {
       if (db !== undefined) return require('./explore-database').run(command);
       return isolation === undefined ? run(command.opts()) : command.error('error: --isolation needs --db');

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { DEFAULT_SEEDS } from '../../api/seeds';
 import { sweepSeeds } from '../../api/sweep';
+import { tuneEngine } from '../engine';
 import { duration, jobsOption, seedRange, shardNumber, withScenarioOptions } from '../options';
 import { ioOf, withJunitOption, withOutputOptions } from '../output';
 import { concludeSweep } from '../sweep-conclusion';
@@ -21,5 +22,6 @@ export function define(command: Command): void {
     .option('--shard <I/N>', 'run part I of N, counting from 1, and write a file for `percolab merge`', shardNumber)
     .option('--queue <url>', 'hand the seeds to `percolab worker` processes through this Redis')
     .addHelpText('after', '\nExample:\n  percolab sweep --bug commit-skips-lock-check --seeds 500 --bail')
+    .hook('preAction', tuneEngine)
     .action(async (options) => concludeSweep(await sweepSeeds(options, ioOf(options)), options));
 }
