@@ -40,6 +40,46 @@ describe('plain machines', () => {
       actions: ['participant 1 aborts', 'commits unasked', 'participant 2 adopts the decision'],
     });
   });
+
+  test('atomicity breaks exactly when one participant has committed and another aborted, wherever they lie', () => {
+    const participants = 17;
+    const { initial, check } = twoPhaseAbstract.build({ participants });
+    const [committed, aborted] = [2, 3];
+    const wrong = [];
+    // A participant has four bits, of which the lower two are its phase. Eight fill a word, the sign bit included.
+    for (let first = 0; first < participants; first++) {
+      for (let second = 0; second < participants; second++) {
+        for (let bits = 0; bits < 256 && first !== second; bits++) {
+          const state = initial.slice();
+          state[1 + (first >> 3)] |= (bits & 15) << (4 * (first & 7));
+          state[1 + (second >> 3)] |= (bits >> 4) << (4 * (second & 7));
+          const phases = [bits & 3, (bits >> 4) & 3];
+          const isBroken = phases.includes(committed) && phases.includes(aborted);
+          if ((check(state)?.property === 'atomicity') !== isBroken) wrong.push({ first, second, bits });
+        }
+      }
+    }
+    expect(wrong.slice(0, 3)).toEqual([]);
+  });
+
+  test('a ninth participant, who lies in a second word, takes its steps and can break atomicity', () => {
+    const rules = twoPhaseAbstract.build({ participants: 9 });
+    expect(exploreMachine(rules)).toMatchObject({ states: 2_232, complete: true });
+    const forgetsTheLast = {
+      ...rules,
+      successors(state, move) {
+        rules.successors(state, move);
+        if (state[0] === 0) move(state.with(0, 2), 'commits on eight votes');
+      },
+      representative: undefined,
+      // The first eight have prepared, and the coordinator knows it.
+      initial: rules.initial.with(1, 0xdddddddd),
+    };
+    expect(exploreMachine(forgetsTheLast).failure).toMatchObject({
+      property: 'atomicity',
+      actions: ['participant 9 aborts', 'commits on eight votes', 'participant 1 adopts the decision'],
+    });
+  });
 });
 
 describe('counterexamples', () => {
