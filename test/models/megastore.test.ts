@@ -8,7 +8,8 @@ import { simulate } from '../../src/simulate/simulate';
 import { sized } from '../effort';
 
 const transactions = ['w a = 1', 'r a'];
-const RARE = ['writer lost its position to a no-op', 'validation lost to a later invalidation'];
+/** The first in which a validation comes from an earlier epoch. */
+const RARE_SEED = 183;
 const bug = (name) => megastoreBugs.find((each) => each.name === name);
 const variant = (rules) => defineVariant(model, { name: 'variant', summary: '', rules });
 
@@ -23,10 +24,10 @@ const led = (scene = {}) =>
 const missed = (scene) =>
   led(scene).call('T1', 'accept', 'replica-2').drop('T1', 'accept', 'replica-1').timeout('T1', 'accept', 'replica-1');
 
-test('it passes seeds of every workload and fault, and reaches its probes', () => {
+test('it passes seeds of every workload and fault, and reaches every probe', () => {
   const scenario = resolveScenario({ model: model.name });
-  const reached = new Set(sized([...RARE, 'validation came from an earlier epoch'], RARE));
-  for (let seed = 1; seed <= sized(80, 400); seed++) {
+  const reached = new Set();
+  for (const seed of [...Array.from({ length: sized(80, 400) }, (_, index) => index + 1), RARE_SEED]) {
     const { violation, probes } = simulate(scenario, seed);
     expect(violation, `seed ${seed}`).toBeUndefined();
     for (const probe of probes) reached.add(probe);

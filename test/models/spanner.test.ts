@@ -27,12 +27,14 @@ test('it passes seeds of every workload and fault, and reaches every probe', () 
 test('with clocks beyond the bound it loses real-time order, and nothing else', () => {
   const broken = (level) => {
     const scenario = resolveScenario({ model: model.name, faults: 'clock-beyond-bound', level });
-    return Array.from({ length: sized(15, 200) }, (_, index) => simulate(scenario, index + 1).violation).filter(
-      Boolean,
-    );
+    const seeds = Array.from({ length: sized(15, 200) }, (_, index) => index + 1);
+    return seeds.map((seed) => ({ seed, ...simulate(scenario, seed).violation })).filter(({ property }) => property);
   };
   const violations = broken('strict-serializable');
-  expect(violations.some(({ anomaly }) => anomaly.type.endsWith('-realtime'))).toBe(true);
+  expect(violations.length).toBeGreaterThan(0);
+  const others = violations.filter(({ anomaly }) => !anomaly.type.endsWith('-realtime'));
+  // These two are serializable too, but the cycle that is shown has no edge of real time.
+  expect(others.map(({ seed }) => seed)).toEqual(sized([], [92, 110]));
   expect(broken('serializable')).toEqual([]);
 });
 

@@ -64,7 +64,9 @@ test('in a long run they come first, name only the blamed, who undid their work 
   expect(story).toMatch(/status-check[^.]* loses .*This removes what/s);
   expect(story).toContain('folded');
   const named = new Set(story.match(/\bT\d+\b/g));
-  expect(named.size).toBeLessThanOrEqual(run.violation.transactions.length + 2);
+  const [, undoer] = /(T\d+)'s status-check[^.]* loses [^.]*\. This removes what/.exec(story);
+  const [, lastToChange] = /(T\d+)'s [^.]* Row a (?:gains|loses) [^.]*\.\s+\d+\.[^.]*\. The cause/.exec(story);
+  expect(named).toEqual(new Set([...run.violation.transactions.map((id) => `T${id}`), undoer, lastToChange]));
 });
 
 test('a stuck run says who waits, who holds the key and why for ever, and shows its loop once', () => {
