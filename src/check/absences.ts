@@ -1,3 +1,4 @@
+import { includesSomeRealTime, isSerializable, type Level } from '../history/levels';
 import { ABSENT_TAG, type Access, INITIAL_TAG, type RunHistory, type TransactionRecord } from '../history/run';
 import { findInExternalReads, lastWrite, type WriteIndex } from './writes';
 
@@ -63,36 +64,49 @@ function unexplained(history: RunHistory, index: WriteIndex): Absence[] {
 }
 
 /**
- * Whether no choice of deletes lets the history keep its level. If so, `index` is left with the likeliest choice.
- * `mayHold` judges the history as `index` explains it, and leaves out the reads that it does not.
+ * Whether no choice of deletes lets the history keep its level. If so, `index` is left with a choice that breaks only
+ * the order of real time, or else with the likeliest. `mayHold` judges the history as `index` explains it, and leaves
+ * out the reads that it does not.
  */
-export function refutesAbsences(history: RunHistory, index: WriteIndex, mayHold: () => boolean): boolean {
+export function refutesAbsences(
+  history: RunHistory,
+  index: WriteIndex,
+  level: Level,
+  mayHold: (level: Level) => boolean,
+): boolean {
   if (history.transactions.length * LEAST_TRIES > MOST_WORK) return false;
   const absences = unexplained(history, index);
   if (absences.length === 0) return false;
   const explain = ({ reads }: Absence, source: number | undefined): void => {
     for (const read of reads) source === undefined ? index.absences.delete(read) : index.absences.set(read, source);
   };
-  const guessFrom = (first: number, isOn: boolean): void => {
-    for (const absence of absences.slice(first)) explain(absence, isOn ? absence.sources[0] : undefined);
+  const guess = (isOn: boolean): void => {
+    for (const absence of absences) explain(absence, isOn ? absence.sources[0] : undefined);
   };
-  let tries = MOST_WORK / history.transactions.length;
-  const holds = (): boolean => tries-- < 1 || mayHold();
+  const judgeAt = (judged: Level): (() => boolean) => {
+    let tries = MOST_WORK / history.transactions.length;
+    return () => tries-- < 1 || mayHold(judged);
+  };
 
   // Explaining one more read only adds dependencies, so what fails now fails with any choice for the rest.
-  function canExplainFrom(first: number): boolean {
+  function canExplainFrom(first: number, holds: () => boolean): boolean {
     for (const source of absences[first].sources) {
       explain(absences[first], source);
-      if (holds() && (first + 1 === absences.length || canExplainFrom(first + 1))) return true;
+      if (holds() && (first + 1 === absences.length || canExplainFrom(first + 1, holds))) return true;
     }
     explain(absences[first], undefined);
     return false;
   }
 
-  guessFrom(0, true);
+  const holds = judgeAt(level);
+  guess(true);
   if (holds()) return false;
-  guessFrom(0, false);
-  const isRefuted = !canExplainFrom(0);
-  guessFrom(0, isRefuted);
-  return isRefuted;
+  guess(false);
+  if (canExplainFrom(0, holds)) {
+    guess(false);
+    return false;
+  }
+  const untimed = isSerializable(level) ? 'serializable' : 'snapshot-isolation';
+  if (!includesSomeRealTime(level) || !canExplainFrom(0, judgeAt(untimed))) guess(true);
+  return true;
 }

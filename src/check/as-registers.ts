@@ -36,8 +36,9 @@ export function checkDependencies(
   };
   const observed = (): ObservedTransaction[] => observe(judged, index, (tag) => tag);
   const verdict = verdictOf(observed(), level, options);
-  const mayHold = (): boolean => verdictOf(observed(), level, { ...options, searchBudget: NAMING_BUDGET }) !== 'fail';
-  if (verdict === 'pass' && (hasFailed || !refutesAbsences(judged, index, mayHold))) return undefined;
+  const mayHold = (at: Level): boolean =>
+    verdictOf(observed(), at, { ...options, searchBudget: NAMING_BUDGET }) !== 'fail';
+  if (verdict === 'pass' && (hasFailed || !refutesAbsences(judged, index, level, mayHold))) return undefined;
   if (verdict === 'inconclusive') {
     const message = 'The search for an order of writes ran out of budget.';
     return { property: level, message, transactions: [], inconclusive: true };

@@ -27,14 +27,13 @@ test('it passes seeds of every workload and fault, and reaches every probe', () 
 test('with clocks beyond the bound it loses real-time order, and nothing else', () => {
   const broken = (level) => {
     const scenario = resolveScenario({ model: model.name, faults: 'clock-beyond-bound', level });
-    const seeds = Array.from({ length: sized(15, 200) }, (_, index) => index + 1);
+    // In seeds 92 and 110 it is real time that rules out the other deletes which a read may have seen.
+    const seeds = [92, 110, ...Array.from({ length: sized(15, 200) }, (_, index) => index + 1)];
     return seeds.map((seed) => ({ seed, ...simulate(scenario, seed).violation })).filter(({ property }) => property);
   };
   const violations = broken('strict-serializable');
   expect(violations.length).toBeGreaterThan(0);
-  const others = violations.filter(({ anomaly }) => !anomaly.type.endsWith('-realtime'));
-  // These two are serializable too, but the cycle that is shown has no edge of real time.
-  expect(others.map(({ seed }) => seed)).toEqual(sized([], [92, 110]));
+  expect(violations.filter(({ anomaly }) => !anomaly.type.endsWith('-realtime')).map(({ seed }) => seed)).toEqual([]);
   expect(broken('serializable')).toEqual([]);
 });
 
