@@ -1,3 +1,8 @@
+/** Records hold each other's places in signed 32-bit words. */
+const MOST_WORDS = 2 ** 31;
+/** Each large new array sets off a full collection, while words that are never written take no memory. */
+const [GROWTH, MOST_SPARE_WORDS] = [8, 2 ** 26];
+
 /**
  * Records of integers, end to end in one array and known by where they begin. A search waits mostly for the memory,
  * and a record comes in one fetch where an object with a list takes three. The garbage collector never sees them.
@@ -7,16 +12,17 @@ export class Arena {
   words = new Int32Array(256);
   private length = 0;
 
-  /** The bytes that it will ask for, if it is about to grow. */
+  /** The bytes that it will copy, if it is about to grow. More than any limit allows, if it cannot. */
   get imminentBytes(): number {
-    return this.length > 0.95 * this.words.length ? 2 * this.words.byteLength : 0;
+    if (this.length > 0.95 * MOST_WORDS) return Number.POSITIVE_INFINITY;
+    return this.length > 0.95 * this.words.length ? this.words.byteLength : 0;
   }
 
   allocate(size: number): number {
     const start = this.length;
     this.length += size;
     if (this.length > this.words.length) {
-      const longer = new Int32Array(Math.max(this.length, 2 * this.words.length));
+      const longer = new Int32Array(Math.min(GROWTH * this.length, 2 * this.length + MOST_SPARE_WORDS, MOST_WORDS));
       longer.set(this.words);
       this.words = longer;
     }

@@ -84,7 +84,11 @@ export class LargestGroups {
     let kept = table + FIRST_ROW;
     for (let row = kept; row < end; row += stride) {
       const mayBeCovered = (words[row + SKETCH] & ~sketch) === 0;
-      if (mayBeCovered && this.isCoveredInClients(row, group) && sets.isWithin(words[row + stride - 1], group[network])) {
+      if (
+        mayBeCovered &&
+        this.isCoveredInClients(row, group) &&
+        sets.isWithin(words[row + stride - 1], group[network])
+      ) {
         words[table + ROWS]--;
         continue;
       }

@@ -48,6 +48,10 @@ export class PositionSets {
     this.nothingUnderWay = this.only(2 * activities.idle(undefined).id);
   }
 
+  get imminentBytes(): number {
+    return this.arena.imminentBytes;
+  }
+
   activityAt(position: number): Activity {
     return this.activities.items[position >> 1];
   }

@@ -109,8 +109,8 @@ export class GroupSearch {
   private poll(pending: number): void {
     const { limits } = this;
     const { size, taken } = this.largest;
-    const imminentBytes =
-      this.largest.imminentBytes + this.table.imminentBytes + this.closures.moves.arena.imminentBytes;
+    const growing = [this.largest, this.table, this.sets, this.closures.moves.arena];
+    const imminentBytes = growing.reduce((sum, part) => sum + part.imminentBytes, 0);
     const limit = size + pending > limits.statesLeft ? 'states' : limits.check(size, size - taken, imminentBytes);
     if (limit) throw new LimitReached(limit);
   }
