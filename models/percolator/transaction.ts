@@ -51,7 +51,7 @@ class PercolatorTransaction implements Transaction {
 }
 
 function isAscending(keys: readonly string[]): boolean {
-  return keys.every((key, at) => at === 0 || keys[at - 1] < key);
+  return Array.isArray(keys) && keys.every((key, at) => at === 0 || keys[at - 1] < key);
 }
 
 export function* begin(client: PercolatorClient, name: string): Process<Transaction> {

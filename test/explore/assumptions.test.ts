@@ -102,6 +102,43 @@ test.each([
   expect(() => explore(setupOf({ txn: ['w a'] }, model), { drops: 1 })).toThrow(/client-1, after a `retry`/);
 });
 
+test('so is one that leaves a flag behind while another client runs', () => {
+  const model = variant((base) => ({
+    *commit(client, transaction) {
+      let attempts = 0;
+      yield* retry(null, function* () {
+        attempts++;
+        const reply = yield* call(client.cluster.tabletOf('a'), { type: 'get', key: 'a', startTs: 1000 });
+        return reply === 'timeout' ? again(null) : reply;
+      });
+      return attempts > 1 ? 'committed' : yield* base.commit(client, transaction);
+    },
+  }));
+  expect(() => explore(setupOf({ txn: ['w a', 'w a'] }, model), { drops: 1 })).toThrow(/after a `retry`/);
+});
+
+test('a step that shares an object only at times is refused in words that tell the two apart', () => {
+  let calls = 0;
+  const model = variant((base) => ({
+    lockRow(tablet, row, request) {
+      const first = {};
+      row.extra = [first, calls++ % 2 ? first : {}];
+      return base.lockRow(tablet, row, request);
+    },
+  }));
+  expect(() => explore(setupOf({ txn: ['w a'] }, model))).toThrow(/once and the same values, but other objects shared/);
+});
+
+test('a variant may list keys in a set', () => {
+  const model = variant((base) => ({
+    *listKeys(client, from, to) {
+      return new Set(yield* base.listKeys(client, from, to));
+    },
+  }));
+  const outcomes = (each) => outcomesOf(setupOf({ txn: ['s a..b', 'w b'] }, each), {}).found;
+  expect(outcomes(model)).toEqual(outcomes(percolator));
+});
+
 test('a server stays down where the moment of its recovery matters', () => {
   // Only a caller that the crash has freed can issue 1 before the recovery issues 2.
   const model = {

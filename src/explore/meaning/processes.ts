@@ -355,7 +355,6 @@ export class Processes {
       if (known.origin !== origin || !sameItems(known.inputLog, inputLog)) continue;
       const place = (): string => `${nameOf(origin)}, after a \`retry\` that should forget its attempts,`;
       requireSame(place, describeWait(known), describeWait(wait));
-      known.live ??= live;
       return known;
     }
   }

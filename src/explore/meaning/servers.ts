@@ -131,8 +131,13 @@ interface Run {
 
 function requireSameRun(place: () => string, first: Run, second: Run): void {
   requireSame(place, first.outputs, second.outputs);
-  if (first.description.key !== second.description.key)
-    refuse(place(), showState(first.state), showState(second.state));
+  if (first.description.key === second.description.key) return;
+  const texts = [showState(first.state), showState(second.state)];
+  refuse(
+    place(),
+    texts[0],
+    texts[1] === texts[0] ? 'the same values, but other objects shared between them' : texts[1],
+  );
 }
 
 /** The states of all servers, and what each request or fault makes of them, worked out once by the real handlers. */
