@@ -1,5 +1,5 @@
 import type { Atom } from '../../history/observed';
-import { cycleOtherwise, shortestOf } from './alternatives';
+import { cycleOtherwise, mildestCycle } from './alternatives';
 import type { Anomaly, Cycle, CycleType, Dependency, Flaw } from './anomaly';
 import { findFailingWindow, type Judgement } from './attempts';
 import { certainFindings } from './certain';
@@ -102,13 +102,7 @@ class Witnesses {
     if (weaker !== undefined) {
       return new Witnesses(this.history, weaker).ofEveryOrder({ outcome: 'impossible', suspect, members }, searchSteps);
     }
-    // The order shown agrees with every certain dependency, so its cycle is never graver than the history deserves.
-    const excerpt = this.excerpt(members);
-    const certain = trace(excerpt, this.rules, 'certain');
-    certain.sortByCompletion();
-    const ranks = members.map((_, member) => certain.graph.position[certain.commit(member)]);
-    const cycles = findCycles(trace(excerpt, this.rules, (member) => ranks[member]));
-    return this.anomalyOf(shortestOf(cycles)!, members, true);
+    return this.anomalyOf(mildestCycle(this.excerpt(members), this.rules, SEARCH_STEPS_PER_TRIAL), members, true);
   }
 
   /** The rules of snapshots, if ours are serial and these transactions break both. Then write skew is not the story. */

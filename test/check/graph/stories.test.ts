@@ -22,6 +22,10 @@ test.each([
     '1 [:r :a nil] [:w :b 1] [:w :c 1]; 2 [:r :b nil] [:w :a 1] [:w :c 2]; 1 [:r :d nil] [:w :e 1]; 2 [:r :e nil] [:w :d 1]',
     [/^G-single/, /\(write skew\): T5 → T7/],
   ],
+  [
+    '1 [:w :a 1] [:r :b nil]; 2 [:w :a 2]; 3 [:w :b 1] [:r :a 1]; 4 [:r :b nil] [:w :b 2] [:r :a 2]',
+    [/^G2-item: Every order/],
+  ],
   ['1 [:w :a 1] [:w :b 1]; 2 [:r :a nil] [:r :b 1]', [/\(read skew\)/]],
 ])('%s is told as %s', (script, expected) => {
   expect(stories(script, 'serializable')).toEqual(expected.map((words) => expect.stringMatching(words)));
@@ -54,3 +58,25 @@ test('whatever is told as write skew keeps snapshot isolation', () => {
   fc.assert(property, { seed: 1, numRuns: Number(process.env.PROPERTY_RUNS ?? 600) });
   expect(skews).toBeGreaterThan(3);
 });
+
+const BROKEN_BY = {
+  'G-single': 'snapshot-isolation',
+  'G-nonadjacent': 'snapshot-isolation',
+  'G2-item': 'serializable',
+};
+
+test.each(['serializable', 'strong-snapshot-isolation', 'strong-session-serializable', 'strict-serializable'])(
+  'at %s, a cycle is named without real time, or as more than write skew, only if its witness deserves that',
+  (level) => {
+    let named = 0;
+    const property = fc.property(histories('rw-register', { keys: 2 }), (history) => {
+      for (const { type, transactions } of checkIsolation(history, level).anomalies) {
+        if (!(type in BROKEN_BY)) continue;
+        named++;
+        expect(holdsByBruteForce(excerptsOf(history, [transactions])[0], BROKEN_BY[type]), type).toBe(false);
+      }
+    });
+    fc.assert(property, { seed: 3, numRuns: Number(process.env.PROPERTY_RUNS ?? 300) });
+    expect(named).toBeGreaterThan(10);
+  },
+);
