@@ -4,6 +4,7 @@ import { ALL_ACTED, type Encoding, FIRST_SERVER, FLAGS } from '../encoding';
 import { ProtocolSpace } from '../space';
 
 const STATES_BETWEEN_POLLS = 256;
+const NONE = -1;
 
 /** Numbers the servers' data in the order in which one search meets them. Most steps lead to a higher rank. */
 export class Ranks {
@@ -27,14 +28,18 @@ export class Ranks {
 export class Progress implements Successors {
   private readonly space: ProtocolSpace;
   private readonly states: StateStore;
-  /** By state: the last search that met it, and whether it is known to advance. */
+  /** By state: the last search that met it, from which state, and the highest rank that it is known to reach. */
   private readonly metBy: number[] = [];
-  private readonly advances: boolean[] = [];
+  private readonly parents: number[] = [];
+  private readonly reaches: number[] = [];
   private readonly state: Int32Array;
   private searches = 0;
-  private queue: number[] = [];
+  /** States that a change of a server has led to come first, or all the ways in which clients can poll would. */
+  private changed: number[] = [];
+  private unchanged: number[] = [];
+  /** The state that is being expanded. */
+  private current = 0;
   private rank = 0;
-  private hasAdvanced = false;
 
   constructor(
     private readonly encoding: Encoding,
@@ -48,31 +53,37 @@ export class Progress implements Successors {
 
   /** If not, the state is stuck. */
   canAdvance(from: Int32Array): boolean {
-    const { state } = this;
+    const { state, reaches } = this;
     state.set(from);
     // With no fault left, and no client waiting for its twin.
     state[FLAGS] = ALL_ACTED + this.encoding.budgets.count - 1;
     const start = this.numberOf(state);
-    if (this.advances[start]) return true;
+    const rank = this.rankOf(state);
     this.metBy[start] = ++this.searches;
-    this.queue = [start];
-    this.rank = this.rankOf(state);
-    this.hasAdvanced = false;
-    for (let at = 0; at < this.queue.length && !this.hasAdvanced; at++) {
-      if ((at + 1) % STATES_BETWEEN_POLLS === 0) this.poll(at);
-      if (this.space.expand(this.states.read(this.queue[at], state), this) !== 'open') this.hasAdvanced = true;
+    this.parents[start] = NONE;
+    this.changed = [start];
+    this.unchanged = [];
+    for (let taken = 0, expanded = 1; reaches[start] <= rank; expanded++) {
+      if (this.changed.length === 0 && taken === this.unchanged.length) return false;
+      if (expanded % STATES_BETWEEN_POLLS === 0) this.poll(expanded);
+      this.current = this.changed.pop() ?? this.unchanged[taken++];
+      this.rank = this.rankOf(this.states.read(this.current, state));
+      if (this.space.expand(state, this) !== 'open') reaches[this.current] = Number.POSITIVE_INFINITY;
+      if (reaches[this.current] <= rank) continue;
+      for (let on = this.parents[this.current]; on !== NONE; on = this.parents[on]) reaches[on] = reaches[this.current];
     }
-    this.advances[start] = this.hasAdvanced;
-    return this.hasAdvanced;
+    return true;
   }
 
   add(state: Int32Array, isFault: boolean): void {
-    if (isFault || this.hasAdvanced) return;
-    this.hasAdvanced = this.rankOf(state) > this.rank;
-    if (this.hasAdvanced) return;
+    if (isFault) return;
+    const { reaches, current } = this;
     const number = this.numberOf(state);
-    if (this.metBy[number] !== this.searches) this.queue.push(number);
+    reaches[current] = Math.max(reaches[current], reaches[number]);
+    if (this.metBy[number] === this.searches) return;
     this.metBy[number] = this.searches;
+    this.parents[number] = current;
+    (this.rankOf(state) === this.rank ? this.unchanged : this.changed).push(number);
   }
 
   has(): boolean {
@@ -81,7 +92,11 @@ export class Progress implements Successors {
 
   private numberOf(state: Int32Array): number {
     const number = this.states.add(state);
-    if (number === this.metBy.length) this.advances[this.metBy.push(0) - 1] = false;
+    if (number === this.metBy.length) {
+      this.metBy.push(0);
+      this.parents.push(NONE);
+      this.reaches.push(this.rankOf(state));
+    }
     return number;
   }
 
