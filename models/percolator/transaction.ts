@@ -18,8 +18,9 @@ class PercolatorTransaction implements Transaction {
 
   *scan(from: string, to: string): Process<Map<string, Version>> {
     const stored = yield* this.client.rules.listKeys(this.client, from, to);
+    const buffered = [...this.writes.keys()].filter((key) => key >= from && key <= to);
     const found = new Map<string, Version>();
-    for (const key of this.writes.size === 0 && isAscending(stored) ? stored : this.withBuffered(stored, from, to)) {
+    for (const key of new Set([...stored, ...buffered].sort())) {
       const version = yield* this.get(key);
       if (version !== null) found.set(key, version);
     }
@@ -34,8 +35,7 @@ class PercolatorTransaction implements Transaction {
   commit(): Process<Outcome> {
     const { client, name: owner, startTs, writes } = this;
     if (writes.size === 0) return ready('committed');
-    const secondaries = [...writes.keys()];
-    const primary = secondaries.shift()!;
+    const [primary, ...secondaries] = writes.keys();
     return client.rules.commit(client, { owner, startTs, primary, secondaries, writes });
   }
 
@@ -43,15 +43,6 @@ class PercolatorTransaction implements Transaction {
   abort(): Process<void> {
     return ready(undefined);
   }
-
-  private withBuffered(stored: readonly string[], from: string, to: string): string[] {
-    const buffered = [...this.writes.keys()].filter((key) => key >= from && key <= to);
-    return [...new Set([...stored, ...buffered])].sort();
-  }
-}
-
-function isAscending(keys: readonly string[]): boolean {
-  return Array.isArray(keys) && keys.every((key, at) => at === 0 || keys[at - 1] < key);
 }
 
 export function* begin(client: PercolatorClient, name: string): Process<Transaction> {
