@@ -8,7 +8,7 @@ import { timestampsOrderCommits } from './reductions/commit-order';
 import type { Encoding, EndOfRun } from './reductions/encoding';
 import { along } from './reductions/groups/guide';
 import { CannotGroup } from './reductions/groups/positions';
-import { GroupSearch } from './reductions/groups/search';
+import { GroupSearch, LimitReached } from './reductions/groups/search';
 import { timestampsOrderJobs } from './reductions/job-order';
 import type { Renaming } from './reductions/renaming';
 import { ProtocolSpace } from './reductions/space';
@@ -118,6 +118,8 @@ function searchReduced(
     if (failure)
       return { depth, failure: guide.isStuck?.(failure.path.at(-1)!) ? { ...failure, kind: 'stuck' } : failure };
   } catch (thrown) {
+    // Telling whether a state on the way is stuck takes a search of its own.
+    if (thrown instanceof LimitReached) return { depth: small.depth, limit: thrown.limit };
     if (!(thrown instanceof CannotGroup)) throw thrown;
   }
   return run(limits, space);

@@ -11,28 +11,29 @@ function shortestOf(cycles: readonly Cycle[]): Cycle | undefined {
 }
 
 /**
- * A cycle of a history that has one under every order of its writes. If some order keeps weaker rules, the cycle must
- * not be one that those forbid, or it would be graver than the history deserves.
+ * A cycle of a history that has one under every order of its writes. It is none that weaker rules forbid, if some order
+ * keeps those. Where one order keeps snapshots and only another keeps all but real time, it is real time that is named.
  */
 export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps: number): Cycle {
-  const cycleInOrderOf = (sorted: Dependencies): Cycle => {
+  const cyclesInOrderOf = (sorted: Dependencies): Cycle[] => {
     const ranks = history.transactions.map((_, member) => sorted.graph.position[sorted.commit(member)]);
-    return shortestOf(findCycles(trace(history, rules, (member) => ranks[member])))!;
+    return findCycles(trace(history, rules, (member) => ranks[member]));
   };
-  const cycleKeeping = (weaker: Rules): Cycle | undefined => {
+  const cyclesKeeping = (weaker: Rules): Cycle[] => {
     const kept = trace(history, weaker, 'search');
-    if (kept.sortByCompletion() !== NONE) return undefined;
+    if (kept.sortByCompletion() !== NONE) return [];
     const { outcome } = searchVersionOrders(kept, { steps: searchSteps }, 'restarting');
-    return outcome === 'ordered' ? cycleInOrderOf(kept) : undefined;
+    return outcome === 'ordered' ? cyclesInOrderOf(kept) : [];
   };
   const certain = trace(history, rules, 'certain');
   certain.sortByCompletion();
-  let cycle = cycleInOrderOf(certain);
-  if (rules.reads === 'serial' && !cycle.type.startsWith('G2-item'))
-    cycle = cycleKeeping({ ...rules, reads: 'snapshot' }) ?? cycle;
-  if (rules.realTime && !/-(realtime|process)$/.test(cycle.type))
-    cycle = cycleKeeping({ reads: rules.reads, realTime: false }) ?? cycle;
-  return cycle;
+  const withSnapshots = rules.reads === 'serial' ? cyclesKeeping({ ...rules, reads: 'snapshot' }) : [];
+  const untimed = rules.realTime ? cyclesKeeping({ reads: rules.reads, realTime: false }) : [];
+  const isDeserved = ({ type }: Cycle): boolean =>
+    (withSnapshots.length === 0 || type.startsWith('G2-item')) &&
+    (untimed.length === 0 || /-(realtime|process)$/.test(type));
+  const deserved = [cyclesInOrderOf(certain), withSnapshots, untimed].map((cycles) => cycles.filter(isDeserved));
+  return shortestOf(deserved.find((cycles) => cycles.length > 0) ?? untimed)!;
 }
 
 /** The cycle that arises, with no further assumption, if the two writes behind an assumed edge change places. */

@@ -4,6 +4,8 @@ import { ALL_ACTED, type Encoding, FIRST_SERVER, FLAGS } from '../encoding';
 import { ProtocolSpace } from '../space';
 
 const STATES_BETWEEN_POLLS = 256;
+/** The oldest state gets one turn in this many, so that an endless branch cannot keep the others waiting. */
+const TURNS = 4;
 const NONE = -1;
 
 /** Numbers the servers' data in the order in which one search meets them. Most steps lead to a higher rank. */
@@ -28,15 +30,16 @@ export class Ranks {
 export class Progress implements Successors {
   private readonly space: ProtocolSpace;
   private readonly states: StateStore;
-  /** By state: the last search that met it, from which state, and the highest rank that it is known to reach. */
+  /** By state: the last searches to meet and to expand it, its parent, and the highest rank that it is known to reach. */
   private readonly metBy: number[] = [];
+  private readonly expandedBy: number[] = [];
   private readonly parents: number[] = [];
   private readonly reaches: number[] = [];
   private readonly state: Int32Array;
   private searches = 0;
-  /** States that a change of a server has led to come first, or all the ways in which clients can poll would. */
+  private queue: number[] = [];
+  /** Those in the queue that a change of a server has led to. They come first, or every way for clients to poll would. */
   private changed: number[] = [];
-  private unchanged: number[] = [];
   /** The state that is being expanded. */
   private current = 0;
   private rank = 0;
@@ -61,12 +64,14 @@ export class Progress implements Successors {
     const rank = this.rankOf(state);
     this.metBy[start] = ++this.searches;
     this.parents[start] = NONE;
-    this.changed = [start];
-    this.unchanged = [];
-    for (let taken = 0, expanded = 1; reaches[start] <= rank; expanded++) {
-      if (this.changed.length === 0 && taken === this.unchanged.length) return false;
-      if (expanded % STATES_BETWEEN_POLLS === 0) this.poll(expanded);
-      this.current = this.changed.pop() ?? this.unchanged[taken++];
+    this.queue = [start];
+    this.changed = [];
+    for (let taken = 0, expanded = 0; reaches[start] <= rank; ) {
+      if (taken === this.queue.length) return false;
+      this.current = (expanded % TURNS === 0 ? undefined : this.changed.pop()) ?? this.queue[taken++];
+      if (this.expandedBy[this.current] === this.searches) continue;
+      this.expandedBy[this.current] = this.searches;
+      if (++expanded % STATES_BETWEEN_POLLS === 0) this.poll(expanded);
       this.rank = this.rankOf(this.states.read(this.current, state));
       if (this.space.expand(state, this) !== 'open') reaches[this.current] = Number.POSITIVE_INFINITY;
       if (reaches[this.current] <= rank) continue;
@@ -83,7 +88,8 @@ export class Progress implements Successors {
     if (this.metBy[number] === this.searches) return;
     this.metBy[number] = this.searches;
     this.parents[number] = current;
-    (this.rankOf(state) === this.rank ? this.unchanged : this.changed).push(number);
+    this.queue.push(number);
+    if (this.rankOf(state) !== this.rank) this.changed.push(number);
   }
 
   has(): boolean {
@@ -94,6 +100,7 @@ export class Progress implements Successors {
     const number = this.states.add(state);
     if (number === this.metBy.length) {
       this.metBy.push(0);
+      this.expandedBy.push(0);
       this.parents.push(NONE);
       this.reaches.push(this.rankOf(state));
     }

@@ -21,7 +21,7 @@ export interface GroupResult {
   readonly failure?: Guide;
 }
 
-class LimitReached extends Error {
+export class LimitReached extends Error {
   constructor(readonly limit: Limit) {
     super(limit);
   }
