@@ -27,12 +27,14 @@ export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps:
   };
   const certain = trace(history, rules, 'certain');
   certain.sortByCompletion();
+  // Read at once, since the next trace reuses the graph.
+  const likeliest = cyclesInOrderOf(certain);
   const withSnapshots = rules.reads === 'serial' ? cyclesKeeping({ ...rules, reads: 'snapshot' }) : [];
   const untimed = rules.realTime ? cyclesKeeping({ reads: rules.reads, realTime: false }) : [];
   const isDeserved = ({ type }: Cycle): boolean =>
     (withSnapshots.length === 0 || type.startsWith('G2-item')) &&
     (untimed.length === 0 || /-(realtime|process)$/.test(type));
-  const deserved = [cyclesInOrderOf(certain), withSnapshots, untimed].map((cycles) => cycles.filter(isDeserved));
+  const deserved = [likeliest, withSnapshots, untimed].map((cycles) => cycles.filter(isDeserved));
   return shortestOf(deserved.find((cycles) => cycles.length > 0) ?? untimed)!;
 }
 
