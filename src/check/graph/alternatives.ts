@@ -4,6 +4,7 @@ import { trace } from './decide';
 import { type Dependencies, type Rules, RW, WW } from './dependencies';
 import { NONE } from './digraph';
 import type { IndexedHistory } from './keys';
+import { type LostUpdate, lostUpdateIn } from './lost-update';
 import { searchVersionOrders } from './search';
 
 function shortestOf(cycles: readonly Cycle[]): Cycle | undefined {
@@ -29,6 +30,9 @@ export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps:
   certain.sortByCompletion();
   // Read at once, since the next trace reuses the graph.
   const likeliest = cyclesInOrderOf(certain);
+  const plainest = shortestOf(likeliest)!;
+  // Its story says itself that real time fixes the order, and is far clearer than that of the other order.
+  if (lostUpdateOf(history, rules, plainest)) return plainest;
   const withSnapshots = rules.reads === 'serial' ? cyclesKeeping({ ...rules, reads: 'snapshot' }) : [];
   const untimed = rules.realTime ? cyclesKeeping({ reads: rules.reads, realTime: false }) : [];
   const isDeserved = ({ type }: Cycle): boolean =>
@@ -36,6 +40,13 @@ export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps:
     (untimed.length === 0 || /-(realtime|process)$/.test(type));
   const deserved = [likeliest, withSnapshots, untimed].map((cycles) => cycles.filter(isDeserved));
   return shortestOf(deserved.find((cycles) => cycles.length > 0) ?? untimed)!;
+}
+
+/** The lost update that a cycle shows, if it rests on the order of just one pair of writes. */
+export function lostUpdateOf(history: IndexedHistory, rules: Rules, cycle: Cycle): LostUpdate | undefined {
+  const choices = cycle.edges.filter(({ assumed }) => assumed);
+  if (choices.length !== 1) return undefined;
+  return lostUpdateIn(cycle, cycleOtherwise(history, rules, choices[0]), history.transactions);
 }
 
 /** The cycle that arises, with no further assumption, if the two writes behind an assumed edge change places. */

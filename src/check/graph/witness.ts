@@ -1,5 +1,5 @@
 import type { Atom } from '../../history/observed';
-import { cycleOtherwise, mildestCycle } from './alternatives';
+import { cycleOtherwise, lostUpdateOf, mildestCycle } from './alternatives';
 import type { Anomaly, Cycle, CycleType, Dependency, Flaw } from './anomaly';
 import { findFailingWindow, type Judgement } from './attempts';
 import { certainFindings } from './certain';
@@ -9,7 +9,6 @@ import { byCompletion, type Rules } from './dependencies';
 import type { Budget } from './dynamic-order';
 import { Excerpts } from './excerpt';
 import { type IndexedHistory, indexByKey } from './keys';
-import { lostUpdateIn } from './lost-update';
 import { describeCycle, describeDependency, describeFlaw, describeLostUpdate, valuesAtFault } from './sentences';
 
 /** Shrinking one witness stops after trials of this many transactions in all. It is then larger, but still a proof. */
@@ -138,8 +137,7 @@ class Witnesses {
   private anomalyOf(cycle: Cycle, members: readonly number[], isOneOfMany: boolean): Anomaly {
     const excerpt = this.excerpt(members);
     const otherwise = cycle.edges.map((edge) => edge.assumed && cycleOtherwise(excerpt, this.rules, edge));
-    const isOneChoice = cycle.edges.filter(({ assumed }) => assumed).length === 1;
-    const lost = isOneChoice ? lostUpdateIn(cycle, otherwise.find(Boolean), excerpt.transactions) : undefined;
+    const lost = lostUpdateOf(excerpt, this.rules, cycle);
     const edges = cycle.edges.map((edge, at) => ({
       ...edge,
       from: members[edge.from],

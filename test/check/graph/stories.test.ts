@@ -59,6 +59,14 @@ test('whatever is told as write skew keeps snapshot isolation', () => {
   expect(skews).toBeGreaterThan(3);
 });
 
+test('a lost update that only a later read shows is told as one, with the reason for its order', () => {
+  const script =
+    '1 invoke [:w :a 1]; 2 invoke [:r :a] [:w :a 2]; 1 ok [:w :a 1]; 2 ok [:r :a nil] [:w :a 2]; 3 [:r :a 2]';
+  const [{ type, message, edges }] = checkIsolation(transactionsOf(script), 'strong-snapshot-isolation').anomalies;
+  expect([type, message]).toEqual(['G-single', expect.stringMatching(/which it never saw \(lost update\)/)]);
+  expect(edges[0].sentence).toMatch(/began after T\d was acknowledged/);
+});
+
 const BROKEN_BY = {
   'G-single': 'snapshot-isolation',
   'G-nonadjacent': 'snapshot-isolation',
@@ -70,8 +78,8 @@ test.each(['serializable', 'strong-snapshot-isolation', 'strong-session-serializ
   (level) => {
     let named = 0;
     const property = fc.property(histories('rw-register', { keys: 2 }), (history) => {
-      for (const { type, transactions } of checkIsolation(history, level).anomalies) {
-        if (!(type in BROKEN_BY)) continue;
+      for (const { type, message, transactions } of checkIsolation(history, level).anomalies) {
+        if (!(type in BROKEN_BY) || message.endsWith('which it never saw (lost update).')) continue;
         named++;
         expect(holdsByBruteForce(excerptsOf(history, [transactions])[0], BROKEN_BY[type]), type).toBe(false);
       }
