@@ -1,12 +1,13 @@
 import { Address } from '../database/address';
+import { type Database, type Target, withDatabase } from '../database/database';
 import { ISOLATIONS, type Isolation, StatementError } from '../database/dialect';
-import type { Guest, Target } from '../database/guest';
 import type { Level } from '../history/levels';
 import { resolveLevel } from '../load/resolve';
 import { BENCH_SETTINGS, checkSettings, type Setting, type Settings } from '../model/settings';
 import type { DatabaseInfo } from '../report/database';
 import { InputError, named } from '../support/input-error';
-import { type Unknown, unknown } from '../support/verdict';
+import { judge, type Result, unknown } from '../support/verdict';
+import type { Io } from './io';
 
 /** What the commands that use a real database share. */
 
@@ -19,7 +20,7 @@ export interface DatabaseOptions {
 export interface IsolationOptions extends DatabaseOptions {
   /** The SQL level that the database is asked for. */
   readonly isolation?: string;
-  /** What it is judged by. The default is what the server promises at that SQL level. */
+  /** What the result is judged by. The default is what the server promises at that SQL level. */
   readonly level?: string;
 }
 
@@ -57,12 +58,28 @@ export function resolveLevels({ isolation, level }: IsolationOptions): { isolati
   };
 }
 
-/** Why a search on a server ended early. An error before anything was learnt is the server's refusal, and is thrown on. */
-export function cutShort(guest: Guest, error: unknown, hasBegun: boolean): Unknown {
-  if (!(error instanceof StatementError) || !(hasBegun || guest.isInterrupted)) throw error;
-  return unknown(guest.isInterrupted ? 'the search was interrupted' : `the server failed: ${error.message}`);
+/**
+ * Runs a search, which adds a result for each order, and judges the results. A failing server cuts the search short,
+ * but an error before any result is the server's refusal, and is thrown on.
+ */
+export async function judgeSearch(
+  target: Target,
+  io: Io,
+  search: (database: Database, results: Result[]) => Promise<void>,
+) {
+  const results: Result[] = [];
+  const database = await withDatabase(target, async (database) => {
+    await search(database, results).catch((error) => {
+      const { isInterrupted } = database;
+      if (!(error instanceof StatementError) || !(results.length > 0 || isInterrupted)) throw error;
+      results.push(unknown(isInterrupted ? 'the search was interrupted' : `the server failed: ${error.message}`));
+    });
+    return database;
+  });
+  for (const warning of database.warnings) io.warn(warning);
+  return { ...judge(results, [...database.warnings]), database };
 }
 
-export function infoOf({ server, address }: Guest): DatabaseInfo {
+export function infoOf({ server, address }: Database): DatabaseInfo {
   return { product: server.product, place: address.place, variables: server.variables };
 }

@@ -1,26 +1,21 @@
 import { join } from 'node:path';
 import { databaseDemos, type Experiment, type Observation } from '../../sims/demos/on-database';
 import { findBlockedTest, type IsBlocked } from '../database/blocking';
+import type { Database } from '../database/database';
 import { ISOLATIONS, type Isolation, StatementError } from '../database/dialect';
 import { everyOrderOn } from '../database/every-order';
-import { asGuest, type Guest } from '../database/guest';
-import type { Order } from '../database/order';
 import { givenPlan } from '../database/plan';
-import { reproductionOf } from '../database/reproduction';
-import { ONLY_WHAT_WAS_OBSERVED, showDatabase, showSql } from '../report/database';
+import { ONLY_WHAT_WAS_OBSERVED, showDatabase } from '../report/database';
 import { demoPage } from '../report/html/demo-page';
 import { element } from '../report/xml';
-import { type Figure, tellDemo } from '../script/demo';
+import { tellDemo } from '../script/demo';
 import { setupOf } from '../script/scene';
 import { InputError } from '../support/input-error';
-import { FAIL, judge, type Result, sentenceOf, unknown } from '../support/verdict';
-import { cutShort, type DatabaseOptions, infoOf, resolveTarget } from './database';
+import { type Result, sentenceOf } from '../support/verdict';
+import { type DatabaseOptions, infoOf, judgeSearch, resolveTarget } from './database';
 import { type Io, save } from './io';
 
-/** A failure comes with its sentence. */
-type Finding = Result & { readonly breach?: string | undefined };
-
-/** `demo --db`: a demo's transactions in every order, at each isolation level. It fails if a level's promise is broken. */
+/** `demo --db`: a demo's transactions in every order, at each isolation level. A broken promise is a failure. */
 export async function demoOnDatabase(name: string | undefined, options: DatabaseOptions, io: Io) {
   const demo = databaseDemos.find((each) => each.name === name?.trim().toLowerCase());
   if (demo === undefined) {
@@ -29,25 +24,20 @@ export async function demoOnDatabase(name: string | undefined, options: Database
   const [target] = resolveTarget(options, []);
   const sizes = demo.experiments.map(({ scene }) => setupOf(scene).transactions.length);
   const observations: Observation[] = [];
-  const results: Finding[] = [];
-  const guest = await asGuest(target, async (guest) => {
-    try {
-      const isBlocked = await findBlockedTest(guest, Math.max(...sizes));
-      for (const isolation of ISOLATIONS) {
-        if (!(await offers(guest, isolation))) continue;
-        const ofLevel: Observation[] = [];
-        for (const experiment of demo.experiments)
-          ofLevel.push(await observe(guest, isolation, experiment, isBlocked, results));
-        observations.push(...ofLevel);
-      }
-    } catch (error) {
-      results.push(cutShort(guest, error, results.length > 0));
+  const violations: string[] = [];
+  const judgement = await judgeSearch(target, io, async (database, results) => {
+    const isBlocked = await findBlockedTest(database, Math.max(...sizes));
+    for (const isolation of ISOLATIONS) {
+      if (!(await offers(database, isolation))) continue;
+      const ofLevel: Observation[] = [];
+      for (const experiment of demo.experiments)
+        ofLevel.push(await observe(database, isolation, experiment, isBlocked, results, violations));
+      observations.push(...ofLevel);
     }
-    return guest;
   });
 
-  const database = infoOf(guest);
-  const { reasons, warnings } = judge(results, [...guest.warnings]);
+  const { verdict, reasons, warnings } = judgement;
+  const database = infoOf(judgement.database);
   const told = tellDemo({
     name: demo.name,
     summary: `on ${showDatabase(database)}, beside Percolator`,
@@ -57,12 +47,10 @@ export async function demoOnDatabase(name: string | undefined, options: Database
       return reasons.length === 0 ? moral : `The demo is inconclusive: ${sentenceOf(reasons)}`;
     },
   });
-  const breach = results.find(({ verdict }) => verdict === 'fail')?.breach;
-  const telling = breach ? { ...told, wentAsTold: false, conclusion: breach } : told;
-  for (const warning of guest.warnings) io.warn(warning);
+  const telling = violations.length > 0 ? { ...told, wentAsTold: false, conclusion: violations[0] } : told;
   const path = join(io.out, `demo-${demo.name}-${database.product.toLowerCase().replace(/[^a-z].*/s, '')}.html`);
   const document = {
-    verdict: judge(told.wentAsTold ? results : [FAIL]).verdict,
+    verdict: told.wentAsTold ? verdict : 'fail',
     database,
     observed: observations.map(({ isolation, anomaly, occurred, orders }) => ({
       isolation,
@@ -79,14 +67,15 @@ export async function demoOnDatabase(name: string | undefined, options: Database
 }
 
 /** TiDB, for one, refuses two of the four levels. */
-async function offers(guest: Guest, isolation: Isolation): Promise<boolean> {
-  const session = await guest.open('read-committed');
+async function offers(database: Database, isolation: Isolation): Promise<boolean> {
+  const session = await database.open('read-committed');
   try {
-    for (const sql of [...guest.server.prepare(isolation), guest.server.begin(isolation)]) await session.run({ sql });
+    for (const sql of [...database.server.prepare(isolation), database.server.begin(isolation)])
+      await session.run({ sql });
     return true;
   } catch (error) {
     if (!(error instanceof StatementError) || error.kind !== 'other') throw error;
-    guest.warnings.add(`the server refuses ${isolation}: ${error.message}`);
+    database.warnings.add(`the server refuses ${isolation}: ${error.message}`);
     return false;
   } finally {
     await session.close();
@@ -95,11 +84,12 @@ async function offers(guest: Guest, isolation: Isolation): Promise<boolean> {
 
 /** Tries and checks every order, even once one has shown the anomaly. */
 async function observe(
-  guest: Guest,
+  database: Database,
   isolation: Isolation,
   { anomaly, scene, shows }: Experiment,
   isBlocked: IsBlocked,
-  results: Finding[],
+  results: Result[],
+  violations: string[],
 ): Promise<Observation> {
   const { transactions, workload } = setupOf(scene);
   const plan = givenPlan(
@@ -107,27 +97,28 @@ async function observe(
     false,
     workload,
   );
-  const level = guest.server.promise(isolation);
+  const level = database.server.promise(isolation);
   const seen = { isolation, anomaly, orders: 0, waited: false, aborted: false, deadlocked: false };
-  const figureOf = (order: Order): Figure => {
-    const text = showSql(reproductionOf(guest, isolation, order));
-    return { text, html: element('pre', { style: 'overflow-x: auto' }, [text]).markup };
-  };
-  let shown: Figure | undefined;
-  let waiting: Figure | undefined;
-  for await (const order of everyOrderOn(guest, isolation, plan, isBlocked)) {
+  let shown: string | undefined;
+  let waiting: string | undefined;
+  for await (const order of everyOrderOn(database, isolation, plan, isBlocked)) {
     seen.orders += Number(!order.isRepeat);
-    seen.waited ||= order.exchanges.some(({ blocked }) => blocked);
-    seen.aborted ||= !order.hasDeadlock && order.exchanges.some(({ error }) => error);
+    seen.waited ||= order.hasWait;
+    seen.aborted ||= order.hasConflict && !order.hasDeadlock;
     seen.deadlocked ||= order.hasDeadlock;
-    // The first breach decides, and each further one could wait for the server to converge.
-    const isDecided = results.some(({ breach }) => breach);
-    const { verdict, reason, violation } = isDecided ? { ...FAIL, violation: undefined } : await order.check(level);
-    const breach =
-      violation && `At ${isolation} the server broke ${level}, in the test of ${anomaly}: ${violation.message}`;
-    results.push({ verdict, reason, breach }, ...order.gaps.map(unknown));
-    if (shows(order.history)) shown ??= figureOf(order);
-    if (seen.waited) waiting ??= figureOf(order);
+    // The first violation decides, and each further one could wait for the server to converge.
+    if (violations.length === 0) {
+      const { verdict, reason, violation } = await order.check(level);
+      results.push({ verdict, reason });
+      if (violation) {
+        violations.push(`At ${isolation} the server broke ${level}, in the test of ${anomaly}: ${violation.message}`);
+      }
+    }
+    results.push(...order.gaps);
+    if (shows(order.history)) shown ??= order.sql();
+    if (order.hasWait) waiting ??= order.sql();
   }
-  return { ...seen, occurred: shown !== undefined, sql: shown ?? waiting };
+  const text = shown ?? waiting;
+  const sql = text ? { text, html: element('pre', { style: 'overflow-x: auto' }, [text]).markup } : undefined;
+  return { ...seen, occurred: shown !== undefined, sql };
 }

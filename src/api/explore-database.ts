@@ -1,17 +1,15 @@
 import { checkHistory } from '../check/history';
 import { findBlockedTest } from '../database/blocking';
 import { everyOrderOn, mostOrders } from '../database/every-order';
-import { asGuest } from '../database/guest';
 import { givenPlan } from '../database/plan';
-import { reproductionOf } from '../database/reproduction';
 import { AUDIT_ID } from '../history/run';
-import { type DatabaseExploration, showSql } from '../report/database';
+import type { DatabaseExploration } from '../report/database';
 import { addBasis, emptyBasis } from '../support/basis';
 import { InputError } from '../support/input-error';
-import { judge, type Result, unknown } from '../support/verdict';
+import { unknown } from '../support/verdict';
 import { grouped, plural } from '../support/words';
 import { parseTransaction, showTransaction } from '../workload/operations';
-import { cutShort, type IsolationOptions, infoOf, resolveLevels, resolveTarget } from './database';
+import { type IsolationOptions, infoOf, judgeSearch, resolveLevels, resolveTarget } from './database';
 import type { Io } from './io';
 
 /** Some hours' work. */
@@ -47,57 +45,47 @@ export async function exploreDatabase(options: ExploreDatabaseOptions, io: Io): 
     ordersNotSerializable: 0,
   };
   const failures: DatabaseExploration['failures'][number][] = [];
-  const results: Result[] = [];
   const basis = emptyBasis();
   let deadlock: string | undefined;
-  let hasCommitted = false;
   let complete = false;
-  const { guest, level } = await asGuest(target, async (guest) => {
-    const level = givenLevel ?? guest.server.promise(isolation);
+  const { verdict, reasons, warnings, database } = await judgeSearch(target, io, async (database, results) => {
+    const level = givenLevel ?? database.server.promise(isolation);
     const deadline = performance.now() + time;
     let hasGaps = false;
-    try {
-      for await (const order of everyOrderOn(guest, isolation, plan, await findBlockedTest(guest, txn.length))) {
-        const { history, exchanges, gaps } = order;
-        const { verdict, reason, violation, basis: ofOrder } = await order.check(level);
-        results.push({ verdict, reason }, ...gaps.map(unknown));
-        addBasis(basis, ofOrder);
-        hasGaps ||= gaps.length > 0;
-        hasCommitted ||= history.transactions.some(({ id, outcome }) => id !== AUDIT_ID && outcome === 'committed');
-        if (!order.isRepeat) {
-          io.progress(`${plural(++counts.orders, 'order')} of at most ${grouped(most)}`);
-          counts.ordersWithWaits += Number(exchanges.some(({ blocked }) => blocked));
-          counts.ordersWithConflicts += Number(exchanges.some(({ error }) => error));
-          counts.ordersWithDeadlocks += Number(order.hasDeadlock);
-          counts.ordersNotSerializable += Number(checkHistory(history, 'serializable').violation !== undefined);
-        }
-        const sql = (): string => showSql(reproductionOf(guest, isolation, order));
-        if (order.hasDeadlock) deadlock ??= sql();
-        if (violation) {
-          const { property, message, anomaly } = violation;
-          failures.push({ property, message, anomaly, sql: sql() });
-          break;
-        }
-        complete = order.isLast && !hasGaps;
-        if (!order.isLast && performance.now() > deadline) {
-          results.push(unknown('the search ran out of time (--time)'));
-          break;
-        }
+    let hasCommitted = false;
+    for await (const order of everyOrderOn(database, isolation, plan, await findBlockedTest(database, txn.length))) {
+      const { history, gaps } = order;
+      const { verdict, reason, violation, basis: ofOrder } = await order.check(level);
+      results.push({ verdict, reason }, ...gaps);
+      addBasis(basis, ofOrder);
+      hasGaps ||= gaps.length > 0;
+      hasCommitted ||= history.transactions.some(({ id, outcome }) => id !== AUDIT_ID && outcome === 'committed');
+      if (!order.isRepeat) {
+        io.progress(`${plural(++counts.orders, 'order')} of at most ${grouped(most)}`);
+        counts.ordersWithWaits += Number(order.hasWait);
+        counts.ordersWithConflicts += Number(order.hasConflict);
+        counts.ordersWithDeadlocks += Number(order.hasDeadlock);
+        counts.ordersNotSerializable += Number(checkHistory(history, 'serializable').violation !== undefined);
       }
-    } catch (error) {
-      results.push(cutShort(guest, error, counts.orders > 0));
+      if (order.hasDeadlock) deadlock ??= order.sql();
+      if (violation) {
+        const { property, message, anomaly } = violation;
+        failures.push({ property, message, anomaly, sql: order.sql() });
+        break;
+      }
+      complete = order.isLast && !hasGaps;
+      if (!order.isLast && performance.now() > deadline) {
+        results.push(unknown('the search ran out of time (--time)'));
+        break;
+      }
     }
-    return { guest, level };
+    if (complete && !hasCommitted) results.push(unknown('no transaction committed in any order'));
   });
-  if (complete && !hasCommitted) results.push(unknown('no transaction committed in any order'));
-
-  const { verdict, reasons, warnings } = judge(results, [...guest.warnings]);
-  for (const warning of guest.warnings) io.warn(warning);
   return {
     verdict,
-    database: infoOf(guest),
+    database: infoOf(database),
     isolation,
-    level,
+    level: givenLevel ?? database.server.promise(isolation),
     transactions: plan.transactions.map(({ operations }) => showTransaction(operations)),
     initial,
     ...counts,

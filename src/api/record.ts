@@ -1,7 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Checklist, type Conclusion } from '../check/checklist';
-import { asGuest } from '../database/guest';
+import { withDatabase } from '../database/database';
 import { drawPlan, type Plan } from '../database/plan';
 import { observedIn, type Recording, recordPlan } from '../database/record';
 import { parseHistory } from '../history/jepsen/read';
@@ -26,13 +26,13 @@ export const RECORD_DEFAULTS = { workload: 'list-append', clients: 8, transactio
 
 export interface RecordOptions extends IsolationOptions {
   readonly workload?: string;
-  /** It fixes the transactions, but not how they interleave. */
+  /** Fixes the transactions, but not how they interleave. */
   readonly seed?: number;
   /** The path of the Jepsen history. The default is a new file in `out`. */
   readonly history?: string;
 }
 
-/** The `record` command: runs a workload on a real database, writes the history, and checks it and the audit. */
+/** The `record` command: runs a workload on a real database, writes the history, and checks the history and the audit. */
 export async function record(options: RecordOptions, io: Io): Promise<RecordReport> {
   const { seed = RECORD_DEFAULTS.seed } = options;
   const [target, settings] = resolveTarget(options, ['clients', 'transactions', 'keys', 'initial', RECONNECT.name]);
@@ -46,17 +46,17 @@ export async function record(options: RecordOptions, io: Io): Promise<RecordRepo
   const format = options.history === undefined ? 'edn' : formatOf(options.history);
   if (options.history !== undefined) checkWritable(options.history);
 
-  const { guest, recording, level, ofRun } = await asGuest(target, async (guest) => {
-    const level = givenLevel ?? guest.server.promise(isolation);
+  const { database, recording, level, ofRun } = await withDatabase(target, async (database) => {
+    const level = givenLevel ?? database.server.promise(isolation);
     const recording = await recordPlan(
-      guest,
+      database,
       isolation,
       { ...plan, workload: watched(workload) },
       reconnect,
       (finished) => io.progress(plural(finished, 'transaction'), finished / planned),
     );
     // The file that `check` reads below holds neither the values nor the audit.
-    return { guest, recording, level, ofRun: await recording.check(level) };
+    return { database, recording, level, ofRun: await recording.check(level) };
   });
 
   const observed = observedIn(recording.history, plan);
@@ -64,7 +64,7 @@ export async function record(options: RecordOptions, io: Io): Promise<RecordRepo
   const text = formatHistory(observed, format);
   // No recording can be made again, so none replaces another unless the user says so.
   const path =
-    options.history ?? join(io.out, `${target.address.protocol}-${isolation}-${guest.table.name.slice(-6)}.edn`);
+    options.history ?? join(io.out, `${target.address.protocol}-${isolation}-${database.table.name.slice(-6)}.edn`);
   const history = save(io, path, () => text, { required: options.history !== undefined });
   // After a lost write, the file's anomalies are only its symptoms, such as lists in incompatible orders.
   const hasLostWrite = ofRun.violation?.mayConverge || ofRun.violation?.read?.tag === ABSENT_TAG;
@@ -79,22 +79,20 @@ export async function record(options: RecordOptions, io: Io): Promise<RecordRepo
   const { checked: invariants, leftOut } = ofInvariants.reduce((sum, { basis }) => addBasis(sum, basis), emptyBasis());
   const isToldByCheck = check.verdict === 'fail' && ofRun.violation?.property === level;
   const failures = [...(isToldByCheck ? [] : [ofRun]), ...ofInvariants].flatMap(({ violation }) => violation ?? []);
-  const errors = [...recording.errors].map(([code, { first, count }]) => {
-    return { code, kind: first.kind, count, message: first.message };
-  });
-  const surprises = errors
+  const { errors } = recording;
+  const unexpectedErrors = errors
     .filter(({ kind }) => kind !== 'conflict')
     .map(({ count, message }) => `${plural(count, 'transaction')} ended in an error that is no conflict: ${message}`);
   const count = (wanted: string): number => observed.filter(({ outcome }) => outcome === wanted).length;
   const ours = [ofRun, ...ofInvariants, ...untested(plan, recording, observed.length).map(unknown)];
-  const { warnings } = judge(ours, [...surprises, ...guest.warnings]);
+  const { warnings } = judge(ours, [...unexpectedErrors, ...database.warnings]);
   const { verdict, reasons } = judge([...ours, check]);
-  // The checker's own are told with its report.
+  // The checker's own warnings are told with its report.
   for (const warning of warnings) io.warn(warning);
   return {
     verdict,
     reason: verdict === 'inconclusive' ? reasons.join('; ') : undefined,
-    database: infoOf(guest),
+    database: infoOf(database),
     isolation,
     level,
     workload: workload.name,
@@ -143,10 +141,7 @@ function untested({ workload, transactions }: Plan, recording: Recording, begun:
     reasons.push(`${early}, because ${stopped}${unaudited === undefined ? '' : `; ${noAudit}`}`);
   } else if (unaudited !== undefined) reasons.push(`${noAudit}: ${unaudited}`);
   if (!history.transactions.some(isCommittedWriter)) reasons.push(NO_WRITE);
-  const failed = [...errors.values()].reduce(
-    (sum, { first, count }) => sum + (first.kind === 'conflict' ? 0 : count),
-    0,
-  );
+  const failed = errors.reduce((sum, { kind, count }) => sum + (kind === 'conflict' ? 0 : count), 0);
   if (failed > begun / 2) {
     reasons.push(`${grouped(failed)} of ${plural(begun, 'transaction')} failed for another reason than a conflict`);
   }
@@ -160,7 +155,7 @@ function isCommittedWriter({ outcome, accesses }: TransactionRecord): boolean {
   return outcome === 'committed' && accesses.some(({ kind }) => kind === 'write');
 }
 
-/** A loop or an exit in a user's operation must become an error. If it ended the process, the table would stay. */
+/** A loop or an exit in a user's operation must become an error. Were the process to end, the table would stay. */
 function watched(workload: Workload): Workload {
   const watchedBody = (body: OperationBody): OperationBody =>
     function* (store, operation) {

@@ -27,7 +27,7 @@ export interface Route {
   readonly host: string;
   readonly port: number;
   readonly place: string;
-  /** Without it, the connection is in clear text. */
+  /** Absent for a connection in clear text. */
   readonly tls?: Tls;
 }
 
@@ -40,7 +40,7 @@ export interface Login {
   readonly mysql?: ConnectionOptions;
 }
 
-/** Where a server is. All that may be secret is in private fields, so that no document or log can pick it up. */
+/** Where a server is. All that may be secret is in private fields, out of reach of documents and logs. */
 export class Address {
   readonly protocol: Protocol;
   /** The host and port that last answered, or else all of them. No more of the URL is ever shown. */
@@ -57,7 +57,7 @@ export class Address {
     const isPostgres = protocol === 'postgres';
     const [, user, password = '', hosts, database, query = ''] = PARTS.exec(rest) ?? unreadable();
     const pairs = (isPostgres ? query : query.replaceAll('+', ' ')).split('&').filter(Boolean);
-    // An unescaped ? ends the host early, and leaves the rest of the password, and the @, behind it.
+    // An unescaped ? ends the host early, and leaves the rest of the password, and the @, in the query.
     if (user === undefined && pairs.some((pair) => pair.split('=')[0].includes('@'))) unreadable();
     if (user === undefined && hosts.includes(':') && query.includes('@') && database === undefined) unreadable();
     const parameters = new Parameters(
@@ -65,7 +65,7 @@ export class Address {
     );
     const { PGUSER, PGPASSWORD, MYSQL_PWD } = process.env;
     const tls = tlsOf(parameters, isPostgres);
-    // Drivers for Node and Java count milliseconds, and spell it their own way.
+    // Drivers for Node and Java count milliseconds, and spell the name their own way.
     const timeout = (parameters.number('connect_timeout') ?? 0) * (parameters.isSpelt('connectTimeout') ? 1 : 1000);
     this.protocol = protocol;
     this.#routes = routesOf(hosts, parameters, isPostgres, tls);
@@ -89,13 +89,13 @@ export class Address {
   }
 
   /** Later connections try this host first, and only in this way, so that TLS which once worked is never given up. */
-  keepTo(route: Route): void {
+  pin(route: Route): void {
     this.place = route.place;
     this.#routes = [route, ...this.#routes.filter(({ place }) => place !== route.place)];
   }
 
   /** Makes a message of the driver's or the server's fit to show: one line, without a password. */
-  censor(message: string): string {
+  redact(message: string): string {
     return this.#passwords.reduce((text, password) => text.replaceAll(password, '***'), message).replace(/\s+/g, ' ');
   }
 }

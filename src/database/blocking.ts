@@ -1,21 +1,21 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Database } from './database';
 import { type BlockedQuery, type Channel, ROLLBACK, StatementError } from './dialect';
-import type { Guest } from './guest';
 
 /** Where the server cannot tell, a statement that has not answered in this long counts as blocked. */
 const GUESS_MILLISECONDS = 250;
-/** How long the server gets to notice the wait with which we try it. */
-const TRIAL_MILLISECONDS = 2_000;
+/** How long the server gets to notice the wait that tests a query. */
+const TEST_MILLISECONDS = 2_000;
 
-/** Whether all these sessions are blocked, given how long it is since any session moved. */
+/** Whether all these sessions are blocked, given the time since any session moved. */
 export type IsBlocked = (sessionIds: readonly number[], quietMilliseconds: number) => Promise<boolean | 'guessed'>;
 
-export function guessedWaits({ server }: Guest): string {
+export function guessedWaits({ server }: Database): string {
   const advice = server.privilege ? ` (to let it say, GRANT ${server.privilege})` : '';
   return `the server did not say who waits for a lock${advice}, so a statement that took ${GUESS_MILLISECONDS} ms was guessed to wait, and orders may have been missed`;
 }
 
-export async function sessionIdOf({ dialect }: Guest, session: Channel): Promise<number> {
+export async function sessionIdOf({ dialect }: Database, session: Channel): Promise<number> {
   const [[id]] = await session.run({ sql: dialect.sessionIdQuery });
   return Number(id);
 }
@@ -24,11 +24,11 @@ export async function sessionIdOf({ dialect }: Guest, session: Channel): Promise
  * Finds a way to ask this server who is blocked, by making one session wait for another and seeing which query says so.
  * A server that only speaks the protocol may accept a query and never say yes, and a user may lack a privilege.
  */
-export async function findBlockedTest(guest: Guest, transactions: number): Promise<IsBlocked> {
-  const { table, server } = guest;
-  const [control, holder, waiter] = await guest.openMany(3, 'read-committed');
-  await guest.reset(control, new Map([['a', 0]]));
-  const ids = [await sessionIdOf(guest, waiter)];
+export async function findBlockedTest(database: Database, transactions: number): Promise<IsBlocked> {
+  const { table, server } = database;
+  const [control, holder, waiter] = await database.openMany(3, 'read-committed');
+  await database.reset(control, new Map([['a', 0]]));
+  const ids = [await sessionIdOf(database, waiter)];
   const answer = (query: BlockedQuery): Promise<boolean | undefined> =>
     query(control, ids, 0).catch((error) => {
       if (error instanceof StatementError && error.kind === 'other') return undefined;
@@ -42,7 +42,7 @@ export async function findBlockedTest(guest: Guest, transactions: number): Promi
   const waiting = waiter.run(table.lock('a')).catch(() => {});
   let found: BlockedQuery | undefined;
   for (const query of candidates) {
-    const deadline = performance.now() + TRIAL_MILLISECONDS;
+    const deadline = performance.now() + TEST_MILLISECONDS;
     while (found === undefined && performance.now() < deadline) {
       if (await answer(query)) found = query;
       else await delay(1);

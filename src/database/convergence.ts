@@ -6,25 +6,23 @@ const MORE_AUDITS = 10;
 const PAUSE_MILLISECONDS = 300;
 
 /**
- * Checks a history that ends with its audit. A level without real-time order lets that audit be stale, as it is when a
- * proxy sends it to a replica. So before a write is called lost, the audit is taken again.
+ * Checks a history that ends with its audit. A level without real-time order lets that audit be stale, as when a proxy
+ * sends reads to a replica. So before a write is called lost, the audit is taken again.
  */
 export async function checkOnceConverged(
   level: Level,
   check: () => Conclusion,
   auditAgain: () => Promise<void>,
 ): Promise<Conclusion> {
-  let conclusion = check();
-  if (readsAreFresh(level)) return conclusion;
-  for (let audits = 0; conclusion.violation?.mayConverge; audits++) {
+  for (let audits = 0; ; audits++) {
+    const conclusion = check();
+    const { violation } = conclusion;
+    if (!violation?.mayConverge || readsAreFresh(level)) return conclusion;
     if (audits === MORE_AUDITS) {
       const bound = `It was still so after ${MORE_AUDITS} more audits, ${PAUSE_MILLISECONDS} ms apart.`;
-      const { violation } = conclusion;
       return { ...conclusion, violation: { ...violation, message: `${violation.message} ${bound}` } };
     }
     await delay(PAUSE_MILLISECONDS);
     await auditAgain();
-    conclusion = check();
   }
-  return conclusion;
 }

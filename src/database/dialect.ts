@@ -1,7 +1,8 @@
+import type { Socket } from 'node:net';
 import type { Level } from '../history/levels';
 import type { Login, Route } from './address';
 
-/** The SQL levels that a database can be asked for. What it is judged by is a `Level`. */
+/** The SQL levels that a database can be asked for. The result is judged by a `Level`. */
 export const ISOLATIONS = ['read-uncommitted', 'read-committed', 'repeatable-read', 'serializable'] as const;
 
 export type Isolation = (typeof ISOLATIONS)[number];
@@ -23,7 +24,7 @@ export const ROLLBACK: Statement = { sql: 'ROLLBACK' };
 
 export type Row = readonly unknown[];
 
-/** Whatever statements can be sent through. It rejects with a `StatementError`. */
+/** Whatever statements can be sent through. `run` rejects with a `StatementError`. */
 export interface Channel {
   run(statement: Statement): Promise<Row[]>;
 }
@@ -45,12 +46,10 @@ export class StatementError extends Error {
   }
 }
 
-/** A driver's connection. It rejects with the driver's own errors. */
+/** A driver's connection, whose methods reject with the driver's own errors. */
 export interface Connection extends Channel {
-  /** Says goodbye. Only for an idle connection. */
+  /** Logs out. Only for an idle connection. */
   end(): Promise<void>;
-  /** Cuts the socket, upon which the server rolls back. */
-  destroy(): void;
 }
 
 /** What a server says of itself. */
@@ -59,7 +58,7 @@ export interface Server {
   readonly product: string;
   /** The values, in our sessions, of variables that change what an isolation level means. */
   readonly variables: Readonly<Record<string, string>>;
-  /** What it really promises at an isolation level. */
+  /** What the server really promises at an isolation level. */
   promise(isolation: Isolation): Level;
   /** What a session runs first. These decide what transactions can see, so a reproduction needs them too. */
   prepare(isolation: Isolation): string[];
@@ -68,7 +67,7 @@ export interface Server {
   begin(isolation: Isolation): string;
   /** What follows the table's name in `CREATE TABLE`. */
   readonly tableDefinition: string;
-  /** The words before the table's name that empty it, and leave nothing that could change who waits for whom. */
+  /** The words before the table's name that empty the table, and leave nothing that could change who waits for whom. */
   readonly clear: string;
   /** Best first, for a search of so many transactions. Not every user can ask each. */
   blockedQueries(transactions: number): readonly BlockedQuery[];
@@ -98,19 +97,20 @@ export function hasDeadlock<Id>(blockers: ReadonlyMap<Id, readonly Id[]>): boole
 
 /** All that differs between the two protocols. */
 export interface Dialect {
-  connect(route: Route, login: Login): Promise<Connection>;
+  /** `socket` is not yet connected. The caller limits the time, and destroys the socket after a failure. */
+  connect(socket: Socket, route: Route, login: Login): Promise<Connection>;
   /** Gives one value, which is true or 1 on a server that takes no writes. */
   readonly readOnlyQuery: string;
   /** The server's codes for a deadlock, for a wait that ran out of time, and for a login by the wrong route. */
   readonly codes: { readonly deadlock: string; readonly lockTimeout: string; readonly wrongRoute?: string };
-  sort(error: unknown): { kind: ErrorKind; code?: string };
+  classify(error: unknown): { kind: ErrorKind; code?: string };
   /** `snapshotIsolation` is what the user wants `innodb_snapshot_isolation` to be, if anything. */
   identify(control: Channel, snapshotIsolation: string | undefined): Promise<Server>;
-  /** What turns an `INSERT` of a key that exists into an update. Assignments follow it. */
+  /** What turns an `INSERT` of a key that exists into an update. Assignments follow. */
   readonly onConflict: string;
   /** Turns each `?` into the driver's placeholder. */
   placeholders(sql: string): string;
-  /** For showing a statement to a person. Nothing that is sent uses it. */
+  /** Only for showing a statement to a person, and never for one that is sent. */
   literal(text: string): string;
   readonly sessionIdQuery: string;
 }

@@ -1,12 +1,15 @@
 import type { Conclusion } from '../check/checklist';
 import { checkHistory } from '../check/history';
 import type { Level } from '../history/levels';
+import type { RunHistory } from '../history/run';
+import { type Unknown, unknown } from '../support/verdict';
 import { guessedWaits, type IsBlocked, sessionIdOf } from './blocking';
 import { checkOnceConverged } from './convergence';
+import type { Database } from './database';
 import type { Isolation } from './dialect';
-import type { Guest } from './guest';
-import { type NumberedSession, type Order, runOrder } from './order';
+import { runOrder } from './order';
 import type { Plan } from './plan';
+import { reproductionOf } from './reproduction';
 import { DatabaseRun } from './run';
 
 /** How often to try for a branch when the server answers its first statements differently from before. */
@@ -15,15 +18,21 @@ const UNREACHED =
   'the server did not always answer the same statements in the same way, as when two waiters race for a row, so some orders could not be reached again';
 const TIMED_OUT = 'a wait for a lock ran out of time, so the orders in which it ends otherwise were left out';
 
-export interface Trial extends Order {
-  /** Set if an earlier run took the same turns. It must still be judged, since the answers may differ. */
+/** One order of the statements, and what came of it. */
+export interface Order {
+  /** Ends with the audit. */
+  readonly history: RunHistory;
+  /** Set if an earlier run took the same turns. A repeat must still be checked, since the answers may differ. */
   readonly isRepeat: boolean;
   readonly isLast: boolean;
+  readonly hasWait: boolean;
+  readonly hasConflict: boolean;
   readonly hasDeadlock: boolean;
-  /** Why the search, even if it ends, will not have tried every order. */
-  readonly gaps: readonly string[];
-  /** Only until the next order is asked for, since it may read the table again. */
+  /** Why the search, even at its end, will not have tried every order. */
+  readonly gaps: readonly Unknown[];
+  /** Only until the next order is asked for, since a check may read the table again. */
   check(level: Level): Promise<Conclusion>;
+  sql(): string;
 }
 
 /** Choices that no run has made yet. */
@@ -39,17 +48,17 @@ interface Branch {
  * in which a blocked session would have to go on does not exist.
  */
 export async function* everyOrderOn(
-  guest: Guest,
+  database: Database,
   isolation: Isolation,
   plan: Plan,
   isBlocked: IsBlocked,
-): AsyncGenerator<Trial> {
-  const { codes } = guest.dialect;
-  const sessions: NumberedSession[] = [];
+): AsyncGenerator<Order> {
+  const { codes } = database.dialect;
+  const sessions = await database.openMany(plan.transactions.length, isolation);
   try {
-    for (const session of await guest.openMany(plan.transactions.length, isolation)) {
-      sessions.push({ session, id: await sessionIdOf(guest, session) });
-    }
+    const ids = await Promise.all(sessions.map((session) => sessionIdOf(database, session)));
+    const idsOf = (indices: readonly number[]): number[] => indices.map((index) => ids[index]);
+    const areBlocked: IsBlocked = (running, quietMilliseconds) => isBlocked(idsOf(running), quietMilliseconds);
     const seen = new Set<string>();
     const branches: Branch[] = [{ choices: [], point: '', tries: 0 }];
     for (let branch = branches.pop(); branch; branch = branches.pop()) {
@@ -70,29 +79,35 @@ export async function* everyOrderOn(
         point += `${choice} `;
         return choice;
       };
-      await guest.reset(sessions[0].session, plan.initial);
-      const run = new DatabaseRun(guest, isolation, plan);
-      const order = await runOrder(run, plan.transactions, sessions, isBlocked, choose);
-      const check = (level: Level): Promise<Conclusion> =>
-        checkOnceConverged(
-          level,
-          () => checkHistory(run, level).conclusion(),
-          () => run.audit(sessions[0].session),
-        );
+      await database.reset(sessions[0], plan.initial);
+      const history = new DatabaseRun(database, isolation, plan);
+      const exchanges = await runOrder(history, plan.transactions, sessions, areBlocked, choose);
+      const audit = (): Promise<void> => history.audit(sessions[0]);
+      await audit();
       const isGivenUp = !hasArrived && tries + 1 === TRIES;
       if (!hasArrived && !isGivenUp) branches.push({ ...branch, tries: tries + 1 });
-      const met = (code: string): boolean => order.exchanges.some(({ error }) => error?.code === code);
+      const met = (code: string): boolean => exchanges.some(({ error }) => error?.code === code);
       const gaps = [
-        ...(order.exchanges.some(({ blocked }) => blocked === 'guessed') ? [guessedWaits(guest)] : []),
+        ...(exchanges.some(({ blocked }) => blocked === 'guessed') ? [guessedWaits(database)] : []),
         ...(met(codes.lockTimeout) ? [TIMED_OUT] : []),
         ...(isGivenUp ? [UNREACHED] : []),
       ];
       const isRepeat = seen.has(point);
       seen.add(point);
-      yield { ...order, hasDeadlock: met(codes.deadlock), isRepeat, isLast: branches.length === 0, gaps, check };
+      yield {
+        history,
+        isRepeat,
+        isLast: branches.length === 0,
+        hasWait: exchanges.some(({ blocked }) => blocked),
+        hasConflict: exchanges.some(({ error }) => error),
+        hasDeadlock: met(codes.deadlock),
+        gaps: gaps.map(unknown),
+        check: (level) => checkOnceConverged(level, () => checkHistory(history, level).conclusion(), audit),
+        sql: () => reproductionOf(database, isolation, history, exchanges),
+      };
     }
   } finally {
-    await Promise.all(sessions.map(({ session }) => session.close()));
+    await Promise.all(sessions.map((session) => session.close()));
   }
 }
 

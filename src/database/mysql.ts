@@ -1,4 +1,3 @@
-import { connect } from 'node:net';
 import { createConnection, escape as literal, type QueryError } from 'mysql2';
 import { InputError } from '../support/input-error';
 import { type BlockedQuery, type Dialect, hasDeadlock, inSql, type Row, type Server } from './dialect';
@@ -19,9 +18,8 @@ const FIRST_LOGIN =
   'has no TLS and the network is safe, allowPublicKeyRetrieval=true';
 
 /**
- * For MariaDB. MySQL's status omits a waiter that has only read.
- * `information_schema.INNODB_TRX` would be easier to read, but it is a cache that is
- * refreshed only once nobody has read it for 0.1 s, so whoever polls it sees the past.
+ * For MariaDB, since MySQL's status omits a waiter that has only read. `information_schema.INNODB_TRX` would be easier
+ * to read, but that cache is refreshed only after 0.1 s without a reader, so polling shows the past.
  */
 const innodbStatus: BlockedQuery = async (control, sessionIds) => {
   const [[, , status]] = await control.run({ sql: 'SHOW ENGINE INNODB STATUS' });
@@ -58,8 +56,8 @@ const dataLockWaits: BlockedQuery = async (control, sessionIds, quietMillisecond
 };
 
 /**
- * Any user may ask this, but it counts the waits of the whole server, so it tells only while nobody else runs a
- * statement. It also counts a waiter that has been woken and has yet to notice, which matters from three transactions on.
+ * Any user may ask for this count, but the count is of the whole server, and so tells only while nobody else runs a
+ * statement. The count includes a waiter that has been woken and has yet to notice, which matters from three transactions on.
  */
 const innodbWaitCount: BlockedQuery = async (control, [id]) => {
   const isRunning = async (): Promise<boolean> =>
@@ -88,45 +86,37 @@ const FLAVOURS = {
 } satisfies Record<string, Partial<Server>>;
 
 export const mysql: Dialect = {
-  async connect({ host, port, tls }, { user, password, database, timeoutMilliseconds, mysql: options }) {
+  async connect(stream, { host, port, tls }, { user, password, database, mysql: options }) {
     const socketPath = host.startsWith('/') ? host : undefined;
-    // The socket is ours because the driver's `destroy` only half closes it, which a silent server never answers.
-    const stream = socketPath ? connect(socketPath) : connect({ host, port, noDelay: true });
+    stream.connect(socketPath ? { path: socketPath } : { host, port });
     // The driver gives Node no name for a host that is a number, and Node would then check the certificate for localhost.
     if (!socketPath) Object.assign(stream, { _host: host });
-    const destroy = (): void => void stream.destroy();
-    // The next statement reports it. Without a listener, it would end the process.
-    stream.on('error', () => {});
-    try {
-      const connection = createConnection({
-        ...options,
-        ...{ stream, socketPath, host: socketPath ? 'localhost' : host, port, user, password, database },
-        ssl: tls && { ...tls.context, rejectUnauthorized: verifies(tls), verifyIdentity: tls.mode === 'verify-full' },
-        connectTimeout: timeoutMilliseconds,
-        rowsAsArray: true,
-      })
-        .on('error', () => {})
-        .promise();
-      await connection.connect();
-      return {
-        async run({ sql, values }) {
-          // `query` would splice values into the text. `execute` binds them.
-          const [rows] = await (values ? connection.execute(sql, [...values]) : connection.query(sql));
-          return Array.isArray(rows) ? (rows as unknown as Row[]) : [];
-        },
-        end: () => connection.end(),
-        destroy,
-      };
-    } catch (error) {
-      destroy();
-      throw (error as QueryError).code === 'PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED' ? new Error(FIRST_LOGIN) : error;
-    }
+    const connection = createConnection({
+      ...options,
+      ...{ stream, socketPath, host: socketPath ? 'localhost' : host, port, user, password, database },
+      ssl: tls && { ...tls.context, rejectUnauthorized: verifies(tls), verifyIdentity: tls.mode === 'verify-full' },
+      connectTimeout: 0,
+      rowsAsArray: true,
+    }).promise();
+    // The next statement reports the error. Without a listener, Node would end the process.
+    connection.on('error', () => {});
+    await connection.connect().catch((error: QueryError) => {
+      throw error.code === 'PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED' ? new Error(FIRST_LOGIN) : error;
+    });
+    return {
+      async run({ sql, values }) {
+        // `query` would splice values into the text. `execute` binds them.
+        const [rows] = await (values ? connection.execute(sql, [...values]) : connection.query(sql));
+        return Array.isArray(rows) ? (rows as unknown as Row[]) : [];
+      },
+      end: () => connection.end(),
+    };
   },
 
   readOnlyQuery: 'SELECT @@read_only',
   codes: { deadlock: '1213', lockTimeout: '1205' },
 
-  sort(error) {
+  classify(error) {
     const { errno = 0, sqlState } = error as QueryError;
     if (sqlState === undefined) return { kind: 'lost' };
     return { kind: CONFLICTS.has(errno) ? 'conflict' : ENDS_SESSION.has(errno) ? 'lost' : 'other', code: `${errno}` };

@@ -1,138 +1,100 @@
-import type { RunHistory } from '../history/run';
 import type { PlannedTransaction } from '../workload/workload';
-import type { IsBlocked } from './blocking';
-import { type Channel, type Row, type Statement, StatementError } from './dialect';
+import type { Channel, Row, Statement, StatementError } from './dialect';
 import type { DatabaseRun } from './run';
-import type { Session } from './session';
 
 const POLL_MILLISECONDS = 2;
 
-/** A statement that was sent, and what came of it. */
+/** A statement that was sent, and its answer. */
 export interface Exchange {
   /** Counts from 1, as the transactions do. */
   readonly session: number;
   readonly statement: Statement;
-  /** Set if it had to wait for a lock, or was slow on a server that does not say. */
+  /** Set if the statement had to wait for a lock, or was slow on a server that does not say who waits. */
   blocked?: true | 'guessed';
   rows?: Row[];
   error?: StatementError;
 }
 
-export interface Order {
-  /** It ends with the audit. */
-  readonly history: RunHistory;
-  /** In the order in which they were sent. */
-  readonly exchanges: readonly Exchange[];
-}
-
-export interface NumberedSession {
-  readonly session: Session;
-  /** The server's number for it. */
-  readonly id: number;
-}
-
-/** A transaction that sends each statement only when it is let. */
-class Terminal implements Channel {
-  /** Set while it waits for its turn. */
-  proceed: (() => void) | undefined;
-  isDone = false;
-  latest: Exchange | undefined;
-  private sent = 0;
-
-  constructor(
-    readonly connection: NumberedSession,
-    private readonly number: number,
-    private readonly exchanges: Exchange[],
-    private readonly onPause: () => void,
-  ) {}
-
-  turn(): Promise<void> {
-    return new Promise((resolve) => {
-      this.proceed = () => {
-        this.proceed = undefined;
-        resolve();
-      };
-      this.onPause();
-    });
-  }
-
-  async run(statement: Statement): Promise<Row[]> {
-    // BEGIN shares a turn with the first statement, and the ROLLBACK after an error with the statement that failed.
-    if (++this.sent > 2 && !this.latest?.error) await this.turn();
-    const exchange: Exchange = { session: this.number, statement };
-    this.exchanges.push(exchange);
-    this.latest = exchange;
-    try {
-      exchange.rows = await this.connection.session.run(statement);
-      return exchange.rows;
-    } catch (error) {
-      if (error instanceof StatementError) exchange.error = error;
-      throw error;
-    }
-  }
-}
-
 /**
- * Runs transactions one statement at a time. Whenever each is waiting for its turn, blocked or done, `choose` picks one
- * of those that can go on, by index. Throws if a transaction ends in anything but a commit, a rollback or a conflict.
+ * Runs transactions one statement at a time, and gives the statements as they were sent. Whenever each transaction is
+ * waiting for its turn, blocked or done, `choose` picks one that can go on. Both callbacks know transactions by index.
+ * Throws if a transaction ends in anything but a commit, a rollback or a conflict.
  */
 export async function runOrder(
   run: DatabaseRun,
   transactions: readonly PlannedTransaction[],
-  sessions: readonly NumberedSession[],
-  isBlocked: IsBlocked,
+  sessions: readonly Channel[],
+  areBlocked: (running: readonly number[], quietMilliseconds: number) => Promise<boolean | 'guessed'>,
   choose: (ready: readonly number[]) => number,
-): Promise<Order> {
+): Promise<Exchange[]> {
   const exchanges: Exchange[] = [];
+  const latest: Exchange[] = [];
   const failures: unknown[] = [];
-  let pauses = 0;
+  const running = new Set<number>();
+  /** The transactions that wait for their turn, each with the function that lets it go on. */
+  const ready = new Map<number, () => void>();
   let movedAt = 0;
   let wake = (): void => {};
-  const onPause = (): void => {
-    pauses++;
+
+  function stop(index: number): void {
+    running.delete(index);
     movedAt = performance.now();
     wake();
-  };
-  const terminals = transactions.map((planned, index) => {
-    const terminal = new Terminal(sessions[index], planned.id, exchanges, onPause);
-    terminal
-      .turn()
-      .then(() => run.transact(terminal, planned))
-      .then(({ error }) => {
-        if (error && error.kind !== 'conflict') throw error;
-      })
-      .catch((thrown) => failures.push(thrown))
-      .finally(() => {
-        terminal.isDone = true;
-        onPause();
+  }
+
+  function turn(index: number): Promise<void> {
+    stop(index);
+    return new Promise((resolve) => ready.set(index, resolve));
+  }
+
+  async function transact(index: number): Promise<void> {
+    let sent = 0;
+    async function send(statement: Statement): Promise<Row[]> {
+      // BEGIN shares a turn with the first statement, and the ROLLBACK after an error with the statement that failed.
+      if (++sent > 2 && !latest[index].error) await turn(index);
+      const exchange: Exchange = { session: index + 1, statement };
+      exchanges.push(exchange);
+      latest[index] = exchange;
+      exchange.rows = await sessions[index].run(statement).catch((error: StatementError) => {
+        exchange.error = error;
+        throw error;
       });
-    return terminal;
-  });
+      return exchange.rows;
+    }
+    await turn(index);
+    const { error } = await run.transact({ run: send }, transactions[index]);
+    if (error && error.kind !== 'conflict') throw error;
+  }
 
   /** Waits until nothing more will happen by itself. Blocked sessions with nobody else to go on are in a deadlock. */
   async function settle(): Promise<void> {
-    const busy = (): Terminal[] => terminals.filter(({ proceed, isDone }) => !proceed && !isDone);
-    while (busy().length > 0 && failures.length === 0) {
-      const before = pauses;
+    while (running.size > 0 && failures.length === 0) {
+      const before = running.size;
       await new Promise<void>((resolve) => {
         wake = resolve;
         setTimeout(resolve, POLL_MILLISECONDS);
       });
-      if (pauses !== before) continue;
-      const ids = busy().map(({ connection }) => connection.id);
-      const blocked = terminals.some(({ proceed }) => proceed) && (await isBlocked(ids, performance.now() - movedAt));
-      if (!blocked || pauses !== before) continue;
-      for (const { latest } of busy()) if (latest!.blocked !== 'guessed') latest!.blocked = blocked;
+      if (running.size < before || ready.size === 0) continue;
+      const blocked = await areBlocked([...running], performance.now() - movedAt);
+      if (!blocked || running.size < before) continue;
+      for (const index of running) if (latest[index].blocked !== 'guessed') latest[index].blocked = blocked;
       return;
     }
   }
 
-  while (terminals.some(({ isDone }) => !isDone)) {
-    terminals[choose(terminals.flatMap(({ proceed }, index) => (proceed ? [index] : [])))].proceed!();
+  for (const index of transactions.keys()) {
+    transact(index)
+      .catch((thrown) => failures.push(thrown))
+      .finally(() => stop(index));
+  }
+  while (ready.size > 0) {
+    const index = choose([...ready.keys()].sort((a, b) => a - b));
+    ready.get(index)!();
+    ready.delete(index);
+    running.add(index);
     movedAt = performance.now();
     await settle();
     if (failures.length > 0) throw failures[0];
   }
-  await run.audit(sessions[0].session);
-  return { history: run, exchanges };
+  return exchanges;
 }

@@ -12,7 +12,7 @@ export function refusal(problem: string): InputError {
   return new InputError(`in the URL after --db, ${problem}`);
 }
 
-/** The meaning of a word, however it is spelt. The word is not quoted, since a password may have run into it. */
+/** The meaning of a word, in any spelling. No message quotes the word, which may hold part of a password. */
 export function meaningOf<Meaning>(name: string, word: string, meanings: Readonly<Record<string, Meaning>>): Meaning {
   const found = Object.keys(meanings).find((each) => folded(each) === folded(word));
   if (found === undefined) throw refusal(`${name} must be one of ${Object.keys(meanings).join(', ')}`);
@@ -70,7 +70,7 @@ export class Parameters {
   refuseTheRest(): void {
     const index = this.pairs.findIndex(([name]) => !this.asked.has(folded(name)));
     if (index < 0) return;
-    // What follows a password may be the rest of it.
+    // What follows a password may be the rest of that password.
     const isSecret = this.pairs.slice(0, index).some(([name]) => folded(name).endsWith('password'));
     const name = isSecret ? `number ${index + 1}` : JSON.stringify(this.pairs[index][0]);
     throw refusal(`the parameter ${name} would have no effect; correct it or leave it out`);

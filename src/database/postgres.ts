@@ -22,7 +22,7 @@ const blockingPids: BlockedQuery = async (control, sessionIds) => {
   return sessionIds.every((id) => blockers.get(id)?.length) && !hasDeadlock(blockers);
 };
 
-/** The driver only prefers channel binding. This cuts any other login before the password is sent. */
+/** The driver only prefers channel binding. This ends any other login before the password is sent. */
 function insistOnChannelBinding({ connection }: Client, hasTls: boolean): void {
   const refuse = (): void => void connection.stream.destroy(new Error('the server does not offer channel binding'));
   let isBound = false;
@@ -38,10 +38,10 @@ function insistOnChannelBinding({ connection }: Client, hasTls: boolean): void {
 }
 
 export const postgres: Dialect = {
-  async connect({ host, port, tls }, { user, password, database, timeoutMilliseconds, postgres: options }) {
+  async connect(socket, { host, port, tls }, { user, password, database, postgres: options }) {
     const client = new Client({
       ...options,
-      ...{ host, port, user, password, database, connectionTimeoutMillis: timeoutMilliseconds },
+      ...{ host, port, user, password, database, stream: () => socket },
       enableChannelBinding: tls && options?.enableChannelBinding,
       ssl: tls !== undefined && {
         ...tls.context,
@@ -50,18 +50,13 @@ export const postgres: Dialect = {
       },
     });
     if (options?.needsChannelBinding) insistOnChannelBinding(client, tls !== undefined);
-    // The next statement reports it. Without a listener, it would end the process.
+    // The next statement reports the error. Without a listener, Node would end the process.
     client.on('error', () => {});
-    const destroy = (): void => void client.connection.stream.destroy();
-    await client.connect().catch((error) => {
-      destroy();
-      throw error;
-    });
+    await client.connect();
     return {
       run: async ({ sql, values }) =>
         (await client.query({ text: sql, values: values as unknown[], rowMode: 'array' })).rows,
       end: () => client.end(),
-      destroy,
     };
   },
 
@@ -69,7 +64,7 @@ export const postgres: Dialect = {
   // 28000 is what pg_hba.conf answers if it has a line only for clear text.
   codes: { deadlock: '40P01', lockTimeout: '55P03', wrongRoute: '28000' },
 
-  sort(error) {
+  classify(error) {
     if (!(error instanceof DatabaseError)) return { kind: 'lost' };
     const { code = '' } = error;
     return { kind: CONFLICTS.has(code) ? 'conflict' : ENDS_SESSION.test(code) ? 'lost' : 'other', code };
@@ -78,7 +73,7 @@ export const postgres: Dialect = {
   async identify(control, snapshotIsolation) {
     if (snapshotIsolation !== undefined) throw new InputError('only MariaDB has innodb_snapshot_isolation');
     const [[version]] = await control.run({ sql: 'SELECT version()' });
-    // A deadlock otherwise stands for a second, and it takes a privilege to change that.
+    // A deadlock otherwise stands for a second, and changing that takes a privilege.
     const detectAfter = (milliseconds: number): string => `SET deadlock_timeout = ${milliseconds}`;
     const mayDetectSooner = await control.run({ sql: detectAfter(20) }).then(
       () => true,

@@ -6,31 +6,38 @@ import type { ObservedOperation, ObservedTransaction } from '../history/observed
 import { type Access, AUDIT_ID, INITIAL_TAG, type RunHistory, type TransactionRecord } from '../history/run';
 import type { PlannedTransaction } from '../workload/workload';
 import { checkOnceConverged } from './convergence';
-import { type Isolation, StatementError } from './dialect';
-import type { Guest } from './guest';
+import type { Database } from './database';
+import { type ErrorKind, type Isolation, StatementError } from './dialect';
 import type { Plan } from './plan';
 import { DatabaseRun } from './run';
 
 const RETRY_MILLISECONDS = 100;
 const SESSION_OPTIONS = { mayTimeOut: true };
 
+/** The errors of one code that ended transactions. `message` is that of the first. */
+export interface ErrorCount {
+  readonly code: string;
+  readonly kind: ErrorKind;
+  count: number;
+  readonly message: string;
+}
+
 export interface Recording {
-  /** It ends with the audit, unless `unaudited` says why there is none. */
+  /** Ends with the audit, unless `unaudited` says why there is none. */
   readonly history: DatabaseRun;
   unaudited: string | undefined;
-  /** Only while the table exists, since it may take the audit again. */
+  /** Only while the table exists, since a check may take the audit again. */
   check(level: Level): Promise<Conclusion>;
   /** Of the transactions alone, without connecting or filling the table. */
   readonly seconds: number;
-  /** The errors that ended transactions, by the server's code: how many, and the first. */
-  readonly errors: ReadonlyMap<string, { readonly first: StatementError; count: number }>;
+  readonly errors: readonly ErrorCount[];
   /** Why some transactions were never begun. */
   readonly stopped: string | undefined;
 }
 
 /** Runs a plan, each client on a connection of its own, and then the audit. An outage may last `reconnectSeconds`. */
 export async function recordPlan(
-  guest: Guest,
+  database: Database,
   isolation: Isolation,
   plan: Plan,
   reconnectSeconds: number,
@@ -41,16 +48,16 @@ export async function recordPlan(
     byClient[planned.client - 1] ??= [];
     byClient[planned.client - 1].push(planned);
   }
-  const sessions = await guest.openMany(byClient.length, isolation, SESSION_OPTIONS);
-  await guest.reset(sessions[0], plan.initial);
-  const run = new DatabaseRun(guest, isolation, plan);
-  const errors = new Map<string, { first: StatementError; count: number }>();
+  const sessions = await database.openMany(byClient.length, isolation, SESSION_OPTIONS);
+  await database.reset(sessions[0], plan.initial);
+  const run = new DatabaseRun(database, isolation, plan);
+  const errors: ErrorCount[] = [];
   let stopped: string | undefined;
   let finished = 0;
 
-  /** Tries until the server lets it succeed. Gives the reason if it never does. */
-  async function persist(attempt: () => Promise<void>): Promise<string | undefined> {
-    for (const deadline = performance.now() + reconnectSeconds * 1000; !guest.isInterrupted; ) {
+  /** Repeats an attempt until one succeeds. Gives the reason if none does. */
+  async function retry(attempt: () => Promise<void>): Promise<string | undefined> {
+    for (const deadline = performance.now() + reconnectSeconds * 1000; !database.isInterrupted; ) {
       try {
         await attempt();
         return undefined;
@@ -68,18 +75,19 @@ export async function recordPlan(
   async function runClient(transactions: readonly PlannedTransaction[], client: number): Promise<void> {
     for (const planned of transactions) {
       if (!sessions[client].isOpen && stopped === undefined) {
-        const failure = await persist(async () => {
-          sessions[client] = await guest.open(isolation, SESSION_OPTIONS);
+        const failure = await retry(async () => {
+          sessions[client] = await database.open(isolation, SESSION_OPTIONS);
         });
         stopped ??= failure;
       }
       if (stopped !== undefined) return;
       const { error } = await run.transact(sessions[client], planned);
       onProgress?.(++finished);
-      if (error === undefined || guest.isInterrupted) continue;
-      const code = error.code ?? 'lost';
-      if (!errors.has(code)) errors.set(code, { first: error, count: 0 });
-      errors.get(code)!.count++;
+      if (error === undefined || database.isInterrupted) continue;
+      const { code = 'lost', kind, message } = error;
+      const earlier = errors.find((each) => each.code === code);
+      if (earlier) earlier.count++;
+      else errors.push({ code, kind, count: 1, message });
     }
   }
 
@@ -87,17 +95,17 @@ export async function recordPlan(
   const clients = byClient.map(runClient);
   await Promise.all(clients).catch(async (thrown) => {
     // A mistake in a workload: the other clients must not outlive the table.
-    guest.interrupt();
+    database.interrupt();
     await Promise.allSettled(clients);
     throw thrown;
   });
   const seconds = (performance.now() - start) / 1000;
-  await guest.closeSessions();
+  await database.closeSessions();
   async function audit(): Promise<void> {
     run.forgetAudit();
-    recording.unaudited = await persist(async () => {
-      // A dirty read could show what the server is still rolling back for a client that was cut off.
-      const auditor = await guest.open('read-committed', SESSION_OPTIONS);
+    recording.unaudited = await retry(async () => {
+      // A dirty read could show what the server is still rolling back for a client that was disconnected.
+      const auditor = await database.open('read-committed', SESSION_OPTIONS);
       await run.audit(auditor).finally(() => auditor.close());
     });
   }

@@ -1,38 +1,33 @@
+import type { RunHistory } from '../history/run';
+import type { Database } from './database';
 import type { Isolation } from './dialect';
-import type { Guest } from './guest';
-import type { Exchange, Order } from './order';
+import type { Exchange } from './order';
 import { cellOf } from './table';
 
-/** Statements to paste into one terminal. */
-export interface SqlBlock {
-  /** The terminal, counting from 1. Setting up and cleaning up are done in the first. */
-  readonly session: number;
-  readonly purpose: 'set-up' | 'transaction' | 'clean-up';
-  /** `result` is what came of it, if that is worth saying. */
-  readonly statements: { readonly sql: string; readonly result?: string }[];
-}
-
-/** An order as SQL that stands by itself: the statements that were sent, with their parameters written in. */
-export function reproductionOf(guest: Guest, isolation: Isolation, { history, exchanges }: Order): SqlBlock[] {
-  const { table, server } = guest;
-  const setUp = [table.create, ...table.fill(history.initial)].map((statement) => ({ sql: table.show(statement) }));
-  const blocks: SqlBlock[] = [{ session: 1, purpose: 'set-up', statements: setUp }];
+/**
+ * An order as SQL that stands by itself: the statements that were sent, with their parameters written in. Every line is
+ * a statement or a comment, with no colour or indent, so that any part can be pasted into a terminal.
+ */
+export function reproductionOf(
+  { table, server }: Database,
+  isolation: Isolation,
+  history: RunHistory,
+  exchanges: readonly Exchange[],
+): string {
+  const setUp = [table.create, ...table.fill(history.initial)].map((statement) => table.show(statement));
+  const lines = ['-- Session 1: set up', ...setUp];
   const begun = new Set<number>();
-  for (const exchange of exchanges) {
+  for (const [index, exchange] of exchanges.entries()) {
     const { session, statement } = exchange;
-    if (blocks.length === 1 || blocks.at(-1)!.session !== session) {
-      const statements = begun.has(session) ? [] : server.prepare(isolation).map((sql) => ({ sql: `${sql};` }));
-      blocks.push({ session, purpose: 'transaction', statements });
-      begun.add(session);
-    }
-    blocks.at(-1)!.statements.push({ sql: table.show(statement), result: resultOf(exchange) });
+    if (session !== exchanges[index - 1]?.session) lines.push('', `-- Session ${session} (T${session})`);
+    if (!begun.has(session)) lines.push(...server.prepare(isolation).map((sql) => `${sql};`));
+    begun.add(session);
+    const result = resultOf(exchange);
+    lines.push(result === undefined ? table.show(statement) : `${table.show(statement)}  -- ${result}`);
   }
   const final = history.transactions.at(-1)!.accesses.filter(({ value }) => value !== null);
-  const cleanUp = [
-    { sql: `SELECT k, v FROM ${table.name} ORDER BY k;`, result: showPairs(final) },
-    { sql: table.show(table.drop) },
-  ];
-  return [...blocks, { session: 1, purpose: 'clean-up', statements: cleanUp }];
+  const select = `SELECT k, v FROM ${table.name} ORDER BY k;  -- ${showPairs(final)}`;
+  return [...lines, '', '-- Session 1: see the result, and clean up', select, table.show(table.drop)].join('\n');
 }
 
 function resultOf({ statement, blocked, rows = [], error }: Exchange): string | undefined {
@@ -42,7 +37,7 @@ function resultOf({ statement, blocked, rows = [], error }: Exchange): string | 
   return blocked ? `${wait} for a lock${answer ? `, then ${answer}` : ''}` : answer;
 }
 
-/** It goes into a comment, which a line break in a key would end. */
+/** Keys are escaped because the text goes into a comment, which a line break in a key would end. */
 function showPairs(pairs: readonly { key: string; value: unknown }[]): string {
   const shown = pairs.map(({ key, value }) => `${JSON.stringify(key).slice(1, -1)} = ${JSON.stringify(value)}`);
   return shown.join(', ') || 'no rows';

@@ -4,8 +4,8 @@ import { InputError } from '../support/input-error';
 import { grouped } from '../support/words';
 import { BUILT_IN_OPERATIONS } from '../workload/operations';
 import type { Operation, PlannedTransaction } from '../workload/workload';
+import type { Database } from './database';
 import { type Channel, COMMIT, type Isolation, ROLLBACK, type Row, type Statement, StatementError } from './dialect';
-import type { Guest } from './guest';
 import type { Plan } from './plan';
 import { SqlStore } from './sql-store';
 
@@ -15,11 +15,11 @@ const MAX_STATEMENTS = 100_000;
 export interface Ending {
   readonly outcome: Outcome;
   readonly error?: StatementError;
-  /** How many of its operations were carried out. */
+  /** How many of the transaction's operations were carried out. */
   readonly done: number;
 }
 
-/** Runs a plan's transactions as it is told to, and is the history of what they saw. */
+/** Runs a plan's transactions on request, and is the history of what they saw. */
 export class DatabaseRun implements RunHistory {
   readonly initial: ReadonlyMap<string, Value>;
   readonly transactions: TransactionRecord[] = [];
@@ -31,25 +31,25 @@ export class DatabaseRun implements RunHistory {
   private clock = 0;
 
   constructor(
-    private readonly guest: Pick<Guest, 'table' | 'server'>,
+    private readonly database: Pick<Database, 'table' | 'server'>,
     isolation: Isolation,
     private readonly plan: Plan,
   ) {
     this.initial = plan.initial;
-    this.begin = { sql: guest.server.begin(isolation) };
+    this.begin = { sql: database.server.begin(isolation) };
   }
 
   async transact(channel: Channel, { id, client, operations }: PlannedTransaction): Promise<Ending> {
     const record = invoked(id, client, ++this.clock);
     this.transactions.push(record);
-    const ending = await this.attempt(channel, operations, new SqlStore(this.guest.table, this.plan, record));
+    const ending = await this.attempt(channel, operations, new SqlStore(this.database.table, this.plan, record));
     if (id !== AUDIT_ID) this.noteOperations(operations, ending);
     record.outcome = ending.outcome;
     record.completedAt = ++this.clock;
     return ending;
   }
 
-  /** Reads every key, in a last transaction. It replaces any earlier audit, and if it fails, leaves none. */
+  /** Reads every key, in a last transaction. Any earlier audit is dropped, even if this one fails. */
   async audit(channel: Channel): Promise<void> {
     this.forgetAudit();
     const { keys } = this.plan;

@@ -1,3 +1,4 @@
+import { Socket } from 'node:net';
 import type { Address } from './address';
 import {
   type Channel,
@@ -10,53 +11,49 @@ import {
 } from './dialect';
 
 /** Longer than any wait for a lock that we allow. */
-const SILENCE_MILLISECONDS = 15_000;
-const GOODBYE_MILLISECONDS = 500;
+const STATEMENT_MILLISECONDS = 15_000;
+const CLOSE_MILLISECONDS = 500;
 
-/** A connection that runs one statement at a time, never waits for ever, and whose errors are sorted and censored. */
+/** A connection that runs one statement at a time, never waits for ever, and whose errors are classified and redacted. */
 export class Session implements Channel {
   isOpen = true;
-  private abandonStatement: ((error: StatementError) => void) | undefined;
-  private readonly silence = setTimeout(() => {
-    if (this.abandonStatement) this.cut(`no answer in ${SILENCE_MILLISECONDS / 1000} s`);
-  }, SILENCE_MILLISECONDS).unref();
+  /** Ours, because a driver only half closes its own, and a silent server never answers that. */
+  private readonly socket = new Socket().setNoDelay();
+  private connection: Connection | undefined;
+  private rejectPending: ((error: StatementError) => void) | undefined;
+  private hasTimedOut = false;
 
   private constructor(
-    private readonly connection: Connection,
-    private readonly translate: (error: unknown) => StatementError,
-  ) {}
+    private readonly address: Address,
+    private readonly dialect: Dialect,
+  ) {
+    // The next statement reports the error. Without a listener, Node would end the process.
+    this.socket.on('error', () => {});
+  }
 
   static async open(address: Address, dialect: Dialect): Promise<Session> {
-    const translate = (error: unknown): StatementError => {
-      const { kind, code } = dialect.sort(error);
-      // A host with several addresses fails with an error that has a code and no message.
-      const { message, code: cause } = error as NodeJS.ErrnoException;
-      return new StatementError(kind, code, address.censor(message || String(cause)));
-    };
     const { login, routes } = address.secrets();
     const hasSeveralHosts = routes.some(({ place }) => place !== routes[0].place);
     const failures = new Map<string, { error: StatementError; isFinal: boolean }>();
     for (const route of routes) {
       const earlier = failures.get(route.place);
       if (earlier?.isFinal) continue;
-      const start = performance.now();
-      let session: Session | undefined;
+      const session = new Session(address, dialect);
       try {
-        session = new Session(await dialect.connect(route, login), translate);
+        const connecting = dialect.connect(session.socket, route, login);
+        session.connection = await session.within(login.timeoutMilliseconds, connecting);
         // A replica could not take the writes, and an audit there would miss those that are on their way.
         if (hasSeveralHosts && Number((await session.run({ sql: dialect.readOnlyQuery }))[0][0]) === 1) {
           throw new StatementError('other', undefined, 'the server is read-only');
         }
-        address.keepTo(route);
+        address.pin(route);
         return session;
       } catch (thrown) {
-        await session?.close();
-        const error = thrown instanceof StatementError ? thrown : translate(thrown);
+        await session.close();
+        const error = thrown as StatementError;
         // Clear text is no answer to silence, or to a password that was refused.
-        const isFinal =
-          session !== undefined ||
-          performance.now() - start > login.timeoutMilliseconds * 0.9 ||
-          (error.code !== undefined && error.code !== dialect.codes.wrongRoute);
+        const isRefused = error.code !== undefined && error.code !== dialect.codes.wrongRoute;
+        const isFinal = session.connection !== undefined || session.hasTimedOut || isRefused;
         if (earlier?.error.code === undefined) failures.set(route.place, { error, isFinal });
       }
     }
@@ -65,44 +62,47 @@ export class Session implements Channel {
     throw new StatementError('lost', undefined, causes.join('; '));
   }
 
-  run(statement: Statement): Promise<Row[]> {
-    if (!this.isOpen) return Promise.reject(new StatementError('lost', undefined, 'the connection is closed'));
-    this.silence.refresh();
-    return new Promise((resolve, reject) => {
-      this.abandonStatement = reject;
-      this.connection.run(statement).then(
-        (rows) => {
-          this.abandonStatement = undefined;
-          resolve(rows);
-        },
-        (thrown) => {
-          this.abandonStatement = undefined;
-          const error = this.translate(thrown);
-          // In MySQL, the next BEGIN would commit what a failed rollback left open.
-          if (error.kind === 'lost' || statement === ROLLBACK) this.cut(error.message);
-          reject(error);
-        },
-      );
+  async run(statement: Statement): Promise<Row[]> {
+    if (!this.isOpen) throw new StatementError('lost', undefined, 'the connection is closed');
+    return this.within(STATEMENT_MILLISECONDS, this.connection!.run(statement)).catch((error: StatementError) => {
+      // In MySQL, the next BEGIN would commit what a failed rollback left open.
+      if (error.kind === 'lost' || statement === ROLLBACK) this.destroy(error.message);
+      throw error;
     });
   }
 
-  /** Ends the connection at once. A statement that is under way fails as `lost`. */
-  cut(cause: string): void {
+  /** Ends the connection at once, upon which the server rolls back. A statement that is under way fails as `lost`. */
+  destroy(cause: string): void {
     this.isOpen = false;
-    clearTimeout(this.silence);
-    this.abandonStatement?.(new StatementError('lost', undefined, cause));
-    this.connection.destroy();
+    this.rejectPending?.(new StatementError('lost', undefined, cause));
+    this.socket.destroy();
   }
 
-  /** Says goodbye if it can, which keeps complaints out of the server's log. */
+  /** An idle session logs out first, which keeps complaints out of the server's log. */
   async close(): Promise<void> {
-    if (this.isOpen && !this.abandonStatement) {
+    if (this.isOpen && this.connection && !this.rejectPending) {
       this.isOpen = false;
-      await new Promise((resolve) => {
-        setTimeout(resolve, GOODBYE_MILLISECONDS).unref();
-        this.connection.end().then(resolve, resolve);
-      });
+      await this.within(CLOSE_MILLISECONDS, this.connection.end()).catch(() => {});
     }
-    this.cut('the connection was closed');
+    this.destroy('the connection was closed');
+  }
+
+  /** Waits for the driver, but only so long. Rejects with a `StatementError`. */
+  private within<Answer>(milliseconds: number, request: Promise<Answer>): Promise<Answer> {
+    const timer = setTimeout(() => {
+      this.hasTimedOut = true;
+      this.destroy(`no answer in ${milliseconds / 1000} s`);
+    }, milliseconds);
+    return new Promise<Answer>((resolve, reject) => {
+      this.rejectPending = reject;
+      request.then(resolve, (error: NodeJS.ErrnoException) => {
+        const { kind, code } = this.dialect.classify(error);
+        // A host with several addresses fails with an error that has a code and no message.
+        reject(new StatementError(kind, code, this.address.redact(error.message || String(error.code))));
+      });
+    }).finally(() => {
+      clearTimeout(timer);
+      this.rejectPending = undefined;
+    });
   }
 }

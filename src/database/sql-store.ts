@@ -87,13 +87,13 @@ export class SqlStore implements Store {
     yield* send(this.table.write(key, { value, tag: this.noteWrite(key, value) }, this.plan.initial.has(key)));
   }
 
-  /** As on a model: T3's second write is 32, and past the ninth it is the negated tag. */
+  /** As on a model: T3's second write is 32, and past the ninth the value is the negated tag. */
   private uniqueValue(): number {
     const write = this.writes + 1;
     return write < 10 ? this.record.id * 10 + write : -tagOf(this.record.id, write);
   }
 
-  /** Comes before the write is sent, since others may see one whose answer never arrives. Gives its tag. */
+  /** Comes before the write is sent, since others may see one whose answer never arrives. Gives the write's tag. */
   private noteWrite(key: string, value: Value | null): number {
     if (++this.writes > MAX_WRITES_PER_TRANSACTION) {
       throw new InputError(`a transaction may write at most ${MAX_WRITES_PER_TRANSACTION} times`);

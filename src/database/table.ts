@@ -4,7 +4,7 @@ import type { Dialect, Parameter, Row, Server, Statement } from './dialect';
 
 const ROWS_PER_INSERT = 500;
 
-/** What a row holds. The tag tells which write put it there, and `null` is what a delete leaves. */
+/** What a row holds. The tag tells which write put the value there, and `null` is what a delete leaves. */
 export interface Cell {
   readonly value: Value | null;
   readonly tag: number;
@@ -17,7 +17,7 @@ export function cellOf([key, value, tag]: Row): [key: string, cell: Cell] {
 
 type Template = (...values: Parameter[]) => Statement;
 
-/** The one table that we touch, and every statement on it. Values are stored as JSON. */
+/** The one table that we touch, and every statement on that table. Values are stored as JSON. */
 export class Table {
   readonly name = `percolab_${randomBytes(6).toString('hex')}`;
   readonly create: Statement;

@@ -40,7 +40,7 @@ const VERSIONS = { 'TLSv1.2': 'TLSv1.2', 'TLSv1.3': 'TLSv1.3' };
 /** What the driver `mysql2` reads in `ssl={...}`, besides its two switches. */
 const CONTEXT_FIELDS = ['ca', 'cert', 'key', 'crl', 'passphrase', 'ciphers', 'minVersion', 'maxVersion'];
 
-/** Each file's parameters, and where libpq looks for it without them: in a variable, and then in ~/.postgresql. */
+/** Each file's parameters, and where libpq looks without them: in a variable, and then in ~/.postgresql. */
 const FILES = [
   ['ca', ['sslrootcert', 'ssl-ca'], 'PGSSLROOTCERT', 'root.crt'],
   ['crl', ['sslcrl'], 'PGSSLCRL', 'root.crl'],

@@ -1,6 +1,6 @@
 import type { Violation } from '../check/violation';
-import type { ErrorKind, Isolation } from '../database/dialect';
-import type { SqlBlock } from '../database/reproduction';
+import type { Isolation } from '../database/dialect';
+import type { ErrorCount } from '../database/record';
 import type { Level } from '../history/levels';
 import { sentenceOf } from '../support/verdict';
 import { grouped, plural } from '../support/words';
@@ -28,7 +28,7 @@ interface DatabaseReport {
   readonly level: Level;
   /** Whether all that was asked for was run. */
   readonly complete: boolean;
-  /** Why it is inconclusive. */
+  /** Why the verdict is inconclusive. */
   readonly reason?: string | undefined;
   readonly warnings: readonly string[];
 }
@@ -42,8 +42,7 @@ export interface RecordReport extends DatabaseReport {
   readonly aborted: number;
   readonly unknown: number;
   readonly seconds: number;
-  /** What ended transactions, by the server's code. `message` is that of the first. */
-  readonly errors: readonly { code: string; kind: ErrorKind; count: number; message: string }[];
+  readonly errors: readonly ErrorCount[];
   /** The paths of the history and of its page. */
   readonly history?: string;
   readonly report?: string;
@@ -81,14 +80,8 @@ export function showDatabase({ product, place, variables }: DatabaseInfo): strin
   return `${product} at ${place}${settings.length > 0 ? ` (${settings.join(', ')})` : ''}`;
 }
 
-/** Every line is a statement or a comment, with no colour or indent, so that any part of it can be pasted. */
-export function showSql(blocks: readonly SqlBlock[]): string {
-  const headings = { 'set-up': ': set up', transaction: '', 'clean-up': ': see the result, and clean up' };
-  const showBlock = ({ session, purpose, statements }: SqlBlock): string[] => [
-    `-- Session ${session}${headings[purpose] || ` (T${session})`}`,
-    ...statements.map(({ sql, result }) => (result === undefined ? sql : `${sql}  -- ${result}`)),
-  ];
-  return blocks.map((block) => showBlock(block).join('\n')).join('\n\n');
+function showFailure(failure: Failure): string {
+  return showViolation({ violation: { ...failure, transactions: [] } });
 }
 
 function passed(text: string): string {
@@ -96,7 +89,7 @@ function passed(text: string): string {
 }
 
 export function renderRecording(report: RecordReport): string {
-  const { database, isolation, level, transactions, committed, aborted, unknown, errors, check, failures } = report;
+  const { database, isolation, transactions, committed, aborted, unknown, errors, check, failures } = report;
   const facts = [
     `Database:  ${showDatabase(database)}, asked for ${isolation}`,
     `Workload:  ${report.workload}, ${plural(transactions, 'transaction')} on ${plural(report.clients, 'client')} in ${report.seconds.toFixed(1)} s`,
@@ -105,15 +98,14 @@ export function renderRecording(report: RecordReport): string {
       (error, index) => `${(index === 0 ? 'Errors:' : '').padEnd(11)}${grouped(error.count)} × ${error.message}`,
     ),
   ];
-  const broken = failures.map((failure) => showViolation({ violation: { ...failure, transactions: [] } }));
   // Anomalies that the report leaves out are symptoms of a lost write.
   const file =
     report.anomalies.length < check.anomalies.length ? `History:   ${check.file}` : renderHistoryReport(check);
-  return [facts.join('\n'), file, ...broken, recordingVerdict(report, level)].join('\n\n');
+  return [facts.join('\n'), file, ...failures.map(showFailure), recordingVerdict(report)].join('\n\n');
 }
 
-function recordingVerdict(report: RecordReport, level: Level): string {
-  const { verdict, database, isolation, anomalies, failures, invariants, leftOut, reason = '' } = report;
+function recordingVerdict(report: RecordReport): string {
+  const { verdict, database, isolation, level, anomalies, failures, invariants, leftOut, reason = '' } = report;
   const subject = `at ${isolation}, ${database.product}`;
   if (verdict === 'pass') {
     const rest = leftOut.length > 0 ? ` Left out, as not applying at ${level}: ${leftOut.join(', ')}.` : '';
@@ -147,15 +139,11 @@ export function renderExploration(exploration: DatabaseExploration): string {
       `${exploration.reason}. Nothing was wrong in ${plural(orders, 'order')}.`,
     ),
   };
-  const failures = exploration.failures.flatMap(({ sql, ...violation }) => [
-    sql,
-    showViolation({ violation: { ...violation, transactions: [] } }),
-  ]);
   const { ordersNotSerializable: allowed } = exploration;
   const note = `${plural(allowed, 'order')} gave a result that no serial order would, which ${level} allows. Add --level serializable to see one.`;
   return [
     facts.join('\n'),
-    ...failures,
+    ...exploration.failures.flatMap((failure) => [failure.sql, showFailure(failure)]),
     ...(verdict !== 'fail' && deadlock ? ['This order ends in a deadlock:', deadlock] : []),
     ...(verdict !== 'fail' && allowed > 0 ? [note] : []),
     conclusions[verdict],

@@ -8,7 +8,7 @@ test('an address shows its host and port, and nothing else of the URL', () => {
   const address = new Address(' PostgreSQL://me:hun%2Fter2@127.0.0.1:1/db?password=other ');
   expect(address).toMatchObject({ protocol: 'postgres', place: '127.0.0.1:1' });
   expect(JSON.stringify(address) + inspect(address)).not.toMatch(/hun|other/);
-  expect(address.censor('hun/ter2,\nhun%2Fter2 or other')).toBe('***, *** or ***');
+  expect(address.redact('hun/ter2,\nhun%2Fter2 or other')).toBe('***, *** or ***');
   expect(new Address('mariadb://me@[::1]/db').protocol).toBe('mysql');
 });
 

@@ -38,7 +38,7 @@ test.each([
 ])('%s makes a commit %s, and any earlier statement an abort', async (_, atCommit, dialect, thrown) => {
   const plan = planOf('w a');
   for (const [failing, outcome] of Object.entries({ COMMIT: atCommit, UPDATE: 'aborted', BEGIN: 'aborted' })) {
-    const { kind, code } = dialect.sort(thrown);
+    const { kind, code } = dialect.classify(thrown);
     const sent = [];
     const channel = {
       async run({ sql }) {

@@ -9,7 +9,7 @@ import { exploreDatabase } from '../../src/api/explore-database';
 import { NO_IO } from '../../src/api/io';
 import { record } from '../../src/api/record';
 import { Address } from '../../src/database/address';
-import { asGuest } from '../../src/database/guest';
+import { withDatabase } from '../../src/database/database';
 import { renderExploration, renderRecording } from '../../src/report/database';
 import { BIN, inProcess, percolab, ROOT, scratch } from '../cli';
 import { isThorough } from '../effort';
@@ -317,13 +317,13 @@ function testServer(product) {
   });
 
   test('a mistake in the work still drops the table', async () => {
-    const work = async (guest) => {
-      const session = await guest.open('serializable');
+    const work = async (database) => {
+      const session = await database.open('serializable');
       await session.run({ sql: 'BEGIN' });
-      await session.run(guest.table.write('a', { value: 1, tag: 1 }, false));
+      await session.run(database.table.write('a', { value: 1, tag: 1 }, false));
       throw new RangeError('mistake');
     };
-    await expect(asGuest({ address: new Address(server.url()) }, work)).rejects.toThrow(RangeError);
+    await expect(withDatabase({ address: new Address(server.url()) }, work)).rejects.toThrow(RangeError);
   });
 
   // The command line is the same for both servers, and starting it is slow.
