@@ -15,7 +15,7 @@ export interface HuntRequest extends SeedsRequest {
   readonly shrink?: boolean;
 }
 
-/** The `bugs` command: sweeps each catalogued bug until it shows. A bug's `seeds` include the one that failed. */
+/** The `bugs` command: sweeps each catalogued bug until the bug shows. A bug's `seeds` include the one that failed. */
 export async function huntBugs({ model: name, seeds = SEEDS_FOR_A_BUG, jobs, shrink }: HuntRequest, io: Io) {
   const only = name === undefined ? undefined : resolveModel(name);
   const specs = catalogue
@@ -29,12 +29,12 @@ export async function huntBugs({ model: name, seeds = SEEDS_FOR_A_BUG, jobs, shr
     const scenario = resolveScenario(spec);
     const [finding] = findingsOf(scenario, tally, { shrink });
     if (!finding && tally.seeds > 0)
-      for (const doubt of idleRules(scenario, tally.rules)) io.warn(`in ${spec.bug}, ${doubt}`);
+      for (const reason of idleRules(scenario, tally.rules)) io.warn(`in ${spec.bug}, ${reason}`);
     const failure = finding && publishFailure(finding.run, spec, io, finding.seed).failure;
     bugs.push({ model: spec.model, name: spec.bug, found: finding !== undefined, seeds: tally.seeds, failure });
   }
   if (signal.aborted) io.warn('the hunt was interrupted');
-  // Finding a planted bug is the bench working as it should. Missing one means that the seeds ran out.
+  // Finding a planted bug is what percolab should do. Missing one means that the seeds ran out.
   const { verdict } = judge(bugs.map(({ found, name }) => (found ? PASS : unknown(`${name} was not found`))));
   return { verdict, bugs };
 }

@@ -6,10 +6,9 @@ import { type ContenderResult, comparisonPage } from '../report/comparison';
 import type { ScenarioSpec } from '../run/scenario';
 import { InputError } from '../support/input-error';
 import { hosting } from '../support/promise-jobs';
-import type { Verdict } from '../support/verdict';
-import { FAIL, judge, PASS, sentenceOf, unknown } from '../support/verdict';
+import { FAIL, judge, PASS, sentenceOf, unknown, type Verdict } from '../support/verdict';
 import { plural } from '../support/words';
-import { COST_SAMPLE, tryOut } from '../sweep/compare/compare';
+import { COST_SAMPLE, evaluate } from '../sweep/compare/compare';
 import { type Contender, parseContender } from '../sweep/compare/contenders';
 import { commandFor, effectiveSpec, sweptSettings } from '../sweep/evidence';
 import type { SweepOptions } from '../sweep/sweep';
@@ -31,7 +30,7 @@ export type CompareRequest = ScenarioSpec &
 /** The `compare` command: runs the same seeds on each contender. */
 export async function compare(names: readonly string[], options: CompareRequest, io: Io) {
   const contenders = names.map((name) => parseContender(name, specOf(options)));
-  // A command may hold a secret, so no page shows it.
+  // A command may hold a secret, so no page shows one.
   const { programs = [] } = options;
   for (const [at, program] of programs.entries()) {
     contenders.push({
@@ -46,7 +45,7 @@ export async function compare(names: readonly string[], options: CompareRequest,
   const time = options.time && options.time / contenders.length;
   const seeds = options.seeds ?? (time ? { first: 1, last: MAX_SEED } : DEFAULT_SEEDS);
   const wanted = seeds.last - seeds.first + 1;
-  const results: Awaited<ReturnType<typeof contend>>[] = [];
+  const results: Awaited<ReturnType<typeof runContender>>[] = [];
   const leftOut: string[] = [];
   const signal = io.interruption();
   for (const contender of contenders) {
@@ -57,7 +56,7 @@ export async function compare(names: readonly string[], options: CompareRequest,
       io.progress(contender.name, (results.length + share) / contenders.length);
     };
     try {
-      results.push(await contend(contender, { seeds, jobs, time, onProgress, signal }, io));
+      results.push(await runContender(contender, { seeds, jobs, time, onProgress, signal }, io));
     } catch (thrown) {
       const message = results.some(({ published }) => published.length > 0) ? messageOfBadInput(thrown) : undefined;
       if (message === undefined) throw thrown;
@@ -65,19 +64,19 @@ export async function compare(names: readonly string[], options: CompareRequest,
     }
   }
 
-  const standings = results.map(({ standing }) => standing);
+  const summaries = results.map(({ summary }) => summary);
   const warnings = [
     ...results.flatMap(({ reasons }) => reasons),
     ...leftOut,
     ...(signal.aborted ? ['the comparison was interrupted'] : []),
   ];
   // One that fails stops early. The others have all passed as many seeds as the slowest of them.
-  const passing = standings.filter(({ verdict }) => verdict !== 'fail');
-  const most = Math.max(...standings.map((each) => each.seeds));
+  const passing = summaries.filter(({ verdict }) => verdict !== 'fail');
+  const most = Math.max(...summaries.map((each) => each.seeds));
   const count = time ? Math.min(most, ...passing.map((each) => each.seeds)) : wanted;
-  const { verdict, sentence } = overall(standings, warnings, count);
-  const method = `Verdicts are under ${faults ?? 'swarm'} faults, and costs under ${faults ?? 'none'}. Changes are from ${standings[0].name}.`;
-  const failed = results.flatMap(({ standing: { name }, published }) => published.map((each) => ({ name, ...each })));
+  const { verdict, sentence } = overall(summaries, warnings, count);
+  const method = `Verdicts are under ${faults ?? 'swarm'} faults, and costs under ${faults ?? 'none'}. Changes are from ${summaries[0].name}.`;
+  const failed = results.flatMap(({ summary: { name }, published }) => published.map((each) => ({ name, ...each })));
   const notes = failed.map(
     ({ name, failure }) =>
       `${name} breaks ${failure.property}: ${failure.message}${failure.divergence ? ` ${failure.divergence.message}` : ''}${failure.case ? ` See ${failure.case}.` : ''}`,
@@ -89,16 +88,16 @@ export async function compare(names: readonly string[], options: CompareRequest,
     [...programs.map(() => '--program COMMAND'), again],
   );
   const heading = { verdict: sentence, tone: verdict, command };
-  const report = save(io, join(io.out, 'compare.html'), () => comparisonPage(standings, heading, [method, ...notes]));
+  const report = save(io, join(io.out, 'compare.html'), () => comparisonPage(summaries, heading, [method, ...notes]));
   const failures = failed.map(({ name, failure }) => ({ contender: name, ...failure }));
-  const document = { verdict, seeds: count, contenders: standings, failures, report, warnings };
+  const document = { verdict, seeds: count, contenders: summaries, failures, report, warnings };
   return { document, failed, method, sentence };
 }
 
-async function contend(contender: Contender, options: SweepOptions, io: Io) {
+async function runContender(contender: Contender, options: SweepOptions, io: Io) {
   const unshrunk = new UnshrunkCases(io);
-  const trial = await tryOut(contender, options, (spec) => unshrunk.handling(spec));
-  const { tally, level, reason, costs, probesPerCommit, contention, failures } = trial;
+  const evaluation = await evaluate(contender.spec, options, (spec) => unshrunk.handling(spec));
+  const { tally, reason, costs, probesPerCommit, contention, failures } = evaluation;
   const published = await hosting(() => failures.map(({ run, spec, seed }) => publishFailure(run, spec, io, seed)));
   unshrunk.discard();
   const scenario = resolveScenario(contender.spec);
@@ -106,10 +105,10 @@ async function contend(contender: Contender, options: SweepOptions, io: Io) {
   if (reason !== undefined && tally.inconclusive === 0) reasons.push(`while its costs were measured, ${reason}`);
   if (options.signal?.aborted) reasons.push(`only ${plural(tally.seeds, 'seed')} ran`);
   return {
-    standing: {
+    summary: {
       name: contender.name,
       verdict: judge([failures.length > 0 ? FAIL : PASS, ...reasons.map(unknown)]).verdict,
-      level,
+      level: scenario.level,
       settings: sweptSettings(scenario),
       caveats: caveatsOfSeeds(scenario, tally.basis),
       seeds: tally.seeds,
@@ -117,19 +116,19 @@ async function contend(contender: Contender, options: SweepOptions, io: Io) {
       probesPerCommit,
       contention,
     },
-    reasons: reasons.map((doubt) => `in ${contender.name}, ${doubt}`),
+    reasons: reasons.map((each) => `in ${contender.name}, ${each}`),
     published,
   };
 }
 
 function overall(
-  standings: readonly ContenderResult[],
+  summaries: readonly ContenderResult[],
   reasons: readonly string[],
   seeds: number,
 ): { verdict: Verdict; sentence: string } {
-  const broken = standings.flatMap(({ name, verdict }) => (verdict === 'fail' ? [name] : [])).join(', ');
+  const broken = summaries.flatMap(({ name, verdict }) => (verdict === 'fail' ? [name] : [])).join(', ');
   const reason = reasons.length > 0 ? capitalised(sentenceOf(reasons)) : '';
-  const { verdict } = judge([...standings, ...reasons.map(unknown)]);
+  const { verdict } = judge([...summaries, ...reasons.map(unknown)]);
   const sentence = {
     pass: `No contender broke its level in ${plural(seeds, 'seed')}. Other seeds may.`,
     fail: `A seed broke ${broken}. ${reason}`.trim(),

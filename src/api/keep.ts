@@ -18,7 +18,7 @@ export interface KeepRequest extends ScenarioSpec {
   readonly dir: string;
 }
 
-/** The `keep` command: stores the case in the file `source` or, without one, that of a seed. Gives its path, and whether it needs a program. */
+/** The `keep` command: stores the case in the file `source` or, without one, that of a seed. Gives the new path, and whether the case needs a program. */
 export function keep(source: string | undefined, request: KeepRequest): { file: string; isOfProgram: boolean } {
   const saved = source === undefined ? caseOfSeed(specOf(request), request.seed!) : readCase(source);
   const name = request.name ?? (source === undefined ? caseName(saved) : basename(source).replace(/\.json$/i, ''));
@@ -52,13 +52,9 @@ function store(file: string, saved: SavedCase, program: string | undefined): voi
     if (!(error instanceof InputError)) throw error;
     throw new InputError(`\`regress\` could not run this case, so it is not kept: ${error.message}`);
   }
-  if (existsSync(file) && !holds(readFileSync(file, 'utf8'), text)) {
+  // Git may have changed the line ends.
+  if (existsSync(file) && readFileSync(file, 'utf8').replaceAll('\r\n', '\n') !== text) {
     throw new InputError(`${file} holds another case; choose another --name, or delete it first`);
   }
   writeWhole(file, text);
-}
-
-/** Git may have changed the line ends, and an earlier release may have left the file empty. */
-function holds(stored: string, text: string): boolean {
-  return stored === '' || stored.replaceAll('\r\n', '\n') === text;
 }

@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { messageOfBadInput } from '../load/mistakes';
+import { describeMistake } from '../load/mistakes';
 import { type CaseOptions, type CaseVerdict, replayCase } from '../load/replay-case';
 import { PROGRAM, resolveModel } from '../load/resolve';
 import type { SavedCase } from '../replay/case';
@@ -16,7 +16,7 @@ export const SAVED_CASES = join('sims', 'saved');
 
 export type CaseResult =
   | (CaseVerdict & { readonly file: string; readonly saved: SavedCase })
-  /** It could not be read or run. */
+  /** The case could not be read or run. */
   | { readonly file: string; readonly status: 'error'; readonly reason: string };
 
 /** The saved cases in a folder and below it, in order. A file stands for itself. */
@@ -55,7 +55,7 @@ function cameFromProgram(file: string): boolean {
   try {
     return readCase(file).model === PROGRAM;
   } catch {
-    // Running it says what is wrong.
+    // Running the case says what is wrong.
     return false;
   }
 }
@@ -105,7 +105,8 @@ export function regressCase(file: string, model?: CaseOptions['model']): CaseRes
     }
     return { file, saved, ...verdict };
   } catch (error) {
-    const cause = messageOfBadInput(error) ?? String(error);
-    return { file, status: 'error', reason: cause.startsWith(`${file}: `) ? cause.slice(file.length + 2) : cause };
+    // `readCase` and `replayCase` begin each `InputError` with the file, which the result names already.
+    if (error instanceof InputError) return { file, status: 'error', reason: error.message.slice(`${file}: `.length) };
+    return { file, status: 'error', reason: describeMistake(error) ?? String(error) };
   }
 }

@@ -23,10 +23,11 @@ export function withScenarioOptions(command: Command, { takesSeveral = false } =
   const model = new Option(
     '--model <name|file>',
     'the protocol, or a file that exports a model or an adapter; see `percolab list`',
-  ).default(DEFAULT_MODEL);
+  );
   const program = programOption('in place of --model: a program that speaks the adapter protocol', takesSeveral);
-  for (const option of [model, program]) command.addOption(takesSeveral ? option.argParser(oneOfSeveral) : option);
   return command
+    .addOption(takesSeveral ? model.argParser(repeated) : model.default(DEFAULT_MODEL))
+    .addOption(takesSeveral ? program.argParser(repeated) : program)
     .option('--bug <name>', "switch on one of the model's catalogued bugs")
     .option('--workload <name|file>', 'what clients do (default: varies by seed)')
     .option('--faults <name|file>', 'a fault profile, such as none or duplicates (default: varies by seed)')
@@ -56,7 +57,7 @@ const OVERRIDABLE = ['jobs', 'out', 'seeds', 'time'];
 
 /** Commander would let the last value replace the others. No value is quoted, since one may hold a password. */
 export function refuseSecondValues(command: Command): void {
-  const repeatable: unknown[] = [repeated, addSetting, oneOfSeveral];
+  const repeatable: unknown[] = [repeated, addSetting];
   for (const option of command.options.filter(({ parseArg }) => !repeatable.includes(parseArg))) {
     if (OVERRIDABLE.includes(option.name())) continue;
     let first: unknown;
@@ -66,11 +67,6 @@ export function refuseSecondValues(command: Command): void {
       if (!isDeepStrictEqual(value, first)) command.error(`error: ${option.long} is given twice; it takes one value`);
     });
   }
-}
-
-/** Marks an option whose values the command collects itself. */
-function oneOfSeveral(text: string): string {
-  return text;
 }
 
 export function repeated(text: string, earlier: string[] = []): string[] {

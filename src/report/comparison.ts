@@ -46,7 +46,7 @@ function valueIn(costs: Costs, { field, scale = 1 }: Figure): number {
 }
 
 /** A contender to a column. Each figure but the first contender's comes with its change from that one. */
-function rowsOf(standings: readonly ContenderResult[]): string[][] {
+function rowsOf(contenders: readonly ContenderResult[]): string[][] {
   const row = (title: string, values: readonly number[], { decimals, unit }: Pick<Figure, 'decimals' | 'unit'>) => [
     title,
     ...values.map((value) => {
@@ -56,19 +56,19 @@ function rowsOf(standings: readonly ContenderResult[]): string[][] {
       return `${value.toFixed(decimals)} ${unit}`.trimEnd() + against;
     }),
   ];
-  const probes = [...new Set(standings.flatMap(({ probesPerCommit }) => Object.keys(probesPerCommit)))].sort();
+  const probes = [...new Set(contenders.flatMap(({ probesPerCommit }) => Object.keys(probesPerCommit)))].sort();
   const ratesOf = (probe: string): number[] =>
-    standings.map(({ probesPerCommit, committed }) =>
+    contenders.map(({ probesPerCommit, committed }) =>
       committed > 0 ? (lookUp(probesPerCommit, probe) ?? 0) : Number.NaN,
     );
   return [
-    ['', ...standings.map(({ name }) => name)],
-    ['Verdict', ...standings.map(({ verdict }) => verdict)],
-    ['Level', ...standings.map(({ level }) => level)],
+    ['', ...contenders.map(({ name }) => name)],
+    ['Verdict', ...contenders.map(({ verdict }) => verdict)],
+    ['Level', ...contenders.map(({ level }) => level)],
     ...FIGURES.map((figure) =>
       row(
         figure.title,
-        standings.map((standing) => valueIn(standing, figure)),
+        contenders.map((contender) => valueIn(contender, figure)),
         figure,
       ),
     ),
@@ -78,25 +78,25 @@ function rowsOf(standings: readonly ContenderResult[]): string[][] {
   ];
 }
 
-function settingRows(standings: readonly ContenderResult[]): string[][] {
-  return [...new Set(standings.flatMap(({ settings }) => Object.keys(settings)))].map((name) => [
+function settingRows(contenders: readonly ContenderResult[]): string[][] {
+  return [...new Set(contenders.flatMap(({ settings }) => Object.keys(settings)))].map((name) => [
     name,
-    ...standings.map(({ settings }) => `${lookUp(settings, name) ?? '-'}`),
+    ...contenders.map(({ settings }) => `${lookUp(settings, name) ?? '-'}`),
   ]);
 }
 
-function caveatsOf(standings: readonly ContenderResult[]): string[] {
-  return standings.flatMap(({ name, verdict, caveats }) =>
+function caveatsOf(contenders: readonly ContenderResult[]): string[] {
+  return contenders.flatMap(({ name, verdict, caveats }) =>
     verdict === 'fail' ? [] : caveats.map((each) => `${name}: ${each}`),
   );
 }
 
-export function showComparison(standings: readonly ContenderResult[]): string {
-  return [table(rowsOf(standings)), '', ...caveatsOf(standings)].join('\n').trimEnd();
+export function showComparison(contenders: readonly ContenderResult[]): string {
+  return [table(rowsOf(contenders)), '', ...caveatsOf(contenders)].join('\n').trimEnd();
 }
 
-function plotsOf(standings: readonly ContenderResult[]): Passage[] {
-  const [{ contention }] = standings;
+function plotsOf(contenders: readonly ContenderResult[]): Passage[] {
+  const [{ contention }] = contenders;
   if (contention.length === 0) return [];
   const x = {
     label: `clients on ${contention[0].keys} keys`,
@@ -108,7 +108,7 @@ function plotsOf(standings: readonly ContenderResult[]): Passage[] {
       title: figure.title,
       x,
       y: { label: figure.unit === 'ms' ? 'simulated ms' : figure.unit || 'mean' },
-      series: standings.map(({ name, contention }) => ({
+      series: contenders.map(({ name, contention }) => ({
         name,
         points: contention.map((point) => [point.clients, valueIn(point, figure)]),
       })),
@@ -118,21 +118,21 @@ function plotsOf(standings: readonly ContenderResult[]): Passage[] {
 }
 
 export function comparisonPage(
-  standings: readonly ContenderResult[],
+  contenders: readonly ContenderResult[],
   heading: { readonly verdict: string; readonly tone: Tone; readonly command: string },
   notes: readonly string[],
 ): string {
-  const [header, ...rows] = rowsOf(standings);
-  const paragraphs = [...notes, ...caveatsOf(standings)].map((text): Passage => ({ kind: 'paragraph', text }));
+  const [header, ...rows] = rowsOf(contenders);
+  const paragraphs = [...notes, ...caveatsOf(contenders)].map((text): Passage => ({ kind: 'paragraph', text }));
   return runPage({
     ...heading,
-    title: standings.map(({ name }) => name).join(' against '),
+    title: contenders.map(({ name }) => name).join(' against '),
     runs: [],
     before: [
       { kind: 'table', header, rows },
       ...paragraphs,
-      ...plotsOf(standings),
-      { kind: 'table', header: ['Setting', ...header.slice(1)], rows: settingRows(standings) },
+      ...plotsOf(contenders),
+      { kind: 'table', header: ['Setting', ...header.slice(1)], rows: settingRows(contenders) },
     ],
   });
 }

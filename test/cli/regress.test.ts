@@ -29,6 +29,8 @@ test('a bug outlives an added round trip, whatever is wrong with other cases, an
   });
   const { status, json } = await inProcess(['regress', '--json', '--junit', 'junit.xml'], { cwd });
   expect([status, ...json.cases.map((each) => each.status)]).toEqual([1, 'error', 'error', 'fail']);
+  expect(json.cases[0].reason).toMatch(/^this is not JSON/);
+  expect(json.cases[1].reason).not.toContain('b-orphan');
   expect(json.warnings.at(-1)).toMatch(/c-mine.json: the saved steps no longer apply .*another schedule fails/);
   expect(readFileSync(join(cwd, 'junit.xml'), 'utf8')).toMatch(/failures="1" errors="2"[\s\S]*gone.cjs/);
 

@@ -1,5 +1,7 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { inspect } from 'node:util';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { unusedPort } from '../../bench/servers';
 import { Address } from '../../src/database/address';
 import { inProcess } from '../cli';
@@ -53,6 +55,21 @@ test.each([
   expect(() => new Address(url)).toThrow(cause);
   expect(() => new Address(url)).not.toThrow('hunter2');
 });
+
+test.each(['postgres', 'mysql'])(
+  'a silent %s server is given up in time, with no second try in clear text',
+  async (scheme) => {
+    const closings = [];
+    const server = createServer((socket) => closings.push(once(socket.resume(), 'close'))).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    onTestFinished(() => void server.close());
+    const place = `127.0.0.1:${server.address().port}`;
+    const url = `${scheme}://me@${place}/db?connectTimeout=300`;
+    const { status, stderr } = await inProcess(['record', '--isolation', 'serializable', '--db', url]);
+    expect([status, stderr]).toEqual([2, `error: cannot connect to ${place}: no answer in 0.3 s\n`]);
+    expect(await Promise.all(closings)).toHaveLength(1);
+  },
+);
 
 test('a server that is not there, and a mistyped command, get one line without the password', async () => {
   const place = `me:hunter2@127.0.0.1:${await unusedPort()}/db`;

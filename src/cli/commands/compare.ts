@@ -8,8 +8,6 @@ import { duration, jobsOption, seedRange, withScenarioOptions } from '../options
 import { conclude, ioOf, type OutputOptions, withOutputOptions } from '../output';
 
 export function define(command: Command): void {
-  const models: string[] = [];
-  const programs: string[] = [];
   withOutputOptions(withScenarioOptions(command, { takesSeveral: true }), { alwaysWrites: true })
     .argument(
       '[contenders...]',
@@ -26,9 +24,9 @@ export function define(command: Command): void {
       'after',
       '\nExamples:\n  percolab compare percolator ./variant.ts\n  percolab compare tikv:mode=optimistic tikv:mode=one-phase',
     )
-    .on('option:model', (model: string) => models.push(model))
-    .on('option:program', (program: string) => programs.push(program))
-    .action((named: string[], options) => run([...models, ...named], { ...options, program: undefined, programs }));
+    .action((named: string[], { model = [], program, ...options }) =>
+      run([...model, ...named], { ...options, programs: program }),
+    );
 }
 
 async function run(names: readonly string[], options: CompareRequest & OutputOptions): Promise<void> {

@@ -2,8 +2,8 @@ import { messageOfBadInput } from '../../load/mistakes';
 import { resolveScenario } from '../../load/resolve';
 import type { TracedRun } from '../../replay/replay';
 import type { ContenderResult } from '../../report/comparison';
-import type { Scenario } from '../../run/scenario';
-import { type Costs, type Measurement, measure, measuring } from '../../simulate/costs/measure';
+import type { NamedSpec, Scenario } from '../../run/scenario';
+import { type Measurement, measure, measuring } from '../../simulate/costs/measure';
 import { mostTransactions } from '../../simulate/draw';
 import { hosting } from '../../support/promise-jobs';
 import { type Handling, investigate } from '../investigate';
@@ -11,46 +11,35 @@ import type { SeedRange } from '../range';
 import { findingsOf } from '../summary';
 import { type SweepOptions, sweep } from '../sweep';
 import type { Tally } from '../tally';
-import type { Contender } from './contenders';
 
 /** Costs settle long before a search for bugs does, so they are taken over the first seeds only. */
 export const COST_SAMPLE = { seeds: 1_000, transactions: 200_000 };
 const POINT_SAMPLE = { seeds: 50, transactions: 20_000 };
 
-const SLICE_MILLISECONDS = 100;
-
 const CLIENT_COUNTS = [1, 2, 4, 8, 16];
 const CONTENDED_KEYS = 8;
 const TRANSACTIONS_PER_CLIENT = 8;
 
-export interface Trial {
+export interface Evaluation extends Omit<Measurement, 'failure'> {
   readonly tally: Tally;
-  readonly level: Scenario['level'];
-  /** Why a run that was measured could not be judged. */
-  readonly reason: string | undefined;
-  readonly costs: Costs;
-  readonly probesPerCommit: Measurement['probesPerCommit'];
   readonly contention: ContenderResult['contention'];
-  /** Shrunk, each with the scenario and the seed that it came from. */
-  readonly failures: readonly { readonly spec: Contender['spec']; readonly seed: number; readonly run: TracedRun }[];
+  /** Shrunk, each with its scenario and seed. */
+  readonly failures: readonly { readonly spec: NamedSpec; readonly seed: number; readonly run: TracedRun }[];
 }
 
 /**
- * Sweeps a contender for its verdict, then measures it. Unless faults were asked for, it is measured without them:
+ * Sweeps a contender for its verdict, then measures its costs. Unless faults were asked for, costs are taken without them:
  * timeouts would drown the differences, and models that assume different faults away would not meet the same ones.
  */
-export async function tryOut(
-  { spec }: Contender,
+export async function evaluate(
+  spec: NamedSpec,
   options: SweepOptions,
-  handlingOf: (spec: Contender['spec']) => Handling,
-): Promise<Trial> {
+  handlingOf: (spec: NamedSpec) => Handling,
+): Promise<Evaluation> {
   const tally = await sweep(spec, { ...options, bail: true });
   const scenario = await hosting(() => resolveScenario(spec));
-  const failures = (await hosting(() => findingsOf(scenario, tally, handlingOf(spec)))).map(({ seed, run }) => ({
-    spec,
-    seed,
-    run,
-  }));
+  const findings = await hosting(() => findingsOf(scenario, tally, handlingOf(spec)));
+  const failures = findings.map(({ seed, run }) => ({ spec, seed, run }));
   let reason: string | undefined;
 
   const costsOf = async (set: Scenario['settings'], sample: typeof COST_SAMPLE): Promise<Measurement> => {
@@ -63,7 +52,7 @@ export async function tryOut(
       hasHung ? 0 : Math.min(sample.seeds, sample.transactions / mostTransactions(measured)),
     );
     const measurement = await measureUntil(options.signal, measured, seeds).catch((thrown) => {
-      // Bad input must not cost the contender a failure that it has shown.
+      // Bad input must not cost the contender a failure that has been found.
       const message = failures.length > 0 ? messageOfBadInput(thrown) : undefined;
       if (message === undefined) throw thrown;
       return { ...measure(measured, firstOf(seeds, 0)), reason: message };
@@ -81,31 +70,24 @@ export async function tryOut(
 
   const { costs, probesPerCommit } = await costsOf({}, COST_SAMPLE);
   const keys = Number(scenario.settings.keys ?? CONTENDED_KEYS);
-  const contention: Trial['contention'][number][] = [];
+  const contention: Evaluation['contention'][number][] = [];
   for (const clients of clientCounts(scenario)) {
     const point = await costsOf({ clients, keys, transactions: clients * TRANSACTIONS_PER_CLIENT }, POINT_SAMPLE);
     contention.push({ clients, keys, ...point.costs });
   }
-  return { tally, level: scenario.level, reason, costs, probesPerCommit, contention, failures };
+  return { tally, reason, costs, probesPerCommit, contention, failures };
 }
 
-/** Returning to the event loop now and then lets a signal in. */
+/** Returning to the event loop after each seed lets a signal in. */
 async function measureUntil(
   signal: AbortSignal | undefined,
   scenario: Scenario,
   seeds: SeedRange,
 ): Promise<Measurement> {
   const runs = measuring(scenario, seeds);
-  const slice = (): Measurement | undefined => {
-    for (const until = performance.now() + SLICE_MILLISECONDS; performance.now() < until; ) {
-      const step = runs.next(signal?.aborted === true);
-      if (step.done) return step.value;
-    }
-    return undefined;
-  };
   for (;;) {
-    const measurement = await hosting(slice);
-    if (measurement) return measurement;
+    const step = await hosting(() => runs.next(signal?.aborted === true));
+    if (step.done) return step.value;
   }
 }
 

@@ -4,7 +4,7 @@ import { byName } from '../../support/by-name';
 import { InputError } from '../../support/input-error';
 
 export interface Contender {
-  /** As the user typed it. */
+  /** As typed. */
   readonly name: string;
   readonly spec: NamedSpec;
 }

@@ -8,7 +8,7 @@ import { type RangeTask, runOnThread } from '../worker';
 
 /** What goes through the queue: names and numbers, never code. */
 export interface RangeJob extends RangeTask {
-  /** The fingerprint of the code that must run it. */
+  /** The fingerprint of the code that must run the job. */
   readonly code: string;
 }
 

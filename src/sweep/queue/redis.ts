@@ -32,13 +32,13 @@ export class RedisAddress {
       db: Number(url.pathname.slice(1)),
       username: decode(url.username) || undefined,
       password: decode(url.password) || process.env.PERCOLAB_REDIS_PASSWORD,
-      // Node sends no server name unless it is given one, and TLS does not allow an address as the name.
+      // Node sends no server name unless given one, and TLS does not allow an address as the name.
       tls: url.protocol === 'rediss:' ? { servername: isIP(host) ? undefined : host } : undefined,
       retryStrategy: () => RECONNECT_MILLISECONDS,
     };
   }
 
-  /** Redis can quote a command's arguments in its complaint. */
+  /** Redis can quote a command's arguments in an error. */
   explain(error: unknown): string {
     const { message, code } = error as NodeJS.ErrnoException;
     const reason = (message || code || String(error)).split('\n')[0];
@@ -56,7 +56,7 @@ export function queueLibraries(): typeof import('bullmq') & { readonly Redis: ty
   }
 }
 
-/** Fails at once if Redis cannot be reached now. Later it reconnects, and a command waits a while for that. */
+/** Fails at once if Redis cannot be reached now. Later the client reconnects, and a command waits a while for that. */
 export async function connect(address: RedisAddress): Promise<Redis> {
   const { Redis } = queueLibraries();
   const redis = new Redis({

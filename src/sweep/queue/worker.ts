@@ -3,9 +3,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from 'bullmq';
 import { Piscina } from 'piscina';
 import type { Tally } from '../tally';
-import { Board, PREFIX } from './board';
 import type { JobOutcome } from './job';
 import { connect, queueLibraries, RedisAddress } from './redis';
+import { PREFIX, SweepRegistry } from './registry';
 
 export interface WorkerOptions {
   readonly url: string;
@@ -20,29 +20,29 @@ export interface WorkerOptions {
 }
 
 const POLL_MILLISECONDS = 250;
-/** How many workers a job may outlive before the sweep runs it itself. */
+/** How many workers a job may outlive before the sweep runs that job itself. */
 const MAX_TAKEOVERS = 20;
 
-/** Serves sweeps, one at a time and the oldest first. Returns how many seeds it ran. */
+/** Serves sweeps, one at a time and the oldest first. Returns the number of seeds that were run. */
 export async function work(options: WorkerOptions): Promise<number> {
   const address = new RedisAddress(options.url);
   const redis = await connect(address);
   try {
     options.onNews(`Waiting for sweeps at ${address.shown}.`);
-    return await new FleetWorker(address, new Board(redis), options).run();
+    return await new QueueWorker(address, new SweepRegistry(redis), options).run();
   } finally {
     redis.disconnect();
   }
 }
 
-class FleetWorker {
+class QueueWorker {
   private seeds = 0;
   private refused = new Set<string>();
-  private lastComplaint = '';
+  private lastMessage = '';
 
   constructor(
     private readonly address: RedisAddress,
-    private readonly board: Board,
+    private readonly registry: SweepRegistry,
     private readonly options: WorkerOptions,
   ) {}
 
@@ -62,7 +62,7 @@ class FleetWorker {
 
   /** `undefined` while Redis is away. A refusal is forgotten with its sweep, since the files here may change. */
   private async acceptableSweeps(): Promise<string[] | undefined> {
-    const open = await this.board.openSweeps().catch((error: unknown) => this.complain(error));
+    const open = await this.registry.openSweeps().catch((error: unknown) => this.reportError(error));
     if (!open) return undefined;
     for (const sweep of this.refused) if (!open.includes(sweep)) this.refused.delete(sweep);
     return open.filter((sweep) => !this.refused.has(sweep));
@@ -94,7 +94,7 @@ class FleetWorker {
       stalledInterval: Math.ceil(lease / 2),
       maxStalledCount: MAX_TAKEOVERS,
     });
-    worker.on('error', (error) => this.complain(error));
+    worker.on('error', (error) => this.reportError(error));
     let open: string[] | undefined;
     do {
       await sleep(POLL_MILLISECONDS);
@@ -109,14 +109,16 @@ class FleetWorker {
     if (this.refused.has(sweep)) return;
     this.refused.add(sweep);
     this.options.onNews(`Refusing ${sweep}: ${reason}.`);
-    await this.board.refuse(sweep, `A worker on ${hostname()} refuses this sweep: ${reason}.`);
+    await this.registry.refuse(sweep, `A worker on ${hostname()} refuses this sweep: ${reason}.`);
   }
 
-  private complain(error: unknown): undefined {
-    const complaint = this.address.explain(error);
+  private reportError(error: unknown): undefined {
+    const { JobNotExist, JobLockNotExist } = queueLibraries().ErrorCode;
     // A sweep that ends early clears away the jobs that are still running.
-    if (complaint === this.lastComplaint || /^Missing (key|lock)/.test(complaint)) return;
-    this.lastComplaint = complaint;
-    this.options.onNews(`Trouble with Redis at ${this.address.shown} (${complaint}); trying again.`);
+    if ([JobNotExist, JobLockNotExist].includes(Object(error).code)) return;
+    const message = this.address.explain(error);
+    if (message === this.lastMessage) return;
+    this.lastMessage = message;
+    this.options.onNews(`Trouble with Redis at ${this.address.shown} (${message}); trying again.`);
   }
 }

@@ -58,15 +58,15 @@ describe.skipIf(skips)('with Redis', () => {
       const done = await completed();
 
       const second = startSweep();
-      const heir = startWorker();
+      const successor = startWorker();
       expect(await second.status).toBe(1);
       expect(JSON.parse(second.stdout)).toEqual(await plainResult());
       expect(second.stderr).toContain('Resuming');
       expect(await redis.keys(`${queue}:from-*`)).toEqual([]);
 
-      for (const { child } of [heir, stranger]) child.kill('SIGTERM');
-      expect(await Promise.all([heir.status, stranger.status])).toEqual([0, 0]);
-      expect([heir.stdout, stranger.stdout]).toEqual([`Ran ${200 - 50 * done} seeds.\n`, 'Ran 0 seeds.\n']);
+      for (const { child } of [successor, stranger]) child.kill('SIGTERM');
+      expect(await Promise.all([successor.status, stranger.status])).toEqual([0, 0]);
+      expect([successor.stdout, stranger.stdout]).toEqual([`Ran ${200 - 50 * done} seeds.\n`, 'Ran 0 seeds.\n']);
     } finally {
       redis.disconnect();
     }
@@ -81,6 +81,18 @@ describe.skipIf(skips)('with Redis', () => {
     await startRedis(port);
     start(process.execPath, [BIN, 'worker', '--queue', url, '--jobs', '1']);
     expect(await sweep.status, sweep.stderr).toBe(0);
+  });
+
+  test('a command that Redis refuses is one line, with exit status 2', async () => {
+    const { port, url } = await startRedis();
+    const { Redis } = await import('ioredis');
+    const redis = new Redis({ host: '127.0.0.1', port, password: PASSWORD });
+    await redis.config('SET', 'maxmemory', 1).finally(() => redis.disconnect());
+    const { status, stderr } = percolab(['sweep', '--queue', url]);
+    expect([status, stderr]).toEqual([
+      2,
+      expect.stringMatching(/^error: Redis at .* failed \(.*\); run the same command to resume\n$/m),
+    ]);
   });
 
   test('a sweep that no worker serves is inconclusive', async () => {
