@@ -62,13 +62,10 @@ export class Session implements Channel {
     throw new StatementError('lost', undefined, causes.join('; '));
   }
 
-  async run(statement: Statement): Promise<Row[]> {
-    if (!this.isOpen) throw new StatementError('lost', undefined, 'the connection is closed');
-    return this.within(STATEMENT_MILLISECONDS, this.connection!.run(statement)).catch((error: StatementError) => {
-      // In MySQL, the next BEGIN would commit what a failed rollback left open.
-      if (error.kind === 'lost' || statement === ROLLBACK) this.destroy(error.message);
-      throw error;
-    });
+  run(statement: Statement): Promise<Row[]> {
+    if (!this.isOpen) return Promise.reject(new StatementError('lost', undefined, 'the connection is closed'));
+    // In MySQL, the next BEGIN would commit what a failed rollback left open.
+    return this.within(STATEMENT_MILLISECONDS, this.connection!.run(statement), statement === ROLLBACK);
   }
 
   /** Ends the connection at once, upon which the server rolls back. A statement that is under way fails as `lost`. */
@@ -87,22 +84,29 @@ export class Session implements Channel {
     this.destroy('the connection was closed');
   }
 
-  /** Waits for the driver, but only so long. Rejects with a `StatementError`. */
-  private within<Answer>(milliseconds: number, request: Promise<Answer>): Promise<Answer> {
+  /** Waits for the driver, but only so long. Rejects with a `StatementError`, which may also end the session. */
+  private within<Answer>(milliseconds: number, request: Promise<Answer>, isFailureFatal = false): Promise<Answer> {
     const timer = setTimeout(() => {
       this.hasTimedOut = true;
       this.destroy(`no answer in ${milliseconds / 1000} s`);
     }, milliseconds);
-    return new Promise<Answer>((resolve, reject) => {
-      this.rejectPending = reject;
-      request.then(resolve, (error: NodeJS.ErrnoException) => {
-        const { kind, code } = this.dialect.classify(error);
-        // A host with several addresses fails with an error that has a code and no message.
-        reject(new StatementError(kind, code, this.address.redact(error.message || String(error.code))));
-      });
-    }).finally(() => {
-      clearTimeout(timer);
-      this.rejectPending = undefined;
+    return new Promise((resolve, reject) => {
+      const settle = <Value>(finish: (value: Value) => void, value: Value): void => {
+        clearTimeout(timer);
+        this.rejectPending = undefined;
+        finish(value);
+      };
+      this.rejectPending = (error) => settle(reject, error);
+      request.then(
+        (answer) => settle(resolve, answer),
+        (thrown: NodeJS.ErrnoException) => {
+          const { kind, code } = this.dialect.classify(thrown);
+          // A host with several addresses fails with an error that has a code and no message.
+          const error = new StatementError(kind, code, this.address.redact(thrown.message || String(thrown.code)));
+          settle(reject, error);
+          if (kind === 'lost' || isFailureFatal) this.destroy(error.message);
+        },
+      );
     });
   }
 }
