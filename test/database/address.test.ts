@@ -1,5 +1,7 @@
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { inspect } from 'node:util';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { unusedPort } from '../../bench/servers';
 import { Address } from '../../src/database/address';
 import { inProcess } from '../cli';
@@ -8,7 +10,7 @@ test('an address shows its host and port, and nothing else of the URL', () => {
   const address = new Address(' PostgreSQL://me:hun%2Fter2@127.0.0.1:1/db?password=other ');
   expect(address).toMatchObject({ protocol: 'postgres', place: '127.0.0.1:1' });
   expect(JSON.stringify(address) + inspect(address)).not.toMatch(/hun|other/);
-  expect(address.censor('hun/ter2,\nhun%2Fter2 or other')).toBe('***, *** or ***');
+  expect(address.redact('hun/ter2,\nhun%2Fter2 or other')).toBe('***, *** or ***');
   expect(new Address('mariadb://me@[::1]/db').protocol).toBe('mysql');
 });
 
@@ -53,6 +55,21 @@ test.each([
   expect(() => new Address(url)).toThrow(cause);
   expect(() => new Address(url)).not.toThrow('hunter2');
 });
+
+test.each(['postgres', 'mysql'])(
+  'a silent %s server is given up in time, with no second try in clear text',
+  async (scheme) => {
+    const closings = [];
+    const server = createServer((socket) => closings.push(once(socket.resume(), 'close'))).listen(0, '127.0.0.1');
+    await once(server, 'listening');
+    onTestFinished(() => void server.close());
+    const place = `127.0.0.1:${server.address().port}`;
+    const url = `${scheme}://me@${place}/db?connectTimeout=300`;
+    const { status, stderr } = await inProcess(['record', '--isolation', 'serializable', '--db', url]);
+    expect([status, stderr]).toEqual([2, `error: cannot connect to ${place}: no answer in 0.3 s\n`]);
+    expect(await Promise.all(closings)).toHaveLength(1);
+  },
+);
 
 test('a server that is not there, and a mistyped command, get one line without the password', async () => {
   const place = `me:hunter2@127.0.0.1:${await unusedPort()}/db`;
