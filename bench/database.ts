@@ -1,7 +1,7 @@
 import { listAppend } from '../sims/workloads/list-append';
 import { Address } from '../src/database/address';
+import { type Database, withDatabase } from '../src/database/database';
 import { COMMIT, ROLLBACK, type Statement } from '../src/database/dialect';
-import { asGuest, type Guest } from '../src/database/guest';
 import { drawPlan, type Plan } from '../src/database/plan';
 import { observedIn, recordPlan } from '../src/database/record';
 import { formatHistory } from '../src/history/jepsen/write';
@@ -14,8 +14,8 @@ const ISOLATION = 'repeatable-read';
 const SIZE = { clients: 8, transactions: 4_000, keys: 200 };
 const ROUNDS = 5;
 
-async function recordingSeconds(guest: Guest, plan: Plan): Promise<number> {
-  const { history, seconds } = await recordPlan(guest, ISOLATION, plan, 0);
+async function recordingSeconds(database: Database, plan: Plan): Promise<number> {
+  const { history, seconds } = await recordPlan(database, ISOLATION, plan, 0);
   const start = performance.now();
   formatHistory(observedIn(history, plan), 'edn');
   const total = seconds + (performance.now() - start) / 1000;
@@ -24,11 +24,11 @@ async function recordingSeconds(guest: Guest, plan: Plan): Promise<number> {
 
 async function bareSeconds(
   server: ThrowAwayServer,
-  { table, server: { prepare, hurry, begin } }: Guest,
+  { table, server: { prepare, timeouts, begin } }: Database,
   plan: Plan,
 ): Promise<number> {
   const clients = await Promise.all(Array.from({ length: SIZE.clients }, () => server.connect()));
-  for (const client of clients) for (const sql of [...prepare(ISOLATION), ...hurry(true)]) await client.query(sql);
+  for (const client of clients) for (const sql of [...prepare(ISOLATION), ...timeouts(true)]) await client.query(sql);
   await clients[0].query(table.clear.sql);
   const transactions = plan.transactions.map(({ id, operations }): Statement[] => [
     { sql: begin(ISOLATION) },
@@ -52,19 +52,19 @@ async function bareSeconds(
   return seconds;
 }
 
-async function measure(server: ThrowAwayServer, guest: Guest): Promise<void> {
+async function measure(server: ThrowAwayServer, database: Database): Promise<void> {
   const plan = drawPlan(listAppend, SIZE, false, 1);
   const rounds: { ours: number; bare: number }[] = [];
   // The first round only warms up.
   for (let round = 0; round <= ROUNDS; round++) {
-    rounds.push({ ours: await recordingSeconds(guest, plan), bare: await bareSeconds(server, guest, plan) });
+    rounds.push({ ours: await recordingSeconds(database, plan), bare: await bareSeconds(server, database, plan) });
   }
   const sorted = rounds.slice(1).sort((a, b) => a.bare / a.ours - b.bare / b.ours);
   const ratios = sorted.map(({ ours, bare }) => (bare / ours).toFixed(2));
   const { ours, bare } = sorted[ROUNDS >> 1];
   const rate = (seconds: number): string => Math.round(SIZE.transactions / seconds).toLocaleString('en-US');
   console.log(
-    `${guest.server.product}: recording ${rate(ours)} transactions a second, the bare loop ${rate(bare)}; ` +
+    `${database.server.product}: recording ${rate(ours)} transactions a second, the bare loop ${rate(bare)}; ` +
       `ratio ${ratios[ROUNDS >> 1]} (${ratios[0]} to ${ratios.at(-1)})`,
   );
 }
@@ -76,7 +76,7 @@ async function main(): Promise<void> {
       continue;
     }
     const server = await ThrowAwayServer.start(product);
-    await asGuest({ address: new Address(server.url()) }, (guest) => measure(server, guest)).finally(() =>
+    await withDatabase({ address: new Address(server.url()) }, (database) => measure(server, database)).finally(() =>
       server.remove(),
     );
   }

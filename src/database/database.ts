@@ -44,7 +44,7 @@ export class Database {
     this.sessions.add(session);
     if (this.isInterrupted) session.destroy('interrupted');
     try {
-      for (const sql of [...this.server.prepare(isolation), ...this.server.hurry(mayTimeOut)])
+      for (const sql of [...this.server.prepare(isolation), ...this.server.timeouts(mayTimeOut)])
         await session.run({ sql });
     } catch (error) {
       await session.close();

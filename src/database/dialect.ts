@@ -63,7 +63,7 @@ export interface Server {
   /** What a session runs first. These decide what transactions can see, so a reproduction needs them too. */
   prepare(isolation: Isolation): string[];
   /** Settings that only shorten waits. `mayTimeOut` allows those that give up a wait that is no deadlock. */
-  hurry(mayTimeOut: boolean): string[];
+  timeouts(mayTimeOut: boolean): string[];
   begin(isolation: Isolation): string;
   /** What follows the table's name in `CREATE TABLE`. */
   readonly tableDefinition: string;

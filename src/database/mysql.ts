@@ -141,7 +141,7 @@ export const mysql: Dialect = {
         ...(value ? [`SET SESSION ${SNAPSHOT_ISOLATION} = ${value}`] : []),
       ],
       // Deadlocks are found at once unless the server's detector is off. Then they stand for 50 s.
-      hurry: (mayTimeOut) => [`SET SESSION innodb_lock_wait_timeout = ${mayTimeOut ? 2 : 10}`],
+      timeouts: (mayTimeOut) => [`SET SESSION innodb_lock_wait_timeout = ${mayTimeOut ? 2 : 10}`],
       begin: () => 'START TRANSACTION',
       tableDefinition: '(k varbinary(255) PRIMARY KEY, v longtext, tag bigint NOT NULL) ENGINE=InnoDB CHARSET=utf8mb4',
     };

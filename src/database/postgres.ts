@@ -92,7 +92,7 @@ export const postgres: Dialect = {
             ? 'snapshot-isolation'
             : 'read-committed',
       prepare: () => [],
-      hurry(mayTimeOut) {
+      timeouts(mayTimeOut) {
         // Each wait is checked once. If that is at once, the loser is always the session that closes the circle.
         if (mayDetectSooner) return [detectAfter(mayTimeOut ? 20 : 1)];
         return mayTimeOut ? ["SET lock_timeout = '100ms'"] : [];

@@ -1,1 +1,0 @@
-export { type Database as Guest, withDatabase as asGuest } from './database';
