@@ -1,15 +1,13 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
 import { dirname, relative, sep } from 'node:path';
-import type { Link, Page } from './view';
+import { element } from '../xml';
+import { type Tag, tag } from './tags';
+import type { Page } from './view';
 
 /** `#page` is mapped in package.json, so the bundle is found from the sources as well as from dist/. */
 function bundled(name: string): string {
   return readFileSync(require.resolve(`#page/${name}`), 'utf8');
-}
-
-function escaped(text: string): string {
-  return text.replace(/[&<>]/g, (character) => `&#${character.charCodeAt(0)};`);
 }
 
 /** One file that needs no other. Its policy lets our script run, and nothing be fetched. */
@@ -22,11 +20,11 @@ export function documentOf(page: Page): string {
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${hash}'">
-<title>${escaped(page.title)} · percolab</title>
+${element('title', {}, [`${page.title} · percolab`]).markup}
 <style>${bundled('main.css')}</style>
 </head>
 <body>
-<noscript><p>${escaped(page.verdict)}</p><pre>${escaped(page.command)}</pre><p>The rest needs JavaScript.</p></noscript>
+<noscript>${element('p', {}, [page.verdict]).markup}${element('pre', {}, [page.command]).markup}<p>The rest needs JavaScript.</p></noscript>
 <script type="application/json" id="page">${JSON.stringify(page).replaceAll('<', '\\u003c')}</script>
 <script>${script}</script>
 </body>
@@ -39,6 +37,6 @@ export function titleOf(html: string): string | undefined {
 }
 
 /** A relative link, so that a folder of reports can be moved. */
-export function linkFrom(page: string, target: string, text: string): Link {
-  return { text, href: relative(dirname(page), target).split(sep).map(encodeURIComponent).join('/') };
+export function linkFrom(page: string, target: string, text: string): Tag {
+  return tag('a', { href: relative(dirname(page), target).split(sep).map(encodeURIComponent).join('/') }, text);
 }

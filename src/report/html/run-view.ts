@@ -1,5 +1,6 @@
 import { AUDIT_ID, isClosingTransaction, showValue, type TransactionRecord } from '../../history/run';
 import type { TraceEntry } from '../../kernel/trace';
+import type { Model } from '../../model/model';
 import type { StoredRun } from '../../replay/inspect';
 import { transactionName } from '../../run/client';
 import { explain } from '../cause/explain';
@@ -8,6 +9,7 @@ import { RunIndex } from '../cause/run-index';
 import { describeStep } from '../story';
 import { findingOf } from './finding';
 import { type Drawn, drawStep, marksOf } from './step-view';
+import type { Term } from './tags';
 import type { Finding, Lane, RunView, StepView, TransactionView } from './view';
 
 /** A handler that takes more rows than this is scanning, and marking them all would say nothing. */
@@ -57,6 +59,7 @@ export function runView(run: StoredRun): Omit<RunView, 'label' | 'captions'> {
     loop: loop && { first: loop.first, sentence: describeRound(loop) },
     notation: {
       columns: Object.entries(columns),
+      lanes: laneTerms(setup.model, [...laneOf.keys()]),
       requests: Object.entries(requests).filter(([type]) => sent.has(type)),
     },
   };
@@ -90,7 +93,23 @@ function lanesOf(entries: readonly TraceEntry[], drawings: readonly Drawn[], ser
   return [...lanes.values()].sort((a, b) => rank(a) - rank(b) || byNumber(a.name, b.name));
 }
 
-/** As far as step `last`. */
+/** Explains the lanes that are neither a server nor a transaction of the workload. */
+function laneTerms({ closingJob }: Model, lanes: readonly string[]): Term[] {
+  const term = (name: string | undefined, meaning: string, isShown = lanes.includes(name!)): Term[] =>
+    isShown ? [[name, meaning]] : [];
+  const hasJobs = lanes.some((name) => /^W\d+\./.test(name));
+  return [
+    ...term('audit', 'a last transaction, which reads every key once the faults are over'),
+    ...term('newcomer', 'a fresh client, which tries to read and write a key once the faults are over'),
+    ...term('W2.1', 'the first transaction of the second worker, a background process', hasJobs),
+    ...term(
+      closingJob?.name,
+      'a fresh worker, which does the work that is left once the faults are over, in transactions R1, R2 and so on',
+    ),
+  ];
+}
+
+/** A transaction as far as step `last`. */
 function transactionView(record: TransactionRecord, index: RunIndex, last: number): TransactionView | undefined {
   const { id, startTs, commitTs, outcome } = record;
   const { violation, entries } = index.run;

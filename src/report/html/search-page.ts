@@ -1,6 +1,8 @@
 import { capitalised } from '../../check/violation';
-import { type Evidence, evidenceView } from '../evidence';
+import type { Evidence } from '../evidence';
 import { documentOf, linkFrom } from './document';
+import { evidencePanel, totalsLine } from './evidence';
+import { tag } from './tags';
 import type { Tone } from './view';
 
 export interface SearchReport {
@@ -13,17 +15,15 @@ export interface SearchReport {
   readonly failure?: { readonly message: string; readonly report?: string | undefined } | undefined;
 }
 
-/** The page of an exhaustive search. `path` is where it will be written. */
+/** The page of an exhaustive search. `path` is where the page will be written. */
 export function searchPage({ name, verdict, sentence, totals, evidence, failure }: SearchReport, path: string): string {
+  const link = failure?.report && linkFrom(path, failure.report, 'Step through the failure');
   return documentOf({
-    kind: 'search',
     title: `Search of ${name}`,
     tone: verdict,
     verdict: failure?.message ?? (verdict === 'pass' ? sentence : capitalised(sentence)),
     notes: verdict === 'pass' ? ['Every order of steps was tried. That says nothing of runs beyond the bounds.'] : [],
     command: evidence.command ?? '',
-    totals: Object.entries(totals).map(([name, count]) => ({ name, count })),
-    links: failure?.report ? [linkFrom(path, failure.report, 'Step through the failure')] : [],
-    evidence: evidenceView(evidence),
+    content: [totalsLine(totals), link && tag('p', { class: 'passage' }, link), evidencePanel(evidence)],
   });
 }

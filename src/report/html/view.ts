@@ -2,8 +2,7 @@
 
 import type { Change, StoreView } from '../../replay/store-changes';
 import type { Verdict } from '../../support/verdict';
-
-export type Page = RunPageView | CyclePageView | SweepPageView | SearchPageView;
+import type { Child, Tag, Term } from './tags';
 
 export type Tone = Verdict;
 
@@ -16,11 +15,13 @@ export interface Heading {
   readonly command: string;
 }
 
-export interface RunPageView extends Heading {
-  readonly kind: 'run';
-  readonly runs: readonly RunView[];
-  readonly before: readonly Passage[];
-  readonly after: readonly Passage[];
+export interface Page extends Heading {
+  /** The body of a page that has no steps to go through. */
+  readonly content?: Child;
+  readonly runs?: readonly RunView[];
+  /** Paragraphs, tables and figures above and below the runs. */
+  readonly before?: readonly Passage[];
+  readonly after?: readonly Passage[];
 }
 
 /** What a demo has to say besides its runs. The first cell of a table's row is its heading. */
@@ -44,8 +45,8 @@ export interface RunView {
   readonly finding?: Finding;
   /** In a stuck run the steps end with one round of its loop, which begins at `first`. */
   readonly loop?: { readonly first: number; readonly sentence: string };
-  /** How to read the model's cells and messages, by column or by type of request. */
-  readonly notation: Readonly<Record<'columns' | 'requests', readonly (readonly [name: string, meaning: string])[]>>;
+  /** How to read the model's columns, and the lanes and types of request that this run has. */
+  readonly notation: Readonly<Record<'columns' | 'lanes' | 'requests', readonly Term[]>>;
 }
 
 export interface Lane {
@@ -123,27 +124,13 @@ export interface CauseStep {
   readonly note: string;
 }
 
-export interface Point {
-  readonly x: number;
-  readonly y: number;
-}
-
-export interface Box extends Point {
-  readonly text: string;
-  readonly width: number;
-}
-
 export interface CycleView {
   /** Such as G-single. */
   readonly type?: string;
   readonly edges: readonly EdgeView[];
-  /** Missing for a cycle too long to draw. Boxes are placed by their centres, and `arrows` go with `edges`. */
-  readonly drawing?: {
-    readonly width: number;
-    readonly height: number;
-    readonly nodes: readonly Box[];
-    readonly arrows: readonly { readonly points: readonly Point[]; readonly label: Box }[];
-  };
+  /** Missing for a cycle too long to draw. */
+  readonly graph?: Tag;
+  readonly sentences: Tag;
 }
 
 export interface EdgeView {
@@ -155,68 +142,4 @@ export interface EdgeView {
   readonly step?: number;
   /** For a real-time edge, the step at which the earlier transaction ended. */
   readonly endedAt?: number;
-}
-
-export interface CyclePageView extends Heading {
-  readonly kind: 'cycle';
-  readonly levels: readonly { readonly level: string; readonly verdict: Tone; readonly anomalies: string }[];
-  readonly anomalies: readonly AnomalyView[];
-}
-
-export interface AnomalyView {
-  readonly type: string;
-  readonly message: string;
-  readonly witness: Link;
-  readonly transactions: readonly { name: string; line: number; outcome: string; operations: string }[];
-  readonly cycle?: CycleView;
-}
-
-export interface Link {
-  readonly text: string;
-  readonly href: string;
-}
-
-export interface Count {
-  readonly name: string;
-  readonly count: number;
-}
-
-/** What a sweep or a search judged, as lists of facts. */
-export type EvidenceView = readonly {
-  readonly title: string;
-  readonly facts: readonly (readonly [name: string, value: string])[];
-  readonly note?: string;
-  readonly isFolded?: boolean;
-}[];
-
-export interface SearchPageView extends Heading {
-  readonly kind: 'search';
-  readonly totals: readonly Count[];
-  readonly links: readonly Link[];
-  readonly evidence: EvidenceView;
-}
-
-export interface SweepPageView extends Heading {
-  readonly kind: 'sweep';
-  readonly totals: readonly Count[];
-  readonly causes: readonly CauseView[];
-  /** Missing if another release ran the seeds. */
-  readonly evidence?: EvidenceView;
-  readonly probes: readonly Count[];
-  readonly faults: readonly Count[];
-  readonly windows: {
-    readonly faults: readonly string[];
-    readonly phases: readonly { readonly name: string; readonly counts: readonly number[] }[];
-  };
-}
-
-export interface CauseView {
-  readonly name: string;
-  readonly count: number;
-  /** The rest is about the lowest seed that failed this way. */
-  readonly message: string;
-  /** Where it left its base, if it is a variant. */
-  readonly divergence?: string;
-  readonly about: string;
-  readonly links: readonly Link[];
 }

@@ -1,10 +1,9 @@
 import type { Change, RowView } from '../../../replay/store-changes';
 import { partsOf } from '../../cause/line-parts';
+import { type Child, legend, panel, type Tag, table, tableRow, titled, wide } from '../tags';
 import type { RunView } from '../view';
 import type { Cursor } from './cursor';
-import { type Child, clamp, classes, counted, fill, h, panel, table } from './dom';
-import { legend } from './notation';
-import { wide } from './wide';
+import { clamp, classes, counted, fill, h } from './dom';
 
 const MOST_ROWS = 12;
 const MOST_CELLS = 5;
@@ -33,12 +32,11 @@ class Store {
 }
 
 /** Each key's columns after the selected step, with what that step added and removed. */
-export function cells(run: RunView, cursor: Cursor): HTMLElement {
+export function cells(run: RunView, cursor: Cursor): Tag {
   const { rows, servers } = run.store;
   const store = new Store(run);
   const writes = writesOf(run);
   const body = h('div');
-  const frame = wide(body);
   const filter = h('input', {
     type: 'search',
     placeholder: 'Find a key',
@@ -70,20 +68,17 @@ export function cells(run: RunView, cursor: Cursor): HTMLElement {
       const isDown = outages.some(({ from, to = Number.POSITIVE_INFINITY }) => from <= cursor.step && cursor.step < to);
       return isDown && h('span', { class: 'mark bad' }, '✕ down');
     };
-    const line = (row: RowView): HTMLElement =>
-      h(
-        'tr',
-        { class: classes(isTouched(row) && 'touched', row.key === run.finding?.key && 'suspect'), 'data-key': row.key },
-        h('th', { scope: 'row' }, h('b', {}, row.key), ' ', h('small', {}, row.server), down(row.server)),
-        names.map((name) => {
-          const slot = row.columns.find((column) => column.name === name)?.slot;
-          return h(
-            'td',
-            { 'data-column': name },
-            slot !== undefined && column(store.slots[slot], changes.get(slot), (text) => traced(slot, text)),
-          );
-        }),
-      );
+    const line = (row: RowView): Tag => {
+      const columns = names.map((name) => {
+        const slot = row.columns.find((column) => column.name === name)?.slot;
+        const held = slot !== undefined && column(store.slots[slot], changes.get(slot), (text) => traced(slot, text));
+        return h('td', { 'data-column': name }, held);
+      });
+      return tableRow([h('b', {}, row.key), ' ', h('small', {}, row.server), down(row.server)], columns, {
+        class: classes(isTouched(row) && 'touched', row.key === run.finding?.key && 'suspect'),
+        'data-key': row.key,
+      });
+    };
     // Servers that say the same share a line, unless one has just changed or is down.
     const said = Map.groupBy(
       servers.filter(({ name, slot }) => store.slots[slot][0] || changes.has(slot) || down(name)),
@@ -111,13 +106,13 @@ export function cells(run: RunView, cursor: Cursor): HTMLElement {
         ),
       ),
     );
-    bringIntoView(frame.querySelector('.wide')!);
+    bringIntoView(body.closest('.wide')!);
   };
   cursor.onMove(draw);
   return panel(
     'cells',
-    ['Cells ', h('small', {}, 'after this step; choose one to see it written'), rows.length > MOST_ROWS && filter],
-    frame,
+    [titled('Cells', 'after this step; choose one to see it written'), rows.length > MOST_ROWS && filter],
+    wide(body),
     legend([
       [h('ins', {}, '+ cell'), 'added by this step'],
       [h('del', {}, 'cell'), 'removed by this step'],

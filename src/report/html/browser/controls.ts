@@ -1,6 +1,7 @@
+import type { Child } from '../tags';
 import type { AccessView, RunView } from '../view';
 import type { Cursor } from './cursor';
-import { type Child, counted, fill, h } from './dom';
+import { counted, fill, h } from './dom';
 import { causeAfter, causeBefore, sceneEnds } from './landmarks';
 import { marks } from './sequence';
 

@@ -1,4 +1,5 @@
-import { type Child, clamp, h } from './dom';
+import type { Attributes, Child } from '../tags';
+import { clamp, h } from './dom';
 
 const PLAY_MILLISECONDS = 800;
 
@@ -43,7 +44,7 @@ export class Cursor {
     this.move(this.step === this.last ? 0 : this.step);
   }
 
-  link(step: number, attributes: Parameters<typeof h>[1], ...children: Child[]): HTMLAnchorElement {
+  link(step: number, attributes: Attributes, ...children: Child[]): HTMLAnchorElement {
     return h('a', { ...attributes, href: this.hrefOf(step), 'data-step': step }, children);
   }
 

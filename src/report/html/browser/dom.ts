@@ -1,61 +1,46 @@
 /** Every element is made here, and strings become text nodes, so what a user typed is never parsed as markup. */
 
-export type Child = Node | string | number | false | undefined | readonly Child[];
+import type { Attributes, Child, Tag } from '../tags';
 
-type Attributes = Readonly<Record<string, string | number | boolean | undefined | (() => void)>>;
-
-export function h<Tag extends keyof HTMLElementTagNameMap>(
-  tag: Tag,
+/** An element that the page goes on to change. */
+export function h<Name extends keyof HTMLElementTagNameMap>(
+  name: Name,
   attributes: Attributes = {},
   ...children: Child[]
-): HTMLElementTagNameMap[Tag] {
-  return fill(assign(document.createElement(tag), attributes), children);
+): HTMLElementTagNameMap[Name] {
+  return render({ name, attributes, children }) as HTMLElementTagNameMap[Name];
 }
 
-export function svg(tag: string, attributes: Attributes = {}, ...children: Child[]): SVGElement {
-  return fill(assign(document.createElementNS('http://www.w3.org/2000/svg', tag), attributes), children);
-}
-
-/** Replaces what the element holds. */
-export function fill<Parent extends Element>(parent: Parent, ...children: Child[]): Parent {
-  const append = (child: Child): void => {
-    if (Array.isArray(child)) child.forEach(append);
-    else if (child !== false && child !== undefined) parent.append(child instanceof Node ? child : String(child));
-  };
-  parent.replaceChildren();
-  append(children);
-  return parent;
-}
-
-/** A function listens for the event that its attribute names. */
-function assign<Target extends Element>(element: Target, attributes: Attributes): Target {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === 'function') element.addEventListener(name, value);
-    else if (value !== false && value !== undefined) element.setAttribute(name, String(value));
+export function render({ name, attributes, children }: Tag, parent: Element = document.body): Element {
+  const element = document.createElementNS(name === 'svg' ? 'http://www.w3.org/2000/svg' : parent.namespaceURI, name);
+  for (const [key, value] of Object.entries(attributes)) {
+    if (typeof value === 'function') element.addEventListener(key, value);
+    else if (value !== false && value !== undefined) element.setAttribute(key, String(value));
   }
+  fill(element, children);
   return element;
 }
 
-/** Sentences are written for the terminal too, where backticks mark code. */
-export function withCode(text: string): Child {
-  return text.split(/`([^`]+)`/).map((part, index) => (index % 2 === 1 ? h('code', {}, part) : part));
+/** Replaces what the element holds. */
+export function fill(parent: Element, ...children: Child[]): void {
+  const append = (child: Child): void => {
+    if (child === false || child === undefined || child === null) return;
+    if (Array.isArray(child)) child.forEach(append);
+    else if (typeof child !== 'object') parent.append(String(child));
+    else parent.append(child instanceof Node ? child : render(child as Tag, parent));
+  };
+  parent.replaceChildren();
+  append(children);
+}
+
+/** Gives `aria-current` this value on the links that lead to the step. */
+export function markCurrent(links: Iterable<Element>, step: number, value: 'step' | 'true'): void {
+  for (const link of links)
+    link.setAttribute('aria-current', link.getAttribute('data-step') === `${step}` ? value : 'false');
 }
 
 export function classes(...names: (string | false | undefined)[]): string {
   return names.filter(Boolean).join(' ');
-}
-
-export function panel(name: string, title: Child, ...children: Child[]): HTMLElement {
-  return h('section', { class: `panel ${name}`, tabindex: -1 }, h('h2', {}, title), children);
-}
-
-export function table(headings: readonly string[], rows: Child): HTMLElement {
-  const head = h(
-    'tr',
-    {},
-    headings.map((text) => h('th', { scope: 'col' }, text)),
-  );
-  return h('table', {}, h('thead', {}, head), h('tbody', {}, rows));
 }
 
 export function counted(count: number): string {

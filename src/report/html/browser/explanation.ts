@@ -1,21 +1,21 @@
-import type { CauseStep, EdgeView, Finding, RunView } from '../view';
+import { cycle } from '../cycle';
+import { panel, type Tag, titled, withCode } from '../tags';
+import type { CauseStep, Finding, RunView } from '../view';
 import type { Cursor } from './cursor';
-import { cycle, markEdges } from './cycle';
-import { type Child, classes, counted, h, panel, withCode } from './dom';
+import { classes, counted, h, markCurrent, render } from './dom';
 import { sceneEnds } from './landmarks';
 import { marks } from './sequence';
 
 /** What is broken, and the few steps that led to it. */
-export function finding(run: RunView, found: Finding, cursor: Cursor, alreadySaid: string): HTMLElement | false {
+export function finding(run: RunView, found: Finding, cursor: Cursor, alreadySaid: string): Element | false {
   const { lead, waits, causes } = found;
   const message = found.message !== alreadySaid && h('p', {}, found.message);
   if (!message && !lead && !found.cycle && causes.length === 0) return false;
-  const element = panel(
+  // The cycle is open if it is the violation, and folded if it is a second view of one.
+  const summary = h('summary', {}, `What clients saw: a cycle of dependencies, ${found.cycle?.type}`);
+  const content = panel(
     'finding',
-    [
-      '★ The steps that led to it ',
-      h('small', {}, `${causes.length} of ${counted(run.steps.length)}; choose one to go there`),
-    ],
+    titled('★ The steps that led to it', `${causes.length} of ${counted(run.steps.length)}; choose one to go there`),
     message,
     lead && h('p', { class: 'lead' }, lead.step ? cursor.link(lead.step, {}, withCode(lead.sentence)) : lead.sentence),
     lead?.step !== undefined &&
@@ -31,14 +31,12 @@ export function finding(run: RunView, found: Finding, cursor: Cursor, alreadySai
       causes.map((each) => cause(run, each, cursor)),
     ),
     run.loop && h('p', { class: 'for-ever' }, `↻ ${run.loop.sentence}`),
-    seenByClients(found, cursor),
+    found.cycle && h('details', { open: found.key === undefined }, summary, cycle(found.cycle)),
   );
-  cursor.onMove(() => {
-    markEdges(element, (index) => found.cycle!.edges[index].step === cursor.step);
-    for (const link of element.querySelectorAll('.causes a')) {
-      link.setAttribute('aria-current', String(link.getAttribute('data-step') === `${cursor.step}`));
-    }
-  });
+  const element = render(content);
+  for (const link of element.querySelectorAll<HTMLElement>('.cycle [data-step]'))
+    link.setAttribute('href', cursor.hrefOf(Number(link.dataset.step)));
+  cursor.onMove(() => markCurrent(element.querySelectorAll('.causes a, [data-edge]'), cursor.step, 'true'));
   return element;
 }
 
@@ -58,27 +56,8 @@ function cause(run: RunView, { step, effect, note }: CauseStep, cursor: Cursor):
   );
 }
 
-/** The cycle is open if it is the violation, and folded if it is a second view of one. */
-function seenByClients({ cycle: found, key }: Finding, cursor: Cursor): Child {
-  if (!found) return false;
-  const target = ({ step }: EdgeView) => (step === undefined ? {} : { href: cursor.hrefOf(step), 'data-step': step });
-  const times = ({ from, to, step, endedAt }: EdgeView): Child =>
-    endedAt !== undefined &&
-    step !== undefined && [
-      ' (',
-      cursor.link(endedAt, {}, `${from} ended at step ${counted(endedAt)}`),
-      `; ${to} began at step ${counted(step)})`,
-    ];
-  return h(
-    'details',
-    { open: key === undefined },
-    h('summary', {}, `What clients saw: a cycle of dependencies, ${found.type}`),
-    cycle(found, target, times),
-  );
-}
-
 /** A demo's narration from start to end. */
-export function story(run: RunView, cursor: Cursor): HTMLElement {
+export function story(run: RunView, cursor: Cursor): Tag {
   const { captions } = run;
   const links = sceneEnds(run).map((step, index) => cursor.link(step, {}, captions[index].text));
   cursor.onMove(() => {

@@ -1,11 +1,6 @@
-import type { Heading, Tone } from '../view';
+import { badge } from '../tags';
+import type { Heading } from '../view';
 import { h } from './dom';
-
-const SIGNS: Record<Tone, string> = { pass: '✓', fail: '✕', inconclusive: '?' };
-
-export function badge(tone: Tone): HTMLElement {
-  return h('span', { class: `badge ${tone}` }, `${SIGNS[tone]} ${tone}`);
-}
 
 export function heading({ title, tone, verdict, notes = [], command }: Heading): HTMLElement {
   const code = h('code', {}, command);

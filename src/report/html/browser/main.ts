@@ -1,22 +1,19 @@
 import type { Page } from '../view';
-import { anomalies } from './anomalies';
-import { search } from './evidence';
+import { markChosenEdges } from './anomalies';
+import { h } from './dom';
 import { heading } from './heading';
 import { passage } from './passage';
-import { runs } from './runs';
-import { sweep } from './sweep';
+import { showRuns } from './runs';
+import { addScrollHint } from './wide';
 
 const page: Page = JSON.parse(document.getElementById('page')!.textContent);
-const main = document.createElement('main');
+const { content, before = [], runs = [], after = [] } = page;
+const main = h('main', {}, content, before.map(passage));
 document.body.append(heading(page), main);
-if (page.kind === 'run') {
-  main.append(...page.before.map(passage));
-  if (page.runs.length > 0) runs(main, page);
-  main.append(...page.after.map(passage));
-} else if (page.kind === 'cycle') {
-  main.append(...anomalies(page));
-} else if (page.kind === 'search') {
-  main.append(...search(page));
-} else {
-  main.append(...sweep(page));
-}
+if (runs.length > 0) showRuns(main, runs, page.verdict);
+main.append(...after.map(passage));
+main.querySelectorAll('.anomaly').forEach(markChosenEdges);
+main.querySelectorAll<HTMLElement>('.wide, .scroller').forEach(addScrollHint);
+// A legend starts closed where space is short. With runs side by side, it would part a step from its cells.
+for (const legend of main.querySelectorAll('.legend:not(.several .sequence *)'))
+  legend.toggleAttribute('open', matchMedia('(min-width: 1001px)').matches);

@@ -1,4 +1,4 @@
-import type { RunPageView, RunView } from '../view';
+import type { RunView } from '../view';
 import { Address, hrefOf } from './address';
 import { cells } from './cells';
 import { controls } from './controls';
@@ -10,12 +10,12 @@ import { sequence } from './sequence';
 import { timeline } from './timeline';
 
 /** Shows the runs of a page, and ties their cursors to the keyboard and the address. */
-export function runs(main: HTMLElement, page: RunPageView): void {
-  const several = page.runs.length > 1;
+export function showRuns(main: HTMLElement, runs: readonly RunView[], verdict: string): void {
+  const several = runs.length > 1;
   let active = 0;
-  const steps = (): number[] => page.runs.map((_, index) => cursors[index].step);
+  const steps = (): number[] => runs.map((_, index) => cursors[index].step);
   const address = new Address(() => ({ steps: steps(), run: active }));
-  const cursors: Cursor[] = page.runs.map(
+  const cursors: Cursor[] = runs.map(
     (run, index) =>
       new Cursor(
         run.steps.length,
@@ -23,8 +23,8 @@ export function runs(main: HTMLElement, page: RunPageView): void {
         (move) => address.jump(move),
       ),
   );
-  const articles = page.runs.map((run, index) => article(run, cursors[index], page));
-  const tabs = page.runs.map(({ label }, index) => h('button', { click: () => switchTo(index) }, label));
+  const articles = runs.map((run, index) => article(run, cursors[index], verdict, several));
+  const tabs = runs.map(({ label }, index) => h('button', { click: () => switchTo(index) }, label));
   const activate = (index: number): void => {
     active = index;
     for (const [each, tab] of tabs.entries()) {
@@ -40,14 +40,12 @@ export function runs(main: HTMLElement, page: RunPageView): void {
   };
   const followAddress = (): void => {
     const place = address.read();
-    activate(clamp(place.run, 0, page.runs.length - 1));
-    for (const [index, { finding, captions }] of page.runs.entries()) {
+    activate(clamp(place.run, 0, runs.length - 1));
+    for (const [index, { finding, captions }] of runs.entries()) {
       cursors[index].go(place.steps[index] ?? (captions.length > 0 ? 0 : (finding?.step ?? 0)));
     }
   };
 
-  // Side by side, a legend would stand between a step and its cells.
-  if (several) for (const each of articles) each.querySelector('.sequence .legend')!.removeAttribute('open');
   if (several) main.append(h('nav', { class: 'tabs', 'aria-label': 'Runs' }, tabs));
   main.append(h('div', { class: several ? 'runs several' : 'runs' }, articles));
   followAddress();
@@ -55,7 +53,7 @@ export function runs(main: HTMLElement, page: RunPageView): void {
   // Not on `click`: Firefox's click from Enter on a link looks like the mouse's.
   addEventListener('mouseup', releaseFocus);
   addEventListener('keydown', (event) => {
-    if (press(event, page.runs[active], cursors[active])) reveal(articles[active]);
+    if (press(event, runs[active], cursors[active])) reveal(articles[active]);
   });
   for (const [index, cursor] of cursors.entries()) {
     // After the handler has run, since following the address moves one cursor before the next.
@@ -70,14 +68,14 @@ export function runs(main: HTMLElement, page: RunPageView): void {
   }
 }
 
-function article(run: RunView, cursor: Cursor, page: RunPageView): HTMLElement {
+function article(run: RunView, cursor: Cursor, verdict: string, isLabelled: boolean): HTMLElement {
   const isNarrated = run.captions.length > 0;
-  const found = run.finding && finding(run, run.finding, cursor, page.verdict);
+  const found = run.finding && finding(run, run.finding, cursor, verdict);
   const side = h('div', { class: 'side' }, cells(run, cursor), isNarrated && story(run, cursor), timeline(run, cursor));
   return h(
     'article',
     { class: 'run' },
-    page.runs.length > 1 && h('h2', { class: 'label' }, run.label),
+    isLabelled && h('h2', { class: 'label' }, run.label),
     !isNarrated && found,
     h('div', { class: 'stage' }, controls(run, cursor), h('div', { class: 'panels' }, sequence(run, cursor), side)),
     isNarrated && found,

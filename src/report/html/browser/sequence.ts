@@ -1,10 +1,9 @@
+import { type Attributes, type Child, legend, panel, type Tag, type Term, titled } from '../tags';
 import type { Lane, Mark, RunView, StepView } from '../view';
 import type { Cursor } from './cursor';
-import { type Child, clamp, classes, counted, fill, h, panel } from './dom';
+import { clamp, classes, counted, fill, h, markCurrent } from './dom';
 import { Folds, type Row } from './folds';
 import { starredSteps } from './landmarks';
-import { legend, type Term } from './notation';
-import { scrollHint } from './wide';
 
 const ROW_HEIGHT = 32;
 /** The width of the column of step numbers. */
@@ -45,7 +44,7 @@ export function marks(step: StepView): Child {
 }
 
 /** The sequence diagram: a lane for each node, a row for each step. A message is drawn where it arrives. */
-export function sequence(run: RunView, cursor: Cursor): HTMLElement {
+export function sequence(run: RunView, cursor: Cursor): Tag {
   const { lanes } = run;
   const folds = new Folds(run);
   const starred = starredSteps(run);
@@ -101,9 +100,7 @@ export function sequence(run: RunView, cursor: Cursor): HTMLElement {
         folds.rows.slice(first, top + ROWS_AROUND).map((each, index) => row(each, first + index)),
       );
     }
-    for (const each of rows.children) {
-      each.setAttribute('aria-current', each.getAttribute('data-step') === `${cursor.step}` ? 'step' : 'false');
-    }
+    markCurrent(rows.children, cursor.step, 'step');
   };
   const rearrange = (): void => {
     canvas.style.height = `${folds.rows.length * ROW_HEIGHT + 8}px`;
@@ -133,15 +130,15 @@ export function sequence(run: RunView, cursor: Cursor): HTMLElement {
   rearrange();
   scroller.addEventListener('scroll', draw);
   cursor.onMove(follow);
-  const title = ['Messages ', h('small', {}, run.about), starred.length > 0 && toggle];
-  return panel('sequence', title, scrollHint(scroller, sheet), scroller, legend(termsOf(run)));
+  const title = [titled('Messages', run.about), starred.length > 0 && toggle];
+  return panel('sequence', title, scroller, legend(termsOf(run)));
 }
 
 function centre({ lanes }: RunView, lane: number): number {
   return ((lane + 0.5) / lanes.length) * 100;
 }
 
-function stepAttributes({ steps, loop }: RunView, number: number): Parameters<typeof h>[1] {
+function stepAttributes({ steps, loop }: RunView, number: number): Attributes {
   const { shape, sentence } = steps[number - 1];
   return { class: classes('row', shape, loop && number >= loop.first && 'looping'), title: sentence, tabindex: -1 };
 }
@@ -182,8 +179,7 @@ function lifeline({ outages }: Lane, left: number, folds: Folds): HTMLElement {
 
 /** Only the signs that this run uses. */
 function termsOf(run: RunView): (Term | false | undefined)[] {
-  const { steps, lanes, notation } = run;
-  const hasLane = (name: string): boolean => lanes.some((lane) => lane.name === name);
+  const { steps, notation } = run;
   return [
     ...[...new Set(steps.map(({ shape }) => shape))].map((shape) => SHAPE_TERMS[shape]),
     steps.some(({ from, to, shape }) => from === to && shape === 'request') && ['↻', "a server's message to itself"],
@@ -192,16 +188,7 @@ function termsOf(run: RunView): (Term | false | undefined)[] {
       'the step that decides a commit, as the model marks it',
     ],
     starredSteps(run).length > 0 && ['★', 'a step that led to the failure'],
-    hasLane('audit') && ['audit', 'a last transaction, which reads every key once the faults are over'],
-    hasLane('newcomer') && ['newcomer', 'a fresh client, which tries to read and write a key once the faults are over'],
-    lanes.some(({ name }) => /^worker-\d+$/.test(name)) && [
-      'W2.1',
-      'the first transaction of worker-2, a background process',
-    ],
-    hasLane('relief') && [
-      'relief',
-      'a fresh worker, which does the work that is left once the faults are over, in transactions R1, R2 and so on',
-    ],
+    ...notation.lanes,
     ...notation.requests,
   ];
 }

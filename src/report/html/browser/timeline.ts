@@ -1,14 +1,14 @@
+import { legend, panel, type Tag } from '../tags';
 import type { RunView, TransactionView } from '../view';
 import type { Cursor } from './cursor';
-import { clamp, classes, counted, fill, h, panel } from './dom';
-import { legend } from './notation';
+import { clamp, classes, counted, fill, h } from './dom';
 
 const MOST_TRANSACTIONS = 10;
 const MOST_STEPS = 400;
 const MOST_ACCESSES = 12;
 
 /** A bar for each transaction, from its first step to its outcome. A long run shows those near the selected step. */
-export function timeline(run: RunView, cursor: Cursor): HTMLElement {
+export function timeline(run: RunView, cursor: Cursor): Tag {
   const body = h('div');
   cursor.onMove(() => {
     const { step, last } = cursor;

@@ -1,13 +1,7 @@
-import { type Child, h } from './dom';
+import { h } from './dom';
 
-/** A frame for what may be wider than the screen. It then says that it scrolls, and the keyboard can reach it. */
-export function wide(...children: Child[]): HTMLElement {
-  const content = h('div', {}, children);
-  const frame = h('div', { class: 'wide' }, content);
-  return h('div', { class: 'framed' }, scrollHint(frame, content), frame);
-}
-
-export function scrollHint(frame: HTMLElement, content: HTMLElement): HTMLElement {
+/** While a frame is too narrow for its content, a hint says that it scrolls, and the keyboard can reach it. */
+export function addScrollHint(frame: HTMLElement): void {
   const hint = h('p', { class: 'note scroll-hint', hidden: true }, '↔ Scroll sideways for more');
   const observer = new ResizeObserver(() =>
     // Showing the hint resizes things, which must not happen while sizes are being reported.
@@ -16,6 +10,6 @@ export function scrollHint(frame: HTMLElement, content: HTMLElement): HTMLElemen
       frame.tabIndex = hint.hidden && frame.scrollHeight <= frame.clientHeight + 1 ? -1 : 0;
     }),
   );
-  for (const element of [frame, content]) observer.observe(element);
-  return hint;
+  for (const element of [frame, ...frame.children]) observer.observe(element);
+  frame.before(hint);
 }

@@ -1,22 +1,7 @@
-import { type Child, h } from './dom';
+import { legend, type Tag, type Term, tag, wide } from './tags';
+import type { CycleView } from './view';
 
-export type Term = readonly [sign: Child, meaning: string];
-
-/** Explains the signs of the panel that it stands in. Where space is short, it starts closed. */
-export function legend(terms: readonly (Term | false | undefined)[]): HTMLElement {
-  return h(
-    'details',
-    { class: 'legend', open: matchMedia('(min-width: 1001px)').matches },
-    h('summary', {}, 'How to read this'),
-    h(
-      'dl',
-      {},
-      terms.map((term) => term && h('div', {}, h('dt', {}, term[0]), h('dd', {}, term[1]))),
-    ),
-  );
-}
-
-export const EDGES: Readonly<Record<string, string>> = {
+const EDGES: Readonly<Record<string, string>> = {
   ww: 'write-write: the second overwrote what the first wrote',
   wr: 'write-read: the second read what the first wrote',
   rw: 'read-write: the first read a version that the second replaced',
@@ -38,4 +23,15 @@ const ANOMALIES: Readonly<Record<string, string>> = {
 export function anomalyTerm(type: string): Term | false {
   const [, plain, order] = /^(.*?)(?:-(realtime|process))?$/.exec(type)!;
   return plain in ANOMALIES && [type, `${ANOMALIES[plain]}${order ? `; it needs a ${order} edge to close` : ''}`];
+}
+
+/** A dependency cycle as a graph and as sentences. The page of a run and that of a history both show one. */
+export function cycle({ type = '', edges, graph, sentences }: CycleView): Tag {
+  const kinds = [...new Set(edges.map(({ kind }) => kind))].map((kind): Term => [kind, EDGES[kind]]);
+  const terms = legend([
+    ['→', 'the first must come before the second, so no order explains a cycle'],
+    ...kinds,
+    anomalyTerm(type),
+  ]);
+  return tag('div', { class: 'cycle' }, graph && wide(graph), tag('div', { class: 'sentences' }, sentences, terms));
 }
