@@ -3,18 +3,18 @@ import { plural } from '../support/words';
 
 interface Place {
   readonly line: number;
-  /** How many seeds reached it. Code that runs as the model is loaded is reached by all. */
+  /** How many seeds reached this place. Code that runs as the model is loaded is reached by all. */
   readonly seeds: number;
 }
 
 interface Branch extends Place {
   /** Branches of one condition share this. */
   readonly decision: number;
-  /** What it means that no seed reached it, such as `never false`. */
+  /** What never happened, if no seed reached the branch, such as `never false`. */
   readonly miss: string;
   /** The line's text. */
   readonly code: string;
-  /** Whether it lies within code that no seed reached. */
+  /** Whether the branch lies within code that no seed reached. */
   readonly isCutOff: boolean;
 }
 
@@ -53,7 +53,7 @@ export function showCoverage(files: readonly FileCoverage[]): string {
   ].join('\n');
 }
 
-/** The tracefile format of LCOV, with a count of seeds where it has a count of executions. */
+/** The tracefile format of LCOV, with a count of seeds in place of a count of executions. */
 export function lcovOf(files: readonly FileCoverage[]): string {
   const records = files.flatMap(({ file, statements, branches }) => {
     const lines = new Map<number, number>();

@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import colors from 'picocolors';
 import type { Violation } from '../check/violation';
 import type { Model } from '../model/model';
-import type { Part, Table, Telling } from '../script/demo';
-import type { Beat, Cells, Recording } from '../script/script';
+import type { DemoResult, Part, Table } from '../script/demo';
+import type { Cells, Recording, Section } from '../script/script';
 import { showLine } from './failure';
 import { storyOf } from './story';
 import { PAINT } from './terminal';
@@ -15,7 +15,7 @@ const NUMBER_WIDTH = 7;
 /** Of a longer stretch of steps, only both ends are printed. The page has them all. */
 const LINES_SHOWN = 12;
 
-export function renderDemo({ name, summary, parts, wentAsTold, conclusion }: Telling): string {
+export function renderDemo({ name, summary, parts, wentAsTold, conclusion }: DemoResult): string {
   const paint = PAINT[wentAsTold ? 'pass' : 'fail'];
   return [wrap(`${colors.bold(name)}: ${summary}`), ...parts.flatMap(renderPart), paint(wrap(conclusion))].join('\n\n');
 }
@@ -33,16 +33,17 @@ function renderPart(part: Part): string[] {
   }
 }
 
-function renderRun({ label, setup, beats, violation }: Recording): string[] {
+function renderRun({ label, setup, sections, violation }: Recording): string[] {
   const blocks = label === undefined ? [] : [colors.bold(`── ${label} `.padEnd(WIDTH, '─'))];
-  for (const [index, beat] of beats.entries()) {
-    blocks.push([colors.bold(wrap(beat.caption)), ...renderSteps(beat, setup.model)].join('\n'));
-    if (beat.rows.size > 0 && !isDeepStrictEqual(beat.rows, beats[index - 1]?.rows)) blocks.push(renderRows(beat.rows));
+  for (const [index, section] of sections.entries()) {
+    blocks.push([colors.bold(wrap(section.caption)), ...renderSteps(section, setup.model)].join('\n'));
+    if (section.rows.size > 0 && !isDeepStrictEqual(section.rows, sections[index - 1]?.rows))
+      blocks.push(renderRows(section.rows));
   }
   return violation ? [...blocks, renderViolation(violation)] : blocks;
 }
 
-function renderSteps({ start, entries }: Beat, model: Model): string[] {
+function renderSteps({ start, entries }: Section, model: Model): string[] {
   const lines = storyOf(entries, model, start).map((line) => showLine(line, NUMBER_WIDTH));
   if (lines.length <= LINES_SHOWN) return lines;
   const atEachEnd = LINES_SHOWN / 2 - 1;

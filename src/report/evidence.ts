@@ -23,13 +23,13 @@ export interface Evidence {
   readonly assumptions: readonly string[];
   /** What else a pass rests on or leaves out, the assumptions included. */
   readonly caveats: readonly string[];
-  /** Missing if a search ended before it could tell. */
+  /** Missing if a search ended too soon to tell. */
   readonly unreached?: { readonly rules: readonly string[]; readonly probes: readonly string[] } | undefined;
   /** Runs the very same again, on any machine. Missing if nothing ran. */
   readonly command?: string | undefined;
 }
 
-/** A level's name, for a sentence that says it was kept. */
+/** A level's name, for a sentence that says the level was kept. */
 export function levelAsChecked(level: Level, { provisos }: Basis): string {
   return provisos.length > 0 ? `${level} in part (${provisos.toSorted().join('; ')})` : level;
 }

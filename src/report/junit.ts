@@ -5,7 +5,7 @@ import { element, type Markup } from './xml';
 export interface TestResult {
   readonly name: string;
   readonly verdict: Verdict;
-  /** One line on why it did not pass. */
+  /** One line on why the test did not pass. */
   readonly message?: string | undefined;
   /** The whole account, as the terminal shows it. */
   readonly details?: string | undefined;

@@ -42,7 +42,7 @@ const MARKERS = [
   'm0 5l5-9h-10z',
 ];
 
-/** In a page the plot takes the page's text colour. Opened as a file, it follows the reader's theme. */
+/** In a page the plot takes the page's text colour. Opened as a file, the plot follows the reader's theme. */
 const STYLE = 'svg:root{color-scheme:light dark;color:CanvasText;background:Canvas}';
 
 /** An `<svg>` element, to put in a page or to save as a file. */
@@ -52,8 +52,8 @@ export function linePlot({ title, x, y, series }: Plot): string {
     points: points.filter((point) => canShow(x, point[0]) && canShow(y, point[1])),
   }));
   const valuesOf = (coordinate: 0 | 1): number[] => shown.flatMap(({ points }) => points.map((at) => at[coordinate]));
-  const across = ruler(x, valuesOf(0), [FRAME.left, FRAME.right]);
-  const up = ruler(y, valuesOf(1), [FRAME.bottom, FRAME.top]);
+  const across = fit(x, valuesOf(0), [FRAME.left, FRAME.right]);
+  const up = fit(y, valuesOf(1), [FRAME.bottom, FRAME.top]);
   const height = LEGEND_TOP + LEGEND_ROW * shown.length;
   const attributes = {
     xmlns: 'http://www.w3.org/2000/svg',
@@ -77,15 +77,15 @@ function canShow({ log }: Axis, value: number): boolean {
   return Number.isFinite(value) && (!log || value > 0);
 }
 
-/** An axis, fitted to its values. */
-interface Ruler {
+/** An axis with a scale that covers its values. */
+interface FittedAxis {
   readonly label: string;
   readonly ticks: readonly number[];
   place(value: number): number;
   format(value: number): string;
 }
 
-function ruler(axis: Axis, values: readonly number[], pixels: [number, number]): Ruler {
+function fit(axis: Axis, values: readonly number[], pixels: [number, number]): FittedAxis {
   const given = axis.ticks?.filter((tick) => canShow(axis, tick));
   const covered = [...values, ...(given ?? []), ...(axis.log ? [] : [0])].sort((a, b) => a - b);
   const [low = 1] = covered;
@@ -109,7 +109,7 @@ function formatNumber(value: number): string {
   return value.toLocaleString('en-US', { notation, maximumSignificantDigits: 5 });
 }
 
-function drawAxes(across: Ruler, up: Ruler): Markup[] {
+function drawAxes(across: FittedAxis, up: FittedAxis): Markup[] {
   const { left, right, top, bottom } = FRAME;
   const centred = { 'text-anchor': 'middle' };
   const rule = (d: string, opacity: number): Markup =>
@@ -130,7 +130,7 @@ function drawAxes(across: Ruler, up: Ruler): Markup[] {
 }
 
 /** The line, its markers and its row of the legend. */
-function drawSeries({ name, points }: Series, index: number, across: Ruler, up: Ruler): Markup {
+function drawSeries({ name, points }: Series, index: number, across: FittedAxis, up: FittedAxis): Markup {
   const pen = { fill: 'none', stroke: COLOURS[index % COLOURS.length], 'stroke-width': 2 };
   const line = (d: string): Markup => element('path', { d, ...pen, 'stroke-dasharray': DASHES[index % DASHES.length] });
   const marker = (at: string, hint: string): Markup =>

@@ -7,7 +7,7 @@ import { type Recording, Script } from './script';
 export interface Demo {
   readonly name: string;
   readonly summary: string;
-  /** Tells the story, and returns its moral in a sentence or two. It throws if anything does not go as told. */
+  /** Tells the story, and returns its conclusion in a sentence or two. Throws if anything does not go as told. */
   tell(stage: Stage): string;
 }
 
@@ -25,7 +25,7 @@ export interface Table {
 export interface Figure {
   /** Goes into the page as it is, so text within it must be escaped already. */
   readonly html: string;
-  /** Stands for it in the terminal. */
+  /** Stands for the figure in the terminal. */
   readonly text: string;
 }
 
@@ -46,16 +46,16 @@ export type Part =
   | ({ readonly kind: 'figure' } & Figure);
 
 /** A demo as it went, up to the point where it failed if it did. */
-export interface Telling {
+export interface DemoResult {
   readonly name: string;
   readonly summary: string;
   readonly parts: readonly Part[];
   readonly wentAsTold: boolean;
-  /** The demo's moral, or what went otherwise. */
+  /** What `tell` returned, or what went otherwise. */
   readonly conclusion: string;
 }
 
-export function tellDemo(demo: Demo): Telling {
+export function tellDemo(demo: Demo): DemoResult {
   const added: (Part | Script)[] = [];
   const stage: Stage = {
     say: (text) => added.push({ kind: 'paragraph', text }),
@@ -70,9 +70,9 @@ export function tellDemo(demo: Demo): Telling {
   let wentAsTold = true;
   let conclusion: string;
   try {
-    const moral: unknown = watchInput(() => demo.tell(stage));
-    if (moral instanceof Promise) refusePromise(`in the demo ${demo.name}, tell`, moral);
-    conclusion = typeof moral === 'string' ? moral : 'It went as told.';
+    const returned: unknown = watchInput(() => demo.tell(stage));
+    if (returned instanceof Promise) refusePromise(`in the demo ${demo.name}, tell`, returned);
+    conclusion = typeof returned === 'string' ? returned : 'It went as told.';
   } catch (thrown) {
     if (thrown instanceof Error && thrown.name === 'InputError') throw thrown;
     wentAsTold = false;

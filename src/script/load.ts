@@ -25,7 +25,7 @@ export interface LoadResult {
   readonly utilisation: number;
 }
 
-/** Times a scene on servers that take time and have queues. It injects no faults and checks nothing. */
+/** Times a scene on servers that take time and have queues, without faults or checks. */
 export function runUnderLoad(scene: Scene, load: Load): LoadResult {
   return watchInput(() => time(scene, load));
 }

@@ -18,9 +18,9 @@ import { type Scene, setupOf } from './scene';
 export type Cells = Readonly<Record<string, readonly string[]>>;
 
 /** A caption, and the steps that it speaks of. */
-export interface Beat {
+export interface Section {
   readonly caption: string;
-  /** The index of its first step in the run. */
+  /** The index of the section's first step in the run. */
   readonly start: number;
   readonly entries: readonly TraceEntry[];
   /** Every key's row after the last of these steps. */
@@ -32,8 +32,7 @@ export interface Recording {
   readonly label: string | undefined;
   readonly setup: Setup;
   readonly entries: readonly TraceEntry[];
-  readonly beats: readonly Beat[];
-  readonly history: RunHistory;
+  readonly sections: readonly Section[];
   readonly violation: Violation | undefined;
 }
 
@@ -57,7 +56,7 @@ class ScriptStepper extends Stepper {
 }
 
 /**
- * Drives a model by named steps. Unlike a replay, it skips nothing: a step that is not enabled is an error.
+ * Drives a model by named steps. Unlike a replay, a script skips nothing: a step that is not enabled is an error.
  *
  * A message is named by who sent it (`by`), its `request` type and, where that leaves a choice, its key or its server.
  */
@@ -66,8 +65,8 @@ export class Script {
   private readonly execution: Execution;
   private readonly stepper: Stepper;
   private readonly world: World;
-  private readonly closedBeats: Beat[] = [];
-  private openBeat = { caption: '', start: 0 };
+  private readonly closedSections: Section[] = [];
+  private openSection = { caption: '', start: 0 };
   private ending: Ending | undefined = undefined;
 
   constructor(private readonly scene: Scene) {
@@ -79,8 +78,8 @@ export class Script {
 
   /** Captions the steps that follow. */
   say(caption: string): this {
-    this.closedBeats.push(...this.currentBeat());
-    this.openBeat = { caption, start: this.trace.entries.length };
+    this.closedSections.push(...this.currentSection());
+    this.openSection = { caption, start: this.trace.entries.length };
     return this;
   }
 
@@ -129,12 +128,12 @@ export class Script {
     return this.take({ do: 'restart', node: server });
   }
 
-  /** Ends a lease, such as the `session` or the `lock` of a transaction. Something must look at it before the end. */
+  /** Ends a lease, such as the `session` or the `lock` of a transaction. Something must look at the lease before the end. */
   expire(lease: string, of: string): this {
     return this.take({ do: 'expire', lease, of });
   }
 
-  /** Moves true time forward to this many milliseconds. It starts at 1000. */
+  /** Moves true time forward to this many milliseconds. Time starts at 1000. */
   tick(to: number): this {
     return this.take({ do: 'tick', to });
   }
@@ -171,7 +170,7 @@ export class Script {
 
   /**
    * Moves everybody's messages, oldest first, and ends waits for the clock, for at most this many steps. Nothing begins,
-   * times out or expires, and no back-off ends. Unlike `idle`, it shows who gets on without waiting for any of those.
+   * times out or expires, and no back-off ends. Unlike `idle`, this shows who gets on without waiting for any of those.
    */
   flow(steps = MAX_STEPS_OF_ONE_ACTOR): this {
     this.checkUnfinished();
@@ -218,13 +217,13 @@ export class Script {
     return cells;
   }
 
-  /** What its client was told, or `unfinished`. */
+  /** What a transaction's client was told, or `unfinished`. */
   outcome(transaction: string): Outcome | 'unfinished' {
     const { outcome, completedAt } = this.recordOf(transaction);
     return Number.isFinite(completedAt) ? outcome : 'unfinished';
   }
 
-  /** What it has read so far, in order. */
+  /** What a transaction has read so far, in order. */
   reads(transaction: string): [key: string, value: Value | null][] {
     const { accesses } = this.recordOf(transaction);
     return accesses.filter(({ kind }) => kind === 'read').map(({ key, value }) => [key, value]);
@@ -236,17 +235,16 @@ export class Script {
       label: this.scene.label,
       setup: this.execution.setup,
       entries: this.trace.entries,
-      beats: [...this.closedBeats, ...this.currentBeat()],
-      history: this.execution.journal,
+      sections: [...this.closedSections, ...this.currentSection()],
       violation: this.ending?.violation,
     };
   }
 
-  private currentBeat(): Beat[] {
-    const entries = this.trace.entries.slice(this.openBeat.start);
-    return entries.length === 0 && this.openBeat.caption === ''
+  private currentSection(): Section[] {
+    const entries = this.trace.entries.slice(this.openSection.start);
+    return entries.length === 0 && this.openSection.caption === ''
       ? []
-      : [{ ...this.openBeat, entries, rows: this.rows() }];
+      : [{ ...this.openSection, entries, rows: this.rows() }];
   }
 
   private rows(): Map<string, Cells> {

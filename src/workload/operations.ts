@@ -39,7 +39,7 @@ function parseOperation(text: string): Operation {
   // A key may hold spaces, but this is far more likely a forgotten comma.
   if (/[\s;|&](?:(?:[rwdsl]|append)\s|abort$)/i.test(rest)) throw refuse('put a comma between operations');
   const operation = operationOf(op, rest, refuse);
-  const flaw = flawIn(operation) ?? [operation.key, operation.to].map(slipIn).find(Boolean);
+  const flaw = flawIn(operation) ?? [operation.key, operation.to].map(likelyMistakeIn).find(Boolean);
   if (flaw) throw refuse(flaw);
   return operation;
 }
@@ -62,7 +62,7 @@ function operationOf(op: string, rest: string, refuse: (cause: string) => InputE
 }
 
 /** Typed text that could be a key, but was far more likely meant as something else. */
-function slipIn(key = ''): string | undefined {
+function likelyMistakeIn(key = ''): string | undefined {
   if (key.endsWith('*')) return "a key has no wildcards; to read many keys, write 's FIRST..LAST'";
   if (/^[a-z]\d*(\s+(and\s+)?[a-z]\d*)+$/i.test(key)) return "an operation takes one key, as in 'r a, r b'";
   if (/^(['"`]).*\1$|^\(.*\)$|^\[.*\]$/.test(key)) return 'write a key without quotes or brackets';
@@ -107,7 +107,7 @@ export function isSingleRead(operations: readonly Operation[]): boolean {
   return operations.length === 1 && operations[0].op === 'r';
 }
 
-/** What a workload's own operation will do is not known, so it may write. */
+/** What a workload's own operation will do is not known, so such an operation may write. */
 export function isReadOnly(operations: readonly Operation[]): boolean {
   return operations.every(({ op }) => op === 'r' || op === 's' || op === 'abort');
 }

@@ -19,7 +19,7 @@ const MOST_STEPS = 20_000;
 
 type Data = Map<string, Value | null>;
 
-class Stage {
+class DryRun {
   /** In order. */
   readonly keys: string[];
 
@@ -96,17 +96,17 @@ export function rehearse(
   transactions: readonly (readonly Operation[])[],
   isPresent: boolean,
 ): Rehearsal {
-  const stage = new Stage(workload, keys, isPresent);
+  const dryRun = new DryRun(workload, keys, isPresent);
   const data: Data = new Map();
   const footprints = transactions.map((operations, index) => {
     beat();
     const touched = new Set<string>();
-    stage.perform(operations, index + 1, new Map(), touched);
-    if (workload?.operations) stage.perform(operations, index + 1, data, touched);
-    if (stage.keys.length > MAX_KEYS) throw tooManyKeys();
+    dryRun.perform(operations, index + 1, new Map(), touched);
+    if (workload?.operations) dryRun.perform(operations, index + 1, data, touched);
+    if (dryRun.keys.length > MAX_KEYS) throw tooManyKeys();
     return [...touched];
   });
-  return { keys: stage.keys, footprints };
+  return { keys: dryRun.keys, footprints };
 }
 
 /**

@@ -40,9 +40,9 @@ export interface PlannedTransaction {
 
 export interface Invariant {
   readonly name: string;
-  /** Whether it should hold at a level. Without this, it is checked at every level. */
+  /** Whether the invariant should hold at a level. The default is every level. */
   appliesAt?(level: Level): boolean;
-  /** Returns a sentence if it is broken. The audit is the history's last transaction. */
+  /** Returns a sentence if the invariant is broken. The audit is the history's last transaction. */
   check(history: RunHistory, planned: readonly PlannedTransaction[]): string | undefined;
 }
 
@@ -61,12 +61,12 @@ export interface Workload {
   readonly explored?: readonly (readonly Operation[])[];
   /** How many clients share the `explored` transactions, if fewer than one each will do. */
   readonly exploredClients?: number;
-  /** Operations of its own. Each should keep the invariants by itself, since shrinking removes others around it. */
+  /** The workload's own operations. Each should keep the invariants by itself, since shrinking removes others around it. */
   readonly operations?: Readonly<Record<string, OperationBody>>;
   readonly invariants?: readonly Invariant[];
   /** The model with what this workload needs added, such as observers, or nothing if the model cannot run it. */
   equip?(model: Model): Model | undefined;
-  /** @internal Set unless it is built in, and so known to keep to the keys that it is shown. */
+  /** @internal Set unless the workload is built in, and so known to keep to the keys that it is shown. */
   readonly isUsers?: true;
 }
 

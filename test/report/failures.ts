@@ -10,6 +10,16 @@ import { ROOT } from '../cli';
 import { sized } from '../effort';
 
 export const viewOf = (html) => JSON.parse(/id="page">(.*?)<\/script>/.exec(html)[1]);
+/** The tags of this name within a page's `content`, in order. */
+export const tagsIn = (content, name) =>
+  [content ?? []]
+    .flat(Number.POSITIVE_INFINITY)
+    .flatMap((each) => (each?.name === name ? each : tagsIn(each?.children, name)));
+export const textOf = (content) =>
+  [content]
+    .flat(Number.POSITIVE_INFINITY)
+    .map((each) => (each?.children ? textOf(each.children) : each || ''))
+    .join('');
 export const htmlOf = (run) => casePage(withStore(run), { command: 'percolab replay x' });
 
 const fileOf = (bug) => join(ROOT, 'sims/saved', `${bug}.json`);

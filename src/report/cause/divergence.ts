@@ -3,7 +3,7 @@ import { showValue } from '../../history/run';
 import { messageName } from '../../kernel/steps';
 import type { Model } from '../../model/model';
 import type { Behaviour, Divergence } from '../../replay/divergence/contrast';
-import type { Deeds, Message } from '../../replay/divergence/observe';
+import type { Message, Deeds as StepEffects } from '../../replay/divergence/observe';
 import type { StoredRun } from '../../replay/inspect';
 import type { CellChange } from '../../replay/store-recorder';
 import type { RunNotice } from '../../run/journal';
@@ -57,40 +57,40 @@ function contrasted({ step, shownAt, own, base, isProcess }: Divergence, model: 
   // What a client read and wrote earlier in the step is no part of the rule's work.
   const both = listed(common.filter((clause) => !/^(read|set|found|deleted|started) /.test(clause)));
   const when = shownAt === step ? '' : `at step ${shownAt} `;
-  const [doer, baseDoer] = [own, base].map(({ deeds }) => doerOf(deeds));
+  const [actor, baseActor] = [own, base].map(({ deeds: effects }) => actorOf(effects));
   const [result, baseResult] = [resultOf(own, base, isProcess, model), resultOf(base, own, isProcess, model)];
   if ((result || baseResult) && !isAnswer(own, base)) {
-    const sequel = did && `, so ${when}${doer} ${did}`;
-    const baseSequel = would && `, and ${did ? '' : when}${baseDoer} would have ${would}`;
-    const first = result ? result + sequel : did || 'went on waiting';
-    const second = baseResult ? baseResult.replace(/^threw/, 'thrown') + baseSequel : would || 'gone on waiting';
+    const consequence = did && `, so ${when}${actor} ${did}`;
+    const baseConsequence = would && `, and ${did ? '' : when}${baseActor} would have ${would}`;
+    const first = result ? result + consequence : did || 'went on waiting';
+    const second = baseResult ? baseResult.replace(/^threw/, 'thrown') + baseConsequence : would || 'gone on waiting';
     return `${first}. The base rule would have ${second}`;
   }
   if (!did && !would) return 'left a different state from the base rule, in a part that the model does not describe';
-  if (when && !did) return `left something out. With the base rule, ${when}${baseDoer} would have ${would}`;
+  if (when && !did) return `left something out. With the base rule, ${when}${baseActor} would have ${would}`;
   if (when)
     return `did something that shows later: step ${shownAt} ${did}. With the base rule it would ${would ? `have ${would}` : 'not have'}`;
   if (!did)
-    return `left something out${both && `: ${doer} only ${both}`}. The base rule would ${both && 'also '}have ${would}`;
+    return `left something out${both && `: ${actor} only ${both}`}. The base rule would ${both && 'also '}have ${would}`;
   // A process that never waited sent nothing itself.
   if (own.isOverAtOnce && isProcess && would)
-    return `returned at once, and ${doer} ${did}. With the base rule, ${baseDoer} would have ${would}`;
+    return `returned at once, and ${actor} ${did}. With the base rule, ${baseActor} would have ${would}`;
   return `${did}. The base rule would ${would ? `have ${would}` : both ? `only have ${both}` : 'not have'}`;
 }
 
 /** A client goes by the name of its transaction. */
-function doerOf(deeds: Deeds | undefined): string {
-  return deeds && 'by' in deeds.step && deeds.step.do !== 'deliver' ? deeds.step.by : (deeds?.node ?? '');
+function actorOf(effects: StepEffects | undefined): string {
+  return effects && 'by' in effects.step && effects.step.do !== 'deliver' ? effects.step.by : (effects?.node ?? '');
 }
 
 /** A result that goes out as the answer is told as that, for which the model has words. */
 function isAnswer(...sides: Behaviour[]): boolean {
   return sides.every(
-    ({ ending, deeds }) =>
+    ({ ending, deeds: effects }) =>
       ending !== undefined &&
       'value' in ending &&
-      deeds?.answers[0]?.reply !== undefined &&
-      plainly(deeds.answers[0].reply) === plainly(ending.value),
+      effects?.answers[0]?.reply !== undefined &&
+      plainly(effects.answers[0].reply) === plainly(ending.value),
   );
 }
 
@@ -102,9 +102,9 @@ function resultOf(
 ): string | undefined {
   if (own === undefined) return undefined;
   if ('error' in own) return `threw ${own.error}`;
-  const haste = isProcess && other === undefined ? ' without waiting' : '';
-  if (own.value === undefined) return `returned${haste || ' nothing'}`;
-  return `returned ${apartFrom(own.value, other && 'value' in other ? other.value : undefined, model)}${haste}`;
+  const promptly = isProcess && other === undefined ? ' without waiting' : '';
+  if (own.value === undefined) return `returned${promptly || ' nothing'}`;
+  return `returned ${apartFrom(own.value, other && 'value' in other ? other.value : undefined, model)}${promptly}`;
 }
 
 /** The value or, of two objects, only the fields in which they differ. */
@@ -124,17 +124,17 @@ function apartFrom(value: unknown, other: unknown, model: Model): string {
 }
 
 /** What one side did in the step, in the past tense. Where the model's words hide how the other differs, its fields say. */
-function clauses(deeds: Deeds | undefined, other: Deeds | undefined, model: Model): string[] {
-  if (deeds === undefined) return [];
-  const { cells, answers, notices, sent, pauses } = deeds;
+function clauses(effects: StepEffects | undefined, other: StepEffects | undefined, model: Model): string[] {
+  if (effects === undefined) return [];
+  const { cells, answers, notices, sent, pauses } = effects;
   const isShared = (cell: CellChange): boolean => other?.cells.some((each) => isDeepStrictEqual(each, cell)) === true;
   // Beside a row or an answer that differs, a server's line about itself is only noise.
   const isLineTold = other && isDeepStrictEqual([cells, answers], [other.cells, other.answers]);
-  const line = isLineTold && changedParts(other.line ?? '', deeds.line ?? '').after;
+  const line = isLineTold && changedParts(other.line ?? '', effects.line ?? '').after;
   return [
     ...cellClauses(cells.filter(isShared)),
     ...cellClauses(cells.filter((cell) => !isShared(cell))),
-    ...answers.flatMap((answer) => answerClause(answer, deeds, other, model) ?? []),
+    ...answers.flatMap((answer) => answerClause(answer, effects, other, model) ?? []),
     ...notices.flatMap((notice) => noticeClause(notice) ?? []),
     ...sent.map((message) => sendClause(message, other, model)),
     ...(pauses ? ['waited'] : []),
@@ -154,25 +154,32 @@ function cellClauses(cells: readonly CellChange[]): string[] {
   );
 }
 
-function answerClause(answer: Message, deeds: Deeds, other: Deeds | undefined, model: Model): string | undefined {
-  const rival = other?.answers.find(({ request }) => isDeepStrictEqual(request, answer.request));
+function answerClause(
+  answer: Message,
+  effects: StepEffects,
+  other: StepEffects | undefined,
+  model: Model,
+): string | undefined {
+  const counterpart = other?.answers.find(({ request }) => isDeepStrictEqual(request, answer.request));
   if (answer.reply === undefined) {
-    if (rival === undefined || isDeepStrictEqual(rival, answer)) return undefined;
+    if (counterpart === undefined || isDeepStrictEqual(counterpart, answer)) return undefined;
     return answer.isHeld ? 'held its answer back' : 'answered with no value';
   }
   const words = describeMessage(answer, model).reply;
-  const isHidden = rival && !isDeepStrictEqual(rival, answer) && describeMessage(rival, model).reply === words;
-  const isAsked = deeds.step.do === 'deliver' && answer === deeds.answers[0];
+  const isHidden =
+    counterpart && !isDeepStrictEqual(counterpart, answer) && describeMessage(counterpart, model).reply === words;
+  const isAsked = effects.step.do === 'deliver' && answer === effects.answers[0];
   const whom = isAsked ? '' : `${answer.by}'s ${describeRequest(answer)} with `;
-  return `answered ${whom}${isHidden ? apartFrom(answer.reply, rival.reply, model) : `"${words}"`}`;
+  return `answered ${whom}${isHidden ? apartFrom(answer.reply, counterpart.reply, model) : `"${words}"`}`;
 }
 
-function sendClause(message: Message, other: Deeds | undefined, model: Model): string {
+function sendClause(message: Message, other: StepEffects | undefined, model: Model): string {
   const { to, request } = message;
-  const rival = other?.sent.find((each) => describeRequest(each) === describeRequest(message) && each.to === to);
+  const counterpart = other?.sent.find((each) => describeRequest(each) === describeRequest(message) && each.to === to);
   const words = describeMessage(message, model).request;
-  const isHidden = rival && !isDeepStrictEqual(rival, message) && describeMessage(rival, model).request === words;
-  const details = isHidden ? apartFrom(request, rival.request, model) : words;
+  const isHidden =
+    counterpart && !isDeepStrictEqual(counterpart, message) && describeMessage(counterpart, model).request === words;
+  const details = isHidden ? apartFrom(request, counterpart.request, model) : words;
   const isRouted = other?.sent.some((each) => isDeepStrictEqual(each.request, request) && each.to !== to);
   const name = request.key === undefined ? `the ${request.type} request` : describeRequest(message);
   return `sent ${name}${details && ` (${details})`}${request.key === undefined || isRouted ? ` to ${to}` : ''}`;

@@ -21,12 +21,7 @@ export function describeEffect(index: RunIndex, step: number): string {
     }
   }
   // Beside a changed row, a timestamp or a check after the run, the server's own state is only noise.
-  if (
-    line &&
-    changed.length === 0 &&
-    step <= index.run.entries.length &&
-    !index.issues.some((issue) => issue.step === step)
-  ) {
+  if (line && changed.length === 0 && step <= index.run.entries.length && !index.issuesTimestamps(step)) {
     const node = index.entry(step).node;
     const { before, after } = line;
     sentences.push(

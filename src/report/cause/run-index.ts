@@ -40,9 +40,6 @@ export class RunIndex {
   /** The steps that handed out timestamps. */
   readonly issues: Issue[] = [];
   private readonly transactions = new Map<string, Milestones>();
-  private readonly ids = new Map<string, number>();
-  private readonly versionsRead = new Set<string>();
-  private readonly deletions = new Set<string>();
   private readonly owners: string[] = [];
   private readonly departures = new Map<number, number>();
   private readonly deliveries = new Map<number, number>();
@@ -50,10 +47,7 @@ export class RunIndex {
   constructor(readonly run: StoredRun) {
     this.entries = [...run.entries, ...run.auditEntries];
     this.cells = new CellLog(run);
-    for (const { id } of run.history.transactions) {
-      this.ids.set(transactionName(id), id);
-      this.transactions.set(transactionName(id), { commitPoints: [] });
-    }
+    for (const { id } of run.history.transactions) this.transactions.set(transactionName(id), { commitPoints: [] });
     this.followMessages();
   }
 
@@ -66,7 +60,7 @@ export class RunIndex {
   }
 
   isTransaction(name: string): boolean {
-    return this.ids.has(name);
+    return this.transactions.has(name);
   }
 
   /** Whom a step serves. What a server does because a transaction asked, such as replicating, is that transaction's. */
@@ -89,6 +83,10 @@ export class RunIndex {
     return this.deliveries.get(step);
   }
 
+  issuesTimestamps(step: number | undefined): boolean {
+    return this.issues.some((issue) => issue.step === step);
+  }
+
   /** The steps, in order, that pass the test. */
   steps(test: (entry: TraceEntry, step: number) => boolean): number[] {
     return this.entries.flatMap((entry, index) => (test(entry, index + 1) ? [index + 1] : []));
@@ -98,10 +96,11 @@ export class RunIndex {
     const sent = new Map<number, number>();
     const exchanges = new Map<number, Exchange>();
     /** For each transaction, the answers that it has had since it last read or wrote. */
-    const heard = new Map<string, Exchange[]>();
+    const received = new Map<string, Exchange[]>();
     /** A client may fetch a key ahead of its first read, as when it takes its primary lock. */
     const fetched = new Map<string, Exchange>();
-    const touched = new Set<string>();
+    /** What each transaction has done to each key so far. */
+    const done = new Map<string, Access[]>();
     for (const [index, entry] of this.entries.entries()) {
       const number = index + 1;
       const { step, message } = entry;
@@ -117,7 +116,7 @@ export class RunIndex {
       if (step.do === 'reply' && exchange) {
         this.deliveries.set(number, exchange.delivered);
         exchange.reply = message!.reply;
-        if (!heard.get(step.by)?.push(exchange)) heard.set(step.by, [exchange]);
+        if (!received.get(step.by)?.push(exchange)) received.set(step.by, [exchange]);
         fetched.set(`${step.by} ${step.key}`, exchange);
       }
       for (const id of this.run.footprints[index]?.answered ?? []) exchanges.get(id)!.answered = number;
@@ -125,16 +124,14 @@ export class RunIndex {
       this.noteMilestones(entry, number);
       const accesses = (entry.notices as RunNotice[]).filter((notice) => notice.type === 'access');
       for (const { transaction, access } of accesses) {
-        const ahead = touched.has(`${transaction} ${access.key}`)
-          ? undefined
-          : fetched.get(`${transaction} ${access.key}`);
-        const source = this.lookUp(transaction, access, heard.get(transaction) ?? []);
-        this.accesses.set(access, source ?? (ahead && this.lookUp(transaction, access, [ahead])) ?? number);
-        touched.add(`${transaction} ${access.key}`);
-        if (access.kind === 'read') this.versionsRead.add(versionOf(transaction, access));
-        else if (access.value === null) this.deletions.add(JSON.stringify([transaction, access.key]));
+        const id = `${transaction} ${access.key}`;
+        const earlier = done.get(id) ?? [];
+        const ahead = earlier.length === 0 ? fetched.get(id) : undefined;
+        const source = this.lookUp(transaction, access, earlier, received.get(transaction) ?? []);
+        this.accesses.set(access, source ?? (ahead && this.lookUp(transaction, access, [], [ahead])) ?? number);
+        done.set(id, [...earlier, access]);
       }
-      for (const { transaction } of accesses) heard.delete(transaction);
+      for (const { transaction } of accesses) received.delete(transaction);
     }
   }
 
@@ -163,30 +160,26 @@ export class RunIndex {
   }
 
   /** The step at which a server took the row for the answer that gave a read its version. */
-  private lookUp(reader: string, read: Access, heard: readonly Exchange[]): number | undefined {
+  private lookUp(reader: string, read: Access, earlier: Access[], received: Exchange[]): number | undefined {
     if (read.kind === 'write') return undefined;
     const stepOf = ({ delivered, answered = delivered }: Exchange): number | undefined =>
       [delivered, answered].find((step) => this.keysAt(step).includes(read.key));
-    const onRow = heard.filter((exchange) => stepOf(exchange) !== undefined);
-    const carrier = onRow.findLast(({ reply }) => carries(reply, read));
-    if (carrier) return stepOf(carrier);
+    const onRow = received.filter((exchange) => stepOf(exchange) !== undefined);
+    const answer = onRow.findLast(({ reply }) => carries(reply, read));
+    if (answer) return stepOf(answer);
     // The reader's own delete needs no answer.
-    if (read.value === null && this.deletions.has(JSON.stringify([reader, read.key]))) return undefined;
-    // A client may remember what it has read, while an answer about another key happens to touch this row.
-    if (read.tag !== ABSENT_TAG && this.versionsRead.has(versionOf(reader, read))) return undefined;
+    if (read.value === null && earlier.some(({ kind, value }) => kind === 'write' && value === null)) return undefined;
     if (read.tag !== ABSENT_TAG) {
-      // A model need not keep its data in rows. If no answer held the version, it came from the client's own memory.
-      const source = heard.findLast(({ reply }) => carries(reply, read));
-      if (source || writerOf(read.tag) === this.ids.get(reader)) return source?.delivered;
+      // A client may remember what it has read, while an answer about another key happens to touch this row.
+      if (earlier.some(({ kind, tag }) => kind === 'read' && tag === read.tag)) return undefined;
+      // A model need not keep its data in rows. A version that no answer held came from the client's own memory.
+      const source = received.findLast(({ reply }) => carries(reply, read));
+      if (source || transactionName(writerOf(read.tag)) === reader) return source?.delivered;
     }
     // An absence may go unsaid, as when a scan lists the keys that exist and then reads only those.
-    const witness = onRow.at(-1) === heard.at(-1) ? onRow.at(-1) : onRow[0];
+    const witness = onRow.at(-1) === received.at(-1) ? onRow.at(-1) : onRow[0];
     return witness && stepOf(witness);
   }
-}
-
-function versionOf(reader: string, { key, tag }: Access): string {
-  return JSON.stringify([reader, key, tag]);
 }
 
 /** Whether the data holds the version that was read: by its tag or, if it is absent, as `null`. */

@@ -35,14 +35,7 @@ export function explainWaits(
   }
   const waiters = [...new Set(requests.map((step) => index.ownerOf(step)))];
   const waits = waiters
-    .map((waiter) =>
-      waitOf(
-        index,
-        waiter,
-        requests.filter((step) => index.ownerOf(step) === waiter),
-        loop,
-      ),
-    )
+    .map((waiter) => waitOf(index, waiter, requests, loop))
     .sort(
       (a, b) =>
         Number(!a.holder) - Number(!b.holder) ||
@@ -52,13 +45,8 @@ export function explainWaits(
   const sentences = told.map((wait) => describeWait(index, wait));
   const holders = [...new Set(told.flatMap(({ holder }) => holder?.name ?? []))];
   for (const name of holders) sentences.push(whyNeverReleased(index, name, waiters, selection));
-  if (waits.length > told.length)
-    sentences.push(
-      `Also in the loop: ${waits
-        .slice(MOST_WAITS)
-        .map(({ waiter }) => waiter)
-        .join(', ')}.`,
-    );
+  const others = waits.slice(MOST_WAITS).map(({ waiter }) => waiter);
+  if (others.length > 0) sentences.push(`Also in the loop: ${others.join(', ')}.`);
 
   const keys = [...new Set(told.flatMap((wait) => wait.requests.flatMap((step) => index.keysAt(step))))];
   const heldKeys = told.flatMap(({ holder }) => holder?.key ?? []);
@@ -73,15 +61,15 @@ export function explainWaits(
     }
   }
   // What refuses the waiter may lie outside the rows, in a server's own state.
-  const refuser = index.entry(told[0].requests.at(-1)!).node;
-  const shifts = index.steps(
+  const server = index.entry(told[0].requests.at(-1)!).node;
+  const stateChanges = index.steps(
     ({ node }, step) =>
-      node === refuser &&
+      node === server &&
       step < loop.first &&
       !!index.cells.edits.get(step)?.line &&
       !holders.includes(index.ownerOf(step)),
   );
-  if (!index.issues.some(({ step }) => step === shifts.at(-1))) selection.add(shifts.at(-1), 'context');
+  if (!index.issuesTimestamps(stateChanges.at(-1))) selection.add(stateChanges.at(-1), 'context');
   if (holders.length === 0) for (const key of keys) selection.add(index.cells.lastChange(key, loop.first), 'context');
   workBack(
     index,
@@ -92,7 +80,8 @@ export function explainWaits(
 }
 
 /** The holder is a transaction that an answer names, and that has a cell in a row which the request took. */
-function waitOf(index: RunIndex, waiter: string, requests: readonly number[], loop: Round): Wait {
+function waitOf(index: RunIndex, waiter: string, allRequests: readonly number[], loop: Round): Wait {
+  const requests = allRequests.filter((step) => index.ownerOf(step) === waiter);
   let named: Wait | undefined;
   for (const blocked of requests) {
     const names = stringsIn(answerTo(index, blocked, loop)).filter(

@@ -71,8 +71,8 @@ export function workBack(index: RunIndex, suspects: Suspects, selection: Selecti
     for (const key of keys) seen.add(key);
     addOwnSteps(index, own, keys, round === 0, selection);
     const removals = keys.flatMap((key) => addRemovals(index, suspects, key, selection));
-    const grounds = removals.flatMap((step) => addDecision(index, step, selection));
-    keys = [...new Set(grounds)].filter((key) => !seen.has(key));
+    const decisiveKeys = removals.flatMap((step) => addDecision(index, step, selection));
+    keys = [...new Set(decisiveKeys)].filter((key) => !seen.has(key));
   }
   for (const name of transactions.filter((each) => each !== witness)) {
     for (const step of index.milestones(name).commitPoints) {
@@ -87,20 +87,20 @@ function addOwnSteps(
   index: RunIndex,
   own: readonly number[],
   keys: readonly string[],
-  withLooks: boolean,
+  withReads: boolean,
   selection: Selection,
 ): void {
-  const looks = new Set<string>();
+  const reads = new Set<string>();
   for (const step of own) {
     if (index.cells.keysChangedAt(step).some((key) => keys.includes(key))) {
       selection.add(step, 'write');
       addRequest(index, step, selection);
-    } else if (withLooks && index.keysAt(step).some((key) => keys.includes(key))) {
+    } else if (withReads && index.keysAt(step).some((key) => keys.includes(key))) {
       // A poll is told once.
       const { message } = index.entry(step);
-      const look = JSON.stringify([index.ownerOf(step), message?.request.type, message?.reply]);
-      if (!looks.has(look)) selection.add(step, 'context');
-      looks.add(look);
+      const read = JSON.stringify([index.ownerOf(step), message?.request.type, message?.reply]);
+      if (!reads.has(read)) selection.add(step, 'context');
+      reads.add(read);
     }
   }
 }
@@ -108,19 +108,19 @@ function addOwnSteps(
 /** Gives the steps that removed a suspect's cell, the suspect's own among them if they left nothing in its place. */
 function addRemovals(index: RunIndex, { transactions, until }: Suspects, key: string, selection: Selection): number[] {
   const removals: number[] = [];
-  /** A cell that takes the place of a suspect's, as when its lock is rolled forward, is the suspect's too. */
-  const heirs = new Set<number>();
+  /** Steps whose cells took the place of a suspect's, as when its lock is rolled forward, and so are the suspect's too. */
+  const replacedAt = new Set<number>();
   for (const { addedAt, removedAt, column } of index.cells.of(key)) {
     const author = index.ownerOf(addedAt);
-    const isSuspects = transactions.includes(author);
-    if (!(isSuspects || heirs.has(addedAt)) || removedAt === undefined || removedAt > until) continue;
+    const isOfSuspect = transactions.includes(author);
+    if (!(isOfSuspect || replacedAt.has(addedAt)) || removedAt === undefined || removedAt > until) continue;
     const { added } = index.cells.edits.get(removedAt)!;
     const remover = index.ownerOf(removedAt);
     if (remover === author) {
       if (added.length === 0) removals.push(removedAt);
       continue;
     }
-    if (isSuspects && added.some((cell) => cell.column !== column)) heirs.add(removedAt);
+    if (isOfSuspect && added.some((cell) => cell.column !== column)) replacedAt.add(removedAt);
     const isPart = index.cells.edits
       .get(addedAt)
       ?.added.some((cell) => cell.key === key && (cell.removedAt ?? Infinity) > removedAt);
@@ -210,7 +210,7 @@ function addFaults(
       // Of several in a row, the first loses what there was to lose.
       const first = faults.find((step) => step > visit && step < visits[at + 1]);
       if (first && index.cells.edits.has(first)) selection.add(first, 'fault');
-      // It may also lose something that the model does not describe.
+      // A fault may also lose something that the model does not describe.
       else if (faults.length === 1) selection.add(first, 'context');
     }
   }

@@ -1,9 +1,9 @@
-import type { Part, Telling } from '../../script/demo';
+import type { DemoResult, Part } from '../../script/demo';
 import { type PageRun, runPage } from './run-page';
 import type { Passage } from './view';
 
 /** The runs of a demo stand side by side, between what was said before the first of them and all the rest. */
-export function demoPage({ name, summary, parts, wentAsTold, conclusion }: Telling, command: string): string {
+export function demoPage({ name, summary, parts, wentAsTold, conclusion }: DemoResult, command: string): string {
   const runs = parts.filter((part) => part.kind === 'run');
   const firstRun = runs.length > 0 ? parts.indexOf(runs[0]) : parts.length;
   return runPage({
@@ -21,9 +21,9 @@ function passagesOf(parts: readonly Part[]): Passage[] {
   return parts.filter((part) => part.kind !== 'run');
 }
 
-function pageRunOf({ label, beats, replayed }: Part & { kind: 'run' }): PageRun {
+function pageRunOf({ label, sections, replayed }: Part & { kind: 'run' }): PageRun {
   const captions = new Map<number, string>();
-  for (const { caption, start, entries } of beats) {
+  for (const { caption, start, entries } of sections) {
     // A caption without steps of its own speaks of the state that the last step left.
     const index = entries.length > 0 ? start : start - 1;
     if (caption !== '') captions.set(index, captions.has(index) ? `${captions.get(index)} ${caption}` : caption);

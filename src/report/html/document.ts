@@ -10,7 +10,7 @@ function bundled(name: string): string {
   return readFileSync(require.resolve(`#page/${name}`), 'utf8');
 }
 
-/** One file that needs no other. Its policy lets our script run, and nothing be fetched. */
+/** One file that needs no other. The file's security policy lets our script run, and nothing be fetched. */
 export function documentOf(page: Page): string {
   const script = bundled('main.js');
   const hash = createHash('sha256').update(script).digest('base64');

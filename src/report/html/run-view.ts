@@ -1,6 +1,5 @@
 import { AUDIT_ID, isClosingTransaction, showValue, type TransactionRecord } from '../../history/run';
 import type { TraceEntry } from '../../kernel/trace';
-import type { Model } from '../../model/model';
 import type { StoredRun } from '../../replay/inspect';
 import { transactionName } from '../../run/client';
 import { explain } from '../cause/explain';
@@ -8,8 +7,7 @@ import { describeRound } from '../cause/loop';
 import { RunIndex } from '../cause/run-index';
 import { describeStep } from '../story';
 import { findingOf } from './finding';
-import { type Drawn, drawStep, marksOf } from './step-view';
-import type { Term } from './tags';
+import { drawStep, marksOf } from './step-view';
 import type { Finding, Lane, RunView, StepView, TransactionView } from './view';
 
 /** A handler that takes more rows than this is scanning, and marking them all would say nothing. */
@@ -26,11 +24,8 @@ export function runView(run: StoredRun): Omit<RunView, 'label' | 'captions'> {
     loop?.last ?? (auditMatters(run, finding) ? index.entries : run.entries).length,
   );
   const entries = index.entries.slice(0, last);
-  const drawings = entries.map((entry) => drawStep(entry, setup.model));
-  const lanes = lanesOf(entries, drawings, run.servers);
-  const laneOf = new Map(lanes.map(({ name }, index) => [name, index]));
   const steps = entries.map((entry, at): StepView => {
-    const drawn = drawings[at];
+    const drawn = drawStep(entry, setup.model);
     const marks = marksOf(entry);
     if (at + 1 === lead?.step) marks.push({ kind: 'bad', text: 'the cause' });
     if (at + 1 === explanation?.step && explanation.flaw) marks.push({ kind: 'bad', text: explanation.flaw });
@@ -38,8 +33,6 @@ export function runView(run: StoredRun): Omit<RunView, 'label' | 'captions'> {
     return {
       ...drawn,
       sentence: `${describeStep(entry, setup.model).replace(/^the /, 'The ')}.`,
-      from: laneOf.get(drawn.from)!,
-      to: laneOf.get(drawn.to)!,
       sentAt: drawn.from !== drawn.to ? index.sentAt(at + 1) : undefined,
       keys: keys.length > 0 && keys.length <= MOST_ROWS_MARKED ? keys : undefined,
       marks: marks.length > 0 ? marks : undefined,
@@ -50,16 +43,16 @@ export function runView(run: StoredRun): Omit<RunView, 'label' | 'captions'> {
   const { columns = {}, requests = {} } = setup.model.notation ?? {};
   return {
     about: `${setup.model.name}, judged at ${setup.level}`,
-    lanes,
+    lanes: lanesOf(entries, steps, run.servers),
     steps,
     lastOwnStep: Math.min(last, run.entries.length),
     store,
     transactions: history.transactions.flatMap((record) => transactionView(record, index, last) ?? []),
     finding,
     loop: loop && { first: loop.first, sentence: describeRound(loop) },
+    closingJob: setup.model.closingJob?.name,
     notation: {
       columns: Object.entries(columns),
-      lanes: laneTerms(setup.model, [...laneOf.keys()]),
       requests: Object.entries(requests).filter(([type]) => sent.has(type)),
     },
   };
@@ -77,10 +70,10 @@ function auditMatters({ violation, entries }: StoredRun, finding: Finding | unde
 }
 
 /** Clients, then servers in the model's order. A node that takes no part gets no lane. */
-function lanesOf(entries: readonly TraceEntry[], drawings: readonly Drawn[], servers: readonly string[]): Lane[] {
+function lanesOf(entries: readonly TraceEntry[], steps: readonly StepView[], servers: readonly string[]): Lane[] {
   const lanes = new Map<string, Lane>();
   for (const [index, { step }] of entries.entries()) {
-    const { from, to } = drawings[index];
+    const { from, to } = steps[index];
     for (const name of [from, to]) {
       if (!lanes.has(name)) lanes.set(name, { name, isServer: servers.includes(name), outages: [] });
     }
@@ -91,22 +84,6 @@ function lanesOf(entries: readonly TraceEntry[], drawings: readonly Drawn[], ser
   const byNumber = new Intl.Collator('en', { numeric: true }).compare;
   const rank = ({ name }: Lane): number => (name === transactionName(AUDIT_ID) ? -0.5 : servers.indexOf(name));
   return [...lanes.values()].sort((a, b) => rank(a) - rank(b) || byNumber(a.name, b.name));
-}
-
-/** Explains the lanes that are neither a server nor a transaction of the workload. */
-function laneTerms({ closingJob }: Model, lanes: readonly string[]): Term[] {
-  const term = (name: string | undefined, meaning: string, isShown = lanes.includes(name!)): Term[] =>
-    isShown ? [[name, meaning]] : [];
-  const hasJobs = lanes.some((name) => /^W\d+\./.test(name));
-  return [
-    ...term('audit', 'a last transaction, which reads every key once the faults are over'),
-    ...term('newcomer', 'a fresh client, which tries to read and write a key once the faults are over'),
-    ...term('W2.1', 'the first transaction of the second worker, a background process', hasJobs),
-    ...term(
-      closingJob?.name,
-      'a fresh worker, which does the work that is left once the faults are over, in transactions R1, R2 and so on',
-    ),
-  ];
 }
 
 /** A transaction as far as step `last`. */

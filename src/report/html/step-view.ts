@@ -6,8 +6,7 @@ import { callWordsOf } from '../adapter-story';
 import { describeMessage, describeStep } from '../story';
 import type { Mark, StepView } from './view';
 
-/** A step as the diagram draws it, with its lanes still given by name. */
-export type Drawn = Omit<StepView, 'from' | 'to' | 'sentence'> & { readonly from: string; readonly to: string };
+type Drawn = Pick<StepView, 'shape' | 'from' | 'to' | 'actor' | 'label'>;
 
 export function drawStep(entry: TraceEntry, model: Model): Drawn {
   const { step, node, message } = entry;

@@ -16,7 +16,7 @@ export interface SweepReport {
   readonly sentence: string;
   readonly totals: SweepTotals;
   readonly evidence?: Evidence | undefined;
-  /** For each phase, such as "prewrite sent", the faults that met it. */
+  /** For each phase, such as "prewrite sent", the faults that struck in that phase. */
   readonly windows: Readonly<Record<string, Counts>>;
   readonly failures: readonly {
     /** What the seeds broke, and what the first of them breaks once shrunk. */
@@ -26,7 +26,7 @@ export interface SweepReport {
     readonly message: string;
     readonly divergence?: { readonly message: string } | undefined;
     readonly seed?: number;
-    /** These four are missing if another release found the failure, and it does not show here. */
+    /** These four are missing if another release found the failure, and the failure does not show here. */
     readonly transactions?: number;
     readonly steps?: number;
     readonly case?: string;

@@ -1,4 +1,4 @@
-/** All that a page is told, as plain data. The writers of pages make it, and the browser code draws it. */
+/** A page as plain data, which Node writes and the browser draws. */
 
 import type { Change, StoreView } from '../../replay/store-changes';
 import type { Verdict } from '../../support/verdict';
@@ -6,16 +6,13 @@ import type { Child, Tag, Term } from './tags';
 
 export type Tone = Verdict;
 
-export interface Heading {
+export interface Page {
   readonly title: string;
   readonly tone?: Tone;
   readonly verdict: string;
   /** Sentences under the verdict, such as warnings. */
   readonly notes?: readonly string[];
   readonly command: string;
-}
-
-export interface Page extends Heading {
   /** The body of a page that has no steps to go through. */
   readonly content?: Child;
   readonly runs?: readonly RunView[];
@@ -45,8 +42,10 @@ export interface RunView {
   readonly finding?: Finding;
   /** In a stuck run the steps end with one round of its loop, which begins at `first`. */
   readonly loop?: { readonly first: number; readonly sentence: string };
-  /** How to read the model's columns, and the lanes and types of request that this run has. */
-  readonly notation: Readonly<Record<'columns' | 'lanes' | 'requests', readonly Term[]>>;
+  /** The name of the model's closing job, which has a lane if the run got that far. */
+  readonly closingJob?: string;
+  /** How to read the model's cells and messages, by column or by type of request. */
+  readonly notation: Readonly<Record<'columns' | 'requests', readonly Term[]>>;
 }
 
 export interface Lane {
@@ -63,13 +62,13 @@ export interface Mark {
 
 export interface StepView {
   readonly shape: 'request' | 'reply' | 'lost' | 'duplicate' | 'crash' | 'expiry' | 'fault' | 'event';
-  /** Lanes. They are equal for something that happens in one place. */
-  readonly from: number;
-  readonly to: number;
+  /** The names of lanes, which are equal for something that happens in one place. */
+  readonly from: string;
+  readonly to: string;
   readonly actor?: string;
   readonly label: string;
   readonly sentence: string;
-  /** The keys of the rows that its handler took. */
+  /** The keys of the rows that the step's handler took. */
   readonly keys?: readonly string[];
   /** The step at which this message set out. */
   readonly sentAt?: number;
@@ -97,7 +96,7 @@ export interface AccessView {
 
 /** Where a variant left its base. The sentence comes first, and the step is marked. */
 export interface Lead {
-  /** Missing if the sentence says why there is none. */
+  /** Missing if the sentence says why there is no such step. */
   readonly step?: number;
   readonly sentence: string;
 }
@@ -118,9 +117,9 @@ export interface Finding {
 
 export interface CauseStep {
   readonly step: number;
-  /** What it changed or saw. */
+  /** What the step changed or saw. */
   readonly effect: string;
-  /** Its part in the failure. */
+  /** The step's part in the failure. */
   readonly note: string;
 }
 

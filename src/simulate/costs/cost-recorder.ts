@@ -17,7 +17,7 @@ export interface CommitCost {
 }
 
 interface Progress {
-  readonly isJobs: boolean;
+  readonly isOfJob: boolean;
   hasWritten: boolean;
   roundTrips: number;
   /** As of the end of its latest operation. After the last one, `commit` is called within the same step. */
@@ -25,7 +25,7 @@ interface Progress {
   operationRoundTrips: number;
 }
 
-/** Stands where a trace does and, like it, only looks. It counts instead of writing steps down. */
+/** A trace that counts costs instead of writing steps down. Like any trace, the recorder never changes the run. */
 export class CostRecorder extends Trace {
   private readonly running = new Map<string, Progress>();
   private now = 0;
@@ -52,7 +52,7 @@ export class CostRecorder extends Trace {
     this.storage?.close();
   }
 
-  /** Requests sent together are one round trip. Background work keeps nobody waiting, so it is none. */
+  /** Requests sent together are one round trip. Background work keeps nobody waiting, and so makes no round trip. */
   override sent({ actor, caller, position }: Call): void {
     if (position > 0 || caller === undefined || caller.task !== undefined) return;
     const progress = this.running.get(actor);
@@ -63,7 +63,7 @@ export class CostRecorder extends Trace {
     const notice = any as RunNotice;
     if (notice.type === 'invoke') {
       this.running.set(notice.transaction, {
-        isJobs: notice.client > MAX_CLIENTS,
+        isOfJob: notice.client > MAX_CLIENTS,
         hasWritten: false,
         roundTrips: 0,
         operatedAt: 0,
@@ -75,9 +75,11 @@ export class CostRecorder extends Trace {
       progress.operatedAt = this.now;
       progress.operationRoundTrips = progress.roundTrips;
     } else if (notice.type === 'outcome') {
-      const { isJobs, hasWritten, roundTrips, operatedAt, operationRoundTrips } = this.running.get(notice.transaction)!;
+      const { isOfJob, hasWritten, roundTrips, operatedAt, operationRoundTrips } = this.running.get(
+        notice.transaction,
+      )!;
       this.running.delete(notice.transaction);
-      if (notice.outcome === 'committed' && !isJobs && this.storage?.isCounting) this.storage.commits++;
+      if (notice.outcome === 'committed' && !isOfJob && this.storage?.isCounting) this.storage.commits++;
       if (notice.outcome !== 'committed' || !hasWritten) return;
       this.onCommit({
         latency: this.now - operatedAt,

@@ -42,7 +42,7 @@ export function measure(...args: Parameters<typeof measuring>): Measurement {
   }
 }
 
-/** Pauses before each seed. Resumed with `true`, it stops, and gives what it has measured so far. */
+/** Pauses before each seed. Resuming with `true` ends the measurement, and gives the result so far. */
 export function* measuring(
   scenario: Scenario,
   { first, last }: { readonly first: number; readonly last: number },

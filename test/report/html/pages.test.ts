@@ -13,7 +13,7 @@ import { sweepPage } from '../../../src/report/html/sweep-page';
 import { simulate } from '../../../src/simulate/simulate';
 import { inProcess, ROOT } from '../../cli';
 import { project } from '../../load/project';
-import { viewOf } from '../failures';
+import { tagsIn, textOf, viewOf } from '../failures';
 
 function traced(model, seed) {
   const trace = new Trace();
@@ -61,15 +61,14 @@ test('the table of windows shows those that were missed', () => {
   const totals = { seeds: 1, steps: 1, transactions: 1, committed: 1, digest: '', faults: {}, probes: {} };
   const windows = { 'commit sent': { stall: 2 }, 'get handled': { delay: 1 } };
   const report = { name: 'm', verdict: 'pass' as const, sentence: 'fine.', totals, windows, failures: [] };
-  expect(viewOf(sweepPage(report, 'percolab sweep', 'index.html')).windows).toEqual({
-    faults: ['delay', 'stall'],
-    phases: [
-      { name: 'commit sent', counts: [0, 2] },
-      { name: 'commit handled', counts: [0, 0] },
-      { name: 'get sent', counts: [0, 0] },
-      { name: 'get handled', counts: [1, 0] },
-    ],
-  });
+  const rows = tagsIn(viewOf(sweepPage(report, 'percolab sweep', 'index.html')).content, 'tr');
+  expect(rows.map(({ children }) => children.flat().map(textOf))).toEqual([
+    ['phase', 'delay', 'stall'],
+    ['commit sent', '–', '2'],
+    ['commit handled', '–', '–'],
+    ['get sent', '–', '–'],
+    ['get handled', '1', '–'],
+  ]);
 });
 
 test('replay writes the page of a case, failing or passing', async () => {

@@ -8,24 +8,37 @@ import { clamp, classes, counted, fill, h } from './dom';
 const MOST_ROWS = 12;
 const MOST_CELLS = 5;
 
+interface Cell {
+  readonly text: string;
+  /** 0 for a cell that was there at the start. */
+  readonly writtenAt: number;
+}
+
 /** The servers' state at any step, reached by applying or undoing the changes on the way. */
 class Store {
-  readonly slots: string[][];
+  readonly slots: Cell[][];
+  /** For each change that has been applied, the cells that it replaced. */
+  private readonly replaced = new Map<Change, Cell[]>();
   private step = 0;
 
   constructor(private readonly run: RunView) {
-    this.slots = run.store.initial.map((cells) => [...cells]);
+    this.slots = run.store.initial.map((texts) => texts.map((text) => ({ text, writtenAt: 0 })));
   }
 
   seek(step: number): void {
     while (this.step < step) {
-      for (const { slot, at, removed, added } of this.run.steps[this.step++].changes ?? []) {
-        this.slots[slot].splice(at, removed.length, ...added);
+      for (const change of this.run.steps[this.step++].changes ?? []) {
+        const { slot, at, removed, added } = change;
+        const old = this.slots[slot].splice(at, removed.length);
+        // A splice takes out and puts back whatever lies between two changes.
+        const now = added.map((text) => old.find((cell) => cell.text === text) ?? { text, writtenAt: this.step });
+        this.slots[slot].splice(at, 0, ...now);
+        this.replaced.set(change, old);
       }
     }
     while (this.step > step) {
-      for (const { slot, at, removed, added } of this.run.steps[--this.step].changes ?? []) {
-        this.slots[slot].splice(at, added.length, ...removed);
+      for (const change of this.run.steps[--this.step].changes ?? []) {
+        this.slots[change.slot].splice(change.at, change.added.length, ...this.replaced.get(change)!);
       }
     }
   }
@@ -35,7 +48,6 @@ class Store {
 export function cells(run: RunView, cursor: Cursor): Tag {
   const { rows, servers } = run.store;
   const store = new Store(run);
-  const writes = writesOf(run);
   const body = h('div');
   const filter = h('input', {
     type: 'search',
@@ -44,12 +56,6 @@ export function cells(run: RunView, cursor: Cursor): Tag {
     input: () => draw(),
   });
   let anchor = 0;
-
-  /** A cell links to the step that wrote it. */
-  const traced = (slot: number, text: string): Child => {
-    const step = writes.get(`${slot} ${text}`)?.findLast((each) => each <= cursor.step);
-    return step === undefined ? text : cursor.link(step, { title: `Written at step ${step}` }, text);
-  };
 
   const draw = (): void => {
     store.seek(cursor.step);
@@ -71,7 +77,7 @@ export function cells(run: RunView, cursor: Cursor): Tag {
     const line = (row: RowView): Tag => {
       const columns = names.map((name) => {
         const slot = row.columns.find((column) => column.name === name)?.slot;
-        const held = slot !== undefined && column(store.slots[slot], changes.get(slot), (text) => traced(slot, text));
+        const held = slot !== undefined && column(store.slots[slot], changes.get(slot), cursor);
         return h('td', { 'data-column': name }, held);
       });
       return tableRow([h('b', {}, row.key), ' ', h('small', {}, row.server), down(row.server)], columns, {
@@ -81,8 +87,8 @@ export function cells(run: RunView, cursor: Cursor): Tag {
     };
     // Servers that say the same share a line, unless one has just changed or is down.
     const said = Map.groupBy(
-      servers.filter(({ name, slot }) => store.slots[slot][0] || changes.has(slot) || down(name)),
-      ({ name, slot }) => (changes.has(slot) || down(name) ? slot : store.slots[slot][0]),
+      servers.filter(({ name, slot }) => store.slots[slot][0]?.text || changes.has(slot) || down(name)),
+      ({ name, slot }) => (changes.has(slot) || down(name) ? slot : store.slots[slot][0]?.text),
     );
     fill(
       body,
@@ -102,7 +108,7 @@ export function cells(run: RunView, cursor: Cursor): Tag {
           ),
           down(name),
           ' ',
-          serverLine(store.slots[slot][0] ?? '', changes.get(slot)),
+          serverLine(store.slots[slot][0]?.text ?? '', changes.get(slot)),
         ),
       ),
     );
@@ -146,35 +152,16 @@ function serverLine(line: string, change: Change | undefined): Child {
   return drawn.map((part, index) => [index > 0 && ', ', part]);
 }
 
-/** A splice takes out and puts back whatever lies between two changes. These are the cells that really came or went. */
-function only(cells: readonly string[], others: readonly string[]): string[] {
-  return cells.filter((text) => !others.includes(text));
-}
-
-function writesOf({ steps }: RunView): Map<string, number[]> {
-  const writes = new Map<string, number[]>();
-  for (const [index, { changes = [] }] of steps.entries()) {
-    for (const id of changes.flatMap(({ slot, added, removed }) =>
-      only(added, removed).map((text) => `${slot} ${text}`),
-    )) {
-      if (!writes.get(id)?.push(index + 1)) writes.set(id, [index + 1]);
-    }
-  }
-  return writes;
-}
-
-/** Old cells fold away, but never one that has just changed. */
-function column(cells: readonly string[], change: Change | undefined, traced: (text: string) => Child): Child {
+/** Each cell links to the step that wrote it. Old cells fold away, but never one that has just changed. */
+function column(cells: readonly Cell[], change: Change | undefined, cursor: Cursor): Child {
   const { at = 0, added = [], removed = [] } = change ?? {};
-  const drawn = cells.map(
-    (text, index) =>
-      h(
-        index >= at && index < at + added.length && !removed.includes(text) ? 'ins' : 'div',
-        {},
-        traced(text),
-      ) as HTMLElement,
-  );
-  drawn.splice(at + added.length, 0, ...only(removed, added).map((text) => h('del', {}, text)));
+  const drawn = cells.map(({ text, writtenAt }): HTMLElement => {
+    if (writtenAt === 0) return h('div', {}, text);
+    const link = cursor.link(writtenAt, { title: `Written at step ${writtenAt}` }, text);
+    return h(writtenAt === cursor.step ? 'ins' : 'div', {}, link);
+  });
+  const gone = removed.filter((text) => !added.includes(text));
+  drawn.splice(at + added.length, 0, ...gone.map((text) => h('del', {}, text)));
   const open = Math.max(MOST_CELLS, at + added.length + removed.length);
   if (drawn.length <= open + 1) return drawn;
   return [

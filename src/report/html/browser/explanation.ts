@@ -7,9 +7,9 @@ import { sceneEnds } from './landmarks';
 import { marks } from './sequence';
 
 /** What is broken, and the few steps that led to it. */
-export function finding(run: RunView, found: Finding, cursor: Cursor, alreadySaid: string): Element | false {
+export function finding(run: RunView, found: Finding, cursor: Cursor, verdict: string): Element | false {
   const { lead, waits, causes } = found;
-  const message = found.message !== alreadySaid && h('p', {}, found.message);
+  const message = found.message !== verdict && h('p', {}, found.message);
   if (!message && !lead && !found.cycle && causes.length === 0) return false;
   // The cycle is open if it is the violation, and folded if it is a second view of one.
   const summary = h('summary', {}, `What clients saw: a cycle of dependencies, ${found.cycle?.type}`);

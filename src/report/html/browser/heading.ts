@@ -1,8 +1,8 @@
 import { badge } from '../tags';
-import type { Heading } from '../view';
+import type { Page } from '../view';
 import { h } from './dom';
 
-export function heading({ title, tone, verdict, notes = [], command }: Heading): HTMLElement {
+export function heading({ title, tone, verdict, notes = [], command }: Page): HTMLElement {
   const code = h('code', {}, command);
   const copy = (): void => {
     getSelection()?.selectAllChildren(code);

@@ -14,6 +14,6 @@ if (runs.length > 0) showRuns(main, runs, page.verdict);
 main.append(...after.map(passage));
 main.querySelectorAll('.anomaly').forEach(markChosenEdges);
 main.querySelectorAll<HTMLElement>('.wide, .scroller').forEach(addScrollHint);
-// A legend starts closed where space is short. With runs side by side, it would part a step from its cells.
+// A legend starts closed where space is short. With runs side by side, an open legend would part a step from its cells.
 for (const legend of main.querySelectorAll('.legend:not(.several .sequence *)'))
   legend.toggleAttribute('open', matchMedia('(min-width: 1001px)').matches);

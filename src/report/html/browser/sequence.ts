@@ -106,7 +106,7 @@ export function sequence(run: RunView, cursor: Cursor): Tag {
     canvas.style.height = `${folds.rows.length * ROW_HEIGHT + 8}px`;
     fill(
       lifelines,
-      lanes.map((lane, index) => lifeline(lane, centre(run, index), folds)),
+      lanes.map((lane) => lifeline(lane, centre(run, lane.name), folds)),
     );
     fill(toggle, folds.isFolded ? 'Show every step' : 'Fold to the ★ steps');
     drawnAround = Number.NEGATIVE_INFINITY;
@@ -134,8 +134,8 @@ export function sequence(run: RunView, cursor: Cursor): Tag {
   return panel('sequence', title, scroller, legend(termsOf(run)));
 }
 
-function centre({ lanes }: RunView, lane: number): number {
-  return ((lane + 0.5) / lanes.length) * 100;
+function centre({ lanes }: RunView, lane: string): number {
+  return ((lanes.findIndex(({ name }) => name === lane) + 0.5) / lanes.length) * 100;
 }
 
 function stepAttributes({ steps, loop }: RunView, number: number): Attributes {
@@ -179,7 +179,8 @@ function lifeline({ outages }: Lane, left: number, folds: Folds): HTMLElement {
 
 /** Only the signs that this run uses. */
 function termsOf(run: RunView): (Term | false | undefined)[] {
-  const { steps, notation } = run;
+  const { steps, lanes, transactions, closingJob, notation } = run;
+  const hasLane = (name: string | undefined): boolean => lanes.some((lane) => lane.name === name);
   return [
     ...[...new Set(steps.map(({ shape }) => shape))].map((shape) => SHAPE_TERMS[shape]),
     steps.some(({ from, to, shape }) => from === to && shape === 'request') && ['↻', "a server's message to itself"],
@@ -188,7 +189,16 @@ function termsOf(run: RunView): (Term | false | undefined)[] {
       'the step that decides a commit, as the model marks it',
     ],
     starredSteps(run).length > 0 && ['★', 'a step that led to the failure'],
-    ...notation.lanes,
+    hasLane('audit') && ['audit', 'a last transaction, which reads every key once the faults are over'],
+    hasLane('newcomer') && ['newcomer', 'a fresh client, which tries to read and write a key once the faults are over'],
+    transactions.some(({ name }) => name.startsWith('W')) && [
+      'W2.1',
+      'the first transaction of worker-2, a background process',
+    ],
+    hasLane(closingJob) && [
+      closingJob,
+      'a fresh worker, which does the work that is left once the faults are over, in transactions R1, R2 and so on',
+    ],
     ...notation.requests,
   ];
 }
