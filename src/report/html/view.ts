@@ -1,26 +1,24 @@
-/** All that a page is told, as plain data. The writers of pages make it, and the browser code draws it. */
+/** A page as plain data, which Node writes and the browser draws. */
 
 import type { Change, StoreView } from '../../replay/store-changes';
 import type { Verdict } from '../../support/verdict';
-
-export type Page = RunPageView | CyclePageView | SweepPageView | SearchPageView;
+import type { Child, Tag, Term } from './tags';
 
 export type Tone = Verdict;
 
-export interface Heading {
+export interface Page {
   readonly title: string;
   readonly tone?: Tone;
   readonly verdict: string;
   /** Sentences under the verdict, such as warnings. */
   readonly notes?: readonly string[];
   readonly command: string;
-}
-
-export interface RunPageView extends Heading {
-  readonly kind: 'run';
-  readonly runs: readonly RunView[];
-  readonly before: readonly Passage[];
-  readonly after: readonly Passage[];
+  /** The body of a page that has no steps to go through. */
+  readonly content?: Child;
+  readonly runs?: readonly RunView[];
+  /** Paragraphs, tables and figures above and below the runs. */
+  readonly before?: readonly Passage[];
+  readonly after?: readonly Passage[];
 }
 
 /** What a demo has to say besides its runs. The first cell of a table's row is its heading. */
@@ -44,8 +42,10 @@ export interface RunView {
   readonly finding?: Finding;
   /** In a stuck run the steps end with one round of its loop, which begins at `first`. */
   readonly loop?: { readonly first: number; readonly sentence: string };
+  /** The name of the model's closing job, which has a lane if the run got that far. */
+  readonly closingJob?: string;
   /** How to read the model's cells and messages, by column or by type of request. */
-  readonly notation: Readonly<Record<'columns' | 'requests', readonly (readonly [name: string, meaning: string])[]>>;
+  readonly notation: Readonly<Record<'columns' | 'requests', readonly Term[]>>;
 }
 
 export interface Lane {
@@ -62,13 +62,13 @@ export interface Mark {
 
 export interface StepView {
   readonly shape: 'request' | 'reply' | 'lost' | 'duplicate' | 'crash' | 'expiry' | 'fault' | 'event';
-  /** Lanes. They are equal for something that happens in one place. */
-  readonly from: number;
-  readonly to: number;
+  /** The names of lanes, which are equal for something that happens in one place. */
+  readonly from: string;
+  readonly to: string;
   readonly actor?: string;
   readonly label: string;
   readonly sentence: string;
-  /** The keys of the rows that its handler took. */
+  /** The keys of the rows that the step's handler took. */
   readonly keys?: readonly string[];
   /** The step at which this message set out. */
   readonly sentAt?: number;
@@ -96,7 +96,7 @@ export interface AccessView {
 
 /** Where a variant left its base. The sentence comes first, and the step is marked. */
 export interface Lead {
-  /** Missing if the sentence says why there is none. */
+  /** Missing if the sentence says why there is no such step. */
   readonly step?: number;
   readonly sentence: string;
 }
@@ -117,33 +117,19 @@ export interface Finding {
 
 export interface CauseStep {
   readonly step: number;
-  /** What it changed or saw. */
+  /** What the step changed or saw. */
   readonly effect: string;
-  /** Its part in the failure. */
+  /** The step's part in the failure. */
   readonly note: string;
-}
-
-export interface Point {
-  readonly x: number;
-  readonly y: number;
-}
-
-export interface Box extends Point {
-  readonly text: string;
-  readonly width: number;
 }
 
 export interface CycleView {
   /** Such as G-single. */
   readonly type?: string;
   readonly edges: readonly EdgeView[];
-  /** Missing for a cycle too long to draw. Boxes are placed by their centres, and `arrows` go with `edges`. */
-  readonly drawing?: {
-    readonly width: number;
-    readonly height: number;
-    readonly nodes: readonly Box[];
-    readonly arrows: readonly { readonly points: readonly Point[]; readonly label: Box }[];
-  };
+  /** Missing for a cycle too long to draw. */
+  readonly graph?: Tag;
+  readonly sentences: Tag;
 }
 
 export interface EdgeView {
@@ -155,68 +141,4 @@ export interface EdgeView {
   readonly step?: number;
   /** For a real-time edge, the step at which the earlier transaction ended. */
   readonly endedAt?: number;
-}
-
-export interface CyclePageView extends Heading {
-  readonly kind: 'cycle';
-  readonly levels: readonly { readonly level: string; readonly verdict: Tone; readonly anomalies: string }[];
-  readonly anomalies: readonly AnomalyView[];
-}
-
-export interface AnomalyView {
-  readonly type: string;
-  readonly message: string;
-  readonly witness: Link;
-  readonly transactions: readonly { name: string; line: number; outcome: string; operations: string }[];
-  readonly cycle?: CycleView;
-}
-
-export interface Link {
-  readonly text: string;
-  readonly href: string;
-}
-
-export interface Count {
-  readonly name: string;
-  readonly count: number;
-}
-
-/** What a sweep or a search judged, as lists of facts. */
-export type EvidenceView = readonly {
-  readonly title: string;
-  readonly facts: readonly (readonly [name: string, value: string])[];
-  readonly note?: string;
-  readonly isFolded?: boolean;
-}[];
-
-export interface SearchPageView extends Heading {
-  readonly kind: 'search';
-  readonly totals: readonly Count[];
-  readonly links: readonly Link[];
-  readonly evidence: EvidenceView;
-}
-
-export interface SweepPageView extends Heading {
-  readonly kind: 'sweep';
-  readonly totals: readonly Count[];
-  readonly causes: readonly CauseView[];
-  /** Missing if another release ran the seeds. */
-  readonly evidence?: EvidenceView;
-  readonly probes: readonly Count[];
-  readonly faults: readonly Count[];
-  readonly windows: {
-    readonly faults: readonly string[];
-    readonly phases: readonly { readonly name: string; readonly counts: readonly number[] }[];
-  };
-}
-
-export interface CauseView {
-  readonly name: string;
-  readonly count: number;
-  /** The rest is about the lowest seed that failed this way. */
-  readonly message: string;
-  /** Where it left its base, if it is a variant. */
-  readonly divergence?: string;
-  readonly about: string;
-  readonly links: readonly Link[];
 }
