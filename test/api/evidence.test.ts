@@ -11,11 +11,15 @@ import { merge } from '../../src/api/merge';
 import { sweepSeeds } from '../../src/api/sweep';
 import { readCase } from '../../src/replay/case-file';
 import { inProcess, ROOT, scratch } from '../cli';
-import { viewOf } from '../report/failures';
+import { tagsIn, textOf, viewOf } from '../report/failures';
 
 const writing = (out = scratch()) => ({ ...NO_IO, writesFiles: true, out });
 const pageOf = ({ report }) => viewOf(readFileSync(report, 'utf8'));
-const factsOf = (document) => Object.fromEntries(pageOf(document).evidence.flatMap(({ facts }) => facts));
+const textsOf = (document, name) => tagsIn(pageOf(document).content, name).map(textOf);
+const factsOf = (document) => {
+  const values = textsOf(document, 'dd');
+  return Object.fromEntries(textsOf(document, 'dt').map((name, index) => [name, values[index]]));
+};
 const propertiesOf = async (request) =>
   (await sweepSeeds(request, writing())).document.evidence.properties.map(({ name }) => name);
 const SMALL = { transactions: 4 };
@@ -65,7 +69,8 @@ test('a merge names the seeds that ran, and so shows a gap', async () => {
 test('a passing search gets a page, with its bounds and what it never reached', async () => {
   const { document } = await explore({ model: 'percolator', txn: ['r a', 'w a'], drops: 1 }, writing());
   expect(document.evidence.command).toBe("percolab explore --model percolator --txn 'r a' --txn 'w a' --drops 1");
-  expect(pageOf(document)).toMatchObject({ tone: 'pass', totals: [{ name: 'states', count: document.states }, {}] });
+  expect(pageOf(document).tone).toBe('pass');
+  expect(textsOf(document, 'span')).toEqual([`${document.states.toLocaleString('en-US')} states`, expect.any(String)]);
   const facts = factsOf(document);
   expect(facts).toMatchObject({ drops: '1', crashes: '0', progress: expect.any(String) });
   expect(facts['rules never called']).toContain('commitSecondaries');
@@ -88,7 +93,7 @@ test("a failing search's page leads to the failure, whose JSON has its divergenc
   const [{ report, divergence }] = document.failures;
   expect(divergence).toEqual({ step: expect.any(Number), rule: 'readRow', message: expect.stringContaining('base') });
   expect(pageOf(document).tone).toBe('fail');
-  expect(report).toContain(pageOf(document).links[0].href);
+  expect(report).toContain(tagsIn(pageOf(document).content, 'a')[0].attributes.href);
 });
 
 test('what each catalogued bug breaks is among the properties that are said to be checked', async () => {

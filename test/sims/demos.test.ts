@@ -68,8 +68,8 @@ test.each([
 
 // Peng and Dabek, "Large-scale Incremental Processing Using Distributed Transactions and Notifications", OSDI 2010.
 test("the transfer reproduces the paper's Figure 4, cell by cell", () => {
-  const [{ beats }] = tellDemo(transfer).parts;
-  const [initial, afterReads, ...stages] = beats.map(({ rows }) => Object.fromEntries(rows));
+  const [{ sections }] = tellDemo(transfer).parts;
+  const [initial, afterReads, ...stages] = sections.map(({ rows }) => Object.fromEntries(rows));
   const [before, after] = [['6: data @ 5'], ['8: data @ 7', '6: data @ 5']];
   const bob = ['7: 3', '5: 10'];
   const joe = ['7: 9', '5: 2'];
