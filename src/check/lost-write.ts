@@ -1,10 +1,11 @@
 import { includesSomeRealTime, type Level } from '../history/levels';
 import { type Access, INITIAL_TAG, type RunHistory, type TransactionRecord, writerOf } from '../history/run';
+import { partitionPoint } from '../support/collections';
 import { anomalyIn } from './as-registers';
 import type { Dependencies } from './graph/dependencies';
 import { tookEffect } from './graph/keys';
 import { missedWrite, saying } from './reads';
-import { type Demands, firstImpossible, type RunOrder } from './run-order';
+import type { Demands, RunOrder } from './run-order';
 import type { Violation } from './violation';
 import { findInExternalReads, lastWrite } from './writes';
 
@@ -16,7 +17,7 @@ export function lostWrite(order: RunOrder, level: Level): Violation {
   const upTo = (finalReads: number): Demands => {
     return { level, finalReads, open: order.open.filter(({ read }) => (positions.get(read) ?? -1) < finalReads) };
   };
-  const culprit = firstImpossible(audit.accesses.length, (reads) => order.verdict(upTo(reads)) === 'fail');
+  const culprit = partitionPoint(audit.accesses.length - 1, (at) => order.verdict(upTo(at + 1)) !== 'fail');
   const read = audit.accesses[culprit];
   const missed = lastMissed(order, order.find(upTo(culprit)), read);
   const plain = missed
@@ -34,12 +35,12 @@ export function lostWrite(order: RunOrder, level: Level): Violation {
 }
 
 /** The writer whom the audit should have seen, by an order that meets the earlier demands or else by that of invocation. */
-function lastMissed(order: RunOrder, sorted: Dependencies | string, read: Access): TransactionRecord | undefined {
+function lastMissed(order: RunOrder, sorted: Dependencies | undefined, read: Access): TransactionRecord | undefined {
   const { transactions } = order.history;
   const { setters, deleters } = order.writersOf(read.key);
-  const placeOf = (at: number): number => (typeof sorted === 'string' ? at : sorted.graph.position[sorted.commit(at)]);
+  const placeOf = (at: number): number => sorted?.placeOfCommit(at) ?? at;
   const counts = (at: number): boolean =>
-    (typeof sorted === 'string' ? transactions[at].outcome === 'committed' : tookEffect(sorted.history, at)) &&
+    (sorted ? tookEffect(sorted.history, at) : transactions[at].outcome === 'committed') &&
     placeOf(at) < placeOf(order.audit) &&
     lastWrite(transactions[at], read.key)!.tag !== read.tag;
   const missed = [...setters, ...(read.value === null ? [] : deleters)].filter(counts);

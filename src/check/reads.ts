@@ -14,7 +14,7 @@ import {
 } from '../history/run';
 import { snapshotOf } from './locks';
 import { capitalised, type Violation } from './violation';
-import { deletedKeys, deletersOf, findInExternalReads, type Installed, lastWrite, type WriteIndex } from './writes';
+import { deletedKeys, deletersOf, findInExternalReads, lastWrite, type WriteIndex } from './writes';
 
 /** The checks on reads that need no timestamps. Also learns which transactions of unknown outcome were seen. */
 export function checkReadsOfWrites(history: RunHistory, index: WriteIndex, level: Level): Violation | undefined {
@@ -98,25 +98,19 @@ function mayHaveWritten({ id, outcome, accesses }: TransactionRecord, read: Acce
 function checkFinalState(history: RunHistory, index: WriteIndex): Violation | undefined {
   const audit = auditOf(history);
   if (audit === undefined) return undefined;
-  const untouched = new Map<string, Access>();
-  for (const read of audit.accesses)
-    if (read.tag === INITIAL_TAG || read.tag === ABSENT_TAG) untouched.set(read.key, read);
-  if (untouched.size === 0) return undefined;
-  const installed: Installed[] = [];
+  const initialReads = audit.accesses.filter(({ tag }) => tag === INITIAL_TAG || tag === ABSENT_TAG);
+  if (initialReads.length === 0) return undefined;
+  const deleted = deletedKeys(history);
+  const untouched = new Map(initialReads.map((read) => [read.key, read]));
   for (const writer of history.transactions) {
-    if (writer.outcome === 'aborted') continue;
-    for (const write of writer.accesses)
-      if (write.kind === 'write' && untouched.has(write.key)) installed.push({ writer, write });
-  }
-  for (const { write } of installed) {
-    if (write.value === null && untouched.get(write.key)?.tag === ABSENT_TAG) untouched.delete(write.key);
-  }
-  for (const { writer, write } of installed) {
-    const read = untouched.get(write.key);
     // A snapshot from before the commit is told better by the check of real-time order, where the level has one.
     const isStale = audit.startTs !== undefined && writer.commitTs !== undefined && audit.startTs < writer.commitTs;
-    if (read && index.tookEffect(writer) && !isStale)
-      return { ...missedWrite(history, audit, read, writer), mayConverge: true };
+    if (isStale || !index.tookEffect(writer)) continue;
+    for (const { kind, key } of writer.accesses) {
+      const read = kind === 'write' && untouched.get(key);
+      if (read && (read.tag === INITIAL_TAG || !deleted.has(key)))
+        return { ...missedWrite(history, audit, read, writer), mayConverge: true };
+    }
   }
   return undefined;
 }

@@ -1,5 +1,6 @@
 import { canonicalLevel, includesRealTime, type Level, readsOneState } from '../history/levels';
 import { ABSENT_TAG, type Access, auditOf, INITIAL_TAG, type RunHistory, writerOf } from '../history/run';
+import { addTo } from '../support/collections';
 import type { Verdict } from '../support/verdict';
 import { observe, type SourceOf } from './as-registers';
 import { judgeWithin } from './graph/attempts';
@@ -81,21 +82,21 @@ export class RunOrder {
 
   /** The history with an audit that real time does not place, so that it may be stale. */
   withUntimedAudit(): RunHistory {
-    const { initial, regression, transactions } = this.history;
+    const { transactions } = this.history;
     if (this.audit < 0) return this.history;
     const audit = { ...transactions[this.audit], invokedAt: Number.NEGATIVE_INFINITY };
-    return { initial, regression, transactions: transactions.with(this.audit, audit) };
+    return { ...this.history, transactions: transactions.with(this.audit, audit) };
   }
 
   verdict(demands: Demands): Verdict {
     return checkIndexed(this.indexed(demands), judgedAs(demands.level), this.options, false).verdict;
   }
 
-  /** Gives the order that meets the demands. It is good only until the next question. */
-  find(demands: Demands): Dependencies | 'impossible' | 'exhausted' {
+  /** Gives an order that meets the demands, if the search finds one. The next question overwrites that order. */
+  find(demands: Demands): Dependencies | undefined {
     const rules = RULES[canonicalLevel(judgedAs(demands.level))];
     const result = judgeWithin(this.indexed(demands), rules, defaultSearchBudget(this.history.transactions.length));
-    return result.outcome === 'ordered' ? result.sorted : result.outcome;
+    return result.outcome === 'ordered' ? result.sorted : undefined;
   }
 
   private indexed(demands: Demands): IndexedHistory {
@@ -165,20 +166,6 @@ function judgedAs(level: Level): Level {
 
 function readersByKey(reads: readonly OpenRead[]): Map<string, number[]> {
   const byKey = new Map<string, number[]>();
-  for (const { reader, read } of reads) {
-    if (!byKey.has(read.key)) byKey.set(read.key, []);
-    byKey.get(read.key)!.push(reader);
-  }
+  for (const { reader, read } of reads) addTo(byKey, read.key, reader);
   return byKey;
-}
-
-/** The index of the first of `count` demands with which no order is left, given that none is with them all. */
-export function firstImpossible(count: number, fails: (demands: number) => boolean): number {
-  let low = 0;
-  for (let high = count - 1; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (fails(middle + 1)) high = middle;
-    else low = middle + 1;
-  }
-  return low;
 }

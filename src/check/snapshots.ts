@@ -1,11 +1,19 @@
 import { ABSENT_TAG, type Access, INITIAL_TAG, nameOf, type RunHistory, type TransactionRecord } from '../history/run';
+import { sortBy } from '../support/collections';
 import { unknown } from '../support/verdict';
 import type { Answer } from './checklist';
-import { sortBy } from './graph/dependencies';
 import { brokenLocks, snapshotOf } from './locks';
 import { missedInitialValue, missedWrite, saying } from './reads';
 import type { Violation } from './violation';
-import { countUpTo, findInExternalReads, type Installed, newestAt, type Versions, type WriteIndex } from './writes';
+import {
+  countUpTo,
+  findInExternalReads,
+  type Installed,
+  newestAt,
+  type Versions,
+  versionsBy,
+  type WriteIndex,
+} from './writes';
 
 /** How often a history may be gone through, as deletes of unknown outcome are guessed at. */
 const MOST_PASSES = 1_000;
@@ -157,17 +165,7 @@ function checkCommitTimestampsExist(history: RunHistory, index: WriteIndex): Vio
 
 function versionsOf(transactions: readonly TransactionRecord[]): Versions {
   const writers = transactions.filter(({ commitTs }) => commitTs !== undefined);
-  sortBy(writers, ({ commitTs }) => commitTs!);
-  const versions: Versions = new Map();
-  for (const writer of writers) {
-    for (const write of writer.accesses) {
-      if (write.kind !== 'write') continue;
-      const ofKey = versions.get(write.key);
-      if (ofKey === undefined) versions.set(write.key, [{ writer, write }]);
-      else ofKey[ofKey[ofKey.length - 1].writer === writer ? ofKey.length - 1 : ofKey.length] = { writer, write };
-    }
-  }
-  return versions;
+  return versionsBy(sortBy(writers, ({ commitTs }) => commitTs!));
 }
 
 function overlappingWriters(versions: Versions): Violation[] {

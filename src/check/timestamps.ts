@@ -1,5 +1,5 @@
 import { INITIAL_TAG, nameOf, type RunHistory, type TransactionRecord } from '../history/run';
-import { sortBy } from './graph/dependencies';
+import { sortBy } from '../support/collections';
 import { capitalised, type Violation } from './violation';
 import type { WriteIndex } from './writes';
 

@@ -1,4 +1,5 @@
 import { type Access, type RunHistory, type TransactionRecord, writerOf } from '../history/run';
+import { addTo, partitionPoint } from '../support/collections';
 
 /** A transaction's last write to a key: the one that others may see. */
 export interface Installed {
@@ -55,17 +56,27 @@ export function findInExternalReads<Found>(
   return undefined;
 }
 
+/** Each key's versions, in the order of their writers. */
+export type Versions = Map<string, Installed[]>;
+
+export function versionsBy(writers: readonly TransactionRecord[]): Versions {
+  const versions: Versions = new Map();
+  for (const writer of writers) {
+    for (const write of writer.accesses) {
+      if (write.kind !== 'write') continue;
+      const ofKey = versions.get(write.key);
+      if (ofKey === undefined) versions.set(write.key, [{ writer, write }]);
+      else ofKey[ofKey[ofKey.length - 1].writer === writer ? ofKey.length - 1 : ofKey.length] = { writer, write };
+    }
+  }
+  return versions;
+}
+
 /** For each key, the transactions that may have deleted it. */
 export function deletersOf({ transactions }: RunHistory): Map<string, TransactionRecord[]> {
   const deleters = new Map<string, TransactionRecord[]>();
-  for (const transaction of transactions) {
-    if (transaction.outcome === 'aborted') continue;
-    for (const access of transaction.accesses) {
-      const { kind, key, value } = access;
-      if (kind !== 'write' || value !== null || lastWrite(transaction, key) !== access) continue;
-      if (!deleters.has(key)) deleters.set(key, []);
-      deleters.get(key)!.push(transaction);
-    }
+  for (const [key, ofKey] of versionsBy(transactions.filter(({ outcome }) => outcome !== 'aborted'))) {
+    for (const { writer, write } of ofKey) if (write.value === null) addTo(deleters, key, writer);
   }
   return deleters;
 }
@@ -80,18 +91,9 @@ export function deletedKeys({ transactions }: RunHistory): Set<string> {
   return keys;
 }
 
-/** Each key's versions, in order of commit timestamp. */
-export type Versions = Map<string, Installed[]>;
-
-/** How many of a key's versions were committed by `timestamp`. */
+/** How many of a key's versions, which are in order of commit timestamp, were committed by `timestamp`. */
 export function countUpTo(ofKey: readonly Installed[], timestamp: number): number {
-  let low = 0;
-  for (let high = ofKey.length; low < high; ) {
-    const middle = (low + high) >> 1;
-    if (ofKey[middle].writer.commitTs! <= timestamp) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  return partitionPoint(ofKey.length, (at) => ofKey[at].writer.commitTs! <= timestamp);
 }
 
 export function newestAt(ofKey: readonly Installed[] | undefined, timestamp: number): Installed | undefined {

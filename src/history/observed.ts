@@ -12,6 +12,15 @@ export type ObservedOperation =
   /** Before any write a register holds `initial` or, without one, `null`. */
   | { readonly kind: 'read'; readonly key: Atom; readonly value: Atom | null; readonly initial?: Atom };
 
+export function isWrite(operation: ObservedOperation): operation is ObservedOperation & { kind: 'append' | 'write' } {
+  return operation.kind === 'append' || operation.kind === 'write';
+}
+
+/** The values that a transaction wrote to a key, in order. */
+export function writesOf({ operations }: ObservedTransaction, key: Atom): Atom[] {
+  return operations.flatMap((one) => (one.key === key && isWrite(one) ? [one.value] : []));
+}
+
 export interface ObservedTransaction {
   /** Shown as `T<id>`. A label only: it may repeat. */
   readonly id: number;

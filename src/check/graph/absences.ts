@@ -1,5 +1,6 @@
+import { partitionPoint, sortBy } from '../../support/collections';
 import { type Choice, choiceOf, type Side } from './choices';
-import { countBelow, type Dependencies } from './dependencies';
+import type { Dependencies } from './dependencies';
 import { NONE } from './digraph';
 import type { Budget } from './dynamic-order';
 import type { AbsentKey } from './keys';
@@ -10,44 +11,29 @@ interface Unexplained {
   readonly repairs: Iterable<Choice>;
 }
 
+type Writer = { readonly writer: number; readonly deletes: boolean };
+
 /** No level lets a transaction see a delete that began after it had ended, nor one that it has yet to make. */
 function maySee({ history: { transactions } }: Dependencies, reader: number, deleter: number): boolean {
   const [reading, deleting] = [transactions[reader], transactions[deleter]];
   return deleting.id !== reading.id && deleting.invokedAt < reading.completedAt;
 }
 
-/** A key's writers in the order of a sorted graph. */
-export class WritersInOrder {
-  private readonly writers: number[];
-  private readonly places: number[];
-  private readonly deleters: ReadonlySet<number>;
-
-  constructor(
-    private readonly sorted: Dependencies,
-    key: Pick<AbsentKey, 'setters' | 'deleters'>,
-  ) {
-    this.deleters = new Set(key.deleters);
-    this.writers = [...key.setters, ...key.deleters].sort((a, b) => this.placeOf(a) - this.placeOf(b));
-    this.places = this.writers.map((writer) => this.placeOf(writer));
-  }
-
-  /** Those whose writes lie before a transaction's snapshot, newest first. */
-  *before(reader: number): Generator<number> {
-    const { sorted, writers } = this;
-    const snapshot = (): number => sorted.graph.position[sorted.start(reader)];
-    for (let at = countBelow(this.places, snapshot()) - 1; at >= 0; at--) {
+/** Gives a function from a reader to the writers of a key that lie before its snapshot in a sorted graph, newest first. */
+export function writersBefore(
+  sorted: Dependencies,
+  { setters, deleters }: Pick<AbsentKey, 'setters' | 'deleters'>,
+): (reader: number) => Generator<Writer> {
+  const deleting = new Set(deleters);
+  const writers = sortBy([...setters, ...deleters], (writer) => sorted.placeOfCommit(writer));
+  const places = writers.map((writer) => sorted.placeOfCommit(writer));
+  return function* (reader) {
+    for (let at = partitionPoint(places.length, (i) => places[i] < sorted.placeOfStart(reader)) - 1; at >= 0; at--) {
       const writer = writers[at];
-      if (this.placeOf(writer) < snapshot() && (!this.deletes(writer) || maySee(sorted, reader, writer))) yield writer;
+      const deletes = deleting.has(writer);
+      if (sorted.precedes(writer, reader) && (!deletes || maySee(sorted, reader, writer))) yield { writer, deletes };
     }
-  }
-
-  deletes(writer: number): boolean {
-    return this.deleters.has(writer);
-  }
-
-  private placeOf(writer: number): number {
-    return this.sorted.graph.position[this.sorted.commit(writer)];
-  }
+  };
 }
 
 /**
@@ -67,18 +53,18 @@ export class Absences {
   /** The order may change between one and the next. So only a round that gives none shows that all are explained. */
   *unexplained(): Generator<Unexplained> {
     for (const key of this.dependencies.history.absences ?? []) {
-      const writers = new WritersInOrder(this.dependencies, key);
+      const before = writersBefore(this.dependencies, key);
       this.budget.steps -= key.setters.length + key.deleters.length + key.readers.length;
-      for (const reader of key.readers) yield* this.unexplainedOf(key, writers, reader);
+      for (const reader of key.readers) yield* this.unexplainedOf(key, reader, before(reader));
     }
   }
 
-  private *unexplainedOf(key: AbsentKey, writers: WritersInOrder, reader: number): Generator<Unexplained> {
-    for (const writer of writers.before(reader)) {
-      if (writers.deletes(writer)) return;
+  private *unexplainedOf(key: AbsentKey, reader: number, writers: Iterable<Writer>): Generator<Unexplained> {
+    for (const { writer, deletes } of writers) {
+      if (deletes) return;
       yield { reader, repairs: this.repairs(key, reader, writer) };
       // If the read has moved ahead of this write, the one before is next.
-      if (this.precedes(writer, reader)) return;
+      if (this.dependencies.precedes(writer, reader)) return;
     }
     if (key.isPresentAtFirst) yield { reader, repairs: this.repairs(key, reader, NONE) };
   }
@@ -101,14 +87,9 @@ export class Absences {
       if (endedBefore(deleter, setter, history.hasNoLateDeletes) || !maySee(dependencies, reader, deleter)) continue;
       this.budget.steps--;
       // A delete has to follow the write and precede the read. It is asked for the half that it lacks.
-      if (setter === NONE || this.precedes(setter, deleter)) yield choiceOf(this.write(deleter), read);
+      if (setter === NONE || dependencies.precedes(setter, deleter)) yield choiceOf(this.write(deleter), read);
       else yield choiceOf(this.write(setter), this.write(deleter));
     }
-  }
-
-  private precedes(first: number, second: number): boolean {
-    const { position } = this.dependencies.graph;
-    return position[this.dependencies.commit(first)] < position[this.dependencies.start(second)];
   }
 
   private write(writer: number): Side {

@@ -1,11 +1,9 @@
 import type { Cycle, Dependency } from './anomaly';
 import { findCycles } from './cycles';
-import { trace } from './decide';
+import { decide, trace } from './decide';
 import { type Dependencies, type Rules, RW, WW } from './dependencies';
-import { NONE } from './digraph';
-import type { IndexedHistory } from './keys';
+import { type IndexedHistory, writersIn } from './keys';
 import { type LostUpdate, lostUpdateIn } from './lost-update';
-import { searchVersionOrders } from './search';
 
 function shortestOf(cycles: readonly Cycle[]): Cycle | undefined {
   return cycles.toSorted((a, b) => a.edges.length - b.edges.length)[0];
@@ -17,18 +15,16 @@ function shortestOf(cycles: readonly Cycle[]): Cycle | undefined {
  */
 export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps: number): Cycle {
   const cyclesInOrderOf = (sorted: Dependencies): Cycle[] => {
-    const ranks = history.transactions.map((_, member) => sorted.graph.position[sorted.commit(member)]);
+    // Read at once, since the next trace reuses the graph.
+    const ranks = history.transactions.map((_, member) => sorted.placeOfCommit(member));
     return findCycles(trace(history, rules, (member) => ranks[member]));
   };
   const cyclesKeeping = (weaker: Rules): Cycle[] => {
-    const kept = trace(history, weaker, 'search');
-    if (kept.sortByCompletion() !== NONE) return [];
-    const { outcome } = searchVersionOrders(kept, { steps: searchSteps }, 'restarting');
-    return outcome === 'ordered' ? cyclesInOrderOf(kept) : [];
+    const result = decide(history, weaker, { steps: searchSteps }, { infer: false });
+    return result.outcome === 'ordered' ? cyclesInOrderOf(result.sorted) : [];
   };
   const certain = trace(history, rules, 'certain');
   certain.sortByCompletion();
-  // Read at once, since the next trace reuses the graph.
   const likeliest = cyclesInOrderOf(certain);
   const plainest = shortestOf(likeliest)!;
   // Its story says itself that real time fixes the order, and is far clearer than that of the other order.
@@ -51,20 +47,15 @@ export function lostUpdateOf(history: IndexedHistory, rules: Rules, cycle: Cycle
 
 /** The cycle that arises, with no further assumption, if the two writes behind an assumed edge change places. */
 export function cycleOtherwise(history: IndexedHistory, rules: Rules, edge: Dependency): Cycle | undefined {
-  const { operations, owners, index } = history.logs.find(({ key }) => key === edge.key)!;
-  const entries = operations.flatMap((operation, i) =>
-    operation.kind === 'read-list'
-      ? []
-      : [{ owner: owners[i], isRead: operation.kind === 'read', value: operation.value }],
-  );
-  const writerOf = (value: unknown): number | undefined =>
-    entries.find((entry) => !entry.isRead && entry.value === value)?.owner;
-  const earlier = edge.kind === 'ww' ? edge.from : writerOf(entries.find(({ owner }) => owner === edge.from)!.value)!;
+  const log = history.logOf.get(edge.key!)!;
+  const writers = writersIn(log);
+  const sources = log.operations.map((one) => (one.kind === 'read' ? writers.get(one.value) : undefined));
+  const earlier = edge.kind === 'ww' ? edge.from : (sources[log.owners.indexOf(edge.from)] ?? edge.from);
   const later = edge.to;
   const dependencies = trace(history, rules, 'certain');
-  dependencies.add(later, earlier, WW, index);
-  for (const { owner, isRead, value } of entries) {
-    if (isRead && owner !== later && writerOf(value) === later) dependencies.add(owner, earlier, RW, index);
+  dependencies.add(later, earlier, WW, log.index);
+  for (const [i, reader] of log.owners.entries()) {
+    if (reader !== later && sources[i] === later) dependencies.add(reader, earlier, RW, log.index);
   }
   return shortestOf(findCycles(dependencies));
 }

@@ -1,4 +1,4 @@
-import type { Atom } from '../../history/observed';
+import { isWrite } from '../../history/observed';
 import type { Cycle, CycleType, Dependency, DependencyKind } from './anomaly';
 import { ASSUMED, type Dependencies, KEY_SHIFT, KIND_MASK, LINK } from './dependencies';
 import { NONE } from './digraph';
@@ -12,9 +12,9 @@ const STEPS_FOR_BETTER_CYCLES = 1_000_000;
 /** The shortest cycle found of each type, with and without `hidesConflict`. At least one, unless the graph has none. */
 export function findCycles(dependencies: Dependencies): Cycle[] {
   const { graph } = dependencies;
-  if (graph.sort() === NONE) return [];
-  const { nodeCount, lastIn, previousIn, source, label } = graph;
-  const component = graph.components();
+  const onCycles = graph.sort().sort((a, b) => a - b);
+  if (onCycles.length === 0) return [];
+  const { nodeCount, lastIn, previousIn, source, label, position: component } = graph;
   const visitedFrom = new Int32Array(nodeCount).fill(NONE);
   /** For a visited node, the first edge on its shortest way to the root, and where that edge leads. */
   const edgeOut = new Int32Array(nodeCount);
@@ -36,8 +36,8 @@ export function findCycles(dependencies: Dependencies): Cycle[] {
     if (cycle.edges.length < (shortest.get(sort)?.edges.length ?? Infinity)) shortest.set(sort, cycle);
   };
 
-  for (let root = 0; root < nodeCount && (steps > 0 || shortest.size === 0); root++) {
-    if (component[root] === NONE || dependencies.transactionAt(root) === NONE) continue;
+  for (const root of onCycles) {
+    if ((steps <= 0 && shortest.size > 0) || dependencies.transactionAt(root) === NONE) break;
     // Breadth first and backwards, a round for each dependency: links are free.
     let isClosed = false;
     for (let round = [root]; round.length > 0 && !isClosed; ) {
@@ -97,8 +97,7 @@ function cycleAlong(path: readonly [number, number][], dependencies: Dependencie
  * can stand in for it. If that leaves no two rw edges in a row, snapshot isolation is broken either way.
  */
 function hidesConflict(edges: readonly Dependency[], { transactions }: IndexedHistory): boolean {
-  const keysWritten = (member: number): Atom[] =>
-    transactions[member].operations.filter(({ kind }) => kind === 'write' || kind === 'append').map(({ key }) => key);
+  const keysWritten = (member: number) => transactions[member].operations.filter(isWrite).map(({ key }) => key);
   const remains = edges.map(({ kind, from, to }) => {
     if (kind !== 'rw') return false;
     const keys = new Set(keysWritten(from));

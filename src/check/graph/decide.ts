@@ -23,7 +23,7 @@ export function trace(history: IndexedHistory, rules: Rules, openOrders: OpenOrd
 export function holdsInOrder(history: IndexedHistory, rules: Rules, rank: (transaction: number) => number): boolean {
   if (history.absences?.length) return false;
   const { flaws, graph } = trace(history, rules, rank);
-  return flaws.length === 0 && graph.sort() === NONE;
+  return flaws.length === 0 && graph.sort().length === 0;
 }
 
 /** Whether the history keeps the rules under any order of its writes. */
@@ -37,8 +37,9 @@ export function decide(
   const { flaws, contests, graph } = dependencies;
   if (flaws.length > 0) return { outcome: 'impossible', suspect: flaws[0].transactions[0] };
   const hasChoices = contests.length > 0 || Boolean(history.absences?.length);
-  let onCycle = hasChoices ? dependencies.sortByCompletion() : graph.sort();
-  if (onCycle === NONE && infer && contests.length > 0) onCycle = inferOrders(dependencies, budget);
-  if (onCycle !== NONE) return { outcome: 'impossible', suspect: dependencies.transactionNear(onCycle) };
+  let onCycles = hasChoices ? dependencies.sortByCompletion() : graph.sort();
+  if (onCycles.length === 0 && infer && contests.length > 0) onCycles = inferOrders(dependencies, budget);
+  const suspect = onCycles.map((node) => dependencies.transactionAt(node)).find((at) => at !== NONE);
+  if (suspect !== undefined) return { outcome: 'impossible', suspect };
   return hasChoices ? searchVersionOrders(dependencies, budget, style) : { outcome: 'ordered', sorted: dependencies };
 }

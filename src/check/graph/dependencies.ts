@@ -1,5 +1,6 @@
 import type { ObservedTransaction } from '../../history/observed';
-import type { Flaw, FlawType } from './anomaly';
+import { partitionPoint, sortBy } from '../../support/collections';
+import type { Flaw } from './anomaly';
 import { Digraph, NONE } from './digraph';
 import type { IndexedHistory } from './keys';
 import { type Timeline, timelinesOf } from './precedence';
@@ -47,9 +48,7 @@ export interface Chain {
   readonly readers: readonly number[];
 }
 
-/** What no dirty read explains. See `withoutDirtyElements`. */
-const FLAWS_OF_WRITES: readonly FlawType[] = ['garbage-read', 'duplicate-elements', 'incompatible-order'];
-
+/** Allocating a graph would be a large part of the cost of judging a simulated run. */
 const REUSE_UP_TO_TRANSACTIONS = 1000;
 const reusedGraph = new Digraph();
 
@@ -79,8 +78,9 @@ export class Dependencies {
     const count = history.transactions.length;
     this.hasSnapshots = rules.reads === 'snapshot' || rules.reads === 'serial';
     this.split = rules.reads === 'snapshot' ? 1 : 0;
+    const operationCount = history.logs.reduce((sum, { operations }) => sum + operations.length, 0);
     this.graph = count <= REUSE_UP_TO_TRANSACTIONS ? reusedGraph : new Digraph();
-    this.graph.reset(count << this.split, count + 2 * history.operationCount);
+    this.graph.reset(count << this.split, count + 2 * operationCount);
     if (this.split === 1) for (let i = 0; i < count; i++) this.graph.addEdge(this.start(i), this.commit(i), LINK);
     if (rules.realTime) for (const timeline of timelinesOf(history, rules.within)) this.addTimeline(timeline);
     for (const [first, second] of history.precedences ?? []) this.add(first, second, WW, 0);
@@ -94,16 +94,22 @@ export class Dependencies {
     return (transaction << this.split) + this.split;
   }
 
+  /** Where a transaction's snapshot stands in the sorted graph. */
+  placeOfStart(transaction: number): number {
+    return this.graph.position[this.start(transaction)];
+  }
+
+  placeOfCommit(transaction: number): number {
+    return this.graph.position[this.commit(transaction)];
+  }
+
+  precedes(first: number, second: number): boolean {
+    return this.placeOfCommit(first) < this.placeOfStart(second);
+  }
+
   /** NONE for a junction. */
   transactionAt(node: number): number {
     return node >> this.split < this.history.transactions.length ? node >> this.split : NONE;
-  }
-
-  /** The transaction at a node or, for a junction, one that leads to it. */
-  transactionNear(node: number): number {
-    let near = node;
-    while (this.transactionAt(near) === NONE) near = this.graph.source[this.graph.lastIn[near]];
-    return this.transactionAt(near);
   }
 
   add(from: number, to: number, kind: number, key: number, flags = 0): void {
@@ -127,14 +133,8 @@ export class Dependencies {
     for (const writer of writers) this.graph.addEdge(junction, this.commit(writer), LINK);
   }
 
-  report(flaw: Flaw): void {
-    if (this.rules.reads === 'writes' && !FLAWS_OF_WRITES.includes(flaw.type)) return;
-    if (!this.hasSnapshots && (flaw.type === 'internal' || flaw.type === 'lost-update')) return;
-    if (!this.flaws.some(({ type }) => type === flaw.type)) this.flaws.push(flaw);
-  }
-
   /** Sorts the graph, keeping commits as near to the order of completion as it allows. See `Digraph.sort`. */
-  sortByCompletion(): number {
+  sortByCompletion(): number[] {
     return this.graph.sort(byCompletion(this.history.transactions).map((transaction) => this.commit(transaction)));
   }
 
@@ -159,53 +159,18 @@ export class Dependencies {
     }
     const times = acknowledged.map(endOf);
     for (const member of members) {
-      const earlier = countBelow(times, listedAt(member) ?? transactions[member].invokedAt);
+      const began = listedAt(member) ?? transactions[member].invokedAt;
+      const earlier = partitionPoint(times.length, (at) => times[at] < began);
       const later = this.rules.within === 'commits' ? this.commit(member) : this.start(member);
       if (earlier > 0) graph.addEdge(firstJunction + earlier - 1, later, LINK);
     }
   }
 }
 
+/** Those of unknown outcome come last, since they may commit at any later time. */
 export function byCompletion(transactions: readonly ObservedTransaction[]): number[] {
-  const known: number[] = [];
-  const unknown: number[] = [];
-  let isSorted = true;
-  let latest = -Infinity;
-  for (let i = 0; i < transactions.length; i++) {
-    const { outcome, completedAt } = transactions[i];
-    // An unknown transaction may commit at any later time.
-    if (outcome === 'unknown') {
-      unknown.push(i);
-      continue;
-    }
-    known.push(i);
-    isSorted &&= latest <= completedAt;
-    latest = completedAt;
-  }
-  if (!isSorted) sortBy(known, (index) => transactions[index].completedAt);
-  for (const index of unknown) known.push(index);
-  return known;
-}
-
-/** A stable sort in place. On a few items, insertion is several times faster than the built-in sort. */
-export function sortBy<Item>(items: Item[], rank: (item: Item) => number): Item[] {
-  if (items.length > 64) return items.sort((a, b) => rank(a) - rank(b) || 0);
-  for (let i = 1; i < items.length; i++) {
-    const item = items[i];
-    const itemRank = rank(item);
-    let place = i;
-    for (; place > 0 && rank(items[place - 1]) > itemRank; place--) items[place] = items[place - 1];
-    items[place] = item;
-  }
-  return items;
-}
-
-export function countBelow(ascending: readonly number[], limit: number): number {
-  let low = 0;
-  for (let high = ascending.length; low < high; ) {
-    const middle = (low + high) >>> 1;
-    if (ascending[middle] < limit) low = middle + 1;
-    else high = middle;
-  }
-  return low;
+  const all = transactions.map((_, at) => at);
+  const isUnknown = (at: number): boolean => transactions[at].outcome === 'unknown';
+  const known = all.filter((at) => !isUnknown(at));
+  return sortBy(known, (at) => transactions[at].completedAt).concat(all.filter(isUnknown));
 }

@@ -1,7 +1,7 @@
 export const NONE = -1;
 
 const UNVISITED = -2;
-const ON_PATH = -3;
+const ON_STACK = -3;
 
 function grown(array: Int32Array, length: number): Int32Array {
   const larger = new Int32Array(length);
@@ -18,10 +18,11 @@ export class Digraph {
   previousIn: Int32Array = new Int32Array(1024);
   source: Int32Array = new Int32Array(1024);
   label: Int32Array = new Int32Array(1024);
-  /** Each node's place in a topological order, after `sort` has succeeded. */
+  /** Each node's place in a topological order, after `sort`. The nodes of a strongly connected component share one. */
   position: Int32Array = new Int32Array(0);
-  private path: Int32Array = new Int32Array(0);
+  /** For `sort`: each node's next edge, and the lowest place on the stack that the node is known to reach. */
   private cursor: Int32Array = new Int32Array(0);
+  private lowest: Int32Array = new Int32Array(0);
 
   reset(nodeCount: number, expectedEdges = 0): void {
     if (this.source.length < expectedEdges) this.makeRoomForEdges(expectedEdges);
@@ -58,80 +59,47 @@ export class Digraph {
   }
 
   /**
-   * Sorts topologically and returns NONE, or else a node on a cycle. The nodes of `preferred` keep their order where
-   * the edges allow it: a node moves forward only when one before it depends on it.
+   * Sorts topologically (Tarjan), and returns the nodes that lie on cycles. The nodes of `preferred` keep their order
+   * where the edges allow it: a node moves forward only when one before it depends on it.
    */
-  sort(preferred: readonly number[] = []): number {
+  sort(preferred: readonly number[] = []): number[] {
     const { nodeCount, lastIn, previousIn, source } = this;
     if (this.position.length < nodeCount) {
       this.position = new Int32Array(lastIn.length);
-      this.path = new Int32Array(lastIn.length);
       this.cursor = new Int32Array(lastIn.length);
+      this.lowest = new Int32Array(lastIn.length);
     }
-    const { position, path, cursor } = this;
+    const { position, cursor, lowest } = this;
     position.fill(UNVISITED, 0, nodeCount);
-    let placed = 0;
-    for (let turn = 0; placed < nodeCount; turn++) {
-      const root = turn < preferred.length ? preferred[turn] : turn - preferred.length;
-      if (position[root] !== UNVISITED) continue;
-      position[root] = ON_PATH;
-      path[0] = root;
-      cursor[0] = lastIn[root];
-      for (let depth = 0; depth >= 0; ) {
-        const edge = cursor[depth];
-        if (edge === NONE) {
-          position[path[depth--]] = placed++;
-          continue;
-        }
-        cursor[depth] = previousIn[edge];
-        const node = source[edge];
-        if (position[node] === ON_PATH) return node;
-        if (position[node] !== UNVISITED) continue;
-        position[node] = ON_PATH;
-        path[++depth] = node;
-        cursor[depth] = lastIn[node];
-      }
-    }
-    return NONE;
-  }
-
-  /** Numbers the strongly connected components (Tarjan). A node on no cycle gets NONE. */
-  components(): Int32Array {
-    const { nodeCount, lastIn, previousIn, source } = this;
-    const component = new Int32Array(nodeCount).fill(UNVISITED);
-    const entered = new Int32Array(nodeCount);
-    const lowest = new Int32Array(nodeCount);
-    const cursor = lastIn.slice(0, nodeCount);
     const path: number[] = [];
-    const open: number[] = [];
-    let clock = 0;
-    const enter = (node: number): void => {
-      component[node] = ON_PATH;
-      entered[node] = lowest[node] = clock++;
-      path.push(node);
-      open.push(node);
-    };
-    for (let root = 0; root < nodeCount; root++) {
-      if (component[root] === UNVISITED) enter(root);
-      while (path.length > 0) {
-        const node = path[path.length - 1];
-        const edge = cursor[node];
+    const stack: number[] = [];
+    const onCycles: number[] = [];
+    for (let turn = 0, placed = 0; turn < preferred.length + nodeCount; turn++) {
+      const root = turn < preferred.length ? preferred[turn] : turn - preferred.length;
+      for (let node = root; position[node] < 0; ) {
+        if (position[node] === UNVISITED) {
+          position[node] = ON_STACK;
+          lowest[node] = stack.push(node) - 1;
+          cursor[node] = lastIn[node];
+        }
+        let edge = cursor[node];
+        for (; edge !== NONE && position[source[edge]] !== UNVISITED; edge = previousIn[edge]) {
+          if (position[source[edge]] === ON_STACK) lowest[node] = Math.min(lowest[node], lowest[source[edge]]);
+        }
         if (edge !== NONE) {
-          const next = source[edge];
-          if (component[next] === UNVISITED) {
-            enter(next);
-            continue;
-          }
-          if (component[next] === ON_PATH) lowest[node] = Math.min(lowest[node], lowest[next]);
-          cursor[node] = previousIn[edge];
+          cursor[node] = edge;
+          path.push(node);
+          node = source[edge];
           continue;
         }
-        path.pop();
-        if (lowest[node] !== entered[node]) continue;
-        const name = open[open.length - 1] === node ? NONE : node;
-        while (component[node] === ON_PATH) component[open.pop()!] = name;
+        if (stack[lowest[node]] === node) {
+          if (lowest[node] < stack.length - 1) for (const member of stack.slice(lowest[node])) onCycles.push(member);
+          while (position[node] === ON_STACK) position[stack.pop()!] = placed;
+          placed++;
+        }
+        node = path.pop() ?? root;
       }
     }
-    return component;
+    return onCycles;
   }
 }

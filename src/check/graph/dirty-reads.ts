@@ -23,10 +23,5 @@ export function withoutDirtyElements(transactions: readonly ObservedTransaction[
     const repeated = operation.values.find((value) => dirty.has(value) && seen.size === seen.add(value).size);
     return { ...operation, values: repeated === undefined ? values : [...values, repeated, repeated] };
   };
-  return transactions.map((transaction) => {
-    const operations = transaction.operations.map(cleaned);
-    return operations.every((one, i) => one === transaction.operations[i])
-      ? transaction
-      : { ...transaction, operations };
-  });
+  return transactions.map((transaction) => ({ ...transaction, operations: transaction.operations.map(cleaned) }));
 }

@@ -16,7 +16,7 @@ const MOST_SLIPPING = 8;
  * positions are spread out, so that it can slip in between two others and leave the rest where they are.
  */
 export class DynamicOrder {
-  readonly position: Int32Array;
+  private readonly position: Int32Array;
   /** The same edges, with the same numbers, turned round. An added edge's label here is its cause. */
   private readonly reversed = new Digraph();
   private readonly visitedIn: Int32Array;
@@ -44,17 +44,12 @@ export class DynamicOrder {
       for (let node = 0; node < nodeCount; node++) this.position[node] = (this.position[node] + 1) * this.spacing;
     this.visitedIn = new Int32Array(nodeCount);
     this.reachedBy = new Int32Array(nodeCount);
-    const { reversed } = this;
-    reversed.reset(nodeCount, edgeCount + (edgeCount >> 4));
-    // Each edge's target is parked in the very place where adding its reverse will write it.
+    const targets = new Int32Array(edgeCount);
     for (let node = 0; node < nodeCount; node++) {
-      for (let edge = lastIn[node]; edge !== NONE; edge = previousIn[edge]) reversed.source[edge] = node;
+      for (let edge = lastIn[node]; edge !== NONE; edge = previousIn[edge]) targets[edge] = node;
     }
-    for (let edge = 0; edge < edgeCount; edge++) reversed.addEdge(reversed.source[edge], source[edge], NONE);
-  }
-
-  get edgeCount(): number {
-    return this.graph.edgeCount;
+    this.reversed.reset(nodeCount, edgeCount + (edgeCount >> 4));
+    for (let edge = 0; edge < edgeCount; edge++) this.reversed.addEdge(targets[edge], source[edge], NONE);
   }
 
   /**
@@ -63,9 +58,12 @@ export class DynamicOrder {
    */
   add(from: number, to: number, cause: number): number[] | undefined {
     if (this.position[from] > this.position[to] && !this.slip(from, to, -1) && !this.slip(to, from, 1)) {
-      const later = this.descendants(to, from);
+      const later = this.reach(to, from, 1);
       if (later === undefined) return this.causesOnPath(to, from);
-      this.swap(this.ancestors(from, to), later);
+      // The two groups keep the places that they hold between them.
+      const nodes = this.reach(from, to, -1)!.concat(later);
+      const places = nodes.map((node) => this.position[node]);
+      this.move(nodes, places);
     }
     this.graph.addEdge(from, to, 0);
     this.reversed.addEdge(to, from, cause);
@@ -111,17 +109,14 @@ export class DynamicOrder {
     }
     if (places.length < nodes.length) return false;
     for (const place of places) filled.add(place);
-    this.move(
-      nodes.sort((a, b) => position[a] - position[b]),
-      places,
-    );
+    this.move(this.inOrder(nodes), places);
     return true;
   }
 
-  /** What `root` reaches that stands before `limit`, or undefined if it reaches `limit`. */
-  private descendants(root: number, limit: number): number[] | undefined {
+  /** The descendants (1) or ancestors (-1) of `root` up to `limit`, in order. Undefined if `limit` is among them. */
+  private reach(root: number, limit: number, direction: -1 | 1): number[] | undefined {
     const { position, visitedIn, reachedBy } = this;
-    const { lastIn, previousIn, source, label } = this.reversed;
+    const { lastIn, previousIn, source, label } = direction < 0 ? this.graph : this.reversed;
     const visit = ++this.visit;
     const found = [root];
     // Edges with a cause wait until the others are spent, so that a cycle blames as few choices as it can.
@@ -138,32 +133,14 @@ export class DynamicOrder {
       if (next < found.length) {
         for (let edge = lastIn[found[next++]]; edge !== NONE; edge = previousIn[edge]) {
           this.budget.steps--;
-          if (position[source[edge]] > position[limit]) continue;
+          if (direction * (position[source[edge]] - position[limit]) > 0) continue;
           if (label[edge] === NONE) follow(edge);
           else waiting.push(edge);
         }
       } else if (nextWaiting < waiting.length) follow(waiting[nextWaiting++]);
-      else return found;
+      else return this.inOrder(found);
     }
     return undefined;
-  }
-
-  /** What reaches `root` and stands after `limit`. */
-  private ancestors(root: number, limit: number): number[] {
-    const { position, visitedIn } = this;
-    const { lastIn, previousIn, source } = this.graph;
-    const visit = ++this.visit;
-    const found = [root];
-    for (let next = 0; next < found.length; next++) {
-      for (let edge = lastIn[found[next]]; edge !== NONE; edge = previousIn[edge]) {
-        this.budget.steps--;
-        const node = source[edge];
-        if (visitedIn[node] === visit || position[node] < position[limit]) continue;
-        visitedIn[node] = visit;
-        found.push(node);
-      }
-    }
-    return found;
   }
 
   private causesOnPath(root: number, end: number): number[] {
@@ -175,15 +152,9 @@ export class DynamicOrder {
     return causes;
   }
 
-  /** Deals out the places that the two groups hold between them, so that all of `earlier` precede all of `later`. */
-  private swap(earlier: number[], later: number[]): void {
+  private inOrder(nodes: number[]): number[] {
     const { position } = this;
-    const byPosition = (a: number, b: number): number => position[a] - position[b];
-    const nodes = earlier.sort(byPosition).concat(later.sort(byPosition));
-    this.move(
-      nodes,
-      nodes.map((node) => position[node]),
-    );
+    return nodes.sort((a, b) => position[a] - position[b]);
   }
 
   /** Deals out the places to the nodes, lowest first. */

@@ -1,15 +1,11 @@
 import type { Atom, ObservedOperation, ObservedTransaction } from '../../history/observed';
-import { type IndexedHistory, indexByKey, type KeyLog, longestRead } from './keys';
+import { type IndexedHistory, indexByKey, writersIn } from './keys';
 
 /** Cuts small histories out of a large one. */
 export class Excerpts {
-  private readonly logs = new Map<Atom, KeyLog>();
   private readonly writers = new Map<Atom, Map<Atom | null, number>>();
-  private readonly longestReaders = new Map<Atom, number | undefined>();
 
-  constructor(private readonly history: IndexedHistory) {
-    for (const log of history.logs) this.logs.set(log.key, log);
-  }
+  constructor(private readonly history: IndexedHistory) {}
 
   /**
    * The history as if only `members` had run: what the others wrote is left out of lists, and reads of it out of
@@ -40,7 +36,7 @@ export class Excerpts {
     for (const member of members) {
       for (const operation of this.history.transactions[member].operations) {
         if (operation.kind === 'read') all.add(this.writerOf(operation.key, operation.value));
-        else if (operation.kind === 'append') all.add(this.longestReaderOf(operation.key));
+        else if (operation.kind === 'append') all.add(this.history.logOf.get(operation.key)!.longest?.reader);
         else if (operation.kind === 'read-list') all.add(this.writerOf(operation.key, operation.values.at(-1) ?? null));
       }
     }
@@ -48,23 +44,10 @@ export class Excerpts {
     return [...all].filter((member) => member !== undefined);
   }
 
-  private longestReaderOf(key: Atom): number | undefined {
-    const log = this.logs.get(key)!;
-    if (!this.longestReaders.has(key)) this.longestReaders.set(key, log.owners[longestRead(log)]);
-    return this.longestReaders.get(key);
-  }
-
   private writerOf(key: Atom, value: Atom | null): number | undefined {
-    let writers = this.writers.get(key);
-    if (writers === undefined) {
-      writers = new Map();
-      this.writers.set(key, writers);
-      const { operations = [], owners = [] } = this.logs.get(key) ?? {};
-      for (const [i, operation] of operations.entries()) {
-        if (operation.kind === 'append' || operation.kind === 'write') writers.set(operation.value, owners[i]);
-      }
-    }
-    return writers.get(value);
+    const log = this.history.logOf.get(key);
+    if (log !== undefined && !this.writers.has(key)) this.writers.set(key, writersIn(log));
+    return this.writers.get(key)?.get(value);
   }
 }
 

@@ -1,3 +1,4 @@
+import { sortBy } from '../../support/collections';
 import { type Chain, type Dependencies, RW, WW } from './dependencies';
 import { type Digraph, NONE } from './digraph';
 import type { Budget } from './dynamic-order';
@@ -21,9 +22,9 @@ interface Question {
 /**
  * Adds the edges of every order between neighbouring chains whose reverse would close a cycle, over and over. The
  * search meets only chains that overlap, so without these edges a large move tears apart orders that were never free.
- * The graph must be sorted. Returns a node on a cycle or else NONE, and then it is sorted again.
+ * The graph must be sorted. Sorts it again, and returns the nodes on cycles.
  */
-export function inferOrders(dependencies: Dependencies, budget: Budget): number {
+export function inferOrders(dependencies: Dependencies, budget: Budget): number[] {
   const settled = new Map<Chain, Set<Chain>>();
   for (let round = 0; round < MAX_ROUNDS && budget.steps > 0; round++) {
     const { edgeCount } = dependencies.graph;
@@ -37,27 +38,25 @@ export function inferOrders(dependencies: Dependencies, budget: Budget): number 
       budget.steps -= first.readers.length;
     }
     if (dependencies.graph.edgeCount === edgeCount) break;
-    const onCycle = dependencies.sortByCompletion();
-    if (onCycle !== NONE) return onCycle;
+    const onCycles = dependencies.sortByCompletion();
+    if (onCycles.length > 0) return onCycles;
   }
-  return NONE;
+  return [];
 }
 
 function questionsOf(dependencies: Dependencies, settled: ReadonlyMap<Chain, Set<Chain>>, budget: Budget): Question[] {
-  const { position } = dependencies.graph;
-  const startOf = (transaction: number): number => position[dependencies.start(transaction)];
-  const commitOf = (transaction: number): number => position[dependencies.commit(transaction)];
   const questions: Question[] = [];
   const ask = (from: number, to: number, first: Chain, second: Chain): void => {
     if (from < to && to - from < HORIZON) questions.push({ from, to, first, second });
   };
   const askAbout = (first: Chain, second: Chain): void => {
-    ask(startOf(first.firstWriter), commitOf(second.lastWriter), first, second);
-    for (const reader of second.readers) ask(commitOf(first.firstWriter), startOf(reader), first, second);
+    ask(dependencies.placeOfStart(first.firstWriter), dependencies.placeOfCommit(second.lastWriter), first, second);
+    for (const reader of second.readers)
+      ask(dependencies.placeOfCommit(first.firstWriter), dependencies.placeOfStart(reader), first, second);
     budget.steps -= 2 * (1 + second.readers.length);
   };
   for (const chains of dependencies.contests) {
-    chains.sort((a, b) => commitOf(a.firstWriter) - commitOf(b.firstWriter));
+    sortBy(chains, ({ firstWriter }) => dependencies.placeOfCommit(firstWriter));
     for (const [i, a] of chains.entries()) {
       for (const b of chains.slice(i + 1, i + 1 + NEIGHBOURS)) {
         if (settled.get(a)?.has(b)) continue;

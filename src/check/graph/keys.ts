@@ -1,4 +1,4 @@
-import type { Atom, ObservedOperation, ObservedTransaction } from '../../history/observed';
+import { type Atom, isWrite, type ObservedOperation, type ObservedTransaction } from '../../history/observed';
 
 /** Every write to one key and every committed read of it. A transaction's operations are adjacent and in order. */
 export interface KeyLog {
@@ -8,13 +8,14 @@ export interface KeyLog {
   readonly operations: ObservedOperation[];
   /** The transaction of each operation. */
   readonly owners: number[];
-  hasUnknownWrite: boolean;
+  /** The first of the longest reads of a list, unless all are empty. */
+  longest: { readonly values: readonly Atom[]; readonly reader: number } | undefined;
 }
 
 export interface IndexedHistory {
   readonly transactions: readonly ObservedTransaction[];
   readonly logs: readonly KeyLog[];
-  readonly operationCount: number;
+  readonly logOf: ReadonlyMap<Atom, KeyLog>;
   /**
    * For each transaction of unknown outcome that did commit, a reader that proves it. The rest count as aborted,
    * which is safe: leaving out a transaction that nobody saw can only remove dependencies.
@@ -39,38 +40,31 @@ export interface AbsentKey {
   readonly deleters: readonly number[];
 }
 
-const NOTHING_PROVEN: ReadonlyMap<number, number> = new Map();
-
 export function indexByKey(transactions: readonly ObservedTransaction[]): IndexedHistory {
-  const byKey = new Map<Atom, KeyLog>();
-  const logs: KeyLog[] = [];
-  let hasUnknownWrite = false;
-  let operationCount = 0;
+  const logOf = new Map<Atom, KeyLog>();
+  const withUnknownWrites = new Set<KeyLog>();
   for (let owner = 0; owner < transactions.length; owner++) {
     const { operations, outcome } = transactions[owner];
-    for (let i = 0; i < operations.length; i++) {
-      const operation = operations[i];
+    for (const operation of operations) {
+      if (outcome !== 'committed' && !isWrite(operation)) continue;
       const { kind, key } = operation;
-      if (outcome !== 'committed' && (kind === 'read' || kind === 'read-list')) continue;
-      let log = byKey.get(key);
+      let log = logOf.get(key);
       if (log === undefined) {
         const isList = kind === 'append' || kind === 'read-list';
-        log = { key, index: logs.length, isList, operations: [], owners: [], hasUnknownWrite: false };
-        byKey.set(key, log);
-        logs.push(log);
+        log = { key, index: logOf.size, isList, operations: [], owners: [], longest: undefined };
+        logOf.set(key, log);
       }
       log.operations.push(operation);
       log.owners.push(owner);
-      operationCount++;
-      if (outcome === 'unknown') log.hasUnknownWrite = hasUnknownWrite = true;
+      if (kind === 'read-list' && operation.values.length > (log.longest?.values.length ?? 0))
+        log.longest = { values: operation.values, reader: owner };
+      if (outcome === 'unknown') withUnknownWrites.add(log);
     }
   }
-  return {
-    transactions,
-    logs,
-    operationCount,
-    provenBy: hasUnknownWrite ? proveCommits(transactions, logs) : NOTHING_PROVEN,
-  };
+  const logs = [...logOf.values()];
+  const provenBy = new Map<number, number>();
+  for (const log of logs) if (withUnknownWrites.has(log)) proveCommits(transactions, log, provenBy);
+  return { transactions, logs, logOf, provenBy };
 }
 
 export function tookEffect({ transactions, provenBy }: IndexedHistory, transaction: number): boolean {
@@ -78,45 +72,25 @@ export function tookEffect({ transactions, provenBy }: IndexedHistory, transacti
   return outcome === 'committed' || (outcome === 'unknown' && provenBy.has(transaction));
 }
 
-/** The position in the log of the first of its longest list reads, or -1. */
-export function longestRead({ operations }: KeyLog): number {
-  let found = -1;
-  let length = 0;
+/** The writer of each value of a key, among the transactions that `counts` accepts. */
+export function writersIn({ operations, owners }: KeyLog, counts = (_: number) => true): Map<Atom | null, number> {
+  const writers = new Map<Atom | null, number>();
   for (let i = 0; i < operations.length; i++) {
     const operation = operations[i];
-    if (operation.kind === 'read-list' && operation.values.length > length) {
-      found = i;
-      length = operation.values.length;
-    }
+    if (isWrite(operation) && counts(owners[i])) writers.set(operation.value, owners[i]);
   }
-  return found;
+  return writers;
 }
 
-function proveCommits(transactions: readonly ObservedTransaction[], logs: readonly KeyLog[]): Map<number, number> {
-  const provenBy = new Map<number, number>();
-  for (const log of logs) {
-    if (!log.hasUnknownWrite) continue;
-    const { operations, owners } = log;
-    const writerOf = new Map<Atom | null, number>();
-    for (let i = 0; i < operations.length; i++) {
-      const operation = operations[i];
-      if (operation.kind !== 'read-list' && transactions[owners[i]].outcome === 'unknown') {
-        writerOf.set(operation.value, owners[i]);
-      }
-    }
-    const see = (value: Atom | null, reader: number): void => {
-      const writer = writerOf.get(value);
-      if (writer !== undefined && !provenBy.has(writer)) provenBy.set(writer, reader);
-    };
-    // Any other read of a list is a prefix of the longest, or an anomaly in itself.
-    const longest = longestRead(log);
-    for (let i = 0; i < operations.length; i++) {
-      const operation = operations[i];
-      if (operation.kind === 'read') see(operation.value, owners[i]);
-      else if (operation.kind === 'read-list' && i === longest) {
-        for (const value of operation.values) see(value, owners[i]);
-      }
-    }
-  }
-  return provenBy;
+function proveCommits(transactions: readonly ObservedTransaction[], log: KeyLog, provenBy: Map<number, number>): void {
+  const writers = writersIn(log, (writer) => transactions[writer].outcome === 'unknown');
+  const see = (value: Atom | null, reader: number): void => {
+    const writer = writers.get(value);
+    if (writer !== undefined && !provenBy.has(writer)) provenBy.set(writer, reader);
+  };
+  // Any other read of a list is a prefix of the longest, or an anomaly in itself.
+  for (const value of log.longest?.values ?? []) see(value, log.longest!.reader);
+  log.operations.forEach((operation, i) => {
+    if (operation.kind === 'read') see(operation.value, log.owners[i]);
+  });
 }

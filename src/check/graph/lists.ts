@@ -1,10 +1,8 @@
 import type { Atom } from '../../history/observed';
 import { type Dependencies, RW, WW } from './dependencies';
 import { NONE } from './digraph';
-import { type KeyLog, longestRead } from './keys';
+import type { KeyLog } from './keys';
 import { KeyVersions, type Version, type Write } from './versions';
-
-const EMPTY: readonly Atom[] = [];
 
 /** Draws the dependencies on one list, and reports its flaws. */
 export function traceList(log: KeyLog, dependencies: Dependencies): void {
@@ -25,34 +23,22 @@ export function traceList(log: KeyLog, dependencies: Dependencies): void {
 class ListVersions extends KeyVersions {
   /** False if the longest read is flawed, so that it says nothing reliable about who missed which append. */
   isSound = true;
-  private longest = EMPTY;
-  private longestReader = NONE;
+  private readonly longest = this.log.longest ?? { values: [], reader: NONE };
   /** The append behind each element of the longest read. */
   private readonly appends: (Write | undefined)[] = [];
 
   /** Returns the last version that it shows. */
   traceLongestRead(): Version {
     const { dependencies, log } = this;
-    const { key } = log;
-    const at = longestRead(log);
-    const read = at === NONE ? undefined : log.operations[at];
-    if (read?.kind !== 'read-list') return this.initial;
-    const reader = log.owners[at];
-    this.longest = read.values;
-    this.longestReader = reader;
+    const { values, reader } = this.longest;
     let last = this.initial;
     let aborted: Write | undefined;
-    for (let position = 0; position < read.values.length; position++) {
-      const value = read.values[position];
+    for (let position = 0; position < values.length; position++) {
+      const value = values[position];
       const write = this.writes.get(value);
       this.appends.push(write);
-      if (write === undefined) {
-        dependencies.report({ type: 'garbage-read', transactions: [reader], key, value });
-        this.isSound = false;
-        continue;
-      }
-      if (write.position !== NONE) {
-        dependencies.report({ type: 'duplicate-elements', transactions: [reader], key, value });
+      if (write === undefined || write.position !== NONE) {
+        this.report(write === undefined ? 'garbage-read' : 'duplicate-elements', [reader], value);
         this.isSound = false;
         continue;
       }
@@ -65,8 +51,7 @@ class ListVersions extends KeyVersions {
         continue;
       }
       if (aborted !== undefined) {
-        const transactions = [version.writer, aborted.version.writer, reader];
-        dependencies.report({ type: 'dirty-update', transactions, key, value, other: aborted.value });
+        this.report('dirty-update', [version.writer, aborted.version.writer, reader], value, aborted.value);
         aborted = undefined;
       }
       if (write.rank !== version.shown++ && this.isSound) this.reportSkippedAppend(write);
@@ -77,7 +62,7 @@ class ListVersions extends KeyVersions {
   }
 
   traceReads(): void {
-    const { operations, owners, key } = this.log;
+    const { operations, owners } = this.log;
     let transaction = NONE;
     /** The transaction's previous read, and where in the log its appends since then begin. */
     let previous: readonly Atom[] | undefined;
@@ -102,10 +87,9 @@ class ListVersions extends KeyVersions {
       if (!this.continues(values, previous, since, i)) {
         const appended = operations.slice(since, i).flatMap((own) => (own.kind === 'append' ? [own.value] : []));
         // With no earlier read, all that is known is how the list must end.
-        const other = [...(previous ?? ['…']), ...appended];
-        this.dependencies.report({ type: 'internal', transactions: [transaction], key, value: values, other });
+        this.report('internal', [transaction], values, [...(previous ?? ['…']), ...appended]);
       }
-      if (startsWith(this.longest, values)) {
+      if (startsWith(this.longest.values, values)) {
         this.tracePrefix(values, transaction, hasAppended);
         lengthRead = Math.max(lengthRead, values.length);
       } else this.traceOtherOrder(values, transaction);
@@ -116,8 +100,7 @@ class ListVersions extends KeyVersions {
 
   private checkNotForeseen(value: Atom, transaction: number, lengthRead: number): void {
     const { position } = this.writes.get(value)!;
-    if (position === NONE || position >= lengthRead) return;
-    this.dependencies.report({ type: 'future-read', transactions: [transaction], key: this.log.key, value });
+    if (position !== NONE && position < lengthRead) this.report('future-read', [transaction], value);
   }
 
   /** Whether a read is the previous one, if any, followed by the appends at `from` up to `to` in the log. */
@@ -150,15 +133,12 @@ class ListVersions extends KeyVersions {
   }
 
   private traceOtherOrder(values: readonly Atom[], reader: number): void {
-    const { dependencies, longest } = this;
-    const { key } = this.log;
-    const transactions = [reader, this.longestReader];
-    dependencies.report({ type: 'incompatible-order', transactions, key, value: values, other: longest });
+    this.report('incompatible-order', [reader, this.longest.reader], values, this.longest.values);
     const seen = new Set<Atom>();
     for (const value of values) {
       const write = this.writes.get(value);
-      if (write === undefined) dependencies.report({ type: 'garbage-read', transactions: [reader], key, value });
-      else if (seen.has(value)) dependencies.report({ type: 'duplicate-elements', transactions: [reader], key, value });
+      if (write === undefined) this.report('garbage-read', [reader], value);
+      else if (seen.has(value)) this.report('duplicate-elements', [reader], value);
       else this.reportIfAborted(write, reader);
       seen.add(value);
     }
@@ -168,9 +148,7 @@ class ListVersions extends KeyVersions {
     this.isSound = false;
     for (const skipped of this.writes.values()) {
       if (skipped.version !== version || skipped.position !== NONE) continue;
-      const transactions = [this.longestReader, version.writer];
-      const { key } = this.log;
-      this.dependencies.report({ type: 'incompatible-order', transactions, key, value, other: skipped.value });
+      this.report('incompatible-order', [this.longest.reader, version.writer], value, skipped.value);
       return;
     }
   }

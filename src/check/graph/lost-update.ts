@@ -1,4 +1,4 @@
-import type { ObservedTransaction } from '../../history/observed';
+import { type ObservedTransaction, writesOf } from '../../history/observed';
 import type { Cycle, Dependency } from './anomaly';
 
 /** `overwrite` is the order of two writes that `observer` saw, having begun after the first was acknowledged. */
@@ -19,11 +19,9 @@ export function lostUpdateIn(
   const found = other && (match(one, other) ?? match(other, one));
   if (found === undefined) return undefined;
   const { overwrite, observer } = found;
-  const valuesOf = (at: number, kind: 'read' | 'write'): unknown[] =>
-    transactions[at].operations.flatMap((each) =>
-      each.kind === kind && each.key === overwrite.key ? [each.value] : [],
-    );
-  return valuesOf(observer, 'read').includes(valuesOf(overwrite.to, 'write').at(-1)) ? found : undefined;
+  const value = writesOf(transactions[overwrite.to], overwrite.key!).at(-1);
+  const reads = transactions[observer].operations.filter((one) => one.kind === 'read');
+  return reads.some((read) => read.key === overwrite.key && read.value === value) ? found : undefined;
 }
 
 function match(lost: Cycle, stale: Cycle): LostUpdate | undefined {

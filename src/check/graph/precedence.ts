@@ -1,4 +1,5 @@
-import type { Atom, ObservedTransaction } from '../../history/observed';
+import { type Atom, isWrite, type ObservedTransaction } from '../../history/observed';
+import { addTo } from '../../support/collections';
 import { type IndexedHistory, tookEffect } from './keys';
 
 /** Transactions among which each must come after those that were acknowledged before it began. */
@@ -15,7 +16,7 @@ export function timelinesOf(history: IndexedHistory, within: 'process' | 'key' |
   const all: number[] = [];
   for (let i = 0; i < transactions.length; i++) if (tookEffect(history, i)) all.push(i);
   if (within === 'process') return byProcess({ kind: 'process', members: all }, transactions);
-  const writes = (at: number): boolean => transactions[at].operations.some(({ kind }) => !kind.startsWith('read'));
+  const writes = (at: number): boolean => transactions[at].operations.some(isWrite);
   if (within === 'commits') return [{ kind: 'realtime', members: all.filter(writes) }];
   const timelines: Timeline[] = within === 'key' ? byKey(all, history) : [{ kind: 'realtime', members: all }];
   // A process runs one transaction at a time, so its order is real time even where invocations were not recorded.
@@ -25,24 +26,14 @@ export function timelinesOf(history: IndexedHistory, within: 'process' | 'key' |
 
 function byProcess({ members, key }: Timeline, transactions: readonly ObservedTransaction[]): Timeline[] {
   const groups = new Map<number, number[]>();
-  for (const member of members) {
-    const { process } = transactions[member];
-    const group = groups.get(process);
-    if (group === undefined) groups.set(process, [member]);
-    else group.push(member);
-  }
+  for (const member of members) addTo(groups, transactions[member].process, member);
   return [...groups.values()].map((group) => ({ kind: 'process', members: group, key }));
 }
 
 function byKey(members: readonly number[], { transactions, logs, absences = [] }: IndexedHistory): Timeline[] {
-  const groups = new Map<Atom, number[]>(logs.map(({ key }) => [key, []]));
-  for (const member of members) {
-    // Not from the logs, which omit the reads of a transaction whose outcome is unknown.
-    for (const { key } of transactions[member].operations) {
-      const group = groups.get(key);
-      if (group !== undefined && group[group.length - 1] !== member) group.push(member);
-    }
-  }
-  for (const { key, readers } of absences) groups.set(key, [...new Set([...groups.get(key)!, ...readers])]);
-  return logs.map(({ key, index }) => ({ kind: 'realtime', members: groups.get(key)!, key: index }));
+  const groups = new Map<Atom, number[]>();
+  // Not from the logs, which omit the reads of a transaction whose outcome is unknown.
+  for (const member of members) for (const { key } of transactions[member].operations) addTo(groups, key, member);
+  for (const { key, readers } of absences) for (const reader of readers) addTo(groups, key, reader);
+  return logs.map(({ key, index }) => ({ kind: 'realtime', members: [...new Set(groups.get(key))], key: index }));
 }

@@ -6,7 +6,7 @@ import { KeyVersions } from './versions';
 
 /** Draws the dependencies on one register, and reports its flaws. */
 export function traceRegister(log: KeyLog, dependencies: Dependencies): void {
-  const { key, operations, owners } = log;
+  const { operations, owners } = log;
   const register = new KeyVersions(log, dependencies);
   let transaction = NONE;
   let writesSoFar = 0;
@@ -23,9 +23,7 @@ export function traceRegister(log: KeyLog, dependencies: Dependencies): void {
     const { value } = operation;
     if (operation.kind !== 'read') writesSoFar++;
     else if (value !== expected) {
-      if (expected !== undefined) {
-        dependencies.report({ type: 'internal', transactions: [transaction], key, value, other: expected });
-      }
+      if (expected !== undefined) register.report('internal', [transaction], value, expected);
       traceRead(register, transaction, value, operation.initial ?? null, writesSoFar);
     }
     expected = value;
@@ -41,19 +39,16 @@ function traceRead(
   initial: Atom | null,
   writesSoFar: number,
 ): void {
-  const { dependencies, log } = register;
   let version = register.initial;
   if (value !== initial) {
     const write = value === null ? undefined : register.writes.get(value);
     if (write === undefined) {
-      dependencies.report({ type: 'garbage-read', transactions: [reader], key: log.key, value, other: initial });
+      register.report('garbage-read', [reader], value, initial);
       return;
     }
     version = write.version;
     if (version.writer === reader) {
-      if (write.rank >= writesSoFar) {
-        dependencies.report({ type: 'future-read', transactions: [reader], key: log.key, value });
-      }
+      if (write.rank >= writesSoFar) register.report('future-read', [reader], value);
       return;
     }
     if (!register.readFrom(write, reader)) return;

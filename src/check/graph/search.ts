@@ -19,9 +19,9 @@ export type Style = 'onward' | 'restarting';
 
 /** A chain's place among those of its key, as the graph is now sorted. */
 interface Slot extends Side {
-  readonly id: number;
-  previous: Slot | undefined;
-  next: Slot | undefined;
+  /** The slots of its key, in order, and its index among them. */
+  readonly row: Slot[];
+  at: number;
   isQueued: boolean;
 }
 
@@ -49,7 +49,6 @@ export function searchVersionOrders(dependencies: Dependencies, budget: Budget, 
 
 class Search {
   private readonly order: DynamicOrder;
-  private readonly position: Int32Array;
   private readonly slots: Slot[] = [];
   /** An "edge" from each slot's id to each transaction whose movement can make it overlap. */
   private readonly slotsOf = new Digraph();
@@ -68,7 +67,6 @@ class Search {
   ) {
     const hasGaps = Boolean(dependencies.history.absences?.length);
     this.order = new DynamicOrder(dependencies.graph, budget, restarts, hasGaps, (node) => this.enqueueAround(node));
-    this.position = this.order.position;
     this.slotsOf.reset(dependencies.history.transactions.length);
     for (const chains of dependencies.contests) this.addSlots(chains);
     this.queue = this.slots.toSorted((a, b) => this.placeOf(b) - this.placeOf(a));
@@ -93,14 +91,16 @@ class Search {
   private separateChains(): SearchResult | undefined {
     for (let slot = this.queue.pop(); slot !== undefined; slot = this.queue.pop()) {
       slot.isQueued = false;
-      const first = slot.previous !== undefined && this.overlap(slot.previous, slot) > 0 ? slot.previous : slot;
-      const second = first.next;
+      const { row, at } = slot;
+      const first = at > 0 && this.overlap(row[at - 1], slot) > 0 ? row[at - 1] : slot;
+      const second = row.at(first.at + 1);
       if (second === undefined || this.overlap(first, second) <= 0) continue;
       if (--this.budget.steps < 0) return { outcome: 'exhausted' };
       this.enqueue(first);
       this.enqueue(second);
       if (this.placeOf(second) < this.placeOf(first)) {
-        exchange(first, second);
+        row[++first.at] = first;
+        row[--second.at] = second;
         continue;
       }
       // The way that disturbs less is tried first.
@@ -127,22 +127,11 @@ class Search {
   }
 
   private addSlots(chains: readonly Chain[]): void {
-    let previous: Slot | undefined;
+    const row: Slot[] = [];
     for (const { firstWriter, lastWriter, readers } of chains.toSorted((a, b) => this.placeOf(a) - this.placeOf(b))) {
-      const id = this.slots.length;
-      const slot: Slot = {
-        id,
-        firstWriter,
-        lastWriter,
-        readers,
-        previous,
-        next: undefined,
-        isQueued: true,
-        precedes: undefined,
-      };
-      if (previous !== undefined) previous.next = slot;
-      previous = slot;
-      this.slots.push(slot);
+      const slot: Slot = { firstWriter, lastWriter, readers, row, at: row.length, isQueued: true, precedes: undefined };
+      row.push(slot);
+      const id = this.slots.push(slot) - 1;
       this.slotsOf.addEdge(id, firstWriter, 0);
       if (lastWriter !== firstWriter) this.slotsOf.addEdge(id, lastWriter, 0);
       for (const reader of readers) this.slotsOf.addEdge(id, reader, 0);
@@ -150,15 +139,15 @@ class Search {
   }
 
   private placeOf(chain: Chain): number {
-    return this.position[this.dependencies.commit(chain.firstWriter)];
+    return this.dependencies.placeOfCommit(chain.firstWriter);
   }
 
   /** How far backwards the worst edge would point if `first` came before `second`. Negative if none would. */
   private overlap(first: Chain, second: Chain): number {
-    const { position, dependencies } = this;
-    let worst = position[dependencies.commit(first.lastWriter)] - position[dependencies.start(second.firstWriter)];
+    const { dependencies } = this;
+    let worst = dependencies.placeOfCommit(first.lastWriter) - dependencies.placeOfStart(second.firstWriter);
     const overwritten = this.placeOf(second);
-    for (const reader of first.readers) worst = Math.max(worst, position[dependencies.start(reader)] - overwritten);
+    for (const reader of first.readers) worst = Math.max(worst, dependencies.placeOfStart(reader) - overwritten);
     this.budget.steps -= first.readers.length;
     return worst;
   }
@@ -195,13 +184,13 @@ class Search {
     const conflict =
       guess.conflicts.find((known) => known.every((choice) => choice === guess || inForce(choice))) ??
       this.impose(guess, undefined);
-    return (
-      conflict &&
-      this.impose(
-        guess.opposite,
-        conflict.filter((choice) => choice !== guess),
-      )
-    );
+    return conflict && this.reverse(guess, conflict);
+  }
+
+  /** Puts the opposite of one choice of a conflict in force, for the reason that the others hold. */
+  private reverse(choice: Choice, conflict: Conflict): Conflict | undefined {
+    const reasons = conflict.filter((other) => other !== choice);
+    return this.impose(choice.opposite, reasons);
   }
 
   /** Puts a choice in force, or returns a conflict that rules it out. The conflict omits it for its reasons. */
@@ -209,7 +198,7 @@ class Search {
     const { order, dependencies, assignments } = this;
     const { first, second } = choice;
     choice.level = reasons === undefined ? this.guesses.length + 1 : highestLevel(reasons);
-    choice.edgesBefore = order.edgeCount;
+    choice.edgesBefore = dependencies.graph.edgeCount;
     const cause = choice.level === 0 ? NONE : assignments.length;
     let causes =
       first.lastWriter === NONE
@@ -238,10 +227,7 @@ class Search {
         const free = known.find((choice) => !inForce(choice));
         if (free === undefined) return known;
         if (inForce(free.opposite) || known.some((choice) => choice !== free && !inForce(choice))) continue;
-        const conflict = this.impose(
-          free.opposite,
-          known.filter((choice) => choice !== free),
-        );
+        const conflict = this.reverse(free, known);
         if (conflict !== undefined) return conflict;
       }
     }
@@ -265,7 +251,7 @@ class Search {
     const learned = [culprit, ...earlier];
     for (const choice of learned) choice.conflicts.push(learned);
     this.retract(level);
-    return this.impose(culprit.opposite, [...earlier]);
+    return this.reverse(culprit, learned);
   }
 
   /** Takes back the guess at `level` and all later ones, keeping what was inferred without them. */
@@ -278,13 +264,4 @@ class Search {
     for (const choice of undone) choice.assignedAt = NONE;
     for (const choice of undone) if (choice.level < level) this.impose(choice, choice.reasons);
   }
-}
-
-function exchange(first: Slot, second: Slot): void {
-  if (first.previous !== undefined) first.previous.next = second;
-  if (second.next !== undefined) second.next.previous = first;
-  second.previous = first.previous;
-  first.next = second.next;
-  second.next = first;
-  first.previous = second;
 }

@@ -1,4 +1,4 @@
-import type { Atom, ObservedTransaction } from '../../history/observed';
+import { type Atom, type ObservedTransaction, writesOf } from '../../history/observed';
 import type { Cycle, CycleType, Dependency, Flaw } from './anomaly';
 import type { LostUpdate } from './lost-update';
 
@@ -207,12 +207,6 @@ function appendOrder(
     return { earlier: values[at], later, proof: `: T${reader.id} read ${seen}` };
   }
   return { earlier: first[0], later: second[0], proof: '' };
-}
-
-function writesOf({ operations }: ObservedTransaction, key: Atom): Atom[] {
-  return operations.flatMap((one) =>
-    one.key === key && (one.kind === 'append' || one.kind === 'write') ? [one.value] : [],
-  );
 }
 
 /** Each read of the key as a list: a register's has one element, or none for nil. */

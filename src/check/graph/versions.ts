@@ -1,6 +1,8 @@
 import { HistoryError } from '../../history/jepsen/error';
-import type { Atom } from '../../history/observed';
-import { ASSUMED, type Chain, type Dependencies, RW, sortBy, WR, WW } from './dependencies';
+import { type Atom, isWrite } from '../../history/observed';
+import { sortBy } from '../../support/collections';
+import type { Flaw, FlawType } from './anomaly';
+import { ASSUMED, type Chain, type Dependencies, RW, WR, WW } from './dependencies';
 import { NONE } from './digraph';
 import { type KeyLog, tookEffect } from './keys';
 
@@ -32,6 +34,8 @@ export interface Write {
 }
 
 const NOBODY: readonly number[] = [];
+/** What no dirty read explains. See `withoutDirtyElements`. */
+const FLAWS_OF_WRITES: readonly FlawType[] = ['garbage-read', 'duplicate-elements', 'incompatible-order'];
 
 /** The writes to one key, and the dependencies that lists and registers draw from them in the same way. */
 export class KeyVersions {
@@ -49,7 +53,7 @@ export class KeyVersions {
     let version = this.initial;
     for (let i = 0; i < operations.length; i++) {
       const operation = operations[i];
-      if (operation.kind !== 'append' && operation.kind !== 'write') continue;
+      if (!isWrite(operation)) continue;
       if (version.writer !== owners[i]) {
         version = new Version(owners[i], tookEffect(dependencies.history, owners[i]));
         this.versions.push(version);
@@ -85,15 +89,21 @@ export class KeyVersions {
     }
     dependencies.add(version.writer, reader, WR, log.index);
     if (write === version.lastWrite) return true;
-    const other = version.lastWrite!.value;
-    dependencies.report({ type: 'G1b', transactions: [reader, version.writer], key: log.key, value, other });
+    this.report('G1b', [reader, version.writer], value, version.lastWrite!.value);
     return false;
   }
 
-  reportIfAborted({ version: { writer }, value }: Write, reader: number): boolean {
-    if (this.dependencies.history.transactions[writer].outcome !== 'aborted') return false;
-    this.dependencies.report({ type: 'G1a', transactions: [reader, writer], key: this.log.key, value });
-    return true;
+  reportIfAborted({ version: { writer }, value }: Write, reader: number): void {
+    if (this.dependencies.history.transactions[writer].outcome === 'aborted')
+      this.report('G1a', [reader, writer], value);
+  }
+
+  /** Keeps the first flaw of each type that the rules forbid. */
+  report(type: FlawType, transactions: readonly number[], value: Flaw['value'], other?: Flaw['other']): void {
+    const { rules, hasSnapshots, flaws } = this.dependencies;
+    if (rules.reads === 'writes' && !FLAWS_OF_WRITES.includes(type)) return;
+    if (!hasSnapshots && (type === 'internal' || type === 'lost-update')) return;
+    if (!flaws.some((flaw) => flaw.type === type)) flaws.push({ type, transactions, key: this.log.key, value, other });
   }
 
   /** Notes that `reader` saw `version` in its snapshot, and went on to write `own`, if given. */
@@ -107,7 +117,7 @@ export class KeyVersions {
       return;
     }
     const rival = version.successor.writer;
-    this.dependencies.report({ type: 'lost-update', transactions: [rival, reader], key: this.log.key, value });
+    this.report('lost-update', [rival, reader], value);
     this.dependencies.add(rival, reader, RW, this.log.index);
   }
 
@@ -121,12 +131,10 @@ export class KeyVersions {
       this.assumeOrder(known, open);
       return;
     }
-    this.addSuccessorEdges(known);
-    const heads: Version[] = [];
-    for (const version of open) {
-      this.addSuccessorEdges(version);
-      if (!version.isSuccessor) heads.push(version);
+    for (const { successor, readers } of [known, ...open]) {
+      if (successor) for (const reader of readers!) dependencies.add(reader, successor.writer, RW, this.log.index);
     }
+    const heads = open.filter(({ isSuccessor }) => !isSuccessor);
     if (heads.length === 0) return;
     const headWriters = heads.map(({ writer }) => writer);
     dependencies.addOverwrites(known.readers ?? NOBODY, headWriters, this.log.index);
@@ -143,11 +151,6 @@ export class KeyVersions {
       for (const reader of previous.readers ?? NOBODY) dependencies.add(reader, version.writer, RW, key, flags);
       previous = version;
     }
-  }
-
-  private addSuccessorEdges({ successor, readers }: Version): void {
-    if (successor === undefined) return;
-    for (const reader of readers!) this.dependencies.add(reader, successor.writer, RW, this.log.index);
   }
 
   private gatherChains(known: Version, heads: readonly Version[], headWriters: readonly number[]): void {
