@@ -65,12 +65,8 @@ export function checkHistory(
   const distinct = [
     ...new Map(result.levels.flatMap(({ anomalies }) => anomalies.map((one) => [identity(one), one]))).values(),
   ];
-  const excerpts = !io.writesFiles
-    ? []
-    : excerptsOf(
-        transactions,
-        distinct.map((anomaly) => anomaly.transactions),
-      );
+  const witnesses = distinct.map((anomaly) => anomaly.transactions);
+  const excerpts = io.writesFiles ? excerptsOf(transactions, witnesses) : [];
   const reported = new Map<string, ReportedAnomaly>();
   for (const [i, anomaly] of distinct.entries()) {
     const witness = folder.saveWitness(file, anomaly.type, () =>

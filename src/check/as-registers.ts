@@ -33,7 +33,7 @@ export function observe(
   });
 }
 
-/** The first anomaly, if any is found, under names that a reader knows. Its transactions are ids. */
+/** The first anomaly, if any is found, under names that a reader knows. Transactions are given by id. */
 export function anomalyIn(
   history: RunHistory,
   sourceOf: SourceOf,

@@ -5,7 +5,7 @@ import { anomalyIn } from './as-registers';
 import type { Dependencies } from './graph/dependencies';
 import { tookEffect } from './graph/keys';
 import { missedWrite, saying } from './reads';
-import type { Demands, RunOrder } from './run-order';
+import type { Constraints, RunOrder } from './run-order';
 import type { Violation } from './violation';
 import { findInExternalReads, lastWrite } from './writes';
 
@@ -14,7 +14,7 @@ export function lostWrite(order: RunOrder, level: Level): Violation {
   const { history } = order;
   const audit = history.transactions[order.audit];
   const positions = new Map(audit.accesses.map((read, position) => [read, position]));
-  const upTo = (finalReads: number): Demands => {
+  const upTo = (finalReads: number): Constraints => {
     return { level, finalReads, open: order.open.filter(({ read }) => (positions.get(read) ?? -1) < finalReads) };
   };
   const culprit = partitionPoint(audit.accesses.length - 1, (at) => order.verdict(upTo(at + 1)) !== 'fail');
@@ -34,7 +34,7 @@ export function lostWrite(order: RunOrder, level: Level): Violation {
     : { ...lost, ...cycle };
 }
 
-/** The writer whom the audit should have seen, by an order that meets the earlier demands or else by that of invocation. */
+/** The writer whom the audit should have seen, by an order that meets the earlier constraints or else by that of invocation. */
 function lastMissed(order: RunOrder, sorted: Dependencies | undefined, read: Access): TransactionRecord | undefined {
   const { transactions } = order.history;
   const { setters, deleters } = order.writersOf(read.key);

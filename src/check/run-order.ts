@@ -1,13 +1,13 @@
-import { canonicalLevel, includesRealTime, type Level, readsOneState } from '../history/levels';
+import { includesRealTime, type Level, readsOneState, rulesOf } from '../history/levels';
 import { ABSENT_TAG, type Access, auditOf, INITIAL_TAG, type RunHistory, writerOf } from '../history/run';
 import { addTo } from '../support/collections';
 import type { Verdict } from '../support/verdict';
 import { observe, type SourceOf } from './as-registers';
 import { judgeWithin } from './graph/attempts';
 import type { Dependencies } from './graph/dependencies';
-import { checkIndexed, defaultSearchBudget, type IsolationOptions, RULES } from './graph/isolation';
+import { checkIndexed, defaultSearchBudget, type IsolationOptions } from './graph/isolation';
 import { type AbsentKey, type IndexedHistory, indexByKey } from './graph/keys';
-import { findInExternalReads, type WriteIndex } from './writes';
+import { findInExternalReads, possibleVersions, type WriteIndex } from './writes';
 
 /** A committed read that found nothing in a key that somebody deleted. `reader` is an index into the history. */
 export interface OpenRead {
@@ -16,7 +16,7 @@ export interface OpenRead {
 }
 
 /** What an order has to explain, besides the reads whose source is known. */
-export interface Demands {
+export interface Constraints {
   readonly level: Level;
   readonly open: readonly OpenRead[];
   /** How many of the audit's reads count, as coming after everything. Without it, the audit is a reader like any other. */
@@ -63,46 +63,43 @@ export class RunOrder {
   writersOf(key: string): Pick<AbsentKey, 'setters' | 'deleters'> {
     if (this.writers === undefined) {
       this.writers = new Map();
-      for (const [writer, transaction] of this.history.transactions.entries()) {
-        if (transaction.outcome === 'aborted') continue;
-        const writes = transaction.accesses.filter(({ kind }) => kind === 'write');
-        for (const [written, value] of new Map(writes.map((write) => [write.key, write.value]))) {
-          if (!this.writers.has(written)) this.writers.set(written, { setters: [], deleters: [] });
-          this.writers.get(written)![value === null ? 'deleters' : 'setters'].push(writer);
-        }
+      for (const [written, ofKey] of possibleVersions(this.history)) {
+        const leaving = (isAbsent: boolean): number[] =>
+          ofKey.filter(({ write }) => (write.value === null) === isAbsent).map(({ writer }) => this.placeOf(writer.id));
+        this.writers.set(written, { setters: leaving(false), deleters: leaving(true) });
       }
     }
     return this.writers.get(key) ?? { setters: [], deleters: [] };
   }
 
   /** Open reads are left out, unless `assumed` explains them. */
-  sources(assumed?: Demands['assumed']): SourceOf {
+  sources(assumed?: Constraints['assumed']): SourceOf {
     return (read) => (read.tag === ABSENT_TAG ? (this.settled.get(read) ?? assumed?.get(read)) : read.tag);
   }
 
   /** The history with an audit that real time does not place, so that it may be stale. */
   withUntimedAudit(): RunHistory {
-    const { transactions } = this.history;
+    const { initial, regression, transactions } = this.history;
     if (this.audit < 0) return this.history;
     const audit = { ...transactions[this.audit], invokedAt: Number.NEGATIVE_INFINITY };
-    return { ...this.history, transactions: transactions.with(this.audit, audit) };
+    return { initial, regression, transactions: transactions.with(this.audit, audit) };
   }
 
-  verdict(demands: Demands): Verdict {
-    return checkIndexed(this.indexed(demands), judgedAs(demands.level), this.options, false).verdict;
+  verdict(constraints: Constraints): Verdict {
+    return checkIndexed(this.indexed(constraints), judgedAs(constraints.level), this.options, false).verdict;
   }
 
-  /** Gives an order that meets the demands, if the search finds one. The next question overwrites that order. */
-  find(demands: Demands): Dependencies | undefined {
-    const rules = RULES[canonicalLevel(judgedAs(demands.level))];
-    const result = judgeWithin(this.indexed(demands), rules, defaultSearchBudget(this.history.transactions.length));
+  /** Gives an order that meets the constraints, if the search finds one. The next question overwrites that order. */
+  find(constraints: Constraints): Dependencies | undefined {
+    const rules = rulesOf(judgedAs(constraints.level));
+    const result = judgeWithin(this.indexed(constraints), rules, defaultSearchBudget(this.history.transactions.length));
     return result.outcome === 'ordered' ? result.sorted : undefined;
   }
 
-  private indexed(demands: Demands): IndexedHistory {
-    const { level, finalReads } = demands;
+  private indexed(constraints: Constraints): IndexedHistory {
+    const { level, finalReads } = constraints;
     const { audit } = this;
-    const known = this.sources(demands.assumed);
+    const known = this.sources(constraints.assumed);
     const precedences: [number, number][] = [];
     const isFinal = (reader: number): boolean => reader === audit && finalReads !== undefined;
     // Where reads need not show one state, all that a read says is that its source came first.
@@ -110,7 +107,7 @@ export class RunOrder {
       const tag = known(read, reader, position);
       if (isFinal(reader)) return position < finalReads! && !this.mayBeDirty(read, level) ? tag : undefined;
       if (readsOneState(level)) return tag;
-      if (level !== 'read-uncommitted' && tag) precedences.push([this.placeOfWriter(tag), reader]);
+      if (level !== 'read-uncommitted' && tag) precedences.push([this.placeOf(writerOf(tag)), reader]);
       return undefined;
     };
     const indexed = indexByKey(observe(isFinal(audit) ? this.history : this.withUntimedAudit(), sourceOf));
@@ -119,7 +116,7 @@ export class RunOrder {
         if (this.history.transactions[at].outcome === 'committed') precedences.push([at, audit]);
       }
     }
-    const open = demands.open.filter(({ reader, read }) =>
+    const open = constraints.open.filter(({ reader, read }) =>
       isFinal(reader) ? !this.mayBeDirty(read, level) : level !== 'read-uncommitted',
     );
     if (open.length === 0 && readsOneState(level)) return { ...indexed, precedences };
@@ -149,13 +146,13 @@ export class RunOrder {
   /** Where dirty writes show, one of unknown outcome may have been left without the rest of its transaction. */
   private mayBeDirty({ key, tag }: Access, level: Level): boolean {
     if (level !== 'read-uncommitted' || tag === INITIAL_TAG) return false;
-    const writers = tag === ABSENT_TAG ? this.writersOf(key).deleters : [this.placeOfWriter(tag)];
+    const writers = tag === ABSENT_TAG ? this.writersOf(key).deleters : [this.placeOf(writerOf(tag))];
     return writers.some((at) => this.history.transactions[at].outcome === 'unknown');
   }
 
-  private placeOfWriter(tag: number): number {
+  private placeOf(transaction: number): number {
     this.places ??= new Map(this.history.transactions.map(({ id }, at) => [id, at]));
-    return this.places.get(writerOf(tag))!;
+    return this.places.get(transaction)!;
   }
 }
 

@@ -25,7 +25,7 @@ interface WrongRead {
   readonly expected: Installed | undefined;
 }
 
-type Fault = Violation | WrongRead;
+type Mismatch = Violation | WrongRead;
 
 /**
  * Tests the claimed timestamps against what was read: snapshot reads, atomicity and first-committer-wins.
@@ -48,20 +48,20 @@ class UnknownDeletes {
   ) {}
 
   /** `ruledOut` holds those that cannot have taken effect, each with what would be wrong if it had. */
-  settle(ruledOut: Map<TransactionRecord, Fault>): Answer {
+  settle(ruledOut: Map<TransactionRecord, Mismatch>): Answer {
     while (++this.passes <= MOST_PASSES) {
-      const faults = faultsOf(this.history, this.index);
-      if (faults.length === 0) return undefined;
+      const mismatches = mismatchesOf(this.history, this.index);
+      if (mismatches.length === 0) return undefined;
       const wanted = new Set<TransactionRecord>();
       const known = ruledOut.size;
-      let rivals: { pair: TransactionRecord[]; fault: Fault } | undefined;
-      for (const fault of faults) {
-        const deleter = this.deletersFor(fault).find((each) => !ruledOut.has(each));
-        const blamed = this.guessesBehind(fault);
+      let rivals: { pair: TransactionRecord[]; mismatch: Mismatch } | undefined;
+      for (const mismatch of mismatches) {
+        const deleter = this.deletersFor(mismatch).find((each) => !ruledOut.has(each));
+        const blamed = this.guessesBehind(mismatch);
         if (deleter) wanted.add(deleter);
-        else if (blamed.length === 0) return this.told(fault, ruledOut);
-        else if (blamed.length === 1) ruledOut.set(blamed[0], fault);
-        else rivals ??= { pair: blamed, fault };
+        else if (blamed.length === 0) return this.explain(mismatch, ruledOut);
+        else if (blamed.length === 1) ruledOut.set(blamed[0], mismatch);
+        else rivals ??= { pair: blamed, mismatch };
       }
       if (wanted.size === 0 && ruledOut.size === known) return this.tryWithoutEither(rivals!, ruledOut);
       for (const deleter of wanted) this.guess(deleter, true);
@@ -72,15 +72,15 @@ class UnknownDeletes {
 
   /** Two guesses conflict, so at most one is right. */
   private tryWithoutEither(
-    { pair, fault }: { pair: TransactionRecord[]; fault: Fault },
-    ruledOut: Map<TransactionRecord, Fault>,
+    { pair, mismatch }: { pair: TransactionRecord[]; mismatch: Mismatch },
+    ruledOut: Map<TransactionRecord, Mismatch>,
   ): Answer {
     const before = [...this.guessed];
     let answer: Answer;
     for (const wrong of pair) {
       for (const deleter of [...this.guessed]) this.guess(deleter, false);
       for (const deleter of before) this.guess(deleter, deleter !== wrong);
-      answer = this.settle(new Map(ruledOut).set(wrong, fault));
+      answer = this.settle(new Map(ruledOut).set(wrong, mismatch));
       if (answer === undefined || !('property' in answer)) break;
     }
     return answer;
@@ -91,9 +91,9 @@ class UnknownDeletes {
   }
 
   /** The deletes of unknown outcome that would put a read right, newest first. */
-  private deletersFor(fault: Fault): TransactionRecord[] {
-    if ('property' in fault || fault.read.tag !== ABSENT_TAG) return [];
-    const { reader, read, expected } = fault;
+  private deletersFor(mismatch: Mismatch): TransactionRecord[] {
+    if ('property' in mismatch || mismatch.read.tag !== ABSENT_TAG) return [];
+    const { reader, read, expected } = mismatch;
     this.candidates ??= versionsOf(
       this.history.transactions.filter((each) => each.outcome === 'unknown' && !this.index.revealed.has(each)),
     );
@@ -105,29 +105,30 @@ class UnknownDeletes {
     return between.flatMap(({ writer, write }) => (write.value === null ? [writer] : [])).reverse();
   }
 
-  private guessesBehind(fault: Fault): TransactionRecord[] {
+  private guessesBehind(mismatch: Mismatch): TransactionRecord[] {
     const writers =
-      'property' in fault ? fault.transactions.map((id) => this.index.byId[id]) : [fault.expected?.writer];
+      'property' in mismatch ? mismatch.transactions.map((id) => this.index.byId[id]) : [mismatch.expected?.writer];
     return writers.filter((writer): writer is TransactionRecord => this.guessed.has(writer!));
   }
 
-  private told(fault: Fault, ruledOut: ReadonlyMap<TransactionRecord, Fault>): Violation {
-    const plainly = (each: Fault): Violation => ('property' in each ? each : tell(this.history, this.index, each));
-    const [deleter] = this.deletersFor(fault);
-    if ('property' in fault || deleter === undefined) return plainly(fault);
+  private explain(mismatch: Mismatch, ruledOut: ReadonlyMap<TransactionRecord, Mismatch>): Violation {
+    const plainly = (each: Mismatch): Violation =>
+      'property' in each ? each : describeWrongRead(this.history, this.index, each);
+    const [deleter] = this.deletersFor(mismatch);
+    if ('property' in mismatch || deleter === undefined) return plainly(mismatch);
     const consequence = plainly(ruledOut.get(deleter)!);
     return {
       ...consequence,
       property: consequence.transactions.includes(deleter.id) ? 'atomicity' : consequence.property,
-      message: `${saying(fault.reader, fault.read)}, so ${nameOf(deleter.id)}, which deleted it, took effect. ${consequence.message}`,
+      message: `${saying(mismatch.reader, mismatch.read)}, so ${nameOf(deleter.id)}, which deleted it, took effect. ${consequence.message}`,
     };
   }
 }
 
 /** All that is wrong if just the transactions in the index took effect. Notes there what explains each absence. */
-function faultsOf(history: RunHistory, index: WriteIndex): Fault[] {
+function mismatchesOf(history: RunHistory, index: WriteIndex): Mismatch[] {
   const versions = versionsOf(history.transactions.filter((writer) => index.tookEffect(writer)));
-  const faults: Fault[] = [...overlappingWriters(versions), ...brokenLocks(history, index, versions)];
+  const mismatches: Mismatch[] = [...overlappingWriters(versions), ...brokenLocks(history, index, versions)];
   index.absences.clear();
   for (const reader of history.transactions) {
     findInExternalReads(reader, (read) => {
@@ -136,10 +137,10 @@ function faultsOf(history: RunHistory, index: WriteIndex): Fault[] {
       if (read.tag === expectedTag) return;
       const isAbsent = expected ? expected.write.value === null : !history.initial.has(read.key);
       if (read.tag === ABSENT_TAG && isAbsent) index.absences.set(read, expectedTag);
-      else faults.push({ reader, read, expected });
+      else mismatches.push({ reader, read, expected });
     });
   }
-  return faults;
+  return mismatches;
 }
 
 function checkCommitTimestampsExist(history: RunHistory, index: WriteIndex): Violation | undefined {
@@ -185,7 +186,7 @@ function overlappingWriters(versions: Versions): Violation[] {
   return violations;
 }
 
-function tell(history: RunHistory, index: WriteIndex, { reader, read, expected }: WrongRead): Violation {
+function describeWrongRead(history: RunHistory, index: WriteIndex, { reader, read, expected }: WrongRead): Violation {
   const { key } = read;
   const snapshot = snapshotOf(reader, read)!;
   const property = 'snapshot-read';

@@ -20,9 +20,9 @@ export function checkTimestamps({ regression, transactions }: RunHistory): Viola
 
 /** A snapshot holds every commit that was acknowledged before it began, or that an acknowledged transaction had read. */
 export function checkRealTime({ transactions }: RunHistory, index: WriteIndex): Violation | undefined {
-  const overtaking = findOvertaken(transactions, 'invokedAt', 'startTs', (each) => newestCommitShownBy(each, index));
-  if (overtaking === undefined) return undefined;
-  const { witness, writer, later } = overtaking;
+  const inversion = findInversion(transactions, 'invokedAt', 'startTs', (each) => newestCommitShownBy(each, index));
+  if (inversion === undefined) return undefined;
+  const { witness, writer, later } = inversion;
   const event = witness === writer ? 'was acknowledged' : `had read what ${nameOf(writer.id)} wrote and ended`;
   return {
     property: 'real-time-order',
@@ -52,9 +52,9 @@ function newestCommitShownBy(witness: TransactionRecord, index: WriteIndex): Tra
 export function checkCommitOrder({ transactions }: RunHistory): Violation | undefined {
   const committers = transactions.filter((each) => each.commitCalledAt !== undefined && each.outcome === 'committed');
   committers.sort((a, b) => a.commitCalledAt! - b.commitCalledAt!);
-  const overtaking = findOvertaken(committers, 'commitCalledAt', 'commitTs', (each) => each);
-  if (overtaking === undefined) return undefined;
-  const { writer: latest, later } = overtaking;
+  const inversion = findInversion(committers, 'commitCalledAt', 'commitTs', (each) => each);
+  if (inversion === undefined) return undefined;
+  const { writer: latest, later } = inversion;
   const earlier = nameOf(latest.id);
   return {
     property: 'commit-order',
@@ -64,18 +64,18 @@ export function checkCommitOrder({ transactions }: RunHistory): Violation | unde
 }
 
 /** The `witness` was acknowledged, which showed that the `writer` had committed. They may be one transaction. */
-type Overtaking = Record<'witness' | 'writer' | 'later', TransactionRecord>;
+type Inversion = Record<'witness' | 'writer' | 'later', TransactionRecord>;
 
 /**
  * A commit that an acknowledgement showed, and a transaction whose `event` came after that but whose `timestamp` is lower.
  * `transactions` are in order of `event`.
  */
-function findOvertaken(
+function findInversion(
   transactions: readonly TransactionRecord[],
   event: 'invokedAt' | 'commitCalledAt',
   timestamp: 'startTs' | 'commitTs',
   commitShownBy: (witness: TransactionRecord) => TransactionRecord | undefined,
-): Overtaking | undefined {
+): Inversion | undefined {
   const acknowledged = transactions.filter(({ outcome }) => outcome === 'committed');
   sortBy(acknowledged, ({ completedAt }) => completedAt);
   let witness: TransactionRecord | undefined;

@@ -72,10 +72,15 @@ export function versionsBy(writers: readonly TransactionRecord[]): Versions {
   return versions;
 }
 
+/** The versions of the transactions that did not abort, in order of invocation. */
+export function possibleVersions({ transactions }: RunHistory): Versions {
+  return versionsBy(transactions.filter(({ outcome }) => outcome !== 'aborted'));
+}
+
 /** For each key, the transactions that may have deleted it. */
-export function deletersOf({ transactions }: RunHistory): Map<string, TransactionRecord[]> {
+export function deletersOf(history: RunHistory): Map<string, TransactionRecord[]> {
   const deleters = new Map<string, TransactionRecord[]>();
-  for (const [key, ofKey] of versionsBy(transactions.filter(({ outcome }) => outcome !== 'aborted'))) {
+  for (const [key, ofKey] of possibleVersions(history)) {
     for (const { writer, write } of ofKey) if (write.value === null) addTo(deleters, key, writer);
   }
   return deleters;

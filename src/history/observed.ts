@@ -22,7 +22,7 @@ export function writesOf({ operations }: ObservedTransaction, key: Atom): Atom[]
 }
 
 export interface ObservedTransaction {
-  /** Shown as `T<id>`. A label only: it may repeat. */
+  /** Shown as `T<id>`. A label only, which may repeat. */
   readonly id: number;
   readonly process: number;
   readonly outcome: Outcome;

@@ -10,7 +10,7 @@ import { PAINT } from './terminal';
 
 interface ReportedTransaction {
   readonly id: number;
-  /** Where it completes or, if it never does, where it is invoked. */
+  /** Where the transaction completes or, if it never does, where it is invoked. */
   readonly line: number;
   /** Missing if the file has only its completion. */
   readonly invocationLine?: number;
@@ -25,7 +25,7 @@ export interface ReportedAnomaly {
   readonly transactions: readonly ReportedTransaction[];
   /** `from` and `to` are labels. */
   readonly edges: Anomaly['edges'];
-  /** The path of a history of these transactions alone. Empty if it could not be written. */
+  /** The path of a history of these transactions alone. Empty if that file could not be written. */
   readonly witness: string;
 }
 
@@ -37,7 +37,7 @@ export interface LevelReport {
   readonly reason?: string;
 }
 
-/** Its own verdict and anomalies are those of the level that decides the exit status. */
+/** The inherited verdict and anomalies are those of the level that decides the exit status. */
 export interface HistoryReport extends LevelReport {
   readonly file: string;
   readonly workload: string | null;
@@ -45,7 +45,7 @@ export interface HistoryReport extends LevelReport {
   readonly committed: number;
   readonly levels: readonly LevelReport[];
   readonly warnings: readonly string[];
-  /** The path of its page, if any level has an anomaly. */
+  /** The path of the history's page, if any level has an anomaly. */
   readonly report?: string;
 }
 

@@ -86,7 +86,7 @@ export class Absences {
       const deleter = deleters[at];
       if (endedBefore(deleter, setter, history.hasNoLateDeletes) || !maySee(dependencies, reader, deleter)) continue;
       this.budget.steps--;
-      // A delete has to follow the write and precede the read. It is asked for the half that it lacks.
+      // A delete has to follow the write and precede the read. The repair is whichever half is missing.
       if (setter === NONE || dependencies.precedes(setter, deleter)) yield choiceOf(this.write(deleter), read);
       else yield choiceOf(this.write(setter), this.write(deleter));
     }

@@ -1,7 +1,8 @@
+import type { Rules } from '../../history/levels';
 import type { Cycle, Dependency } from './anomaly';
 import { findCycles } from './cycles';
 import { decide, trace } from './decide';
-import { type Dependencies, type Rules, RW, WW } from './dependencies';
+import { type Dependencies, RW, WW } from './dependencies';
 import { type IndexedHistory, writersIn } from './keys';
 import { type LostUpdate, lostUpdateIn } from './lost-update';
 
@@ -10,8 +11,8 @@ function shortestOf(cycles: readonly Cycle[]): Cycle | undefined {
 }
 
 /**
- * A cycle of a history that has one under every order of its writes. It is none that weaker rules forbid, if some order
- * keeps those. Where one order keeps snapshots and only another keeps all but real time, it is real time that is named.
+ * A cycle of a history that has one under every order of its writes. If some order keeps weaker rules, the cycle is one
+ * that they allow. Where one order keeps snapshots and only another keeps all but real time, the cycle names real time.
  */
 export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps: number): Cycle {
   const cyclesInOrderOf = (sorted: Dependencies): Cycle[] => {
@@ -27,7 +28,7 @@ export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps:
   certain.sortByCompletion();
   const likeliest = cyclesInOrderOf(certain);
   const plainest = shortestOf(likeliest)!;
-  // Its story says itself that real time fixes the order, and is far clearer than that of the other order.
+  // A lost update's message says that real time fixes the order, and is far clearer than the other order's cycle.
   if (lostUpdateOf(history, rules, plainest)) return plainest;
   const withSnapshots = rules.reads === 'serial' ? cyclesKeeping({ ...rules, reads: 'snapshot' }) : [];
   const untimed = rules.realTime ? cyclesKeeping({ reads: rules.reads, realTime: false }) : [];

@@ -40,7 +40,7 @@ export interface Anomaly {
   readonly transactions: readonly number[];
   /** The cycle, in order. Empty if the anomaly is not a cycle. */
   readonly edges: readonly AnomalyEdge[];
-  /** If it is not a cycle: its key, and the values or elements that show it. */
+  /** For an anomaly that is not a cycle: the key, and the values or elements that show the anomaly. */
   readonly about?: { readonly key: Atom; readonly values: readonly Atom[] };
 }
 

@@ -1,5 +1,6 @@
+import { covers, type Rules } from '../../history/levels';
 import { type Approach, decide } from './decide';
-import { byCompletion, type Rules } from './dependencies';
+import { byCompletion } from './dependencies';
 import type { Budget } from './dynamic-order';
 import { Excerpts } from './excerpt';
 import { type IndexedHistory, indexByKey } from './keys';
@@ -13,7 +14,7 @@ const STRICTER_RULES: readonly Rules[] = [
   { reads: 'serial', realTime: false },
 ];
 
-const PLAIN: Approach = { infer: false, style: 'onward' };
+const PLAIN: Approach = { infer: false, restart: false };
 const SMALLEST_WINDOW = 128;
 const STEPS_PER_TRANSACTION = { first: 150, window: 1000, excerpt: 100 } as const;
 
@@ -37,10 +38,10 @@ export function judgeWithin(history: IndexedHistory, rules: Rules, steps: number
   const shortSearch = Math.min(steps / 8, 1_000_000 + STEPS_PER_TRANSACTION.first * history.transactions.length);
   const first = spend(shortSearch, (budget) => decide(history, rules, budget, PLAIN));
   if (first.outcome !== 'exhausted') return first;
-  const stricter = STRICTER_RULES.filter((each) => isStricter(each, rules));
-  const prompt: IndexedHistory = { ...history, hasNoLateDeletes: true };
+  const stricter = STRICTER_RULES.filter((each) => covers(each, rules) && !covers(rules, each));
+  const withoutLateDeletes: IndexedHistory = { ...history, hasNoLateDeletes: true };
   const shortCuts = [
-    ...(history.absences?.length ? [...stricter, rules].map((each) => [prompt, each] as const) : []),
+    ...(history.absences?.length ? [...stricter, rules].map((each) => [withoutLateDeletes, each] as const) : []),
     ...stricter.map((each) => [history, each] as const),
   ];
   for (const [narrowed, under] of shortCuts) {
@@ -51,13 +52,7 @@ export function judgeWithin(history: IndexedHistory, rules: Rules, steps: number
   if (inferred.outcome !== 'exhausted') return inferred;
   const members = spend(left / 4, (budget) => findFailingWindow(history, rules, budget));
   if (members !== undefined) return { outcome: 'impossible', suspect: members[0], members };
-  return spend(left, (budget) => decide(history, rules, budget, { style: 'onward' }));
-}
-
-function isStricter(rules: Rules, than: Rules): boolean {
-  if (rules.within !== undefined && than.realTime) return false;
-  if (rules.reads === than.reads) return rules.realTime && (!than.realTime || than.within !== undefined);
-  return rules.reads === 'serial' && (rules.realTime || !than.realTime);
+  return spend(left, (budget) => decide(history, rules, budget, { restart: false }));
 }
 
 /** Tries overlapping stretches of the history, short ones first. Returns one that fails, with its evidence. */

@@ -10,11 +10,11 @@ export interface Side extends Chain {
 /** "`first` comes before `second`". */
 export class Choice {
   opposite!: Choice;
-  /** Its place among the assignments, or NONE if it is not in force. */
+  /** The choice's place among the assignments, or NONE while not in force. */
   assignedAt = NONE;
-  /** The latest guess that it rests on, counted from 1; 0 if it holds whatever is guessed. */
+  /** The decision level: the latest guess that the choice rests on, counted from 1, or 0 for none. */
   level = 0;
-  /** The choices that forced it. Undefined for a guess. */
+  /** The choices that forced this one. Undefined for a guess. */
   reasons: readonly Choice[] | undefined = undefined;
   edgesBefore = 0;
   readonly conflicts: Conflict[] = [];

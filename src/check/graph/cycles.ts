@@ -6,7 +6,7 @@ import type { IndexedHistory } from './keys';
 
 const KINDS: readonly DependencyKind[] = ['ww', 'wr', 'rw', 'realtime', 'process'];
 
-/** Once it has a cycle to show, the hunt for shorter ones and other types ends after this many steps, plus a few per edge. */
+/** Once there is a cycle to show, the hunt for shorter ones and other types ends after this many steps, plus a few per edge. */
 const STEPS_FOR_BETTER_CYCLES = 1_000_000;
 
 /** The shortest cycle found of each type, with and without `hidesConflict`. At least one, unless the graph has none. */

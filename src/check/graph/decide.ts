@@ -1,16 +1,21 @@
-import { Dependencies, type OpenOrders, type Rules } from './dependencies';
+import type { Rules } from '../../history/levels';
+import { Dependencies, type OpenOrders } from './dependencies';
 import { NONE } from './digraph';
 import type { Budget } from './dynamic-order';
 import { inferOrders } from './inference';
 import type { IndexedHistory } from './keys';
 import { traceList } from './lists';
 import { traceRegister } from './registers';
-import { type SearchResult, type Style, searchVersionOrders } from './search';
+import { OrderSearch, type SearchResult } from './search';
 
 export interface Approach {
   /** Inferring first costs more than an easy search does, and saves a hard one. */
   readonly infer?: boolean;
-  readonly style?: Style;
+  /**
+   * A search that restarts now and then, and puts back the nodes that abandoned guesses moved, suits a few stubborn
+   * repairs. One that does not suits many small ones. Each settles histories that the other does not.
+   */
+  readonly restart?: boolean;
 }
 
 export function trace(history: IndexedHistory, rules: Rules, openOrders: OpenOrders): Dependencies {
@@ -31,15 +36,17 @@ export function decide(
   history: IndexedHistory,
   rules: Rules,
   budget: Budget,
-  { infer = true, style = 'restarting' }: Approach = {},
+  { infer = true, restart = true }: Approach = {},
 ): SearchResult {
   const dependencies = trace(history, rules, 'search');
-  const { flaws, contests, graph } = dependencies;
+  const { flaws, unordered, graph } = dependencies;
   if (flaws.length > 0) return { outcome: 'impossible', suspect: flaws[0].transactions[0] };
-  const hasChoices = contests.length > 0 || Boolean(history.absences?.length);
+  const hasChoices = unordered.length > 0 || Boolean(history.absences?.length);
   let onCycles = hasChoices ? dependencies.sortByCompletion() : graph.sort();
-  if (onCycles.length === 0 && infer && contests.length > 0) onCycles = inferOrders(dependencies, budget);
+  if (onCycles.length === 0 && infer && unordered.length > 0) onCycles = inferOrders(dependencies, budget);
   const suspect = onCycles.map((node) => dependencies.transactionAt(node)).find((at) => at !== NONE);
   if (suspect !== undefined) return { outcome: 'impossible', suspect };
-  return hasChoices ? searchVersionOrders(dependencies, budget, style) : { outcome: 'ordered', sorted: dependencies };
+  return hasChoices
+    ? new OrderSearch(dependencies, budget, restart).run()
+    : { outcome: 'ordered', sorted: dependencies };
 }

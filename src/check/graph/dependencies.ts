@@ -1,3 +1,4 @@
+import type { Rules } from '../../history/levels';
 import type { ObservedTransaction } from '../../history/observed';
 import { partitionPoint, sortBy } from '../../support/collections';
 import type { Flaw } from './anomaly';
@@ -16,23 +17,6 @@ export const LINK = 5;
 export const KIND_MASK = 7;
 export const ASSUMED = 8;
 export const KEY_SHIFT = 4;
-
-/** Which cycles count. */
-export interface Rules {
-  /**
-   * - `writes`: cycles of ww edges.
-   * - `committed`: of ww and wr edges.
-   * - `snapshot`: also with rw edges, no two in a row.
-   * - `serial`: all.
-   */
-  readonly reads: 'writes' | 'committed' | 'snapshot' | 'serial';
-  readonly realTime: boolean;
-  /**
-   * Real time orders only the transactions of one process, only those that touch a common key, or only the commits of
-   * writers. No level asks for the last, but a store with stale snapshots keeps it, which makes its order easy to find.
-   */
-  readonly within?: 'process' | 'key' | 'commits';
-}
 
 /**
  * What to do with writes whose order no read shows: draw only the edges that hold in any order (`certain`), also
@@ -65,7 +49,7 @@ export class Dependencies {
   /** The first flaw of each type. */
   readonly flaws: Flaw[] = [];
   /** For each key with a choice left, the chains whose order is to be found. */
-  readonly contests: Chain[][] = [];
+  readonly unordered: Chain[][] = [];
   readonly hasSnapshots: boolean;
   /** 1 if a transaction is two nodes, else 0. */
   readonly split: number;
@@ -82,7 +66,7 @@ export class Dependencies {
     this.graph = count <= REUSE_UP_TO_TRANSACTIONS ? reusedGraph : new Digraph();
     this.graph.reset(count << this.split, count + 2 * operationCount);
     if (this.split === 1) for (let i = 0; i < count; i++) this.graph.addEdge(this.start(i), this.commit(i), LINK);
-    if (rules.realTime) for (const timeline of timelinesOf(history, rules.within)) this.addTimeline(timeline);
+    if (rules.realTime) for (const timeline of timelinesOf(history, rules)) this.addTimeline(timeline);
     for (const [first, second] of history.precedences ?? []) this.add(first, second, WW, 0);
   }
 
@@ -169,8 +153,8 @@ export class Dependencies {
 
 /** Those of unknown outcome come last, since they may commit at any later time. */
 export function byCompletion(transactions: readonly ObservedTransaction[]): number[] {
-  const all = transactions.map((_, at) => at);
-  const isUnknown = (at: number): boolean => transactions[at].outcome === 'unknown';
-  const known = all.filter((at) => !isUnknown(at));
-  return sortBy(known, (at) => transactions[at].completedAt).concat(all.filter(isUnknown));
+  const known: number[] = [];
+  const unknown: number[] = [];
+  for (let at = 0; at < transactions.length; at++) (transactions[at].outcome === 'unknown' ? unknown : known).push(at);
+  return sortBy(known, (at) => transactions[at].completedAt).concat(unknown);
 }

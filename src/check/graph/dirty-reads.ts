@@ -23,5 +23,10 @@ export function withoutDirtyElements(transactions: readonly ObservedTransaction[
     const repeated = operation.values.find((value) => dirty.has(value) && seen.size === seen.add(value).size);
     return { ...operation, values: repeated === undefined ? values : [...values, repeated, repeated] };
   };
-  return transactions.map((transaction) => ({ ...transaction, operations: transaction.operations.map(cleaned) }));
+  return transactions.map((transaction) => {
+    const operations = transaction.operations.map(cleaned);
+    return operations.every((one, i) => one === transaction.operations[i])
+      ? transaction
+      : { ...transaction, operations };
+  });
 }

@@ -5,15 +5,15 @@ export interface Budget {
   steps: number;
 }
 
-/** So many nodes may slip into a gap together. */
-const MOST_SLIPPING = 8;
+/** So many nodes may move into a gap together. */
+const MOST_NODES_PER_GAP = 8;
 
 /**
  * Keeps a graph sorted while edges come and go (Pearce and Kelly, "A dynamic topological sort algorithm for directed
  * acyclic graphs"). Only nodes between the two ends of a new edge move.
  *
  * A transaction of unknown outcome may have to cross most of the graph, although little depends on it. With `hasGaps`,
- * positions are spread out, so that it can slip in between two others and leave the rest where they are.
+ * positions are spread out, so that it can move in between two others and leave the rest where they are.
  */
 export class DynamicOrder {
   private readonly position: Int32Array;
@@ -57,7 +57,7 @@ export class DynamicOrder {
    * An edge that holds whatever is chosen has the cause NONE, and is left out.
    */
   add(from: number, to: number, cause: number): number[] | undefined {
-    if (this.position[from] > this.position[to] && !this.slip(from, to, -1) && !this.slip(to, from, 1)) {
+    if (this.position[from] > this.position[to] && !this.moveIntoGap(from, to, -1) && !this.moveIntoGap(to, from, 1)) {
       const later = this.reach(to, from, 1);
       if (later === undefined) return this.causesOnPath(to, from);
       // The two groups keep the places that they hold between them.
@@ -87,7 +87,7 @@ export class DynamicOrder {
   }
 
   /** Moves `root`, and what must go with it, to just before or just after `limit`. Says whether they were few and had room. */
-  private slip(root: number, limit: number, direction: -1 | 1): boolean {
+  private moveIntoGap(root: number, limit: number, direction: -1 | 1): boolean {
     if (this.spacing === 1) return false;
     const { position, spacing, filled } = this;
     const { lastIn, previousIn, source } = direction < 0 ? this.graph : this.reversed;
@@ -98,7 +98,7 @@ export class DynamicOrder {
         this.budget.steps--;
         const beyond = direction * (position[source[edge]] - position[limit]);
         if (beyond > 0) room = Math.min(room, beyond);
-        else if (beyond === 0 || (!nodes.includes(source[edge]) && nodes.push(source[edge]) > MOST_SLIPPING))
+        else if (beyond === 0 || (!nodes.includes(source[edge]) && nodes.push(source[edge]) > MOST_NODES_PER_GAP))
           return false;
       }
     }

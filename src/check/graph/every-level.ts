@@ -1,6 +1,6 @@
-import { DISTINCT_LEVELS, type DistinctLevel, implies } from '../../history/levels';
+import { covers, DISTINCT_LEVELS, type DistinctLevel, rulesOf } from '../../history/levels';
 import type { ObservedTransaction } from '../../history/observed';
-import { checkIndexed, type IsolationOptions, type IsolationResult, RULES } from './isolation';
+import { checkIndexed, type IsolationOptions, type IsolationResult } from './isolation';
 import { indexByKey } from './keys';
 
 /** These are judged even if a weaker level has failed, so that each lists all the anomalies that it forbids. */
@@ -19,16 +19,13 @@ export function checkEveryLevel(
 ): Record<DistinctLevel, IsolationResult> {
   const history = indexByKey(transactions);
   const results: Partial<Record<DistinctLevel, IsolationResult>> = {};
-  const keeps = (level: DistinctLevel, other: DistinctLevel): boolean =>
-    implies(level, other) || RULES[level] === RULES[other];
-  const impliedPass = (level: DistinctLevel): IsolationResult | undefined =>
-    DISTINCT_LEVELS.map((other) => (keeps(other, level) ? results[other] : undefined)).find(
-      (result) => result?.verdict === 'pass',
-    );
+  const impliedPass = (level: DistinctLevel): IsolationResult | undefined => {
+    const stronger = DISTINCT_LEVELS.filter((other) => covers(rulesOf(other), rulesOf(level)));
+    return stronger.map((other) => results[other]).find((result) => result?.verdict === 'pass');
+  };
   const impliedFailure = (level: DistinctLevel): IsolationResult | undefined => {
-    const anomalies = DISTINCT_LEVELS.flatMap((other) =>
-      keeps(level, other) ? (results[other]?.anomalies ?? []) : [],
-    );
+    const weaker = DISTINCT_LEVELS.filter((other) => covers(rulesOf(level), rulesOf(other)));
+    const anomalies = weaker.flatMap((other) => results[other]?.anomalies ?? []);
     const distinct = [...new Map(anomalies.map((anomaly) => [anomaly.type, anomaly])).values()];
     return distinct.length === 0 ? undefined : { verdict: 'fail', anomalies: distinct };
   };

@@ -17,15 +17,12 @@ export class Excerpts {
       const writer = this.writerOf(key, value);
       return writer === undefined || kept.has(writer);
     };
+    const pruned = (one: ObservedOperation): ObservedOperation =>
+      one.kind === 'read-list' ? { ...one, values: one.values.filter((value) => survives(one.key, value)) } : one;
     return members.map((member) => {
       const transaction = this.history.transactions[member];
-      const operations = transaction.operations.flatMap((operation): ObservedOperation[] => {
-        const { key } = operation;
-        if (operation.kind === 'read') return survives(key, operation.value) ? [operation] : [];
-        if (operation.kind !== 'read-list') return [operation];
-        return [{ kind: 'read-list', key, values: operation.values.filter((value) => survives(key, value)) }];
-      });
-      return { ...transaction, operations };
+      const operations = transaction.operations.filter((one) => one.kind !== 'read' || survives(one.key, one.value));
+      return { ...transaction, operations: operations.map(pruned) };
     });
   }
 
@@ -45,8 +42,8 @@ export class Excerpts {
   }
 
   private writerOf(key: Atom, value: Atom | null): number | undefined {
-    const log = this.history.logOf.get(key);
-    if (log !== undefined && !this.writers.has(key)) this.writers.set(key, writersIn(log));
+    const log = !this.writers.has(key) && this.history.logOf.get(key);
+    if (log) this.writers.set(key, writersIn(log));
     return this.writers.get(key)?.get(value);
   }
 }

@@ -22,7 +22,7 @@ interface Question {
 /**
  * Adds the edges of every order between neighbouring chains whose reverse would close a cycle, over and over. The
  * search meets only chains that overlap, so without these edges a large move tears apart orders that were never free.
- * The graph must be sorted. Sorts it again, and returns the nodes on cycles.
+ * The graph must be sorted. Returns the nodes on cycles; without any, the graph is left sorted.
  */
 export function inferOrders(dependencies: Dependencies, budget: Budget): number[] {
   const settled = new Map<Chain, Set<Chain>>();
@@ -55,7 +55,7 @@ function questionsOf(dependencies: Dependencies, settled: ReadonlyMap<Chain, Set
       ask(dependencies.placeOfCommit(first.firstWriter), dependencies.placeOfStart(reader), first, second);
     budget.steps -= 2 * (1 + second.readers.length);
   };
-  for (const chains of dependencies.contests) {
+  for (const chains of dependencies.unordered) {
     sortBy(chains, ({ firstWriter }) => dependencies.placeOfCommit(firstWriter));
     for (const [i, a] of chains.entries()) {
       for (const b of chains.slice(i + 1, i + 1 + NEIGHBOURS)) {

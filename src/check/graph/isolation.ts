@@ -1,10 +1,9 @@
-import { canonicalLevel, type DistinctLevel, type Level } from '../../history/levels';
+import { type Level, rulesOf } from '../../history/levels';
 import type { ObservedTransaction } from '../../history/observed';
 import type { Verdict } from '../../support/verdict';
 import type { Anomaly } from './anomaly';
 import { judgeWithin } from './attempts';
 import { holdsInOrder } from './decide';
-import type { Rules } from './dependencies';
 import { withoutDirtyElements } from './dirty-reads';
 import { type IndexedHistory, indexByKey } from './keys';
 import { explain } from './witness';
@@ -27,22 +26,6 @@ export interface IsolationResult {
   readonly anomalies: Anomaly[];
 }
 
-const SERIAL: Rules = { reads: 'serial', realTime: false };
-
-export const RULES: Readonly<Record<DistinctLevel, Rules>> = {
-  'read-uncommitted': { reads: 'writes', realTime: false },
-  'read-committed': { reads: 'committed', realTime: false },
-  'snapshot-isolation': { reads: 'snapshot', realTime: false },
-  // Adya's PL-2.99. It differs from serializability only for reads by predicate, and these histories have none.
-  'repeatable-read': SERIAL,
-  serializable: SERIAL,
-  'strong-session-snapshot-isolation': { reads: 'snapshot', realTime: true, within: 'process' },
-  'strong-session-serializable': { reads: 'serial', realTime: true, within: 'process' },
-  'strong-snapshot-isolation': { reads: 'snapshot', realTime: true },
-  'per-key-strict-serializable': { reads: 'serial', realTime: true, within: 'key' },
-  'strict-serializable': { reads: 'serial', realTime: true },
-};
-
 /** In a history up to this size, the order of completion is right often enough to be worth a try. */
 const GUESS_UP_TO_TRANSACTIONS = 100;
 
@@ -62,23 +45,14 @@ export function checkIsolation(
   return checkIndexed(indexByKey(transactions), level, options);
 }
 
-/** The same, without the work of explaining a failure. */
-export function verdictOf(
-  transactions: readonly ObservedTransaction[],
-  level: Level,
-  options: IsolationOptions,
-): Verdict {
-  return checkIndexed(indexByKey(transactions), level, options, false).verdict;
-}
-
-/** For judging one history at several levels, which then share work. */
+/** For judging one history at several levels, which then share work. Without `explains`, a failure has no anomalies. */
 export function checkIndexed(
   whole: IndexedHistory,
   level: Level,
   options: IsolationOptions = {},
   explains = true,
 ): IsolationResult {
-  const rules = RULES[canonicalLevel(level)];
+  const rules = rulesOf(level);
   const history = rules.reads === 'writes' ? indexByKey(withoutDirtyElements(whole.transactions)) : whole;
   const { transactions } = history;
   const guess =

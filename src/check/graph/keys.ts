@@ -90,7 +90,7 @@ function proveCommits(transactions: readonly ObservedTransaction[], log: KeyLog,
   };
   // Any other read of a list is a prefix of the longest, or an anomaly in itself.
   for (const value of log.longest?.values ?? []) see(value, log.longest!.reader);
-  log.operations.forEach((operation, i) => {
+  if (log.isList) return;
+  for (const [i, operation] of log.operations.entries())
     if (operation.kind === 'read') see(operation.value, log.owners[i]);
-  });
 }

@@ -27,7 +27,7 @@ class ListVersions extends KeyVersions {
   /** The append behind each element of the longest read. */
   private readonly appends: (Write | undefined)[] = [];
 
-  /** Returns the last version that it shows. */
+  /** Returns the last version that the longest read shows. */
   traceLongestRead(): Version {
     const { dependencies, log } = this;
     const { values, reader } = this.longest;

@@ -2,14 +2,7 @@ import type { OtherOrder, RecordedHistory } from '../../history/jepsen/read';
 import { implies, includesSomeRealTime, type Level } from '../../history/levels';
 import type { ObservedTransaction } from '../../history/observed';
 import { Excerpts } from './excerpt';
-import {
-  type Anomaly,
-  checkIndexed,
-  checkIsolation,
-  type IsolationOptions,
-  type IsolationResult,
-  verdictOf,
-} from './isolation';
+import { type Anomaly, checkIndexed, checkIsolation, type IsolationOptions, type IsolationResult } from './isolation';
 import { type IndexedHistory, indexByKey } from './keys';
 
 export interface LevelResult extends IsolationResult {
@@ -22,7 +15,7 @@ export const OUT_OF_STEPS = 'The search for an order of writes ran out of steps;
 const LINES_NAMED = 6;
 
 /** Holds verdicts that were reached by the order of a file's lines against another order that the file may mean. */
-export class SecondOpinion {
+export class OrderComparison {
   readonly warnings = new Set<string>();
   private readonly passed: Level[] = [];
   private indexed: IndexedHistory | undefined = undefined;
@@ -35,7 +28,7 @@ export class SecondOpinion {
   ) {}
 
   /** Withholds a verdict that the other order does not share. Ask of strong levels first: their pass settles the rest. */
-  on(result: LevelResult): LevelResult {
+  confirm(result: LevelResult): LevelResult {
     const { level, verdict } = result;
     if (verdict === 'inconclusive' || !(includesSomeRealTime(level) || this.order.mattersAtEveryLevel)) return result;
     // An excerpt that fails is a proof, so a failure seldom needs the whole history judged again.
@@ -49,7 +42,7 @@ export class SecondOpinion {
       return withheld(`${this.order.cause}, and the verdict on lines ${lines} depends on it. ${this.order.remedy}`);
     }
     if (verdict === 'pass') return result;
-    const anomalies = this.toldByLines(other.anomalies, level);
+    const anomalies = this.anomaliesByLines(other.anomalies, level);
     if (anomalies.length > 0) return { ...result, anomalies };
     this.warnings.add(`${this.order.cause}. Both orders fail, in different places; those of the lines are shown.`);
     return result;
@@ -69,11 +62,12 @@ export class SecondOpinion {
 
   private failsHereToo(anomaly: Anomaly, level: Level): boolean {
     this.excerpts ??= new Excerpts(this.other);
-    return verdictOf(this.excerpts.of(membersIn(this.order.transactions, anomaly)), level, this.options) === 'fail';
+    const excerpt = indexByKey(this.excerpts.of(membersIn(this.order.transactions, anomaly)));
+    return checkIndexed(excerpt, level, this.options, false).verdict === 'fail';
   }
 
   /** What the order of lines makes of the transactions that fail in the other order. One anomaly of each type. */
-  private toldByLines(anomalies: readonly Anomaly[], level: Level): Anomaly[] {
+  private anomaliesByLines(anomalies: readonly Anomaly[], level: Level): Anomaly[] {
     const { transactions } = this.history;
     const excerpts = new Excerpts(indexByKey(transactions));
     const told = anomalies.flatMap((anomaly) => {

@@ -1,3 +1,4 @@
+import type { Rules } from '../../history/levels';
 import { type Atom, isWrite, type ObservedTransaction } from '../../history/observed';
 import { addTo } from '../../support/collections';
 import { type IndexedHistory, tookEffect } from './keys';
@@ -10,8 +11,7 @@ export interface Timeline {
   readonly key?: number;
 }
 
-/** `within` is that of the rules. */
-export function timelinesOf(history: IndexedHistory, within: 'process' | 'key' | 'commits' | undefined): Timeline[] {
+export function timelinesOf(history: IndexedHistory, { within }: Rules): Timeline[] {
   const { transactions } = history;
   const all: number[] = [];
   for (let i = 0; i < transactions.length; i++) if (tookEffect(history, i)) all.push(i);

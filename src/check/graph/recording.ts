@@ -4,7 +4,7 @@ import { canonicalLevel, DISTINCT_LEVELS, type DistinctLevel, LEVELS, type Level
 import { Coverage } from './coverage';
 import { checkEveryLevel } from './every-level';
 import { checkIsolation } from './isolation';
-import { type LevelResult, OUT_OF_STEPS, SecondOpinion } from './other-orders';
+import { type LevelResult, OrderComparison, OUT_OF_STEPS } from './other-orders';
 
 export const DEFAULT_LEVEL: Level = 'snapshot-isolation';
 
@@ -26,7 +26,7 @@ export interface RecordingOptions {
   readonly decidingOnly?: boolean;
 }
 
-/** Its own level, verdict and anomalies are those that decide. */
+/** The inherited fields are those of the level that decides the exit status. */
 export interface RecordingResult extends LevelResult {
   readonly levels: readonly LevelResult[];
   /** All that limits the verdicts, the reasons included. */
@@ -38,19 +38,19 @@ export function judgeRecording(history: RecordedHistory, name: string, options: 
   const coverage = new Coverage(history);
   const byLines = judgeOrRefuse(history, name, options).map((result): LevelResult => {
     if (result.verdict === 'fail') return result;
-    const reason = result.verdict === 'pass' ? coverage.doubt(result.level) : OUT_OF_STEPS;
+    const reason = result.verdict === 'pass' ? coverage.whyInconclusive(result.level) : OUT_OF_STEPS;
     return reason === undefined ? result : { ...result, verdict: 'inconclusive', reason };
   });
-  const opinions = history.otherOrders.map((order) => new SecondOpinion(history, order, options));
+  const comparisons = history.otherOrders.map((order) => new OrderComparison(history, order, options));
   const strongestFirst = byLines.toSorted((a, b) => LEVELS.indexOf(b.level) - LEVELS.indexOf(a.level));
-  const agreed = strongestFirst.map((result) => opinions.reduce((soFar, opinion) => opinion.on(soFar), result));
+  const agreed = strongestFirst.map((result) => comparisons.reduce((soFar, other) => other.confirm(soFar), result));
   const levels = byLines.map(({ level }) => agreed.find((result) => result.level === level)!);
   const deciding = levels.find(({ level }) => level === canonicalLevel(options.level ?? DEFAULT_LEVEL))!;
   const asked = options.level === undefined ? DISTINCT_LEVELS : [deciding.level];
   const warnings = new Set([
-    ...asked.flatMap((level) => coverage.doubt(level) ?? coverage.missingInvocations(level) ?? []),
+    ...asked.flatMap((level) => coverage.whyInconclusive(level) ?? coverage.missingInvocations(level) ?? []),
     ...levels.flatMap(({ reason }) => reason ?? []),
-    ...opinions.flatMap(({ warnings }) => [...warnings]),
+    ...comparisons.flatMap(({ warnings }) => [...warnings]),
     ...history.warnings,
     ...(deciding.verdict === 'pass' ? coverage.limits(deciding.level) : []),
     ...initialValueHint(history, deciding),

@@ -11,12 +11,6 @@ export type SearchResult =
   /** `suspect` is a transaction in the last contradiction. */
   | { readonly outcome: 'impossible'; readonly suspect: number };
 
-/**
- * `onward` keeps the nodes where abandoned guesses left them, which suits many small repairs. `restarting` puts them
- * back and starts over now and then, which suits a few stubborn ones. Each settles histories that the other does not.
- */
-export type Style = 'onward' | 'restarting';
-
 /** A chain's place among those of its key, as the graph is now sorted. */
 interface Slot extends Side {
   /** The slots of its key, in order, and its index among them. */
@@ -43,11 +37,7 @@ const highestLevel = (choices: Conflict): number => choices.reduce((highest, { l
  * way closes a cycle the other is inferred; if both do, it learns which earlier choices were to blame, as a SAT solver
  * does, and takes back the latest. Reads that found nothing are repaired in the same way, once no chains overlap.
  */
-export function searchVersionOrders(dependencies: Dependencies, budget: Budget, style: Style): SearchResult {
-  return new Search(dependencies, budget, style === 'restarting').run();
-}
-
-class Search {
+export class OrderSearch {
   private readonly order: DynamicOrder;
   private readonly slots: Slot[] = [];
   /** An "edge" from each slot's id to each transaction whose movement can make it overlap. */
@@ -68,7 +58,7 @@ class Search {
     const hasGaps = Boolean(dependencies.history.absences?.length);
     this.order = new DynamicOrder(dependencies.graph, budget, restarts, hasGaps, (node) => this.enqueueAround(node));
     this.slotsOf.reset(dependencies.history.transactions.length);
-    for (const chains of dependencies.contests) this.addSlots(chains);
+    for (const chains of dependencies.unordered) this.addSlots(chains);
     this.queue = this.slots.toSorted((a, b) => this.placeOf(b) - this.placeOf(a));
   }
 
@@ -121,7 +111,7 @@ class Search {
     }
     if (this.restarts && this.conflictsSinceRestart > CONFLICTS_PER_RESTART && this.guesses.length > 0) {
       this.conflictsSinceRestart = 0;
-      this.retract(Math.max(1, this.guesses.length - GUESSES_PER_RESTART));
+      this.backtrack(Math.max(1, this.guesses.length - GUESSES_PER_RESTART));
     }
     return undefined;
   }
@@ -168,7 +158,7 @@ class Search {
     }
   }
 
-  /** Puts the first of these choices in force that can be. One of them must hold, so it is a conflict if none can. */
+  /** Puts the first of these choices in force that can be. One of them must hold, so if none can, they conflict. */
   private makeOneOf(choices: Iterable<Choice>): Conflict | undefined {
     const obstacles: Choice[] = [];
     for (const choice of choices) {
@@ -183,18 +173,18 @@ class Search {
   private prefer(guess: Choice): Conflict | undefined {
     const conflict =
       guess.conflicts.find((known) => known.every((choice) => choice === guess || inForce(choice))) ??
-      this.impose(guess, undefined);
+      this.assign(guess, undefined);
     return conflict && this.reverse(guess, conflict);
   }
 
   /** Puts the opposite of one choice of a conflict in force, for the reason that the others hold. */
   private reverse(choice: Choice, conflict: Conflict): Conflict | undefined {
     const reasons = conflict.filter((other) => other !== choice);
-    return this.impose(choice.opposite, reasons);
+    return this.assign(choice.opposite, reasons);
   }
 
   /** Puts a choice in force, or returns a conflict that rules it out. The conflict omits it for its reasons. */
-  private impose(choice: Choice, reasons: readonly Choice[] | undefined): Conflict | undefined {
+  private assign(choice: Choice, reasons: readonly Choice[] | undefined): Conflict | undefined {
     const { order, dependencies, assignments } = this;
     const { first, second } = choice;
     choice.level = reasons === undefined ? this.guesses.length + 1 : highestLevel(reasons);
@@ -219,7 +209,7 @@ class Search {
     return undefined;
   }
 
-  /** Wherever all but one choice of a known conflict are in force, imposes the opposite of that one. */
+  /** Wherever all but one choice of a known conflict are in force, assigns the opposite of that one. */
   private propagate(): Conflict | undefined {
     for (; this.propagated < this.assignments.length; this.propagated++) {
       for (const known of this.assignments[this.propagated].conflicts) {
@@ -250,18 +240,18 @@ class Search {
     const [culprit] = latest;
     const learned = [culprit, ...earlier];
     for (const choice of learned) choice.conflicts.push(learned);
-    this.retract(level);
+    this.backtrack(level);
     return this.reverse(culprit, learned);
   }
 
   /** Takes back the guess at `level` and all later ones, keeping what was inferred without them. */
-  private retract(level: number): void {
+  private backtrack(level: number): void {
     const undone = this.assignments.splice(this.guesses[level - 1]);
     this.guesses.length = level - 1;
     this.propagated = Math.min(this.propagated, this.assignments.length);
     this.order.truncate(undone[0].edgesBefore);
     this.budget.steps -= undone.length;
     for (const choice of undone) choice.assignedAt = NONE;
-    for (const choice of undone) if (choice.level < level) this.impose(choice, choice.reasons);
+    for (const choice of undone) if (choice.level < level) this.assign(choice, choice.reasons);
   }
 }

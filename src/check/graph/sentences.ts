@@ -89,7 +89,7 @@ export function describeCycle(
 ): string {
   const names = [...edges, edges[0]].map(({ from }) => `T${transactions[from].id}`).join(' → ');
   if (unorderedKeys.length === 0) {
-    const meaning = isSkew ? `${CYCLE_MEANING[type]} (write skew)` : storyOfMiss({ type, edges }, transactions);
+    const meaning = isSkew ? `${CYCLE_MEANING[type]} (write skew)` : meaningOfMiss({ type, edges }, transactions);
     return `${meaning ?? CYCLE_MEANING[type]}: ${names}.`;
   }
   const keys = `${unorderedKeys.length === 1 ? 'key' : 'keys'} ${unorderedKeys.join(', ')}`;
@@ -102,7 +102,7 @@ export function describeLostUpdate({ overwrite: { from, to, key } }: LostUpdate,
 }
 
 /** Cycles with one rw edge go by several names, which depend on why the write should have been seen. */
-function storyOfMiss({ type, edges }: Cycle, transactions: Transactions): string | undefined {
+function meaningOfMiss({ type, edges }: Cycle, transactions: Transactions): string | undefined {
   if (!type.startsWith('G-single')) return undefined;
   const miss = edges.find(({ kind }) => kind === 'rw')!;
   const intoReader = edges.find(({ to }) => to === miss.from)!;
@@ -125,7 +125,7 @@ function storyOfMiss({ type, edges }: Cycle, transactions: Transactions): string
 }
 
 /**
- * Names single elements, never a whole list, so that it is as true of the whole history as of an excerpt.
+ * Names single elements, never a whole list, so that the sentence is as true of the whole history as of an excerpt.
  * `otherwise` is the cycle that rules out the reverse of an assumed order.
  */
 export function describeDependency(

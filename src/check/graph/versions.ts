@@ -9,7 +9,7 @@ import { type KeyLog, tookEffect } from './keys';
 /** The state in which one transaction leaves one key. */
 export class Version {
   lastWrite: Write | undefined = undefined;
-  /** Who read it, before writing the key themselves. */
+  /** Who read this version, before writing the key themselves. */
   readers: number[] | undefined = undefined;
   /** The version whose writer read this one, and so must come straight after it. */
   successor: Version | undefined = undefined;
@@ -27,9 +27,9 @@ export class Version {
 export interface Write {
   readonly value: Atom;
   readonly version: Version;
-  /** How many writes to the key its transaction made before it. */
+  /** How many writes to the key the same transaction made earlier. */
   readonly rank: number;
-  /** For a list: where the longest read has it, or NONE. */
+  /** For a list: the element's place in the longest read, or NONE. */
   position: number;
 }
 
@@ -163,7 +163,7 @@ export class KeyVersions {
     if (heads.length < 2) return;
     // In a serial order, writes that nobody read fit wherever they fall. With snapshots they must not overlap.
     if (dependencies.split === 0 && heads.every(({ readers }) => readers === undefined)) return;
-    dependencies.contests.push(heads.map(chainFrom));
+    dependencies.unordered.push(heads.map(chainFrom));
   }
 }
 

@@ -1,17 +1,17 @@
-import type { Atom } from '../../history/observed';
+import type { Rules } from '../../history/levels';
 import { cycleOtherwise, lostUpdateOf, mildestCycle } from './alternatives';
-import type { Anomaly, Cycle, CycleType, Dependency, Flaw } from './anomaly';
+import type { Anomaly, Cycle, CycleType, Flaw } from './anomaly';
 import { findFailingWindow, type Judgement } from './attempts';
 import { certainFindings } from './certain';
 import { findCycles } from './cycles';
 import { decide, trace } from './decide';
-import { byCompletion, type Rules } from './dependencies';
+import { byCompletion } from './dependencies';
 import type { Budget } from './dynamic-order';
 import { Excerpts } from './excerpt';
-import { type IndexedHistory, indexByKey } from './keys';
+import { type IndexedHistory, indexByKey, writersIn } from './keys';
 import { describeCycle, describeDependency, describeFlaw, describeLostUpdate, valuesAtFault } from './sentences';
 
-/** Shrinking one witness stops after trials of this many transactions in all. It is then larger, but still a proof. */
+/** Shrinking one witness stops after trials of this many transactions in all. The witness is then larger, but still a proof. */
 const TRANSACTIONS_TRIED = 300_000;
 const SEARCH_STEPS_PER_TRIAL = 2_000_000;
 const SEARCH_STEPS_FOR_SHRINKING = 100_000_000;
@@ -38,13 +38,14 @@ export function explain(history: IndexedHistory, rules: Rules, failure: Failure,
   // Where nothing else shows that snapshots were broken, the pair that looked like write skew does.
   if (conflict !== undefined && anomalies.every(({ type }) => type.startsWith('G2-item'))) {
     const [{ edges }, shownUnder] = conflict;
-    anomalies.unshift(new Witnesses(history, { ...shownUnder, reads: 'snapshot' }).ofConflict(edges, searchSteps));
+    const members = witnesses.excerpts.withEvidence(edges.map(({ from }) => from));
+    anomalies.unshift(new Witnesses(history, { ...shownUnder, reads: 'snapshot' }).ofEveryOrder(members));
   }
-  return anomalies.length > 0 ? anomalies : [witnesses.ofEveryOrder(failure, searchSteps)];
+  return anomalies.length > 0 ? anomalies : [witnesses.ofEveryOrder(witnesses.failingPart(failure, searchSteps))];
 }
 
 class Witnesses {
-  private readonly excerpts: Excerpts;
+  readonly excerpts: Excerpts;
 
   constructor(
     private readonly history: IndexedHistory,
@@ -82,29 +83,16 @@ class Witnesses {
     return this.anomalyOf(cycleAmong(members) ?? { type: cycle.type, edges: original }, members, false);
   }
 
-  /** For a cycle that `hidesConflict`, under the rules of snapshots. */
-  ofConflict(edges: readonly Dependency[], searchSteps: number): Anomaly {
-    const members = this.excerpts.withEvidence(edges.map(({ from }) => from));
-    return this.ofEveryOrder({ outcome: 'impossible', suspect: members[0], members }, searchSteps);
-  }
-
   /** For a history in which no one cycle is certain, but every order of the writes has some cycle. */
-  ofEveryOrder({ members: known, suspect }: Failure, searchSteps: number): Anomaly {
-    const candidates =
-      known ??
-      this.failingNear(suspect) ??
-      findFailingWindow(this.history, this.rules, { steps: searchSteps / 3 }) ??
-      byCompletion(this.history.transactions);
+  ofEveryOrder(candidates: readonly number[]): Anomaly {
     const budget = { steps: SEARCH_STEPS_FOR_SHRINKING };
     const members = shrink(candidates, (fewer) => budget.steps > 0 && this.fails(fewer, budget)).sort((a, b) => a - b);
     const weaker = this.brokenSnapshots(members);
-    if (weaker !== undefined) {
-      return new Witnesses(this.history, weaker).ofEveryOrder({ outcome: 'impossible', suspect, members }, searchSteps);
-    }
+    if (weaker !== undefined) return new Witnesses(this.history, weaker).ofEveryOrder(members);
     return this.anomalyOf(mildestCycle(this.excerpt(members), this.rules, SEARCH_STEPS_PER_TRIAL), members, true);
   }
 
-  /** The rules of snapshots, if ours are serial and these transactions break both. Then write skew is not the story. */
+  /** The rules of snapshots, if ours are serial and these transactions break both. Then the anomaly is not write skew. */
   private brokenSnapshots(members: readonly number[], rules = this.rules): Rules | undefined {
     if (rules.reads !== 'serial') return undefined;
     const weaker: Rules = { ...rules, reads: 'snapshot' };
@@ -112,14 +100,16 @@ class Witnesses {
     return outcome === 'impossible' ? weaker : undefined;
   }
 
-  private failingNear(suspect: number): number[] | undefined {
+  /** Transactions that fail by themselves: those near the suspect, some other stretch of the history, or else all. */
+  failingPart({ members, suspect }: Failure, searchSteps: number): readonly number[] {
+    if (members !== undefined) return members;
     const timeline = byCompletion(this.history.transactions);
     const centre = timeline.indexOf(suspect);
     for (const reach of [16, 128]) {
       const nearby = this.excerpts.withEvidence(timeline.slice(Math.max(0, centre - reach), centre + reach));
       if (this.fails(nearby, { steps: SEARCH_STEPS_PER_TRIAL })) return nearby;
     }
-    return undefined;
+    return findFailingWindow(this.history, this.rules, { steps: searchSteps / 3 }) ?? timeline;
   }
 
   private fails(members: readonly number[], budget: Budget): boolean {
@@ -144,7 +134,8 @@ class Witnesses {
       to: members[edge.to],
       sentence: describeDependency(edge, excerpt.transactions, otherwise[at], lost),
     }));
-    const unorderedKeys: Atom[] = isOneOfMany ? keysWithRivalWriters(excerpt) : [];
+    const unordered = isOneOfMany ? excerpt.logs.filter((log) => new Set(writersIn(log).values()).size > 1) : [];
+    const unorderedKeys = unordered.map(({ key }) => key);
     const isSkew = cycle.type === 'G2-item' && !this.brokenSnapshots(members, { reads: 'serial', realTime: false });
     return {
       type: cycle.type,
@@ -155,12 +146,6 @@ class Witnesses {
       edges,
     };
   }
-}
-
-function keysWithRivalWriters({ logs }: IndexedHistory): Atom[] {
-  const writersIn = ({ operations, owners }: IndexedHistory['logs'][number]): Set<number> =>
-    new Set(owners.filter((_, i) => operations[i].kind === 'write' || operations[i].kind === 'append'));
-  return logs.filter((log) => writersIn(log).size > 1).map(({ key }) => key);
 }
 
 /** Drops ever smaller runs of members, last first, while the rest still show the anomaly. */

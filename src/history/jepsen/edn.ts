@@ -96,7 +96,7 @@ class WordCache<Value> {
 }
 
 /**
- * Reads EDN, or JSON, which for this purpose is EDN with colons after keys and `null` for `nil`. It is our own because
+ * Reads EDN, or JSON, which for this purpose is EDN with colons after keys and `null` for `nil`. No library will do:
  * a large history must be read an operation at a time, with line numbers and with integers above 2^53 kept apart.
  */
 export class EdnParser {

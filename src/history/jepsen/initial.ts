@@ -8,7 +8,7 @@ export interface SetUp {
   readonly transaction: ObservedTransaction;
   /** Keys and values alternate. */
   readonly entries: readonly Edn[];
-  /** Where it completes: among the records, and in the file. */
+  /** Where the operation completes: among the records, and in the file. */
   readonly at: number;
   readonly line: number;
   readonly invocationLine: number;

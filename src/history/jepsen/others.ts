@@ -6,8 +6,8 @@ const NAMES_SHOWN = 5;
 
 /** Keeps account of the clients' operations that are not transactions, so that none is skipped in silence. */
 export class OtherOperations {
-  /** Set once an operation was told something. It may have been a read, and so have shown an anomaly. */
-  doubt: string | undefined = undefined;
+  /** Set once an operation has returned data. Such an operation may have been a read that showed an anomaly. */
+  uncheckedAnswer: string | undefined = undefined;
   /** By `:f`. */
   private readonly firstLines = new Map<string, number>();
   private readsMaps = false;
@@ -26,7 +26,7 @@ export class OtherOperations {
     // JSON has no keywords.
     const isStatus = answer === null || isKeyword || answer === 'ok' || answer === 'done';
     if (isSetUp(f) || isStatus || printEdn(answer) === printEdn(request)) return;
-    this.doubt ??= `The operation on line ${line} returned ${printEdn(answer, 40)}, which went unchecked. Write it as a transaction, or remove it if it reads no key.`;
+    this.uncheckedAnswer ??= `The operation on line ${line} returned ${printEdn(answer, 40)}, which went unchecked. Write it as a transaction, or remove it if it reads no key.`;
   }
 
   /** Refuses the history of another workload, and otherwise gives the warnings. */

@@ -1,4 +1,4 @@
-import { type Atom, isUninvoked, type ObservedTransaction, type Outcome } from '../observed';
+import { type Atom, isUninvoked, isWrite, type ObservedTransaction, type Outcome } from '../observed';
 import { Compound, type Edn, type EdnParser, isMap, printEdn, Token } from './edn';
 import { isSetUp, markInitialValues, type SetUp, settleSetUps } from './initial';
 import { isMicroOperation, looksLikeTransaction, nameOf, OperationReader, type Workload } from './operations';
@@ -8,7 +8,7 @@ import { type Rank, RecordTimes, reordered } from './times';
 /** The same transactions, in an order of events that the file may mean instead of that of its lines. */
 export interface OtherOrder {
   readonly transactions: readonly ObservedTransaction[];
-  /** Whether it can change what keys start as. Otherwise it matters only at the levels that order by time. */
+  /** Whether this order can change what keys start as. Otherwise only the levels that order by time are affected. */
   readonly mattersAtEveryLevel: boolean;
   /** What leaves the order open, as a clause, and a sentence on how to settle it. */
   readonly cause: string;
@@ -28,28 +28,22 @@ export interface RecordedHistory {
   readonly literals: ReadonlySet<Atom>;
   /** What was left out or renamed. */
   readonly warnings: readonly string[];
-  /** Set if something was left out that could have shown an anomaly. */
-  readonly doubt: string | undefined;
+  /** Why no level passes, if a skipped operation returned something that could have shown an anomaly. */
+  readonly uncheckedAnswer: string | undefined;
   readonly otherOrders: readonly OtherOrder[];
   /** The first line whose `:time` is neither a number nor a date, and so may hide another order. */
   readonly unreadableTimeLine: number | undefined;
 }
 
-interface Fields {
-  type: Edn | undefined;
-  process: Edn;
-  index: Edn;
-  time: Edn;
-  f: Edn;
-  value: Edn;
-}
+type Fields = { type: Edn | undefined } & Record<'process' | 'index' | 'time' | 'f' | 'value', Edn>;
 
-interface Invocation {
+/** An invocation or a completion. `at` is its place among the records. */
+interface ClientRecord {
   readonly id: number;
   readonly at: number;
   readonly line: number;
   readonly value: Edn;
-  /** Its `:f`, if that and its value suggest something other than a transaction. */
+  /** The `:f`, if that and the value suggest something other than a transaction. */
   readonly other: string | undefined;
 }
 
@@ -60,6 +54,7 @@ const OUTCOMES = new Map<string | undefined, Outcome>([
 ]);
 
 const SET_UP_PROCESS = Number.MIN_SAFE_INTEGER;
+const inFileOrder: Rank = (place) => place;
 
 /** Makes transactions of a file's records, by pairing invocations with completions. */
 export class HistoryReader {
@@ -68,9 +63,9 @@ export class HistoryReader {
   private readonly transactions: ObservedTransaction[] = [];
   private readonly lines: number[] = [];
   private readonly invocationLines: number[] = [];
-  /** By index, the places among the records of the completions that have no invocation. */
-  private readonly lonePlaces = new Map<number, number>();
-  private readonly open = new Map<number, Invocation>();
+  /** Where among the records each transaction completes or, if it never does, is invoked. */
+  private readonly places: number[] = [];
+  private readonly open = new Map<number, ClientRecord>();
   private readonly operations: OperationReader;
   private readonly setUps: SetUp[] = [];
   private readonly others: OtherOperations;
@@ -82,20 +77,19 @@ export class HistoryReader {
   }
 
   add(record: Edn, line: number): void {
-    const fields = this.fieldsOf(record, line);
-    const { type, index, value } = fields;
+    const { type, process: given, index, time, f: name, value } = this.fieldsOf(record, line);
     const outcome = OUTCOMES.get(nameOf(type));
     if (outcome === undefined && nameOf(type) !== 'invoke') {
       const found = type === undefined ? 'none' : printEdn(type, 40);
       this.parser.fail(`an operation's type must be invoke, ok, fail or info; this one has ${found}`, line);
     }
     const at = this.recordCount++;
-    const f = nameOf(fields.f);
+    const f = nameOf(name);
     // A set-up may be the work of a process with a name, such as :setup, which is otherwise taken to inject faults.
-    const isNamed = fields.process !== null && typeof fields.process !== 'number';
-    if (isNamed && outcome === 'committed' && isMap(value) && isSetUp(f ?? '')) fields.process = SET_UP_PROCESS;
-    const process = fields.process ?? 0;
-    this.times.add(typeof process === 'number' ? fields.time : null, line);
+    const isNamed = given !== null && typeof given !== 'number';
+    const isNamedSetUp = isNamed && outcome === 'committed' && isMap(value) && isSetUp(f ?? '');
+    const process = isNamedSetUp ? SET_UP_PROCESS : (given ?? 0);
+    this.times.add(typeof process === 'number' ? time : null, line);
     if (typeof process !== 'number') {
       // Faults are skipped, but a transaction must never be.
       const first = Array.isArray(value) ? value[0] : null;
@@ -105,74 +99,67 @@ export class HistoryReader {
       if (outcome === 'committed' && nameOf(process) !== 'nemesis') this.others.noteAnswer(f ?? '', null, value, line);
       return;
     }
-    const id = typeof index === 'number' ? index : at;
     const other = f === undefined || f === 'txn' || looksLikeTransaction(value) ? undefined : f;
+    const event = { id: typeof index === 'number' ? index : at, at, line, value, other };
     const invocation = this.open.get(process);
-    if (outcome === undefined) {
-      if (invocation !== undefined) {
-        const cause = `process ${process} invokes a transaction while the one on line ${invocation.line} is open`;
-        this.parser.fail(cause, line);
-      }
-      if (other === undefined) this.operations.validate(value ?? [], line);
-      else if (value !== null) this.others.note(other, value, line);
-      this.open.set(process, { id, at, line, value, other });
+    if (outcome !== undefined) {
+      this.open.delete(process);
+      this.complete(process, outcome, invocation, event, given !== null);
       return;
     }
-    this.open.delete(process);
+    if (invocation !== undefined) {
+      const cause = `process ${process} invokes a transaction while the one on line ${invocation.line} is open`;
+      this.parser.fail(cause, line);
+    }
+    if (other === undefined) this.operations.validate(value ?? [], line);
+    else if (value !== null) this.others.note(other, value, line);
+    this.open.set(process, event);
+  }
+
+  /** `end` is the completion or, if there is none, the invocation again. */
+  private complete(
+    process: number,
+    outcome: Outcome,
+    invocation: ClientRecord | undefined,
+    end: ClientRecord,
+    hasProcess = true,
+  ): void {
+    const { id, at, line, value, other } = end;
     const isTransaction = other === undefined || (invocation !== undefined && invocation.other === undefined);
     const operations = isTransaction ? this.operationsOf(value, outcome, invocation, line) : [];
     if (operations === undefined) return;
+    const invokedAt = invocation?.at ?? -Infinity;
+    const completedAt = invocation === undefined || invocation === end ? Infinity : at;
+    const timed = { id, process, outcome, invokedAt, completedAt, operations };
     // A completion alone has no place in real time, but for the order of its process if it names one.
-    const transaction: ObservedTransaction =
-      invocation === undefined
-        ? {
-            id,
-            process,
-            outcome,
-            invokedAt: -Infinity,
-            completedAt: Infinity,
-            operations,
-            listedAt: fields.process === null ? undefined : at,
-          }
-        : { id, process, outcome, invokedAt: invocation.at, completedAt: at, operations };
-    if (isTransaction) this.push(transaction, at, line, invocation?.line ?? 0);
-    else {
-      if (outcome === 'committed') this.others.noteAnswer(other, invocation?.value ?? null, value, line);
-      this.addOther(other, isMap(value) ? value : (invocation?.value ?? value), transaction, at, line, invocation);
+    const transaction = invocation === undefined && hasProcess ? { ...timed, listedAt: at } : timed;
+    const invocationLine = invocation?.line ?? 0;
+    if (isTransaction) {
+      this.transactions.push(transaction);
+      this.locate(at, line, invocationLine);
+      return;
     }
+    const data = isMap(value) ? value : (invocation?.value ?? value);
+    if (outcome === 'committed') {
+      this.others.noteAnswer(other, invocation?.value ?? null, value, line);
+      this.others.note(other, data, line);
+    }
+    if (isSetUp(other) && isMap(data) && outcome !== 'aborted')
+      this.setUps.push({ transaction, entries: data.items, at, line, invocationLine });
   }
 
   /** `initialValue` is what a register starts as, unless a set-up operation says otherwise. */
   finish(initialValue: Edn): RecordedHistory {
     const { transactions, lines, invocationLines, operations: reader } = this;
     const completed = transactions.length;
-    for (const [process, invocation] of this.open) {
-      const { id, at, line, value, other } = invocation;
-      const operations = other === undefined ? reader.read(value ?? [], false, line) : [];
-      const transaction = {
-        id,
-        process,
-        outcome: 'unknown',
-        invokedAt: at,
-        completedAt: Infinity,
-        operations,
-      } as const;
-      if (other === undefined) this.push(transaction, at, line, line);
-      else this.addOther(other, value, transaction, at, line, invocation);
-    }
+    for (const [process, invocation] of this.open) this.complete(process, 'unknown', invocation, invocation);
     const warnings = this.others.finish(transactions.length > 0);
     reader.finish();
     this.refuseUnpaired(completed);
     const fallback = initialValue === null ? null : reader.givenAtom(initialValue);
     const otherOrders = this.otherOrders(fallback);
-    const { writers, initialOf, idleLine } = this.settle(
-      transactions,
-      this.setUps,
-      (index) => this.startOf(index),
-      fallback,
-    );
-    for (const [i, { at, line, invocationLine }] of writers.entries())
-      this.place(transactions.length - writers.length + i, at, line, invocationLine);
+    const { writers, initialOf, idleLine } = this.settle(transactions, this.setUps, inFileOrder, fallback);
+    for (const { at, line, invocationLine } of writers) this.locate(at, line, invocationLine);
     reader.refuseSetReads(transactions, initialOf);
     if (reader.workload === 'list-append' && fallback !== null)
       warnings.push('The initial value is for registers. These keys are lists, which start empty.');
@@ -189,7 +176,7 @@ export class HistoryReader {
       workload,
       literals,
       warnings,
-      doubt: this.others.doubt,
+      uncheckedAnswer: this.others.uncheckedAnswer,
       unreadableTimeLine: this.times.unreadableLine,
       otherOrders,
     };
@@ -199,9 +186,10 @@ export class HistoryReader {
   private settle(
     transactions: ObservedTransaction[],
     setUps: readonly SetUp[],
-    startOf: (index: number) => number,
+    rank: Rank,
     fallback: Atom | null,
   ): { writers: SetUp[]; initialOf: (key: Atom) => Atom | null; idleLine: number | undefined } {
+    const startOf = (index: number): number => rank(this.startOf(index));
     const { initial, writers, idleLine } = settleSetUps(setUps, transactions, startOf, this.operations);
     const count = transactions.length;
     for (const { transaction } of writers) transactions.push(transaction);
@@ -226,8 +214,9 @@ export class HistoryReader {
         remedy: 'Sort the file by :time if one clock gave the times, or remove :time if the lines are in order.',
       });
     }
-    if (this.lonePlaces.size === 0 && this.setUps.every(({ invocationLine }) => invocationLine > 0)) return orders;
-    for (const rank of [(place: number) => place, ...(byTime ? [byTime] : [])]) {
+    if (!this.invocationLines.includes(0) && this.setUps.every(({ invocationLine }) => invocationLine > 0))
+      return orders;
+    for (const rank of [inFileOrder, ...(byTime ? [byTime] : [])]) {
       orders.push({
         transactions: this.inOrder(rank, true, fallback),
         mattersAtEveryLevel: false,
@@ -252,16 +241,12 @@ export class HistoryReader {
       at: rank(one.at),
     }));
     setUps.sort((a, b) => a.at - b.at);
-    this.settle(transactions, setUps, (index) => rank(this.startOf(index)), fallback);
+    this.settle(transactions, setUps, rank, fallback);
     return transactions;
   }
 
-  private push(transaction: ObservedTransaction, at: number, line: number, invocationLine: number): void {
-    this.place(this.transactions.push(transaction) - 1, at, line, invocationLine);
-  }
-
-  private place(index: number, at: number, line: number, invocationLine: number): void {
-    if (invocationLine === 0) this.lonePlaces.set(index, at);
+  private locate(at: number, line: number, invocationLine: number): void {
+    this.places.push(at);
     this.lines.push(line);
     this.invocationLines.push(invocationLine);
   }
@@ -270,7 +255,7 @@ export class HistoryReader {
   private operationsOf(
     value: Edn,
     outcome: Outcome,
-    invocation: Invocation | undefined,
+    invocation: ClientRecord | undefined,
     line: number,
   ): ObservedTransaction['operations'] | undefined {
     const planned = invocation?.other === undefined && Array.isArray(invocation?.value) ? invocation.value : [];
@@ -287,34 +272,18 @@ export class HistoryReader {
     return invocation && this.operations.read(planned, false, invocation.line);
   }
 
-  private addOther(
-    f: string,
-    value: Edn,
-    transaction: ObservedTransaction,
-    at: number,
-    line: number,
-    invocation: Invocation | undefined,
-  ): void {
-    if (transaction.outcome === 'committed') this.others.note(f, value, line);
-    if (!isSetUp(f) || !isMap(value) || transaction.outcome === 'aborted') return;
-    const invocationLine = invocation?.line ?? 0;
-    this.setUps.push({ transaction, entries: value.items, at, line, invocationLine });
-  }
-
   /** A completion with no invocation, after an invocation of the same operations that never completes, is its other half. */
   private refuseUnpaired(completed: number): void {
     const { transactions, lines } = this;
     if (completed === transactions.length) return;
     const plan = ({ operations }: ObservedTransaction): string =>
-      JSON.stringify(
-        operations.map((one) => [one.key, one.kind === 'write' || one.kind === 'append' ? one.value : null]),
-      );
+      JSON.stringify(operations.map((one) => [one.key, isWrite(one) ? one.value : null]));
     const waiting = new Map(transactions.slice(completed).map((one, i) => [plan(one), completed + i]));
     for (let i = 0; i < completed; i++) {
       const completion = transactions[i];
       const half =
         isUninvoked(completion) && completion.operations.length > 0 ? waiting.get(plan(completion)) : undefined;
-      if (half === undefined || this.placeOf(half) > this.placeOf(i)) continue;
+      if (half === undefined || this.places[half] > this.places[i]) continue;
       const cause = `this completion and what seems to be its invocation, on line ${lines[half]}, differ in :process; give both the same`;
       this.parser.fail(cause, lines[i]);
     }
@@ -322,13 +291,7 @@ export class HistoryReader {
 
   /** Where among the records a transaction first shows. */
   private startOf(index: number): number {
-    return this.lonePlaces.get(index) ?? this.transactions[index].invokedAt;
-  }
-
-  /** Where among the records a transaction completes or, if it never does, is invoked. */
-  private placeOf(index: number): number {
-    const { invokedAt, completedAt } = this.transactions[index];
-    return this.lonePlaces.get(index) ?? (completedAt === Infinity ? invokedAt : completedAt);
+    return this.invocationLines[index] === 0 ? this.places[index] : this.transactions[index].invokedAt;
   }
 
   private nameApart(): string[] {
@@ -337,7 +300,7 @@ export class HistoryReader {
     const ids = new Float64Array(transactions.length).map((_, i) => transactions[i].id).sort();
     const repeated = ids.find((id, i) => id === ids[i + 1]);
     if (repeated === undefined) return [];
-    for (const [i, transaction] of transactions.entries()) transactions[i] = { ...transaction, id: this.placeOf(i) };
+    for (const [i, transaction] of transactions.entries()) transactions[i] = { ...transaction, id: this.places[i] };
     return [
       `Two transactions have :index ${repeated}, so all are named by the place of their completion in the file, counting from 0.`,
     ];
@@ -352,10 +315,10 @@ export class HistoryReader {
     const fields: Fields = { type: undefined, process: null, index: null, time: null, f: null, value: null };
     const { items } = map;
     for (let i = 0; i < items.length; i += 2) {
-      const key = items[i];
-      const name = nameOf(key);
+      const name = nameOf(items[i]);
       // In EDN "value" and :value are two keys, and the keyword is the field.
-      if (typeof key === 'string' && !this.parser.isJson && hasKeyword(items, key)) continue;
+      const mayYield = typeof items[i] === 'string' && !this.parser.isJson && Object.hasOwn(fields, name!);
+      if (mayYield && items.some((key, at) => at % 2 === 0 && key instanceof Token && key.name === name)) continue;
       if (name === 'type') fields.type = items[i + 1];
       else if (name === 'process') fields.process = items[i + 1];
       else if (name === 'index') fields.index = items[i + 1];
@@ -365,9 +328,4 @@ export class HistoryReader {
     }
     return fields;
   }
-}
-
-function hasKeyword(items: readonly Edn[], name: string): boolean {
-  const isField = ['type', 'process', 'index', 'time', 'f', 'value'].includes(name);
-  return isField && items.some((item, i) => i % 2 === 0 && item instanceof Token && item.name === name);
 }

@@ -20,7 +20,7 @@ export class RecordTimes {
   /** Times are kept relative to the first, because a float cannot hold the nanoseconds since 1970. */
   private origin: bigint | undefined = undefined;
 
-  /** Call it for every record in turn. One without a time stays with the record before it. */
+  /** Takes every record in turn. One without a time stays with the record before it. */
   add(given: Edn, line: number): void {
     const time = given === null || given === NO_TIME ? undefined : this.numberOf(given);
     if (Number.isNaN(time)) this.unreadableLine ??= line;

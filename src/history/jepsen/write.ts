@@ -15,8 +15,6 @@ interface Entry {
   readonly at: number;
   readonly isInvocation: boolean;
   readonly transaction: ObservedTransaction;
-  /** Shared by a transaction's two entries. */
-  readonly client: { process: number };
 }
 
 const COMPLETION_TYPE = { committed: 'ok', aborted: 'fail', unknown: 'info' } as const;
@@ -40,9 +38,10 @@ export function formatHistory(
     return literals?.has(value) ? String(value) : JSON.stringify(value);
   };
   const entries = entriesOf(transactions);
-  if (!keepLabels) assignProcesses(entries);
-  const lines = entries.map(({ isInvocation, transaction, client }, position) => {
-    const process = isUninvoked(transaction) && transaction.listedAt === undefined ? undefined : client.process;
+  const processes = keepLabels ? undefined : assignProcesses(entries);
+  const lines = entries.map(({ isInvocation, transaction }, position) => {
+    const isAnonymous = isUninvoked(transaction) && transaction.listedAt === undefined;
+    const process = isAnonymous ? undefined : (processes?.get(transaction) ?? transaction.process);
     const label = isInvocation ? transaction.invokedAt : transaction.id;
     const index = keepLabels ? label : position;
     const type = isInvocation ? 'invoke' : COMPLETION_TYPE[transaction.outcome];
@@ -80,11 +79,10 @@ function argumentOf(operation: ObservedOperation, showReads: boolean): Atom | nu
 function entriesOf(transactions: readonly ObservedTransaction[]): Entry[] {
   const entries: Entry[] = [];
   for (const transaction of transactions) {
-    const client = { process: transaction.process };
     const { invokedAt, completedAt, listedAt = -Infinity } = transaction;
     const isAlone = isUninvoked(transaction);
-    if (!isAlone) entries.push({ at: invokedAt, isInvocation: true, transaction, client });
-    entries.push({ at: isAlone ? listedAt : completedAt, isInvocation: false, transaction, client });
+    if (!isAlone) entries.push({ at: invokedAt, isInvocation: true, transaction });
+    entries.push({ at: isAlone ? listedAt : completedAt, isInvocation: false, transaction });
   }
   // Equal times mean "concurrent", so invocations go first.
   entries.sort((a, b) => (a.at === b.at ? Number(b.isInvocation) - Number(a.isInvocation) : a.at - b.at));
@@ -92,21 +90,20 @@ function entriesOf(transactions: readonly ObservedTransaction[]): Entry[] {
 }
 
 /** A Jepsen process runs one transaction at a time and ends at an unknown outcome, so a client may need a new number. */
-function assignProcesses(entries: readonly Entry[]): void {
-  let unused = entries.reduce((highest, { client }) => Math.max(highest, client.process), -1) + 1;
+function assignProcesses(entries: readonly Entry[]): Map<ObservedTransaction, number> {
+  let unused = entries.reduce((highest, { transaction }) => Math.max(highest, transaction.process), -1) + 1;
   const renamed = new Map<number, number>();
-  const occupant = new Map<number, Entry['client']>();
-  const assigned = new Set<Entry['client']>();
-  for (const { isInvocation, transaction, client } of entries) {
-    if (!assigned.has(client)) {
-      assigned.add(client);
-      client.process = renamed.get(transaction.process) ?? transaction.process;
-      if (client.process < 0 || occupant.has(client.process)) {
-        client.process = unused++;
-        renamed.set(transaction.process, client.process);
-      }
-      occupant.set(client.process, client);
+  const busy = new Set<number>();
+  const assigned = new Map<ObservedTransaction, number>();
+  for (const { isInvocation, transaction } of entries) {
+    if (!assigned.has(transaction)) {
+      let process = renamed.get(transaction.process) ?? transaction.process;
+      if (process < 0 || busy.has(process)) process = unused++;
+      renamed.set(transaction.process, process);
+      assigned.set(transaction, process);
+      busy.add(process);
     }
-    if (!isInvocation && transaction.outcome !== 'unknown') occupant.delete(client.process);
+    if (!isInvocation && transaction.outcome !== 'unknown') busy.delete(assigned.get(transaction)!);
   }
+  return assigned;
 }

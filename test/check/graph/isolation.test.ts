@@ -4,9 +4,9 @@ import { decide } from '../../../src/check/graph/decide';
 import { withoutDirtyElements } from '../../../src/check/graph/dirty-reads';
 import { checkEveryLevel } from '../../../src/check/graph/every-level';
 import { excerptsOf } from '../../../src/check/graph/excerpt';
-import { checkIsolation, RULES } from '../../../src/check/graph/isolation';
+import { checkIsolation } from '../../../src/check/graph/isolation';
 import { indexByKey } from '../../../src/check/graph/keys';
-import { DISTINCT_LEVELS, implies } from '../../../src/history/levels';
+import { DISTINCT_LEVELS, implies, rulesOf } from '../../../src/history/levels';
 import { sized } from '../../effort';
 import { histories } from './histories';
 import { holdsByBruteForce } from './oracle';
@@ -24,7 +24,7 @@ describe.each(['list-append', 'rw-register'])('%s', (workload) => {
         expect(checkIsolation(history, level, { orderHint: (i) => (salt >> (2 * i)) % 4 }).verdict).toBe(verdict);
         // Small histories never reach inference and restarts by themselves.
         const judged = level === 'read-uncommitted' ? withoutDirtyElements(history) : history;
-        const { outcome } = decide(indexByKey(judged), RULES[level], { steps: 1e6 });
+        const { outcome } = decide(indexByKey(judged), rulesOf(level), { steps: 1e6 });
         expect(outcome).toBe(verdict === 'pass' ? 'ordered' : 'impossible');
         expect(anomalies.length > 0).toBe(verdict === 'fail');
         expect(JSON.stringify(anomalies)).not.toContain('undefined');

@@ -60,7 +60,7 @@ test('decides hard orders as a truth table does', () => {
     const history = indexByKey(historyOf(variables, clauses));
     for (const [reads, approach] of [
       ['serial', {}],
-      ['snapshot', { infer: false, style: 'onward' }],
+      ['snapshot', { infer: false, restart: false }],
     ]) {
       expect(decide(history, { reads, realTime: false }, { steps: 1e8 }, approach).outcome).toBe(expected);
     }
@@ -101,7 +101,7 @@ test('an anomaly that only the search can find is cut out of a long history', ()
 test('a history that stalls the first search is still settled', () => {
   const recording = { seed: 2, transactions: 3500, lists: false, clients: 50, keys: 300, writesPerKey: Infinity };
   const { history } = record(recording);
-  const plain = { infer: false, style: 'onward' };
+  const plain = { infer: false, restart: false };
   expect(decide(indexByKey(history), SERIAL, { steps: 2e6 }, plain).outcome).toBe('exhausted');
   expect(checkIsolation(history, 'serializable').verdict).toBe('pass');
 });
