@@ -4,13 +4,11 @@ import { isUninvoked, isWrite, type ObservedTransaction } from '../../history/ob
 
 /** What a history gave the checker to test. A history with nothing in it keeps every level, and proves none. */
 export class Coverage {
-  /** Committed transactions that did something, and those of them with no invocation. */
+  /** Committed transactions that did something. */
   private readonly tested: readonly ObservedTransaction[];
-  private readonly uninvoked: readonly ObservedTransaction[];
 
   constructor(private readonly history: RecordedHistory) {
     this.tested = history.transactions.filter((one) => one.outcome === 'committed' && one.operations.length > 0);
-    this.uninvoked = this.tested.filter(isUninvoked);
   }
 
   /** Why finding no anomaly at this level is no pass. */
@@ -52,8 +50,9 @@ export class Coverage {
 
   /** Set if the level orders transactions by time, and some cannot be placed. */
   missingInvocations(level: Level): string | undefined {
-    if (orderOf(level) !== 'realtime' || this.uninvoked.length === 0) return undefined;
-    const count = `${this.uninvoked.length} of ${this.tested.length}`;
+    const uninvoked = orderOf(level) === 'realtime' ? this.tested.filter(isUninvoked) : [];
+    if (uninvoked.length === 0) return undefined;
+    const count = `${uninvoked.length} of ${this.tested.length}`;
     return `Some committed transactions have no invocation (${count}), so real-time order passes only if it holds whenever they began.`;
   }
 }

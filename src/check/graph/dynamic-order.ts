@@ -44,12 +44,13 @@ export class DynamicOrder {
       for (let node = 0; node < nodeCount; node++) this.position[node] = (this.position[node] + 1) * this.spacing;
     this.visitedIn = new Int32Array(nodeCount);
     this.reachedBy = new Int32Array(nodeCount);
-    const targets = new Int32Array(edgeCount);
+    const { reversed } = this;
+    reversed.reset(nodeCount, edgeCount + (edgeCount >> 4));
+    // Each edge's target is parked in the very place where adding its reverse will write it.
     for (let node = 0; node < nodeCount; node++) {
-      for (let edge = lastIn[node]; edge !== NONE; edge = previousIn[edge]) targets[edge] = node;
+      for (let edge = lastIn[node]; edge !== NONE; edge = previousIn[edge]) reversed.source[edge] = node;
     }
-    this.reversed.reset(nodeCount, edgeCount + (edgeCount >> 4));
-    for (let edge = 0; edge < edgeCount; edge++) this.reversed.addEdge(targets[edge], source[edge], NONE);
+    for (let edge = 0; edge < edgeCount; edge++) reversed.addEdge(reversed.source[edge], source[edge], NONE);
   }
 
   /**
