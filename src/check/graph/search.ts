@@ -11,17 +11,11 @@ export type SearchResult =
   /** `suspect` is a transaction in the last contradiction. */
   | { readonly outcome: 'impossible'; readonly suspect: number };
 
-/**
- * `onward` keeps the nodes where abandoned guesses left them, which suits many small repairs. `restarting` puts them
- * back and starts over now and then, which suits a few stubborn ones. Each settles histories that the other does not.
- */
-export type Style = 'onward' | 'restarting';
-
 /** A chain's place among those of its key, as the graph is now sorted. */
 interface Slot extends Side {
-  readonly id: number;
-  previous: Slot | undefined;
-  next: Slot | undefined;
+  /** The slots of its key, in order, and its index among them. */
+  readonly row: Slot[];
+  at: number;
   isQueued: boolean;
 }
 
@@ -43,13 +37,8 @@ const highestLevel = (choices: Conflict): number => choices.reduce((highest, { l
  * way closes a cycle the other is inferred; if both do, it learns which earlier choices were to blame, as a SAT solver
  * does, and takes back the latest. Reads that found nothing are repaired in the same way, once no chains overlap.
  */
-export function searchVersionOrders(dependencies: Dependencies, budget: Budget, style: Style): SearchResult {
-  return new Search(dependencies, budget, style === 'restarting').run();
-}
-
-class Search {
+export class OrderSearch {
   private readonly order: DynamicOrder;
-  private readonly position: Int32Array;
   private readonly slots: Slot[] = [];
   /** An "edge" from each slot's id to each transaction whose movement can make it overlap. */
   private readonly slotsOf = new Digraph();
@@ -68,9 +57,8 @@ class Search {
   ) {
     const hasGaps = Boolean(dependencies.history.absences?.length);
     this.order = new DynamicOrder(dependencies.graph, budget, restarts, hasGaps, (node) => this.enqueueAround(node));
-    this.position = this.order.position;
     this.slotsOf.reset(dependencies.history.transactions.length);
-    for (const chains of dependencies.contests) this.addSlots(chains);
+    for (const chains of dependencies.unordered) this.addSlots(chains);
     this.queue = this.slots.toSorted((a, b) => this.placeOf(b) - this.placeOf(a));
   }
 
@@ -93,14 +81,16 @@ class Search {
   private separateChains(): SearchResult | undefined {
     for (let slot = this.queue.pop(); slot !== undefined; slot = this.queue.pop()) {
       slot.isQueued = false;
-      const first = slot.previous !== undefined && this.overlap(slot.previous, slot) > 0 ? slot.previous : slot;
-      const second = first.next;
+      const { row, at } = slot;
+      const first = at > 0 && this.overlap(row[at - 1], slot) > 0 ? row[at - 1] : slot;
+      const second = row.at(first.at + 1);
       if (second === undefined || this.overlap(first, second) <= 0) continue;
       if (--this.budget.steps < 0) return { outcome: 'exhausted' };
       this.enqueue(first);
       this.enqueue(second);
       if (this.placeOf(second) < this.placeOf(first)) {
-        exchange(first, second);
+        row[++first.at] = first;
+        row[--second.at] = second;
         continue;
       }
       // The way that disturbs less is tried first.
@@ -121,28 +111,17 @@ class Search {
     }
     if (this.restarts && this.conflictsSinceRestart > CONFLICTS_PER_RESTART && this.guesses.length > 0) {
       this.conflictsSinceRestart = 0;
-      this.retract(Math.max(1, this.guesses.length - GUESSES_PER_RESTART));
+      this.backtrack(Math.max(1, this.guesses.length - GUESSES_PER_RESTART));
     }
     return undefined;
   }
 
   private addSlots(chains: readonly Chain[]): void {
-    let previous: Slot | undefined;
+    const row: Slot[] = [];
     for (const { firstWriter, lastWriter, readers } of chains.toSorted((a, b) => this.placeOf(a) - this.placeOf(b))) {
-      const id = this.slots.length;
-      const slot: Slot = {
-        id,
-        firstWriter,
-        lastWriter,
-        readers,
-        previous,
-        next: undefined,
-        isQueued: true,
-        precedes: undefined,
-      };
-      if (previous !== undefined) previous.next = slot;
-      previous = slot;
-      this.slots.push(slot);
+      const slot: Slot = { firstWriter, lastWriter, readers, row, at: row.length, isQueued: true, precedes: undefined };
+      row.push(slot);
+      const id = this.slots.push(slot) - 1;
       this.slotsOf.addEdge(id, firstWriter, 0);
       if (lastWriter !== firstWriter) this.slotsOf.addEdge(id, lastWriter, 0);
       for (const reader of readers) this.slotsOf.addEdge(id, reader, 0);
@@ -150,15 +129,15 @@ class Search {
   }
 
   private placeOf(chain: Chain): number {
-    return this.position[this.dependencies.commit(chain.firstWriter)];
+    return this.dependencies.placeOfCommit(chain.firstWriter);
   }
 
   /** How far backwards the worst edge would point if `first` came before `second`. Negative if none would. */
   private overlap(first: Chain, second: Chain): number {
-    const { position, dependencies } = this;
-    let worst = position[dependencies.commit(first.lastWriter)] - position[dependencies.start(second.firstWriter)];
+    const { dependencies } = this;
+    let worst = dependencies.placeOfCommit(first.lastWriter) - dependencies.placeOfStart(second.firstWriter);
     const overwritten = this.placeOf(second);
-    for (const reader of first.readers) worst = Math.max(worst, position[dependencies.start(reader)] - overwritten);
+    for (const reader of first.readers) worst = Math.max(worst, dependencies.placeOfStart(reader) - overwritten);
     this.budget.steps -= first.readers.length;
     return worst;
   }
@@ -179,7 +158,7 @@ class Search {
     }
   }
 
-  /** Puts the first of these choices in force that can be. One of them must hold, so it is a conflict if none can. */
+  /** Puts the first of these choices in force that can be. One of them must hold, so if none can, they conflict. */
   private makeOneOf(choices: Iterable<Choice>): Conflict | undefined {
     const obstacles: Choice[] = [];
     for (const choice of choices) {
@@ -194,22 +173,22 @@ class Search {
   private prefer(guess: Choice): Conflict | undefined {
     const conflict =
       guess.conflicts.find((known) => known.every((choice) => choice === guess || inForce(choice))) ??
-      this.impose(guess, undefined);
-    return (
-      conflict &&
-      this.impose(
-        guess.opposite,
-        conflict.filter((choice) => choice !== guess),
-      )
-    );
+      this.assign(guess, undefined);
+    return conflict && this.reverse(guess, conflict);
+  }
+
+  /** Puts the opposite of one choice of a conflict in force, for the reason that the others hold. */
+  private reverse(choice: Choice, conflict: Conflict): Conflict | undefined {
+    const reasons = conflict.filter((other) => other !== choice);
+    return this.assign(choice.opposite, reasons);
   }
 
   /** Puts a choice in force, or returns a conflict that rules it out. The conflict omits it for its reasons. */
-  private impose(choice: Choice, reasons: readonly Choice[] | undefined): Conflict | undefined {
+  private assign(choice: Choice, reasons: readonly Choice[] | undefined): Conflict | undefined {
     const { order, dependencies, assignments } = this;
     const { first, second } = choice;
     choice.level = reasons === undefined ? this.guesses.length + 1 : highestLevel(reasons);
-    choice.edgesBefore = order.edgeCount;
+    choice.edgesBefore = dependencies.graph.edgeCount;
     const cause = choice.level === 0 ? NONE : assignments.length;
     let causes =
       first.lastWriter === NONE
@@ -230,7 +209,7 @@ class Search {
     return undefined;
   }
 
-  /** Wherever all but one choice of a known conflict are in force, imposes the opposite of that one. */
+  /** Wherever all but one choice of a known conflict are in force, assigns the opposite of that one. */
   private propagate(): Conflict | undefined {
     for (; this.propagated < this.assignments.length; this.propagated++) {
       for (const known of this.assignments[this.propagated].conflicts) {
@@ -238,10 +217,7 @@ class Search {
         const free = known.find((choice) => !inForce(choice));
         if (free === undefined) return known;
         if (inForce(free.opposite) || known.some((choice) => choice !== free && !inForce(choice))) continue;
-        const conflict = this.impose(
-          free.opposite,
-          known.filter((choice) => choice !== free),
-        );
+        const conflict = this.reverse(free, known);
         if (conflict !== undefined) return conflict;
       }
     }
@@ -264,27 +240,18 @@ class Search {
     const [culprit] = latest;
     const learned = [culprit, ...earlier];
     for (const choice of learned) choice.conflicts.push(learned);
-    this.retract(level);
-    return this.impose(culprit.opposite, [...earlier]);
+    this.backtrack(level);
+    return this.reverse(culprit, learned);
   }
 
   /** Takes back the guess at `level` and all later ones, keeping what was inferred without them. */
-  private retract(level: number): void {
+  private backtrack(level: number): void {
     const undone = this.assignments.splice(this.guesses[level - 1]);
     this.guesses.length = level - 1;
     this.propagated = Math.min(this.propagated, this.assignments.length);
     this.order.truncate(undone[0].edgesBefore);
     this.budget.steps -= undone.length;
     for (const choice of undone) choice.assignedAt = NONE;
-    for (const choice of undone) if (choice.level < level) this.impose(choice, choice.reasons);
+    for (const choice of undone) if (choice.level < level) this.assign(choice, choice.reasons);
   }
-}
-
-function exchange(first: Slot, second: Slot): void {
-  if (first.previous !== undefined) first.previous.next = second;
-  if (second.next !== undefined) second.next.previous = first;
-  second.previous = first.previous;
-  first.next = second.next;
-  second.next = first;
-  first.previous = second;
 }

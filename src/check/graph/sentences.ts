@@ -1,4 +1,4 @@
-import type { Atom, ObservedTransaction } from '../../history/observed';
+import { type Atom, type ObservedTransaction, writesOf } from '../../history/observed';
 import type { Cycle, CycleType, Dependency, Flaw } from './anomaly';
 import type { LostUpdate } from './lost-update';
 
@@ -89,7 +89,7 @@ export function describeCycle(
 ): string {
   const names = [...edges, edges[0]].map(({ from }) => `T${transactions[from].id}`).join(' → ');
   if (unorderedKeys.length === 0) {
-    const meaning = isSkew ? `${CYCLE_MEANING[type]} (write skew)` : storyOfMiss({ type, edges }, transactions);
+    const meaning = isSkew ? `${CYCLE_MEANING[type]} (write skew)` : meaningOfMiss({ type, edges }, transactions);
     return `${meaning ?? CYCLE_MEANING[type]}: ${names}.`;
   }
   const keys = `${unorderedKeys.length === 1 ? 'key' : 'keys'} ${unorderedKeys.join(', ')}`;
@@ -102,7 +102,7 @@ export function describeLostUpdate({ overwrite: { from, to, key } }: LostUpdate,
 }
 
 /** Cycles with one rw edge go by several names, which depend on why the write should have been seen. */
-function storyOfMiss({ type, edges }: Cycle, transactions: Transactions): string | undefined {
+function meaningOfMiss({ type, edges }: Cycle, transactions: Transactions): string | undefined {
   if (!type.startsWith('G-single')) return undefined;
   const miss = edges.find(({ kind }) => kind === 'rw')!;
   const intoReader = edges.find(({ to }) => to === miss.from)!;
@@ -125,7 +125,7 @@ function storyOfMiss({ type, edges }: Cycle, transactions: Transactions): string
 }
 
 /**
- * Names single elements, never a whole list, so that it is as true of the whole history as of an excerpt.
+ * Names single elements, never a whole list, so that the sentence is as true of the whole history as of an excerpt.
  * `otherwise` is the cycle that rules out the reverse of an assumed order.
  */
 export function describeDependency(
@@ -207,12 +207,6 @@ function appendOrder(
     return { earlier: values[at], later, proof: `: T${reader.id} read ${seen}` };
   }
   return { earlier: first[0], later: second[0], proof: '' };
-}
-
-function writesOf({ operations }: ObservedTransaction, key: Atom): Atom[] {
-  return operations.flatMap((one) =>
-    one.key === key && (one.kind === 'append' || one.kind === 'write') ? [one.value] : [],
-  );
 }
 
 /** Each read of the key as a list: a register's has one element, or none for nil. */
