@@ -9,8 +9,9 @@ const LAYERS = [
   ['script/'],
   ['replay/'],
   ['simulate/', 'explore/'],
+  ['nodes/'],
   ['run/'],
-  ['adapter/', 'database/'],
+  ['database/'],
   ['workload/'],
   ['model/'],
   ['check/'],
@@ -21,7 +22,7 @@ const EXPLORE_LAYERS = [['[^/]+$'], ['reductions/'], ['meaning/'], ['search/']];
 
 /** The files that start runs. */
 const RUNNERS =
-  'simulate/simulate|explore/(explore|survey)|replay/(replay|shrink/|reschedule/)|script/script|run/execution';
+  'simulate/simulate|explore/(explore|survey)|replay/(replay|shrink/|reschedule)|script/script|run/execution';
 
 const forbid = (name, from, to) => ({ name, severity: 'error', from: { path: from }, to });
 const anyOf = (root, parts) => `^${root}(${parts.join('|')})`;
@@ -52,7 +53,7 @@ module.exports = {
     forbid('models-use-the-public-api', '^models/', { path: '^(src|sims)/', pathNot: '^src/modelling' }),
     forbid('sims-use-the-public-api', '^sims/', { path: '^src/', pathNot: '^src/(modelling|scripting)' }),
     forbid('built-ins-are-found-by-load', '^src/(?!load/|sweep/|api/|index|fast-check)', { path: '^(models|sims)/' }),
-    forbid('cli-only-calls-and-prints', '^src/cli/', { path: '^src/(?!cli/|api/|report/)', ...values }),
+    forbid('cli-only-calls-and-prints', '^src/cli/', { path: '^src/(?!cli/|api/|report/|support/interruption)', ...values }),
   ],
   options: { tsPreCompilationDeps: true, doNotFollow: { path: 'node_modules|^dist' } },
 };

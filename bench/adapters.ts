@@ -1,10 +1,12 @@
 /** The two starting points beside the built-in model and a bare echo: `node dist/bench/adapters.js`. It needs python3. */
+
 import { join } from 'node:path';
-import { adapterModel } from '../src/adapter/model';
-import { Pipes } from '../src/adapter/program/pipes';
-import { Program } from '../src/adapter/program/program';
 import { resolveScenario } from '../src/load/resolve';
 import type { Model } from '../src/model/model';
+import { adapterModel } from '../src/nodes/model';
+import { Pipes } from '../src/nodes/program/pipes';
+import { Program } from '../src/nodes/program/program';
+import { shellWord } from '../src/support/words';
 import { runRange } from '../src/sweep/range';
 import { median, whole } from './command';
 import { cpuSeconds } from './peer';
@@ -65,8 +67,8 @@ compare(
   (round) => perSecond(cpuSeconds, () => sweep('percolator', round, 1_000)),
 );
 
-const program = new Program('exec python3 "$1"', [join(TEMPLATES, 'store.py')]);
-const model = adapterModel(program.manifest, () => program);
+const program = new Program(`exec python3 ${shellWord(join(TEMPLATES, 'store.py'))}`);
+const model = adapterModel(program.manifest, { runtime: () => program, output: '', assumptions: [] });
 
 /** The requests of a sweep, for the echoes. The sweep also warms the bench up. */
 function recordedRequests(): string[] {
@@ -84,7 +86,7 @@ function recordedRequests(): string[] {
 const requests = recordedRequests();
 
 function compareWithEcho(name: string, source: string, read: (answer: string) => unknown): void {
-  const echo = new Pipes('exec python3 -c "$1"', [source]);
+  const echo = new Pipes(`exec python3 -c ${shellWord(source)}`);
   compare(
     `store.py against ${name}`,
     'inputs per second',

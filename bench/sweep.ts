@@ -49,7 +49,9 @@ function kernelMessagesPerSecond(messages: number): number {
   );
   for (const self of peers)
     world.addClient(`${self} client`, pingForEver, { peers: peers.filter((peer) => peer !== self), random });
-  const seconds = cpuSeconds(() => network.run(messages));
+  const seconds = cpuSeconds(() => {
+    while (world.steps < messages && network.step());
+  });
   return world.steps / seconds;
 }
 

@@ -3,7 +3,6 @@ import { assert, describe, test } from 'vitest';
 import { plainStory } from './api/failures.js';
 import { casesIn, findCases, regressCase, SAVED_CASES, substitutes } from './api/regress.js';
 import type { Result, ScenarioOptions } from './api/types.js';
-import { hosting } from './support/promise-jobs.js';
 
 /** Fails the test, with the story of each failure, unless the result is a pass. Inconclusive is not a pass. */
 export function expectPass({ verdict, failures, reason }: Result): void {
@@ -24,16 +23,14 @@ export function testSavedCases(
   describe('saved cases', () => {
     if (files.length === 0) test.todo(`\`percolab keep\` stores one in ${folder}`);
     for (const file of files) {
-      test(file, () =>
-        hosting(() => {
-          const result = regressCase(file, modelFor(file));
-          if (result.status === 'error') assert.fail(`This case cannot be run: ${result.reason}`);
-          const { status, run, reason, warning } = result;
-          if (warning !== undefined) console.warn(`${file}: ${warning}`);
-          if (status === 'fail') assert.fail(plainStory(run));
-          assert(status === 'pass', `This case is stale: ${reason}`);
-        }),
-      );
+      test(file, () => {
+        const result = regressCase(file, modelFor(file));
+        if (result.status === 'error') assert.fail(`This case cannot be run: ${result.reason}`);
+        const { status, run, reason, warning } = result;
+        if (warning !== undefined) console.warn(`${file}: ${warning}`);
+        if (status === 'fail') assert.fail(plainStory(run));
+        assert(status === 'pass', `This case is stale: ${reason}`);
+      });
     }
   });
 }

@@ -59,7 +59,7 @@ export async function inProcess(args, { cwd = scratch() } = {}) {
   try {
     process.argv = [process.execPath, BIN, ...args];
     process.chdir(cwd);
-    await load(BIN).execute();
+    await load('./command').execute();
     return resultOf(args, cwd, { status: process.exitCode ?? 0, ...printed });
   } finally {
     for (const undo of undoings) undo();

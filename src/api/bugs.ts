@@ -1,5 +1,6 @@
 import { catalogue } from '../../models';
 import { resolveModel, resolveScenario } from '../load/resolve';
+import { isInterrupted } from '../support/interruption';
 import { judge, PASS, unknown } from '../support/verdict';
 import { findingsOf } from '../sweep/summary';
 import { sweep } from '../sweep/sweep';
@@ -21,11 +22,10 @@ export async function huntBugs({ model: name, seeds = SEEDS_FOR_A_BUG, jobs, shr
   const specs = catalogue
     .filter(({ model }) => (only ?? model) === model)
     .flatMap(({ model, bugs }) => bugs.map((bug) => ({ model: model.name, bug: bug.name })));
-  const signal = io.interruption();
   const bugs = [];
   for (const spec of specs) {
     io.progress(spec.bug, bugs.length / specs.length);
-    const tally = await sweep(spec, { seeds, jobs, bail: true, signal });
+    const tally = await sweep(spec, { seeds, jobs, bail: true });
     const scenario = resolveScenario(spec);
     const [finding] = findingsOf(scenario, tally, { shrink });
     if (!finding && tally.seeds > 0)
@@ -33,7 +33,7 @@ export async function huntBugs({ model: name, seeds = SEEDS_FOR_A_BUG, jobs, shr
     const failure = finding && publishFailure(finding.run, spec, io, finding.seed).failure;
     bugs.push({ model: spec.model, name: spec.bug, found: finding !== undefined, seeds: tally.seeds, failure });
   }
-  if (signal.aborted) io.warn('the hunt was interrupted');
+  if (isInterrupted()) io.warn('the hunt was interrupted');
   // Finding a planted bug is what percolab should do. Missing one means that the seeds ran out.
   const { verdict } = judge(bugs.map(({ found, name }) => (found ? PASS : unknown(`${name} was not found`))));
   return { verdict, bugs };

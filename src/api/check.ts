@@ -5,10 +5,16 @@ import { HistoryError } from '../history/jepsen/error';
 import { displayName, type LoadedHistory, loadHistory, type ReadOptions, STANDARD_INPUT } from '../history/jepsen/read';
 import { formatHistory } from '../history/jepsen/write';
 import { canonicalLevel, LEVELS, type Level } from '../history/levels';
-import { type HistoryReport, type ReportedAnomaly, reportAnomaly, weakestFirst } from '../report/anomalies';
+import {
+  type HistoryReport,
+  type ReportedAnomaly,
+  renderHistoryReport,
+  reportAnomaly,
+  weakestFirst,
+} from '../report/anomalies';
 import { cyclePage } from '../report/html/cycle-page';
 import { judge, unknown } from '../support/verdict';
-import { shellWord } from '../support/words';
+import { plural, shellWord } from '../support/words';
 import { CheckFolder } from './check-folder';
 import type { Io } from './io';
 
@@ -37,6 +43,11 @@ export async function checkFiles(
   for (const file of paths.length > 0 ? paths : [STANDARD_INPUT]) {
     try {
       files.push(checkHistory(file, await loadHistory(file, options), options, io, folder));
+      const document = { verdict: judge([...files, unknown('interrupted')]).verdict, files };
+      io.soFar(
+        document,
+        `interrupted after ${plural(files.length, 'file')}.\n${files.map(renderHistoryReport).join('\n\n')}`,
+      );
     } catch (error) {
       if (!(error instanceof HistoryError)) throw error;
       errors.push({ file, message: error.message });

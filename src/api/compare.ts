@@ -1,11 +1,11 @@
 import { join } from 'node:path';
 import { capitalised } from '../check/violation';
-import { messageOfBadInput } from '../load/mistakes';
 import { resolveScenario } from '../load/resolve';
 import { type ContenderResult, comparisonPage } from '../report/comparison';
 import type { ScenarioSpec } from '../run/scenario';
 import { InputError } from '../support/input-error';
-import { hosting } from '../support/promise-jobs';
+import { isInterrupted } from '../support/interruption';
+import { mistakeIn } from '../support/mistakes';
 import { FAIL, judge, PASS, sentenceOf, unknown, type Verdict } from '../support/verdict';
 import { plural } from '../support/words';
 import { COST_SAMPLE, evaluate } from '../sweep/compare/compare';
@@ -47,18 +47,17 @@ export async function compare(names: readonly string[], options: CompareRequest,
   const wanted = seeds.last - seeds.first + 1;
   const results: Awaited<ReturnType<typeof runContender>>[] = [];
   const leftOut: string[] = [];
-  const signal = io.interruption();
   for (const contender of contenders) {
-    if (signal.aborted && results.length > 0) break;
+    if (isInterrupted() && results.length > 0) break;
     const start = performance.now();
     const onProgress: SweepOptions['onProgress'] = (tally) => {
       const share = Math.max(tally.seeds / wanted, time ? Math.min(1, (performance.now() - start) / time) : 0);
       io.progress(contender.name, (results.length + share) / contenders.length);
     };
     try {
-      results.push(await runContender(contender, { seeds, jobs, time, onProgress, signal }, io));
+      results.push(await runContender(contender, { seeds, jobs, time, onProgress }, io));
     } catch (thrown) {
-      const message = results.some(({ published }) => published.length > 0) ? messageOfBadInput(thrown) : undefined;
+      const message = results.some(({ published }) => published.length > 0) ? mistakeIn(thrown) : undefined;
       if (message === undefined) throw thrown;
       leftOut.push(`${contender.name} was left out: ${message}`);
     }
@@ -68,7 +67,7 @@ export async function compare(names: readonly string[], options: CompareRequest,
   const warnings = [
     ...results.flatMap(({ reasons }) => reasons),
     ...leftOut,
-    ...(signal.aborted ? ['the comparison was interrupted'] : []),
+    ...(isInterrupted() ? ['the comparison was interrupted'] : []),
   ];
   // One that fails stops early. The others have all passed as many seeds as the slowest of them.
   const passing = summaries.filter(({ verdict }) => verdict !== 'fail');
@@ -98,12 +97,12 @@ async function runContender(contender: Contender, options: SweepOptions, io: Io)
   const unshrunk = new UnshrunkCases(io);
   const evaluation = await evaluate(contender.spec, options, (spec) => unshrunk.handling(spec));
   const { tally, reason, costs, probesPerCommit, contention, failures } = evaluation;
-  const published = await hosting(() => failures.map(({ run, spec, seed }) => publishFailure(run, spec, io, seed)));
+  const published = failures.map(({ run, spec, seed }) => publishFailure(run, spec, io, seed));
   unshrunk.discard();
   const scenario = resolveScenario(contender.spec);
   const reasons = whyInconclusive(scenario, tally);
   if (reason !== undefined && tally.inconclusive === 0) reasons.push(`while its costs were measured, ${reason}`);
-  if (options.signal?.aborted) reasons.push(`only ${plural(tally.seeds, 'seed')} ran`);
+  if (isInterrupted()) reasons.push(`only ${plural(tally.seeds, 'seed')} ran`);
   return {
     summary: {
       name: contender.name,

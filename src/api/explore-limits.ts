@@ -35,6 +35,7 @@ export function shortfallOf({
   const cause = {
     states: 'reached the limit on states (--max-states)',
     time: 'ran out of time (--time)',
+    interruption: 'was interrupted',
     memory: 'reached the limit on memory (--max-memory)',
     ticks: 'met a run that needs more time to pass than it allows (--ticks)',
     checker: `met a run that could not be judged (${reason})`,

@@ -12,7 +12,6 @@ import { settingsOf, showVariation } from '../report/survey';
 import { propertiesChecked } from '../run/properties';
 import type { Scenario } from '../run/scenario';
 import { InputError } from '../support/input-error';
-import { hosting } from '../support/promise-jobs';
 import { judge, PASS, sentenceOf, unknown } from '../support/verdict';
 import { plural } from '../support/words';
 import { ignoredSettings } from '../sweep/evidence';
@@ -28,7 +27,7 @@ import { idleBudgets, idleCode } from './untested';
 
 export async function exploreProtocol(request: ExploreRequest, io: Io) {
   const spec = specOf(request);
-  const scenario = await hosting(() => resolveScenario(spec));
+  const scenario = resolveScenario(spec);
   if (spec.faults !== undefined && scenario.faults.name !== 'none') {
     io.warn('explore takes its faults from --crashes, --drops and --duplicates, not from --faults');
   }
@@ -36,12 +35,12 @@ export async function exploreProtocol(request: ExploreRequest, io: Io) {
   if (jobs > 1 && !isNamed(spec))
     throw new InputError('explore: an object cannot go to another thread; name its file, or use one job');
   const bounds = { crashes, drops, duplicates, reduce, ...(vary && { vary }) };
-  const subject = await hosting(() => aboutToJudge(scenario, spec, io));
+  const subject = aboutToJudge(scenario, spec, io);
   const options = { ...bounds, ...limitsOf(request, io), ticks: request.ticks, jobs };
   const result = await sharedSurvey(scenario, isNamed(spec) ? spec : undefined, options);
   if (request.ticks !== undefined && result.clocks === undefined)
     io.warn('--ticks has no effect on a model without clocks');
-  return hosting(() => publishSurvey({ spec, scenario, subject, bounds }, outOfTicks(result), io));
+  return publishSurvey({ spec, scenario, subject, bounds }, outOfTicks(result), io);
 }
 
 interface Question {

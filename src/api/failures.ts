@@ -52,7 +52,7 @@ interface CaseOrigin {
   /** What the case was run on, in place of the model that it names. */
   readonly model?: GivenScenario['model'];
   /** Why a run without a violation is no pass. */
-  readonly doubt?: string;
+  readonly inconclusiveReason?: string;
 }
 
 /** A name that is safe as a file's, and that differs for different cases. */
@@ -76,6 +76,7 @@ function caseFor(run: TracedRun, given: GivenScenario, seed: number | undefined)
 /** The cases of failures as they were found, which stay on disk only if the command ends before it has saved better. */
 export class UnshrunkCases {
   private readonly files: string[] = [];
+  private readonly failures: Partial<FailureEntry>[] = [];
 
   constructor(private readonly io: Io) {}
 
@@ -85,7 +86,13 @@ export class UnshrunkCases {
       if (!saved) return;
       const path = join(this.io.out, `${caseName(saved)}.unshrunk.json`);
       // Saving the shrunk case will meet any trouble again, and report it.
-      if (save({ ...this.io, warn() {} }, path, () => formatCase(saved))) this.files.push(path);
+      if (!save({ ...this.io, warn() {} }, path, () => formatCase(saved))) return;
+      this.files.push(path);
+      const { property, message } = run.violation!;
+      this.failures.push({ property, message, seed, case: path });
+      const found = this.failures.map((each) => `${each.property} violated. ${each.message} Its case is ${each.case}`);
+      const document = { verdict: 'fail', failures: this.failures } as const;
+      this.io.soFar(document, `interrupted before the story was told.\n${found.join('\n')}`);
     };
     return { shrink, keep };
   }
@@ -113,8 +120,6 @@ export function describeFailure(
 ): PublishedFailure {
   const { seed } = origin;
   const divergence = watchInput(() => toldDivergence(withStore(run)));
-  // The story may be asked for after an `await`, where an adapter could run only in another process.
-  if (run.setup.model.adapter) withStore(run);
   const report = file && writeCasePage(run, file, io, origin);
   const { property, message, anomaly } = run.violation!;
   const from = seed === undefined ? '' : `, from seed ${seed}`;
@@ -128,7 +133,7 @@ export function describeFailure(
       ...(run.violation!.loop ? [] : boundsOf(run.basis).map((line) => `  ${line}`)),
       '',
       `  ${plural(transactions, 'transaction')} and ${length}${from}.${file ? ' To see it again:' : ''}`,
-      ...(file ? [`  ${replayCommand(file, origin, run.setup.model.adapter?.program)}`] : []),
+      ...(file ? [`  ${replayCommand(file, origin, run.setup.model.program)}`] : []),
       ...(report ? [`  To step through it, open ${report}`] : []),
     ].join('\n');
   return {
@@ -142,7 +147,7 @@ export function describeFailure(
       transactions,
       steps,
       seed,
-      printed: run.printed || undefined,
+      printed: run.printed?.text || undefined,
     },
     run,
     text,
@@ -161,13 +166,13 @@ function replayCommand(file: string, { withoutBug, model }: CaseOrigin, program:
 
 /** Writes the page of the case in `file`, and gives its path if it could. */
 export function writeCasePage(run: TracedRun, file: string, io: Io, origin: CaseOrigin): string | undefined {
-  const { seed, withoutBug, doubt } = origin;
+  const { seed, withoutBug, inconclusiveReason } = origin;
   const { dir, name } = parse(file);
   // Cases in different folders may share a name.
   const folder = relative(io.out, dir || '.');
   const mark = folder === '' ? '' : `-${createHash('sha256').update(folder).digest('hex').slice(0, 4)}`;
   const path = join(io.out, `${name.slice(0, 200)}${mark}${withoutBug ? '.without-bug' : ''}.html`);
   // A program's command may hold a secret.
-  const command = replayCommand(file, origin, run.setup.model.adapter?.program && 'COMMAND');
-  return save(io, path, () => casePage(withStore(run), { command, seed, doubt }));
+  const command = replayCommand(file, origin, run.setup.model.program && 'COMMAND');
+  return save(io, path, () => casePage(withStore(run), { command, seed, inconclusiveReason }));
 }

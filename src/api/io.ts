@@ -1,6 +1,7 @@
 import { accessSync, constants, existsSync, mkdirSync, realpathSync, rmSync, statSync } from 'node:fs';
 import { InputError } from '../support/input-error';
 import { setAside } from '../support/set-aside';
+import type { Verdict } from '../support/verdict';
 import { isReplaceable, writeWhole } from '../support/write-file';
 
 /** All that a command may do besides give its result. */
@@ -15,8 +16,8 @@ export interface Io {
   tell(text: string): void;
   /** `fraction` is the share that is done, if that is known. */
   progress(text: string, fraction?: number): void;
-  /** From this call on, Ctrl-C asks the command to stop and keep what it has found. */
-  interruption(): AbortSignal;
+  /** What the command has found so far. That is its report if it is interrupted, and cannot make a better one in time. */
+  soFar(document: { readonly verdict: Verdict }, text: string): void;
   /** A file that the user asked for by name could not be written. */
   onLoss(): void;
 }
@@ -28,7 +29,7 @@ export const NO_IO: Io = {
   warn() {},
   tell() {},
   progress() {},
-  interruption: () => new AbortController().signal,
+  soFar() {},
   onLoss() {},
 };
 

@@ -1,7 +1,7 @@
 import { resolveScenario } from '../load/resolve';
 import { countMutants, type TriedMutant } from '../report/mutants';
 import type { ScenarioSpec } from '../run/scenario';
-import { hosting } from '../support/promise-jobs';
+import { interruption, isInterrupted } from '../support/interruption';
 import { FAIL, judge, PASS, unknown } from '../support/verdict';
 import { plural } from '../support/words';
 import { prepareMutants } from '../sweep/mutation/mutants';
@@ -30,9 +30,7 @@ export async function mutate(request: MutateRequest, io: Io) {
   const { verdict, reasons, warnings, seeds, mutants, findings } = await tryMutants(request, io, unshrunk);
   for (const warning of warnings) if (!reasons.includes(warning)) io.warn(warning);
   // If the model fails as it is, no mutant was tried.
-  const published = await hosting(() =>
-    findings.map(({ run, seed }) => publishFailure(run, specOf(request), io, seed)),
-  );
+  const published = findings.map(({ run, seed }) => publishFailure(run, specOf(request), io, seed));
   unshrunk.discard();
   const failures = published.map(({ failure }) => failure);
   return { document: { verdict, seeds, ...countMutants(mutants), mutants, failures, warnings }, reasons, published };
@@ -41,7 +39,6 @@ export async function mutate(request: MutateRequest, io: Io) {
 async function tryMutants(request: MutateRequest, io: Io, unshrunk: UnshrunkCases) {
   const { seeds = DEFAULT_SEEDS, jobs = 1, time = LONGEST_TIMER } = request;
   const spec = specOf(request);
-  const interruption = io.interruption();
   const onProgress = (all: readonly TriedMutant[]): void => {
     const { survived, untried } = countMutants(all);
     const done = all.length - untried;
@@ -54,15 +51,16 @@ async function tryMutants(request: MutateRequest, io: Io, unshrunk: UnshrunkCase
   try {
     const scenario = resolveScenario(spec);
     const model = await prepareMutants(spec, request.file);
-    const tally = await sweep(spec, { seeds, jobs, signal, bail: true });
-    const { findings, reasons: remarks } = await hosting(() => judgeSweep(scenario, tally, unshrunk.handling(spec)));
+    const tally = await sweep(spec, { seeds, jobs, time, bail: true });
+    const { findings, reasons: remarks } = judgeSweep(scenario, tally, unshrunk.handling(spec));
     const common = { seeds: seeds.last - seeds.first + 1, findings };
     if (findings.length > 0) return { ...common, ...judge([FAIL], remarks), mutants: untried(model) };
 
+    if (tally.seeds < common.seeds) stop.abort();
     const idle = signal.aborted ? [] : lackOfWrites(scenario, tally.committedWriters > 0);
     if (idle.length > 0) return { ...common, ...judge(idle.map(unknown)), mutants: untried(model) };
     const mutants = await sweepMutants(model, { seeds, jobs, signal, digest: tally.digest, onProgress });
-    const cause = signal.aborted && !interruption.aborted ? 'time ran out' : 'interrupted';
+    const cause = signal.aborted && !isInterrupted() ? 'time ran out' : 'interrupted';
     return { ...common, ...judge([PASS, ...whyIncomplete(mutants, cause).map(unknown)], remarks), mutants };
   } finally {
     clearTimeout(timer);

@@ -1,12 +1,12 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
-import { describeMistake } from '../load/mistakes';
 import { type CaseOptions, type CaseVerdict, replayCase } from '../load/replay-case';
 import { PROGRAM, resolveModel } from '../load/resolve';
 import type { SavedCase } from '../replay/case';
 import { readCase } from '../replay/case-file';
 import { InputError } from '../support/input-error';
-import { hosting } from '../support/promise-jobs';
+import { Abandoned, abandonable, isInterrupted } from '../support/interruption';
+import { describeMistake } from '../support/mistakes';
 import { judge, unknown } from '../support/verdict';
 import { plural } from '../support/words';
 import { describeFailure, type PublishedFailure } from './failures';
@@ -61,7 +61,7 @@ function cameFromProgram(file: string): boolean {
 }
 
 /** The `regress` command. A case that fails decides the verdict, whatever is wrong with the others. */
-export async function regress(folder: string, request: RegressRequest, io: Io) {
+export function regress(folder: string, request: RegressRequest, io: Io) {
   // A bad model or program is one mistake, not one for each case.
   if (request.program !== undefined) resolveModel(PROGRAM, undefined, request.program);
   else if (request.model !== undefined) resolveModel(request.model);
@@ -80,9 +80,15 @@ export async function regress(folder: string, request: RegressRequest, io: Io) {
     if (status === 'fail') published.set(file, describeFailure(result.run, file, io, origin));
     return { file, status, model: result.saved.model, bug, reason };
   };
-  const signal = io.interruption();
   const cases: ReturnType<typeof tryCase>[] = [];
-  for (const file of files) if (!signal.aborted) cases.push(await hosting(() => tryCase(file)));
+  for (const file of files)
+    if (!isInterrupted())
+      cases.push(
+        ...abandonable(
+          () => [tryCase(file)],
+          () => [],
+        ),
+      );
   const untried = files.slice(cases.length);
   if (untried.length > 0) io.warn(`interrupted, with ${untried.length} of ${plural(files.length, 'case')} not run`);
   const { verdict } = judge([
@@ -105,6 +111,7 @@ export function regressCase(file: string, model?: CaseOptions['model']): CaseRes
     }
     return { file, saved, ...verdict };
   } catch (error) {
+    if (error instanceof Abandoned) throw error;
     // `readCase` and `replayCase` begin each `InputError` with the file, which the result names already.
     if (error instanceof InputError) return { file, status: 'error', reason: error.message.slice(`${file}: `.length) };
     return { file, status: 'error', reason: describeMistake(error) ?? String(error) };

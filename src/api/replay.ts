@@ -22,16 +22,22 @@ export function replayFile(file: string, request: ReplayRequest, io: Io) {
     [status === 'stale' ? unknown(`this case is stale: ${reason}`) : run],
     warning ? [warning] : [],
   );
-  const doubt = reasonOf(outcome);
+  const inconclusiveReason = reasonOf(outcome);
   const origin = {
     model: options.model,
     seed: saved.seed,
     withoutBug: options.withoutBug && saved.bug !== undefined,
-    doubt,
+    inconclusiveReason,
   };
   const published = status === 'fail' ? [describeFailure(run, file, io, origin)] : [];
   const report = status === 'fail' ? published[0].failure.report : writeCasePage(run, file, io, origin);
   const failures = published.map(({ failure }) => failure);
-  const document = { verdict: outcome.verdict, reason: doubt, report, failures, warnings: doubt ? [doubt] : [] };
+  const document = {
+    verdict: outcome.verdict,
+    reason: inconclusiveReason,
+    report,
+    failures,
+    warnings: inconclusiveReason ? [inconclusiveReason] : [],
+  };
   return { ...outcome, document, published, run };
 }

@@ -3,7 +3,7 @@ import { resolveScenario } from '../load/resolve';
 import type { FileCoverage } from '../report/coverage';
 import type { Scenario } from '../run/scenario';
 import { InputError } from '../support/input-error';
-import { hosting } from '../support/promise-jobs';
+import { isInterrupted } from '../support/interruption';
 import { plural } from '../support/words';
 import { runRange, type SeedRange } from '../sweep/range';
 import { type Shard, seedsOfShard } from '../sweep/shards/shards';
@@ -21,7 +21,7 @@ import { judgeSweep } from './sweep-verdict';
 import type { SweepOptions } from './types';
 
 export interface SweepRequest extends SweepOptions {
-  /** Hand out no more seeds after this many milliseconds. */
+  /** Stop after this many milliseconds. */
   readonly time?: number;
   readonly shard?: Shard;
   /** Count which branches of the model's code the seeds reach. */
@@ -35,7 +35,7 @@ export async function sweepSeeds(request: SweepRequest, io: Io): Promise<Publish
   const { shard, time, shrink, requireProbes } = request;
   const spec = specOf(request);
   if (request.queue !== undefined) refuseProgram(spec, '--queue never hands a command to a worker');
-  const scenario = await hosting(() => resolveScenario(spec));
+  const scenario = resolveScenario(spec);
   const range = rangeOf(request);
   const subject = aboutToJudge(scenario, spec, io);
   const unshrunk = new UnshrunkCases(io);
@@ -56,7 +56,7 @@ export async function sweepSeeds(request: SweepRequest, io: Io): Promise<Publish
     const swept = await runSeeds(scenario, range, request, io);
     const again = `To run the same seeds again: --seeds ${range.first}..${range.first + Math.max(0, swept.tally.seeds - 1)}`;
     const note = [request.queue !== undefined && SAME_ELSEWHERE, isRandom && again].filter(Boolean).join('\n');
-    return hosting(() => publishSweep({ ...conclude(range, swept), note }, io));
+    return publishSweep({ ...conclude(range, swept), note }, io);
   }
   const { beginResult, resultName, sweepOf } = await import('../sweep/shards/result-file.js');
   const endless = time !== undefined && request.seeds === undefined;
@@ -69,7 +69,7 @@ export async function sweepSeeds(request: SweepRequest, io: Io): Promise<Publish
   const part = `shard ${shard.index}/${shard.count}`;
   const note = file && `This is ${part}. Its result, for \`percolab merge\`, is in ${file}`;
   const fields = { result: file, ...result };
-  return hosting(() => publishSweep({ ...conclude(seeds, swept), fields, note, part }, io));
+  return publishSweep({ ...conclude(seeds, swept), fields, note, part }, io);
 }
 
 function rangeOf({ seeds, time, shard }: SweepRequest): SeedRange {
@@ -96,7 +96,7 @@ async function runSeeds(
   const instrumented = request.coverage ? instrument(spec) : undefined;
   if (!isNamed(spec)) {
     if (jobs > 1) throw new InputError('sweep: an object cannot go to another thread; name its file, or use one job');
-    return { tally: await hosting(() => runRange(scenario, seeds, { bail, alsoRerun: seeds.first })) };
+    return { tally: runRange(scenario, seeds, { bail, alsoRerun: seeds.first }) };
   }
   const wanted = seeds.last - seeds.first + 1;
   const start = performance.now();
@@ -104,9 +104,12 @@ async function runSeeds(
     const failed = Object.values(tally.causes).reduce((sum, { count }) => sum + count, 0);
     const fraction = Math.max(tally.seeds / wanted, time ? (performance.now() - start) / time : 0);
     io.progress(`${plural(tally.seeds, 'seed')}, ${failed} failed`, fraction);
+    const failures = Object.entries(tally.causes).map(([property, cause]) => ({ property, ...cause }));
+    const found = failures.map(({ property, seed }) => `; seed ${seed} broke ${property}`).join('');
+    const document = { verdict: failed > 0 ? 'fail' : 'inconclusive', seeds: tally.seeds, failures } as const;
+    io.soFar(document, `interrupted after ${plural(tally.seeds, 'seed')}${found}.`);
   };
-  const signal = io.interruption();
-  const common = { seeds, time, bail, onProgress, signal };
+  const common = { seeds, time, bail, onProgress };
   const tally =
     queue === undefined
       ? await sweep(spec, { ...common, jobs, counted: instrumented && { code: instrumented.code } })
@@ -117,6 +120,15 @@ async function runSeeds(
         });
   const reached = instrumented?.coverageOf(tally.coverage ?? [], tally.seeds);
   if (tally.seeds === wanted) return { tally, reached };
-  if (signal.aborted) return { tally, reached, shortfall: `interrupted after ${plural(tally.seeds, 'seed')}` };
-  return { tally, reached, shortfall: tally.seeds === 0 ? 'no worker finished any seeds in time' : undefined };
+  if (isInterrupted()) return { tally, reached, shortfall: `interrupted after ${plural(tally.seeds, 'seed')}` };
+  return {
+    tally,
+    reached,
+    shortfall:
+      tally.seeds === 0
+        ? queue === undefined
+          ? 'no seed finished in time'
+          : 'no worker finished any seeds in time'
+        : undefined,
+  };
 }

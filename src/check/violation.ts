@@ -1,21 +1,10 @@
 import type { Access } from '../history/run';
 import type { Anomaly } from './graph/isolation';
 
-/** A round of steps that a stuck run takes again and again. The run's trace, or its audit's, ends with one. */
+/** One round of the steps that a stuck run repeats, by their numbers in its trace or, if the audit is stuck, in that one's. */
 export interface Loop {
-  /** The number of that last round's first step. In an audit, steps count from the start of the process that is stuck. */
-  readonly start: number;
-  /** Its length, expiries included. */
-  readonly steps: number;
-  /** Whether the whole state comes back. Otherwise timestamps or counts may rise, and it was watched for long. */
-  readonly isExact: boolean;
-  /** The requests that are sent in it. */
-  readonly waiting: readonly {
-    readonly by: string;
-    readonly request: string;
-    readonly key: string | undefined;
-    readonly to: string;
-  }[];
+  readonly first: number;
+  readonly last: number;
 }
 
 /** A broken property, in words that a reader can verify against the steps. */

@@ -1,93 +1,85 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from 'commander';
-import { describeRejection, lastDuties, mistakeIn, watchCommand } from '../api/mistakes';
-import { EXIT_STATUS, watchStandardStreams, withoutPasswords, writeError } from './output';
+import { fstatSync, writeFileSync } from 'node:fs';
+import { isatty } from 'node:tty';
+import { setEnvironmentData, Worker } from 'node:worker_threads';
+import { ASKED, STOP_REQUEST, URGED } from '../support/interruption';
+import { EXIT_STATUS, type News, type Terminal } from './news';
 
-const LINGER_MILLISECONDS = 1000;
+/** This thread only listens and prints. The command runs on another, so that no amount of work can keep a signal waiting. */
 
-const COMMANDS: Readonly<Record<string, string>> = {
-  list: 'name the models, bugs, workloads, fault profiles and demos',
-  run: 'simulate one seed',
-  sweep: 'simulate many seeds and shrink what fails',
-  explore: 'check every order of steps, within bounds',
-  replay: 'run a saved case and show what happens',
-  keep: 'store a failure as a regression case',
-  regress: 'run saved cases as tests',
-  check: 'judge Jepsen histories',
-  record: 'run a workload on a real database and judge it',
-  demo: 'tell a scripted scenario',
-  bugs: 'hunt every catalogue bug and print the scoreboard',
-  mutate: 'make small wrong changes to a model, and list those that a sweep misses',
-  compare: 'run several models on the same seeds, side by side',
-  init: 'write a small working example into this folder',
-  merge: 'combine the results of sharded sweeps',
-  worker: 'run seeds handed out through a Redis queue',
-};
+/** Ctrl-C, and what CI sends on a timeout. */
+const SIGNALS = ['SIGINT', 'SIGTERM'];
+/** After a signal: when work is abandoned, and when the command is ended with what it has found so far. */
+const [URGE_MILLISECONDS, END_MILLISECONDS] = [300, 1500];
 
-async function main(argv: readonly string[]): Promise<void> {
-  const program = new Command('percolab')
-    .description('Simulate and model-check Percolator-style transactions.')
-    .version(require('../../../package.json').version)
-    .addHelpText('after', '\nExit status: 0 pass, 1 a violation, 2 bad usage or input, 3 inconclusive.')
-    .configureOutput({ outputError: (message, write) => write(withoutPasswords(message)) })
-    .exitOverride();
-  const named = argv[0] === 'help' ? argv[1] : argv[0];
-  for (const [name, summary] of Object.entries(COMMANDS)) {
-    const command = program.command(name).description(summary);
-    // Only the named command is loaded, which keeps start-up short.
-    if (name !== named) continue;
-    require(`./commands/${name}`).define(command);
-    require('./options').refuseSecondValues(command);
-  }
-  if (named !== undefined && !named.startsWith('-') && !Object.hasOwn(COMMANDS, named)) {
-    program.error(`error: unknown command '${named}'; choose from ${Object.keys(COMMANDS).join(', ')}`);
-  }
-  await program.parseAsync(argv, { from: 'user' });
+const request = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
+setEnvironmentData(STOP_REQUEST, request);
+const terminal: Terminal = { columns: isatty(2) ? process.stderr.columns : undefined, isOutput: isatty(1) };
+const command = new Worker(require.resolve('./command'), {
+  argv: process.argv.slice(2),
+  workerData: terminal,
+  stdin: true,
+});
+let soFar: News['soFar'];
+let hasDuties = false;
+let isOutputLost = false;
+
+/** A reader that stops early, such as `head`, is no error, and neither is a log that takes no more. */
+function loseOutput({ code }: NodeJS.ErrnoException): void {
+  if (code === 'EPIPE' || isOutputLost) return;
+  isOutputLost = true;
+  process.stderr.write(`warning: cannot write all of the standard output (${code})\n`);
 }
 
-function report(error: unknown): void {
-  if (error instanceof CommanderError) {
-    process.exitCode = error.exitCode === 0 ? EXIT_STATUS.pass : EXIT_STATUS.badInput;
-    return;
+function print(text: string | Uint8Array): void {
+  try {
+    // Node's stream for a file overlooks a short write.
+    if (fstatSync(1).isFile()) writeFileSync(1, text);
+    else process.stdout.write(text);
+  } catch (error) {
+    loseOutput(error as NodeJS.ErrnoException);
   }
-  const mistake = mistakeIn(error);
-  if (mistake === undefined) console.error(error);
-  else writeError(mistake);
-  // A fault of the bench itself proves nothing about the model, so it must not look like a violation.
-  process.exitCode = mistake === undefined ? EXIT_STATUS.inconclusive : EXIT_STATUS.badInput;
-}
-
-let isEnding = false;
-
-/** For what nobody caught. Node would print a stack and exit with 1, which here means a violation. */
-async function endAbruptly(tell: () => void): Promise<void> {
-  if (isEnding) return;
-  isEnding = true;
-  const hasFailed = process.exitCode === EXIT_STATUS.fail;
-  tell();
-  const status = hasFailed ? EXIT_STATUS.fail : process.exitCode;
-  if (lastDuties.size > 0) await Promise.allSettled([...lastDuties].map((duty) => duty()));
-  process.exitCode = status;
-  process.exit();
-}
-
-function reportRejection(reason: unknown): void {
-  writeError(describeRejection(reason));
-  process.exitCode = EXIT_STATUS.badInput;
 }
 
 /** A timer or socket that users' code has left open must not keep a finished command alive. */
-function leaveOnceWritten(): void {
-  setInterval(() => {
-    if (process.stdout.writableLength + process.stderr.writableLength === 0) process.exit();
-  }, LINGER_MILLISECONDS).unref();
+function end(status: number): void {
+  command.removeAllListeners().on('error', () => {});
+  process.stdout.write('', () =>
+    process.stderr.write('', () => process.exit(status || (isOutputLost ? EXIT_STATUS.badInput : EXIT_STATUS.pass))),
+  );
 }
 
-export const execute = (): Promise<void> => main(process.argv.slice(2)).catch(report);
-
-if (require.main === module) {
-  watchStandardStreams();
-  process.on('unhandledRejection', (reason) => endAbruptly(() => reportRejection(reason)));
-  process.on('uncaughtException', (error) => endAbruptly(() => report(error)));
-  watchCommand(() => execute().then(leaveOnceWritten), EXIT_STATUS.badInput);
+function interrupt(): void {
+  if (request[0] !== 0) return;
+  Atomics.store(request, 0, ASKED);
+  command.postMessage('interrupt');
+  setTimeout(() => Atomics.store(request, 0, URGED), URGE_MILLISECONDS);
+  setTimeout(() => {
+    // From now on a signal ends the process, even one that is dropping its table or waiting for a reader.
+    for (const signal of SIGNALS) process.off(signal, interrupt);
+    if (hasDuties || command.listenerCount('message') === 0) return;
+    print(soFar?.text ?? 'INCONCLUSIVE: interrupted.\n');
+    end(soFar?.status ?? EXIT_STATUS.inconclusive);
+  }, END_MILLISECONDS);
 }
+
+for (const signal of SIGNALS) process.on(signal, interrupt);
+process.stdout.on('error', loseOutput);
+process.stderr.on('error', () => {});
+command.on('message', (news: News) => {
+  if (news.output) print(news.output);
+  if (news.error) process.stderr.write(news.error);
+  if (news.wantsInput) process.stdin.pipe(command.stdin!);
+  soFar = news.soFar ?? soFar;
+  hasDuties ||= news.hasDuties === true;
+  if (news.status !== undefined) end(news.status);
+});
+// A fault of the bench itself proves nothing about the model, so it must not look like a violation.
+command.on('error', (error) => {
+  console.error(error);
+  end(EXIT_STATUS.inconclusive);
+});
+command.on('exit', () => {
+  process.stderr.write('error: the process was ended before there was a verdict\n');
+  end(EXIT_STATUS.badInput);
+});

@@ -1,13 +1,12 @@
-import { existsSync, fstatSync, writeFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import type { Command } from 'commander';
 import { discard, type Io, prepareFolder, save } from '../api/io';
 import { formatJunit, type TestResult } from '../report/junit';
-import { shellWord } from '../report/terminal';
+import { closingLine, shellWord } from '../report/terminal';
 import type { Verdict } from '../support/verdict';
-import { interruption } from './interruption';
+import { EXIT_STATUS } from './news';
 import { clearProgress, showProgress } from './progress';
-
-export const EXIT_STATUS = { pass: 0, fail: 1, badInput: 2, inconclusive: 3 } as const;
+import { post } from './thread';
 
 export interface OutputOptions {
   readonly json?: boolean;
@@ -19,7 +18,7 @@ const warnings = new Set<string>();
 const writeToStandardOutput = process.stdout.write.bind(process.stdout);
 let isOutputLost = false;
 
-export function ioOf({ out }: OutputOptions): Io {
+export function ioOf({ out, json }: OutputOptions): Io {
   return {
     writesFiles: true,
     out,
@@ -27,7 +26,7 @@ export function ioOf({ out }: OutputOptions): Io {
     warn,
     tell,
     progress: showProgress,
-    interruption,
+    soFar: (document, text) => soFar(json, document, text),
     onLoss: loseOutput,
   };
 }
@@ -75,31 +74,22 @@ function loseOutput(): void {
   process.exitCode ||= EXIT_STATUS.badInput;
 }
 
-/** A reader that stops early, such as `head`, is no error, and neither is a log that takes no more. */
-export function watchStandardStreams(): void {
-  process.stderr.on('error', () => {});
-  process.stdout.on('error', loseStandardOutput);
-}
-
-function loseStandardOutput({ code }: NodeJS.ErrnoException): void {
-  if (code === 'EPIPE') return;
-  warn(`cannot write all of the standard output (${code})`);
-  loseOutput();
-}
-
-function print(text: string): void {
-  try {
-    // Node's stream for a file overlooks a short write.
-    if (fstatSync(1).isFile()) writeFileSync(1, text);
-    else writeToStandardOutput(text);
-  } catch (error) {
-    loseStandardOutput(error as NodeJS.ErrnoException);
-  }
+function soFar<Document extends { readonly verdict: Verdict }>(
+  json: boolean | undefined,
+  document: Document,
+  text: string,
+): void {
+  const { verdict } = document;
+  const report = json
+    ? JSON.stringify({ ...document, warnings: [...warnings, 'interrupted'] }, null, 2)
+    : closingLine(verdict, text);
+  post({ soFar: { text: `${report}\n`, status: EXIT_STATUS[verdict] } });
 }
 
 export function withJsonOption(command: Command): Command {
   return command.option('--json', 'print one JSON document instead of text').hook('preAction', () => {
     if (!command.opts<OutputOptions>().json) return;
+    soFar(true, { verdict: 'inconclusive', failures: [] }, '');
     // What users' code prints, on this thread or a worker's, must not spoil the document.
     process.stdout.write = (...chunk: unknown[]) => Reflect.apply(process.stderr.write, process.stderr, chunk) || true;
   });
@@ -154,5 +144,5 @@ export function conclude<Document extends { readonly verdict: Verdict; readonly 
   for (const told of document.warnings ?? []) warnings.add(told);
   process.exitCode = EXIT_STATUS[document.verdict];
   if (isOutputLost) loseOutput();
-  print(`${options.json ? JSON.stringify({ ...document, warnings: [...warnings] }, null, 2) : text}\n`);
+  writeToStandardOutput(`${options.json ? JSON.stringify({ ...document, warnings: [...warnings] }, null, 2) : text}\n`);
 }

@@ -1,12 +1,11 @@
 import type { Value } from '../history/run';
 import { InputError } from '../support/input-error';
+import { interruption } from '../support/interruption';
 import { lastDuties } from '../support/last-duties';
 import type { Address, Protocol } from './address';
 import { COMMIT, type Dialect, type Isolation, type Server, StatementError } from './dialect';
 import { Session } from './session';
 import { Table } from './table';
-
-const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
 
 /** A dialect imports its driver, so only the one that is needed is loaded. */
 const DIALECTS: Readonly<Record<Protocol, () => Promise<Dialect>>> = {
@@ -104,7 +103,7 @@ export async function withDatabase<Result>(
   };
   try {
     database = new Database(address, dialect, await dialect.identify(owner, snapshotIsolation));
-    for (const signal of SIGNALS) process.on(signal, interrupt);
+    interruption.addEventListener('abort', interrupt);
     lastDuties.add(interrupt);
     mayHaveTable = true;
     await owner.run(database.table.create).catch((error: StatementError) => {
@@ -122,7 +121,7 @@ export async function withDatabase<Result>(
     if (advice) database?.warnings.add(advice);
     if (advice && failure instanceof Error) failure.message += `; ${advice}`;
     await owner.close();
-    for (const signal of SIGNALS) process.off(signal, interrupt);
+    interruption.removeEventListener('abort', interrupt);
     lastDuties.delete(interrupt);
     onCleanedUp();
   }

@@ -9,6 +9,7 @@ import type { Setup } from '../run/scenario';
 import { Hang, watch } from '../run/watchdog/watchdog';
 import { addBasis, type Basis, sortedBasis } from '../support/basis';
 import { InputError } from '../support/input-error';
+import { abandonable, isInterrupted } from '../support/interruption';
 import { ASSUMPTIONS, type Assumption, BrokenAssumption } from './meaning/assumptions';
 import { type FaultBudget, MAX_FAULTS_OF_A_KIND } from './meaning/budget';
 import { TableCache } from './meaning/tables';
@@ -168,7 +169,7 @@ export class Explorer {
   }
 
   private watched(work: () => boolean | undefined): boolean {
-    const result = watch(() => {
+    const orFailure = (): boolean | undefined => {
       try {
         return work();
       } catch (thrown) {
@@ -177,7 +178,12 @@ export class Explorer {
         this.latest = { ...this.latest, failure: { steps: [], violation: modelError(thrown) } };
         return false;
       }
-    });
+    };
+    const stop = (): boolean => {
+      this.latest = { depth: this.limits.depth, limit: isInterrupted() ? 'interruption' : 'time', failure: undefined };
+      return false;
+    };
+    const result = abandonable(() => watch(orFailure), stop, this.limits.lastMoment);
     if (result instanceof Hang) this.latest = { ...this.latest, failure: { steps: [], violation: result.violation } };
     return result === true;
   }

@@ -3,9 +3,10 @@ import type { Violation } from '../check/violation';
 import type { Step } from '../kernel/steps';
 import { Trace } from '../kernel/trace';
 import { modelError } from '../run/check-run';
+import { Execution } from '../run/execution';
 import type { Setup } from '../run/scenario';
 import { Random } from '../support/random';
-import { RealRun, type RunBounds } from './meaning/real-run';
+import { type Offer, type RunBounds, WithinBounds } from './meaning/within-bounds';
 
 const MOST_RANDOM_STEPS = 400;
 const FAULT_CHANCES = [0.03, 0.1, 0.3];
@@ -29,17 +30,16 @@ function walk(setup: Setup, budget: RunBounds, seed: number, trace?: Trace): Con
       return answer;
     };
     let taken = 0;
-    const run = new RealRun(setup, budget, { expires, pick: (count) => random.below(count) }, trace);
-    run.execution.start();
-    for (; taken < MOST_RANDOM_STEPS; taken++) {
-      const enabled = run.enabled();
-      const free = enabled.filter(({ fault }) => fault === undefined);
-      if (free.length === 0) break;
-      run.take(
-        random.pick(free.length < enabled.length && random.chance(faultChance) ? enabled.slice(free.length) : free),
-      );
-    }
-    return run.conclude();
+    const next = (offers: readonly Offer[]): Offer | undefined => {
+      const free = offers.filter(({ fault }) => fault === undefined);
+      if (free.length === 0) return undefined;
+      return random.pick(free.length < offers.length && random.chance(faultChance) ? offers.slice(free.length) : free);
+    };
+    const execution = new Execution(setup, trace);
+    const strategy = new WithinBounds(execution.world, budget, { next, expires, pick: (count) => random.below(count) });
+    execution.start();
+    while (taken < MOST_RANDOM_STEPS && strategy.step()) taken++;
+    return execution.conclude();
   } catch (thrown) {
     return failedWith(modelError(thrown));
   }

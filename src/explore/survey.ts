@@ -44,7 +44,7 @@ export interface Survey extends Exploration {
 }
 
 /** Searches parts of one scenario. What a part finds does not depend on those before it, which only make it quicker. */
-export class Surveyor {
+export class ScenarioSearch {
   private readonly cache: TableCache;
   private families: { readonly variation: string; readonly rest: Iterator<Family>; next: number } | undefined;
 
@@ -142,7 +142,7 @@ export function surveyOf(
 
 /** Explores the whole of a scenario on this thread. */
 export function survey(scenario: Scenario, options: ExploreOptions): Survey {
-  const surveyor = new Surveyor(scenario, options);
-  const findings = surveyor.search(WHOLE, {});
-  return surveyOf(scenario, options, findings, findings.failure?.violation.hang ? undefined : surveyor.finish());
+  const search = new ScenarioSearch(scenario, options);
+  const findings = search.search(WHOLE, {});
+  return surveyOf(scenario, options, findings, findings.failure?.violation.hang ? undefined : search.finish());
 }

@@ -2,6 +2,9 @@ import type { SkewStep, TickStep } from './steps';
 
 /** True time at the start of a run, in milliseconds. */
 export const EPOCH = 1000;
+export const MICROSECONDS_PER_MILLISECOND = 1000;
+/** In milliseconds. */
+export const DAY = 86_400_000;
 
 /** What a clock shows at this true time. It is never below 1, so that 0 can stand for "before everything". */
 export function readingAt(time: number, offset: number): number {
@@ -9,44 +12,56 @@ export function readingAt(time: number, offset: number): number {
 }
 
 /**
- * True time, and how far each node's clock is off. Drivers set both freely. A change commutes with every step that
- * reads no clock, so it is recorded only when one does.
+ * The one time of a world, and how far each node's clock is off. A strategy sets both freely. A change commutes with
+ * every step that reads no clock, so it is recorded only when one does.
  */
 export class Clocks {
-  time = EPOCH;
-  /** The latest time that any step has seen. */
+  /** Microseconds since the start of the run. */
+  now = 0;
+  /** The latest true time that any step has seen. */
   recordedTime = EPOCH;
   /** By the name that steps give a node, so that a client's clock outlasts the deletion of its other transactions. */
-  private readonly offsets = new Map<string, number>();
-  private readonly recordedOffsets = new Map<string, number>();
+  private offsets: Map<string, { set: number; recorded: number }> | undefined = undefined;
 
   constructor(
     readonly bound: number,
     private readonly record: (step: TickStep | SkewStep) => void,
   ) {}
 
+  /** True time, in milliseconds. */
+  get time(): number {
+    return EPOCH + Math.floor(this.now / MICROSECONDS_PER_MILLISECOND);
+  }
+
+  /** Moves true time forward to this many milliseconds. */
   advance(to: number): void {
-    this.time = Math.max(this.time, to);
+    this.now = Math.max(this.now, (to - EPOCH) * MICROSECONDS_PER_MILLISECOND);
   }
 
   /** Only a fault may set a clock beyond the bound. */
   skew(node: string, offset: number, isFault = false): void {
-    this.offsets.set(node, isFault ? offset : Math.max(-this.bound, Math.min(this.bound, offset)));
+    this.offsetOf(node).set = isFault ? offset : Math.max(-this.bound, Math.min(this.bound, offset));
   }
 
   /** Time first passes until the clock shows at least `awaited`. */
   read(node: string, awaited = 0): number {
-    const offset = this.offsets.get(node) ?? 0;
-    if (readingAt(this.time, offset) < awaited) this.time = awaited - offset;
-    if (offset !== (this.recordedOffsets.get(node) ?? 0)) {
-      this.recordedOffsets.set(node, offset);
-      this.record({ do: 'skew', node, offset, ...(Math.abs(offset) > this.bound && { beyond: true }) });
+    const offset = this.offsetOf(node);
+    if (readingAt(this.time, offset.set) < awaited) this.advance(awaited - offset.set);
+    if (offset.set !== offset.recorded) {
+      offset.recorded = offset.set;
+      this.record({ do: 'skew', node, offset: offset.set, ...(Math.abs(offset.set) > this.bound && { beyond: true }) });
     }
     if (this.time !== this.recordedTime) {
       this.recordedTime = this.time;
       this.record({ do: 'tick', to: this.time });
     }
-    return readingAt(this.time, offset);
+    return readingAt(this.time, offset.set);
+  }
+
+  private offsetOf(node: string): { set: number; recorded: number } {
+    this.offsets ??= new Map();
+    if (!this.offsets.has(node)) this.offsets.set(node, { set: 0, recorded: 0 });
+    return this.offsets.get(node)!;
   }
 }
 

@@ -1,12 +1,21 @@
-import { Clocks, decidedTooEarly, undeclaredBound } from './clocks';
+import { Clocks, decidedTooEarly } from './clocks';
 import type { Node, Questions } from './node';
-import type { Scheduler } from './scheduler';
+import { NOTHING } from './participant';
+import type { Deadline } from './server';
 import { type ChoiceStep, type Decision, type ExpiryStep, type Option, SESSION_LEASE } from './steps';
 import type { Trace } from './trace';
 
+/** What a strategy settles for a step. `Strategy` describes each. */
+export interface Answers {
+  leaseIsDue(lookingNode: Node, deadline: Deadline, of: string): boolean;
+  sessionIsDue(lookingNode: Node, holder: Node | undefined, microseconds: number): boolean;
+  choice(name: string, count: number, isRare: boolean): number;
+  clockIsRead(node: Node, awaited: number | undefined): void;
+}
+
 interface Stepping {
   steps: number;
-  readonly scheduler: Scheduler;
+  readonly strategy: Answers;
   readonly trace: Trace | undefined;
   nodeOf(name: string): Node | undefined;
 }
@@ -16,7 +25,7 @@ interface Stepping {
  * it, so it is taken only then, and recorded just before the step that looks.
  */
 export class Decisions implements Questions {
-  readonly clocks: Clocks | undefined;
+  readonly clocks: Clocks;
   /** Expiries and choices that a script has settled, and that nobody has looked at since. */
   readonly scripted: (ExpiryStep | ChoiceStep)[] = [];
   private taken = 0;
@@ -24,18 +33,22 @@ export class Decisions implements Questions {
 
   constructor(
     private readonly world: Stepping,
-    clockBound: number | undefined,
+    clockBound: number,
     private readonly isFork: boolean,
   ) {
-    if (clockBound !== undefined) this.clocks = new Clocks(clockBound, (step) => this.decide(step));
+    this.clocks = new Clocks(clockBound, (step) => this.decide(step));
   }
 
-  leaseEnds(lookingNode: Node, lease: string, of: string, until: number): boolean {
-    return this.expires(lease, of, this.world.scheduler.leaseIsDue(lookingNode, until, of));
+  get hasReadClock(): boolean {
+    return this.clockReadIn >= 0;
+  }
+
+  leaseEnds(lookingNode: Node, lease: string, of: string, deadline: Deadline): boolean {
+    return this.expires(lease, of, this.world.strategy.leaseIsDue(lookingNode, deadline, of));
   }
 
   sessionEnds(lookingNode: Node, owner: string, microseconds: number): boolean {
-    const due = this.world.scheduler.sessionIsDue(lookingNode, this.world.nodeOf(owner), microseconds);
+    const due = this.world.strategy.sessionIsDue(lookingNode, this.world.nodeOf(owner), microseconds);
     return this.expires(SESSION_LEASE, owner, due);
   }
 
@@ -52,20 +65,19 @@ export class Decisions implements Questions {
     const scripted = this.takeScripted(
       (step) => step.do === 'choose' && step.name === name && step.of === of && options.includes(step.option),
     ) as ChoiceStep | undefined;
-    const option = scripted?.option ?? options[this.world.scheduler.choice(name, options.length)];
-    this.decide({ do: 'choose', name, of, option });
+    const option =
+      scripted?.option ?? options[this.world.strategy.choice(name, options.length, options[0] === NOTHING)];
+    if (option !== NOTHING) this.decide({ do: 'choose', name, of, option });
     return option;
   }
 
   /** A step takes no time, so all its readings are the same. */
   readClock(node: Node, awaited?: number): number {
-    const { clocks } = this;
-    if (clocks === undefined) throw undeclaredBound();
     this.requireStep();
     const step = this.world.steps - this.taken;
-    if (this.clockReadIn !== step) this.world.scheduler.clockIsRead(clocks, node, awaited);
+    if (this.clockReadIn !== step) this.world.strategy.clockIsRead(node, awaited);
     this.clockReadIn = step;
-    return clocks.read(node.alias, awaited);
+    return this.clocks.read(node.alias, awaited);
   }
 
   private requireStep(): void {

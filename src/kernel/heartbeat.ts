@@ -1,9 +1,13 @@
-/** What a thread shows its watchdog: the pieces of work done, the size of the run at hand, and the patience wanted. */
-export const pulse = new Int32Array(new SharedArrayBuffer(3 * Int32Array.BYTES_PER_ELEMENT));
+import { checkInterruption } from '../support/interruption';
+
+/** What a thread shows its watchdog: the pieces of work done, the size of the run at hand, the patience wanted, and more. */
+export const pulse = new Int32Array(new SharedArrayBuffer(4 * Int32Array.BYTES_PER_ELEMENT));
+/** The place in `pulse` of the thread that this one is waiting for, or 0. */
+export const WATCHED_THREAD = 3;
 
 /** Says that a step, or a like piece of work, is done. Nothing in a run reads the count. */
 export function beat(): void {
-  pulse[0]++;
+  if ((++pulse[0] & 255) === 0) checkInterruption();
 }
 
 /** Says how many transactions and keys the run has, since a model's `deploy` or an invariant visits them in one go. */

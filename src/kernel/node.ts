@@ -1,33 +1,35 @@
+import { type Clocks, MICROSECONDS_PER_MILLISECOND, undeclaredBound } from './clocks';
 import { canonical } from './data';
 import type { Request } from './effects';
 import { InputLog } from './input-log';
 import type { Notice } from './notices';
 import { type Body, Client, type ClientRuntime } from './participant';
 import { Routine } from './routine';
-import type { Host, Lease, Server, ServerRuntime, System } from './server';
+import type { Caller, Deadline, Host, Lease, Server, ServerRuntime, System } from './server';
 import type { MessageAction, MessageStep, Option, ProcessStep } from './steps';
 
 /** Nodes, their processes and the calls between them. Each points to the others. */
 
-export const MICROSECONDS_PER_MILLISECOND = 1000;
-
 /** What nodes and processes ask of the world that they are in. */
 export interface Owner {
-  readonly now: number;
+  readonly clocks: Clocks;
+  readonly waits: number;
   readonly system: System;
   readonly logsInputs: boolean;
   notice(notice: Notice): void;
   spawn(node: Node, actor: string, task: string | undefined, body: Body, args: unknown): void;
   answer(node: Node, label: string, reply: unknown): void;
-  schedule(node: Node, request: Request, milliseconds: number): void;
+  schedule(actor: string, from: Node, to: Node, request: Request, milliseconds: number): void;
+  /** The request that is being handled. */
+  readonly delivered: Call | undefined;
   readonly decisions: Questions;
 }
 
-/** What a step may ask, and a driver has to answer. */
+/** What a step may ask, and a strategy has to answer. */
 export interface Questions {
-  leaseEnds(lookingNode: Node, lease: string, of: string, until: number): boolean;
+  leaseEnds(lookingNode: Node, lease: string, of: string, deadline: Deadline): boolean;
   sessionEnds(lookingNode: Node, owner: string, microseconds: number): boolean;
-  readClock(node: Node): number;
+  readClock(node: Node, awaited?: number): number;
   choose(name: string, of: string, options: readonly Option[]): Option;
 }
 
@@ -37,7 +39,7 @@ export class Node implements ServerRuntime {
   host: Host | undefined = undefined;
   coroutines: Coroutine[] = [];
   parked: Call[] = [];
-  /** Messages that the server has scheduled for itself. */
+  /** Messages that the server has scheduled for itself, or a local server for this client. */
   scheduled: Call[] = [];
   /** What steps call this node: its name or, for a client, its latest transaction. */
   alias: string;
@@ -62,6 +64,7 @@ export class Node implements ServerRuntime {
   }
 
   readClock(): number {
+    if (this.world.system.clockBound === undefined) throw undeclaredBound();
     return this.world.decisions.readClock(this);
   }
 
@@ -69,13 +72,12 @@ export class Node implements ServerRuntime {
     return this.world.decisions.choose(name, this.name, options);
   }
 
-  deadline(milliseconds: number): number {
-    return this.world.now + milliseconds * MICROSECONDS_PER_MILLISECOND;
+  deadline(milliseconds: number): Deadline {
+    return { until: this.world.clocks.now + milliseconds * MICROSECONDS_PER_MILLISECOND, waits: this.world.waits };
   }
 
   leaseEnds(lease: Lease): boolean {
-    const { name, of, until } = lease;
-    return this.world.decisions.leaseEnds(this, name, of, until);
+    return this.world.decisions.leaseEnds(this, lease.name, lease.of, lease);
   }
 
   sessionEnds(owner: string, milliseconds: number): boolean {
@@ -87,7 +89,17 @@ export class Node implements ServerRuntime {
   }
 
   schedule(request: Request, milliseconds: number): void {
-    this.world.schedule(this, request, milliseconds);
+    this.world.schedule(this.name, this, this, request, milliseconds);
+  }
+
+  get caller(): Caller {
+    const { world } = this;
+    const { actor, from } = world.delivered!;
+    return {
+      spawn: (task, body, args) => world.spawn(from, actor, task, body, args),
+      schedule: (request, milliseconds) => world.schedule(actor, from, this, request, milliseconds),
+      readClock: (awaited) => world.decisions.readClock(world.system.clientsShareProcess ? this : from, awaited),
+    };
   }
 }
 
@@ -96,12 +108,15 @@ export class Coroutine implements ClientRuntime {
   waitsFor: 'replies' | 'begin' | 'wake' | 'nothing' = 'nothing';
   /** The step at which it began to wait for `begin` or `wake`. */
   idleSince = 0;
+  /** The time at which that wait is meant to end. */
+  dueAt = 0;
   /** The reading of its clock that it waits for, if it does. */
   wakesAt: number | undefined = undefined;
   /** The one call, or all the calls of the fan-out, that it waits for. */
   call: Call | undefined = undefined;
   fanOut: { readonly calls: Call[]; readonly replies: unknown[]; missing: number } | undefined = undefined;
-  timerStart: number;
+  /** The moment from which `overdue` counts. */
+  timerStart: Deadline;
   readonly routine: Routine;
   private readonly inputLog: InputLog | undefined;
 
@@ -111,10 +126,10 @@ export class Coroutine implements ClientRuntime {
     readonly node: Node,
     public actor: string,
     readonly task: string | undefined,
-    body: Body,
-    args: unknown,
+    readonly body: Body,
+    readonly args: unknown,
   ) {
-    this.timerStart = world.now;
+    this.timerStart = node.deadline(0);
     const client = new Client(node.name, world.system.rules, world.system.cluster, this);
     this.inputLog = world.logsInputs ? new InputLog(canonical) : undefined;
     this.routine = new Routine(client, body, args, this.inputLog);
@@ -129,7 +144,7 @@ export class Coroutine implements ClientRuntime {
   }
 
   readClock(): number {
-    return this.logged(this.world.decisions.readClock(this.node));
+    return this.logged(this.node.readClock());
   }
 
   choose(name: string, options: readonly Option[]): Option {
@@ -137,10 +152,10 @@ export class Coroutine implements ClientRuntime {
   }
 
   overdue(timer: string, milliseconds: number): boolean {
-    const { world } = this;
-    const until = this.timerStart + milliseconds * MICROSECONDS_PER_MILLISECOND;
-    const answer = world.decisions.leaseEnds(this.node, timer, this.actor, until);
-    if (answer) this.timerStart = world.now;
+    const { until, waits } = this.timerStart;
+    const deadline = { until: until + milliseconds * MICROSECONDS_PER_MILLISECOND, waits };
+    const answer = this.world.decisions.leaseEnds(this.node, timer, this.actor, deadline);
+    if (answer) this.timerStart = this.node.deadline(0);
     this.inputLog?.add('overdue', answer);
     return answer;
   }
@@ -175,9 +190,11 @@ export class Call {
   isCopy = false;
   /** Whether it set out together with other requests. */
   hasSiblings = false;
-  /** For a message that a server scheduled for itself, the delay that it asked for. */
+  /** For a message that a server has scheduled, the delay that it asked for. */
   scheduledMilliseconds = -1;
-  /** A driver's own notes on this call. */
+  /** The time at which it is meant to arrive or, while it is parked, to time out. */
+  dueAt = 0;
+  /** A strategy's own notes on this call. */
   note: unknown = undefined;
   /** A message within one node meets no network. */
   readonly isLocal: boolean;
@@ -227,4 +244,32 @@ export class Call {
       this.allows(step.do)
     );
   }
+}
+
+/** A step that one world can take. A `Step` names it, so that another world can take it too. */
+export type Move =
+  | { readonly do: MessageAction; readonly call: Call }
+  | { readonly do: 'begin' | 'wake'; readonly coroutine: Coroutine }
+  | { readonly do: 'crash' | 'restart'; readonly node: Node }
+  | { readonly do: 'disturb'; readonly node: Node; readonly fault: string };
+
+/** What becomes of a call if no new fault strikes it. A parked one has to wait. */
+export function nextMoveOf(call: Call): Move | undefined {
+  if (call.state === 'request') return { do: call.to.up ? 'deliver' : 'drop', call };
+  return call.state === 'reply' ? { do: 'reply', call } : call.state === 'lost' ? { do: 'timeout', call } : undefined;
+}
+
+export function wakingOf(coroutine: Coroutine): Move {
+  return { do: coroutine.waitsFor === 'begin' ? 'begin' : 'wake', coroutine };
+}
+
+/** Whether the move is a new fault, and not something that has to happen sooner or later. */
+export function isFaultMove(move: Move): boolean {
+  if (!('call' in move)) return move.do === 'crash' || move.do === 'disturb';
+  return move.do === 'drop' || move.do === 'duplicate' || (move.do === 'timeout' && move.call.state !== 'lost');
+}
+
+/** The transaction, or the node, whose step it is. */
+export function actorOf(move: Move): string {
+  return 'call' in move ? move.call.actor : 'coroutine' in move ? move.coroutine.actor : move.node.name;
 }

@@ -22,6 +22,9 @@ export interface ClientRuntime extends Runtime {
   overdue(timer: string, milliseconds: number): boolean;
 }
 
+/** The first option of a rare choice. It leaves no step in a run. */
+export const NOTHING = '\0nothing';
+
 /** A saved case must be able to name it. */
 function isOption(option: unknown): boolean {
   return typeof option === 'string' || typeof option === 'boolean' || Number.isFinite(option);
@@ -51,6 +54,12 @@ export class Participant<Rules, Cluster, Driver extends Runtime> {
       throw new Error(`the choice ${JSON.stringify(name)} needs a list of strings, numbers or booleans`);
     }
     return options.length === 1 ? options[0] : (this.runtime.choose(name, options) as Chosen);
+  }
+
+  /** @internal Like `choose`, for something that mostly does not happen. */
+  mayChoose<const Chosen extends Option>(name: string, options: readonly Chosen[]): Chosen | undefined {
+    const option = this.runtime.choose(name, [NOTHING, ...options]);
+    return option === NOTHING ? undefined : (option as Chosen);
   }
 
   /** Records that a rare branch ran. */

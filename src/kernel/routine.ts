@@ -34,9 +34,6 @@ interface Frame {
   readonly inputLogLength: number;
   backOffs: number;
   waitsBeforeAttempt: number;
-  attempts: number;
-  /** What the latest attempt started from. */
-  state: unknown;
 }
 
 /** Runs one process from wait to wait, and carries out its `retry` loops. */
@@ -95,11 +92,6 @@ export class Routine {
     return this.quorum !== undefined;
   }
 
-  /** The `retry` loops that it is in. Each is the same object for as long as it lasts. */
-  *retries(): Iterable<Readonly<Pick<Frame, 'attempts' | 'state'>>> {
-    for (let frame = this.frame; frame; frame = frame.outer) if (frame.body) yield frame;
-  }
-
   private enter({ kind, subject, argument }: Effect): void {
     this.frame = {
       outer: this.frame,
@@ -108,8 +100,6 @@ export class Routine {
       inputLogLength: this.inputLog?.entries.length ?? 0,
       backOffs: 0,
       waitsBeforeAttempt: 0,
-      attempts: 0,
-      state: undefined,
     };
     if (kind === 'retry') this.attempt(this.frame, argument);
     else this.running = subject as Running;
@@ -118,8 +108,6 @@ export class Routine {
   private attempt(frame: Frame, state: unknown): void {
     this.fold(frame, 'attempt', state);
     frame.waitsBeforeAttempt = this.waits;
-    frame.attempts++;
-    frame.state = state;
     this.running = frame.body!(state, this.client);
   }
 

@@ -1,13 +1,21 @@
 import { copy } from './data';
 import type { Request } from './effects';
-import { Participant, type Runtime } from './participant';
+import { type Body, Participant, type Runtime } from './participant';
+
+/** When something ends: at a time in microseconds or, in the fair order, once the world has had more than so many waits. */
+export interface Deadline {
+  readonly until: number;
+  readonly waits: number;
+}
 
 /** A handle on something that ends with time. It lives in the state of the server that judges it; pass on no copies. */
 export interface Lease {
   readonly of: string;
   readonly name: string;
-  /** @internal The driver's own reading of the clock. */
+  /** @internal */
   readonly until: number;
+  /** @internal */
+  readonly waits: number;
   /** @internal */
   ended: boolean;
 }
@@ -19,13 +27,26 @@ export class Later {
 
 /** What a driver gives to a server's code. */
 export interface ServerRuntime extends Runtime {
-  /** The `until` of a lease that starts now. */
-  deadline(milliseconds: number): number;
+  /** Of a lease that starts now. */
+  deadline(milliseconds: number): Deadline;
   /** Whether a lease that was alive so far ends now. A yes is a step, recorded just before the current one. */
   leaseEnds(lease: Lease): boolean;
   sessionEnds(owner: string, milliseconds: number): boolean;
   answer(label: string, reply: unknown): void;
   schedule(request: Request, milliseconds: number): void;
+  readonly caller: Caller;
+}
+
+/**
+ * The node whose request a local server is handling. Such a server is part of that node's process, so it can start work
+ * there, which goes by the caller's name, stalls with the caller and dies with it.
+ */
+export interface Caller {
+  spawn(task: string, body: Body, args: unknown): void;
+  /** Has the server handle `request` after exactly this long or, given 0, at any moment. */
+  schedule(request: Request, milliseconds: number): void;
+  /** Its clock, once that shows at least `awaited`. In a search no other time passes. */
+  readClock(awaited: number): number;
 }
 
 export interface ServerState<Row = unknown, Durable = unknown, Volatile = unknown> {
@@ -73,7 +94,8 @@ export class Host<
 
   /** Starts a lease. To refresh one, put a new generation in its place. */
   lease(of: string, name: string, milliseconds: number): Lease {
-    return { of, name, until: this.runtime.deadline(milliseconds), ended: false };
+    const { until, waits } = this.runtime.deadline(milliseconds);
+    return { of, name, until, waits, ended: false };
   }
 
   /** Judges a lease by this server's clock, which may be skewed. */
@@ -126,8 +148,6 @@ export interface Server<Self extends Host = Host, Message extends Request = Requ
   readonly role: string;
   /** Set if it is part of its callers' own process: no network lies between them, and it never crashes by itself. */
   readonly local?: boolean;
-  /** @internal Set if it only stands for a wait, so that no fault but lateness means anything there. */
-  readonly standsForWait?: boolean;
   readonly rows?: Map<string, ReturnType<Self['row']>>;
   readonly durable?: Self['durable'];
   /** The volatile state, at the start and after a crash. */
@@ -144,6 +164,8 @@ export interface Server<Self extends Host = Host, Message extends Request = Requ
   describeRow?(row: ReturnType<Self['row']>): Readonly<Record<string, readonly string[]>>;
   /** For reports: one line about the rest of the state. */
   describe?(host: Self): string;
+  /** @internal For a run that is stuck: where the callers that it has parked under these labels wait, as a clause. */
+  describeWaits?(host: Self, labels: readonly string[]): string | undefined;
 }
 
 /** The servers of a model, set up for one run. */
@@ -152,6 +174,8 @@ export interface System<Rules = unknown, Cluster = unknown> {
   readonly cluster: Cluster;
   readonly servers: readonly Server[];
   readonly clockBound?: number | undefined;
+  /** Whether all clients are one process, so that none can crash alone. */
+  readonly clientsShareProcess?: boolean | undefined;
 }
 
 let placed: { readonly system: System; readonly places: ReadonlyMap<string, number> } | undefined;
@@ -172,6 +196,7 @@ export function initialState(server: Server): ServerState {
   return { rows: server.rows ?? NO_ROWS, durable: server.durable, volatile: server.volatile?.(server.durable) };
 }
 
-export function canCrash(server: Server): boolean {
-  return !server.local && !server.standsForWait;
+/** Without a server, it asks about a client. */
+export function canCrash(system: System, server: Server | undefined): boolean {
+  return server ? !server.local : !system.clientsShareProcess;
 }

@@ -1,8 +1,8 @@
 import { copy } from './data';
 import type { Request } from './effects';
-import type { Call, Coroutine, Node } from './node';
+import type { Call, Move, Node } from './node';
 import type { Notice } from './notices';
-import type { Decision, DisturbanceStep, MessageAction, NodeStep, Step } from './steps';
+import type { Decision, Step } from './steps';
 
 export interface TracedMessage {
   readonly id: number;
@@ -28,8 +28,8 @@ export interface TraceEntry {
 }
 
 interface Watched {
-  readonly now: number;
-  readonly calls: readonly Call[] | undefined;
+  readonly clocks: { readonly now: number };
+  readonly calls: readonly Call[];
 }
 
 /** Writes down a run as named steps. It only looks. */
@@ -40,28 +40,31 @@ export class Trace {
     return this.entries.map((entry) => entry.step);
   }
 
-  message(world: Watched, action: MessageAction, call: Call): void {
-    const step = call.step(action);
-    const skip = world.calls!.filter((other) => other.matches(step)).indexOf(call);
-    const message: TracedMessage = {
-      id: call.id,
-      from: call.from.name,
-      to: call.to.name,
-      request: copy(call.request),
-      wasHandled: call.state === 'reply' || call.state === 'parked',
-      reply: copy(call.reply),
+  /** The move is about to be made. */
+  move(world: Watched, move: Move): void {
+    const add = (step: Step, skip: number, node: Node, message?: TracedMessage): void => {
+      const named = skip > 0 ? { ...step, skip } : step;
+      this.entries.push({ step: named, time: world.clocks.now, node: node.name, message, sent: [], notices: [] });
     };
-    this.add(world, skip > 0 ? { ...step, skip } : step, action === 'deliver' ? call.to : call.from, message);
-  }
-
-  process(world: Watched, coroutine: Coroutine): void {
-    const step = coroutine.step(coroutine.waitsFor === 'begin' ? 'begin' : 'wake');
-    const skip = coroutine.node.coroutines.filter((other) => other.matches(step)).indexOf(coroutine);
-    this.add(world, skip > 0 ? { ...step, skip } : step, coroutine.node);
-  }
-
-  node(world: Watched, step: NodeStep | DisturbanceStep, node: Node): void {
-    this.add(world, step, node);
+    if ('call' in move) {
+      const { call } = move;
+      const step = call.step(move.do);
+      const skip = world.calls.filter((other) => other.matches(step)).indexOf(call);
+      add(step, skip, move.do === 'deliver' ? call.to : call.from, {
+        id: call.id,
+        from: call.from.name,
+        to: call.to.name,
+        request: copy(call.request),
+        wasHandled: call.state === 'reply' || call.state === 'parked',
+        reply: copy(call.reply),
+      });
+    } else if ('coroutine' in move) {
+      const { coroutine } = move;
+      const step = coroutine.step(move.do);
+      add(step, coroutine.node.coroutines.filter((other) => other.matches(step)).indexOf(coroutine), coroutine.node);
+    } else {
+      add({ ...move, node: move.node.alias }, 0, move.node);
+    }
   }
 
   decision(step: Decision): void {
@@ -79,9 +82,5 @@ export class Trace {
 
   notice(notice: Notice): void {
     this.entries.at(-1)?.notices.push(notice);
-  }
-
-  private add(world: Watched, step: Step, node: Node, message?: TracedMessage): void {
-    this.entries.push({ step, time: world.now, node: node.name, message, sent: [], notices: [] });
   }
 }

@@ -1,14 +1,19 @@
-import { type Clocks, undeclaredBound } from './clocks';
+import { type Clocks, EPOCH, MICROSECONDS_PER_MILLISECOND, undeclaredBound } from './clocks';
 import { copy } from './data';
-import { Decisions } from './decisions';
+import { type Answers, Decisions } from './decisions';
 import type { Effect, Request } from './effects';
-import { Call, Coroutine, Node, type Owner } from './node';
+import { beat } from './heartbeat';
+import { Call, Coroutine, type Move, Node, type Owner, wakingOf } from './node';
 import type { Notice } from './notices';
 import type { Body } from './participant';
 import { STILL_WAITING, UNANSWERED } from './routine';
-import type { Scheduler } from './scheduler';
-import { Host, initialState, Later, placesOf, type ServerState, type System } from './server';
+import { canCrash, Host, initialState, Later, placesOf, type ServerState, type System } from './server';
+import { type Decision, MESSAGE_ACTIONS, type Step } from './steps';
 import type { Trace } from './trace';
+
+/** In microseconds. */
+export const CALL_TIMEOUT = 500_000;
+const MOST_FINISHED_CALLS_KEPT = 64;
 
 export interface WorldOptions {
   readonly listener: { notice(notice: Notice): void };
@@ -21,24 +26,30 @@ export interface WorldOptions {
 }
 
 /**
- * Servers, processes and the messages between them. Each method from `deliver` to `disturb` takes one step. A message
- * is copied as it is sent, so that nodes share no memory.
+ * Servers, processes, and the messages and timers between them. The world alone knows which steps are `enabled`, and
+ * what it does to `apply` one. A message is copied as it is sent, so that nodes share no memory.
  */
 export class World implements Owner {
-  /** Virtual microseconds, by which leases end. Drivers move it; protocol code never sees it. */
-  now = 0;
   steps = 0;
   idleSteps = 0;
-  scheduler!: Scheduler;
-  /** Unfinished calls, oldest first. Kept only while something has to find or name them. */
-  calls: Call[] | undefined;
+  /** How many of the steps were servers' timers. */
+  timers = 0;
+  /** How often the fair order has let every lease run out. */
+  waits = 0;
+  strategy!: Answers & { callChanged(call: Call): void; coroutineIdle(coroutine: Coroutine): void };
+  /** Called after each step, other than a decision. */
+  afterStep: (() => void) | undefined = undefined;
+  delivered: Call | undefined = undefined;
   readonly nodes: Node[] = [];
   readonly trace: Trace | undefined;
   readonly logsInputs: boolean;
-  readonly clocks: Clocks | undefined;
+  readonly clocks: Clocks;
   readonly decisions: Decisions;
   private readonly places: ReadonlyMap<string, number>;
   private readonly clientsByName = new Map<string, Node>();
+  /** Finished calls are cleared out in batches, since a sweep seldom looks. */
+  private posted: Call[] = [];
+  private finished = 0;
   private unstarted: Coroutine[] = [];
   private nextId = 0;
 
@@ -47,20 +58,39 @@ export class World implements Owner {
     private readonly options: WorldOptions,
   ) {
     this.trace = options.trace;
-    this.calls = options.trace && [];
     this.logsInputs = options.logsInputs === true;
-    this.decisions = new Decisions(this, system.clockBound, options.forkOf !== undefined);
+    this.decisions = new Decisions(this, system.clockBound ?? 0, options.forkOf !== undefined);
     this.clocks = this.decisions.clocks;
     this.places = placesOf(system);
     for (const server of system.servers) this.addNode(server.name, server);
   }
 
+  /** Unfinished calls, oldest first. */
+  get calls(): readonly Call[] {
+    if (this.finished > 0) this.clearFinished();
+    return this.posted;
+  }
+
   /** Adds a client and runs its process up to the first wait. */
-  addClient(name: string, body: Body, args: unknown): void {
+  addClient(name: string, body: Body, args: unknown): Coroutine {
     const node = this.addNode(name, undefined);
     this.clientsByName.set(name, node);
-    this.spawn(node, name, undefined, body, args);
+    const coroutine = this.spawn(node, name, undefined, body, args);
     this.startSpawned();
+    return coroutine;
+  }
+
+  /** Starts a process or a timer of another world again, in this fork of it. */
+  carryOver(work: Coroutine | Call): void {
+    if (work instanceof Call) {
+      const node = this.nodes[work.to.index];
+      this.schedule(node.name, node, node, work.request, work.scheduledMilliseconds);
+    } else if (work.node.server) {
+      this.nodes[work.node.index].spawn(work.task!, work.body, copy(work.args));
+      this.startSpawned();
+    } else {
+      this.addClient(work.node.name, work.body, work.args);
+    }
   }
 
   /** The node of this name, or the client that ran this transaction. */
@@ -91,11 +121,97 @@ export class World implements Owner {
     return coroutines.sort((a, b) => a.id - b.id);
   }
 
-  deliver(call: Call): void {
+  /** Every step that can be taken now, faults included. */
+  enabled(): Move[] {
+    const moves = this.coroutines().flatMap((coroutine) =>
+      coroutine.waitsFor === 'replies' ? [] : wakingOf(coroutine),
+    );
+    for (const call of this.calls) for (const action of MESSAGE_ACTIONS) moves.push({ do: action, call });
+    for (const node of this.nodes) {
+      moves.push({ do: 'crash', node }, { do: 'restart', node });
+      for (const fault of node.server?.faults ?? []) moves.push({ do: 'disturb', node, fault });
+    }
+    return moves.filter((move) => this.allows(move));
+  }
+
+  allows(move: Move): boolean {
+    if ('call' in move) return move.call.allows(move.do);
+    if ('coroutine' in move) return move.coroutine.waitsFor === move.do;
+    const { up, server } = move.node;
+    if (move.do === 'disturb') return up && server?.faults?.includes(move.fault) === true;
+    return move.do === 'crash' ? up && canCrash(this.system, server) : !up && server !== undefined;
+  }
+
+  /** Takes a step that is enabled. */
+  apply(move: Move): void {
+    beat();
     this.steps++;
-    this.trace?.message(this, 'deliver', call);
+    this.trace?.move(this, move);
+    switch (move.do) {
+      case 'deliver':
+        this.deliver(move.call);
+        break;
+      case 'reply':
+        this.complete(move.call, move.call.reply);
+        break;
+      case 'timeout':
+        this.complete(move.call, 'timeout');
+        break;
+      case 'drop':
+        this.advance(move.call, 'lost');
+        break;
+      case 'duplicate':
+        this.duplicate(move.call);
+        break;
+      case 'begin':
+      case 'wake':
+        this.wake(move.coroutine);
+        break;
+      case 'crash':
+        this.crash(move.node);
+        break;
+      case 'restart':
+        move.node.up = true;
+        move.node.server!.recover?.(this.hostOf(move.node));
+        break;
+      case 'disturb':
+        move.node.server!.disturb!(this.hostOf(move.node), move.fault);
+    }
+    this.startSpawned();
+    this.afterStep?.();
+  }
+
+  /** Takes the step of this name if it is enabled, and says whether it was. */
+  take(step: Step): boolean {
+    if (step.do === 'expire' || step.do === 'choose') this.decisions.scripted.push(step);
+    else if (step.do === 'tick') this.clocks.advance(step.to);
+    else if (step.do === 'skew') this.clocks.skew(step.node, step.offset, step.beyond);
+    else {
+      const move = this.moveNamed(step);
+      if (move === undefined || !this.allows(move)) return false;
+      this.apply(move);
+    }
+    return true;
+  }
+
+  private moveNamed(step: Exclude<Step, Decision>): Move | undefined {
+    if ('node' in step) {
+      const node = this.nodeOf(step.node);
+      return node && { ...step, node };
+    }
+    if ('request' in step) {
+      const call = pick(this.calls, step);
+      return call && { do: step.do, call };
+    }
+    const coroutine = pick(this.coroutines(), step);
+    return coroutine && { do: step.do, coroutine };
+  }
+
+  private deliver(call: Call): void {
     const node = call.to;
-    if (call.scheduledMilliseconds >= 0) remove(node.scheduled, call);
+    if (call.scheduledMilliseconds >= 0) remove(call.from.scheduled, call);
+    if (call.scheduledMilliseconds > 0) this.timers++;
+    this.delivered = call;
     const reply = node.server!.handle(this.hostOf(node), call.request);
     if (reply instanceof Later) {
       call.label = reply.label;
@@ -106,53 +222,28 @@ export class World implements Owner {
       this.trace?.handled(reply);
       this.advance(call, 'reply');
     }
-    this.startSpawned();
   }
 
-  reply(call: Call): void {
-    this.steps++;
-    this.trace?.message(this, 'reply', call);
-    this.complete(call, call.reply);
-  }
-
-  timeout(call: Call): void {
-    this.steps++;
-    this.trace?.message(this, 'timeout', call);
-    this.complete(call, 'timeout');
-  }
-
-  drop(call: Call): void {
-    this.steps++;
-    this.trace?.message(this, 'drop', call);
-    this.advance(call, 'lost');
-  }
-
-  duplicate(call: Call): void {
-    this.steps++;
-    this.trace?.message(this, 'duplicate', call);
+  private duplicate(call: Call): void {
     const twin = new Call(this.nextId++, call.actor, call.from, call.to, copy(call.request), undefined, 0);
     twin.isCopy = true;
     this.post(twin);
   }
 
   /** Begins the coroutine's transaction, or ends its sleep. */
-  wake(coroutine: Coroutine): void {
-    this.steps++;
-    this.trace?.process(this, coroutine);
+  private wake(coroutine: Coroutine): void {
+    const { node, actor, wakesAt } = coroutine;
     if (coroutine.waitsFor === 'begin') {
-      coroutine.node.alias = coroutine.actor;
-      coroutine.timerStart = this.now;
-      this.clientsByName.set(coroutine.actor, coroutine.node);
+      node.alias = actor;
+      coroutine.timerStart = node.deadline(0);
+      this.clientsByName.set(actor, node);
     }
-    if (coroutine.wakesAt !== undefined) this.decisions.readClock(coroutine.node, coroutine.wakesAt);
+    if (wakesAt !== undefined) this.decisions.readClock(node, wakesAt);
     this.resume(coroutine, undefined);
-    this.startSpawned();
   }
 
   /** Requests that the node has already sent stay in the network. */
-  crash(node: Node): void {
-    this.steps++;
-    this.trace?.node(this, { do: 'crash', node: node.alias }, node);
+  private crash(node: Node): void {
     this.options.beforeCrash?.(node);
     node.up = false;
     for (const coroutine of node.coroutines) {
@@ -173,30 +264,16 @@ export class World implements Owner {
     }
   }
 
-  restart(node: Node): void {
-    this.steps++;
-    this.trace?.node(this, { do: 'restart', node: node.name }, node);
-    node.up = true;
-    node.server!.recover?.(this.hostOf(node));
-    this.startSpawned();
-  }
-
-  disturb(node: Node, fault: string): void {
-    this.steps++;
-    this.trace?.node(this, { do: 'disturb', node: node.name, fault }, node);
-    node.server!.disturb!(this.hostOf(node), fault);
-    this.startSpawned();
-  }
-
   notice(notice: Notice): void {
     this.trace?.notice(notice);
     this.options.listener.notice(notice);
   }
 
-  spawn(node: Node, actor: string, task: string | undefined, body: Body, args: unknown): void {
+  spawn(node: Node, actor: string, task: string | undefined, body: Body, args: unknown): Coroutine {
     const coroutine = new Coroutine(this, this.nextId++, node, actor, task, body, args);
     node.coroutines.push(coroutine);
     this.unstarted.push(coroutine);
+    return coroutine;
   }
 
   answer(node: Node, label: string, reply: unknown): void {
@@ -208,11 +285,11 @@ export class World implements Owner {
     }
   }
 
-  schedule(node: Node, request: Request, milliseconds: number): void {
-    const call = new Call(this.nextId++, node.name, node, node, copy(request), undefined, 0);
+  schedule(actor: string, from: Node, to: Node, request: Request, milliseconds: number): void {
+    const call = new Call(this.nextId++, actor, from, to, copy(request), undefined, 0);
     call.scheduledMilliseconds = milliseconds;
-    node.scheduled.push(call);
-    this.post(call);
+    from.scheduled.push(call);
+    this.post(call, milliseconds);
   }
 
   private addNode(name: string, server: Node['server']): Node {
@@ -234,7 +311,6 @@ export class World implements Owner {
       if (--fanOut.missing > 0 && !coroutine.routine.awaitsQuorum) return;
     }
     this.resume(coroutine, fanOut ? fanOut.replies : result);
-    this.startSpawned();
   }
 
   private abandon(call: Call): void {
@@ -248,13 +324,19 @@ export class World implements Owner {
       this.retire(call);
     } else {
       call.state = state;
-      this.scheduler.callChanged(call);
+      call.dueAt = this.clocks.now + (state === 'parked' ? CALL_TIMEOUT : 0);
+      this.strategy.callChanged(call);
     }
   }
 
   private retire(call: Call): void {
     call.state = 'done';
-    if (this.calls) remove(this.calls, call);
+    if (++this.finished > MOST_FINISHED_CALLS_KEPT + this.posted.length / 2) this.clearFinished();
+  }
+
+  private clearFinished(): void {
+    this.posted = this.posted.filter(({ state }) => state !== 'done');
+    this.finished = 0;
   }
 
   private resume(coroutine: Coroutine, input: unknown): void {
@@ -286,8 +368,12 @@ export class World implements Owner {
     coroutine.waitsFor = begins ? 'begin' : 'wake';
     coroutine.idleSince = this.steps;
     coroutine.wakesAt = effect.kind === 'until' ? (effect.subject as number) : undefined;
-    if (effect.kind === 'until' && this.clocks === undefined) throw undeclaredBound();
-    this.scheduler.coroutineIdle(coroutine, effect.kind === 'sleep' ? (effect.subject as number) : 0);
+    if (effect.kind === 'until' && this.system.clockBound === undefined) throw undeclaredBound();
+    // How far a clock is off is known only once it is read, so a wait for one is due as soon as it may be.
+    const earliest = ((coroutine.wakesAt ?? 0) - this.clocks.bound - EPOCH) * MICROSECONDS_PER_MILLISECOND;
+    const length = effect.kind === 'sleep' ? (effect.subject as number) * MICROSECONDS_PER_MILLISECOND : 0;
+    coroutine.dueAt = Math.max(earliest, this.clocks.now + length);
+    this.strategy.coroutineIdle(coroutine);
   }
 
   private sendAll(coroutine: Coroutine, effects: readonly Effect[]): void {
@@ -314,10 +400,11 @@ export class World implements Owner {
     return call;
   }
 
-  private post(call: Call): void {
-    this.calls?.push(call);
+  private post(call: Call, milliseconds = 0): void {
+    call.dueAt = this.clocks.now + milliseconds * MICROSECONDS_PER_MILLISECOND;
+    this.posted.push(call);
     this.trace?.sent(call);
-    this.scheduler.callChanged(call);
+    this.strategy.callChanged(call);
   }
 }
 
@@ -325,4 +412,19 @@ function remove<Item>(items: Item[], item: Item): void {
   const last = items.length - 1;
   for (let index = items.indexOf(item); index < last; index++) items[index] = items[index + 1];
   items.pop();
+}
+
+/** The oldest match after `skip` others or, if there are fewer by now, the youngest. */
+function pick<Named extends { readonly skip?: number }, Item extends { matches(step: Named): boolean }>(
+  items: readonly Item[],
+  step: Named,
+): Item | undefined {
+  let found: Item | undefined;
+  let toSkip = step.skip ?? 0;
+  for (const item of items) {
+    if (!item.matches(step)) continue;
+    found = item;
+    if (toSkip-- === 0) break;
+  }
+  return found;
 }

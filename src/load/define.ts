@@ -1,8 +1,8 @@
-import type { AdapterDefinition } from '../adapter/types';
 import type { FaultProfile } from '../model/faults';
 import type { Model } from '../model/model';
+import type { AdapterDefinition } from '../nodes/types';
 import type { Workload } from '../workload/workload';
-import { checked } from './load';
+import { adapterIn, checked } from './load';
 
 /** Types a workload, and refuses one with a missing or misspelt field. */
 export function defineWorkload(workload: Workload): Workload {
@@ -16,5 +16,5 @@ export function defineFaultProfile(profile: FaultProfile): FaultProfile {
 
 /** Makes a model of ordinary asynchronous code. */
 export function defineAdapter(adapter: AdapterDefinition): Model {
-  return (require('../adapter/define') as typeof import('../adapter/define')).modelOf(checked('adapter', adapter));
+  return adapterIn(undefined, checked('adapter', adapter));
 }

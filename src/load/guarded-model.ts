@@ -15,9 +15,9 @@ const guardedBegins = new WeakSet<Model['begin']>();
 
 type ResultCheck = (method: string, result: unknown) => void;
 
-/** Built-in models are left as they are, which keeps them quick, and an adapter checks its own code. */
+/** Built-in models are left as they are, which keeps them quick, and so is one that can check its own code. */
 export function guardedModel(model: Model): Model {
-  if (model.adapter) return model;
+  if (model.lacks) return model;
   const isOwn = (part: 'begin' | 'deploy'): boolean => catalogue.every((entry) => entry.model[part] !== model[part]);
   const deploy: Model['deploy'] = (blueprint) => checkedDeployment(model.deploy(blueprint));
   const begin: Model['begin'] = function* (...args) {

@@ -1,39 +1,74 @@
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Model } from '../model/model';
-import { watchInput } from '../run/watchdog/watchdog';
+import type { AdapterDefinition } from '../nodes/types';
+import type { Scenario, ScenarioSpec } from '../run/scenario';
+import { Hang, watchInput } from '../run/watchdog/watchdog';
 import { InputError } from '../support/input-error';
-import { cannotAwait, loadingError, needsImport } from './mistakes';
-import { prepareRequire } from './require-hooks';
+import { cannotAwait, loadingError } from '../support/mistakes';
+import { Modules, StillLoading } from '../support/modules';
+import { framesOf, isUsers } from '../support/user-frame';
 import type { Kind } from './shapes';
+import { Sources, type Substitutes } from './sources';
 
 const EXTENSION = /\.[cm]?[jt]s$/i;
-/** A file that names `defineAdapter`, or imports anything but percolab, where the call could then lie. */
-const MAY_BE_ADAPTER = /defineAdapter|\b(?:from\s*['"]|import\s*['"(]|require\s*\()(?!['"]?percolab['"])/;
+const TEST_FILE = /\.(test|spec)\.\w+$/;
 
 /** Whether a name given for a model, workload or fault profile is a file's. */
 export function isFileName(name: string): boolean {
   return EXTENSION.test(name) || name.includes('/');
 }
 
-const loadedApart = new Map<string, Model>();
+/** Users' files, as this thread has loaded them. */
+class Loader {
+  readonly modules = new Modules((request, importer) => this.sources.find(request, importer, false), require);
+  /** The adapters whose files have a top-level `await`, which this thread cannot wait for. */
+  readonly awaiting = new Map<string, Model>();
+  /** The file that is being loaded. */
+  entry: string | undefined = undefined;
 
-/** Loading is synchronous, so an adapter that needs `import()` is loaded and run by another Node. */
-function loadApart(path: string): Model {
-  if (!loadedApart.has(path)) {
-    loadedApart.set(path, (require('../adapter/program') as typeof import('../adapter/program')).servedModel(path));
+  constructor(readonly sources: Sources) {}
+}
+
+let loader = new Loader(new Sources());
+
+export function hasToAwait(file: string): boolean {
+  return loader.awaiting.has(resolve(file));
+}
+
+export function exportsOf(file: string): unknown {
+  return loader.modules.require(file);
+}
+
+/** A copy of the scenario of its own, loaded afresh from the given code. All else goes on using the code on disk. */
+export function resolveSubstituted(spec: ScenarioSpec, code: Substitutes): Scenario {
+  const plain = loader;
+  loader = new Loader(new Sources(code));
+  try {
+    return (
+      exportsOf(require.resolve('./resolve')) as { resolveScenario(spec: ScenarioSpec): Scenario }
+    ).resolveScenario(spec);
+  } finally {
+    loader = plain;
   }
-  return loadedApart.get(path)!;
 }
 
-export function isLoadedApart(file: string): boolean {
-  return loadedApart.has(resolve(file));
+/** The model of the adapter that a file defines as it loads. Without a definition, that is its default export. */
+export function adapterIn(file = loader.entry ?? callingFile(), definition?: AdapterDefinition): Model {
+  const { sources } = loader;
+  const find = (request: string, importer: string) => sources.find(request, importer, true);
+  const isLoadable =
+    file !== undefined && (file === loader.entry || (file !== process.argv[1] && !TEST_FILE.test(file)));
+  const { javaScriptModel } = require('../nodes/javascript/realm') as typeof import('../nodes/javascript/realm');
+  return javaScriptModel({ file: isLoadable ? file : undefined, find }, definition);
 }
 
-/** The scripts that another Node has loaded for this file, if one has. */
-export function loadedWith(file: string): readonly string[] {
-  if (!isLoadedApart(file)) return [];
-  return (require('../adapter/program') as typeof import('../adapter/program')).servedAdapter(resolve(file)).scripts();
+/** The file whose loading, or running, has led to this call: the last of the user's frames that follow each other. */
+function callingFile(): string | undefined {
+  const frames = framesOf(new Error().stack ?? '');
+  const first = frames.findIndex(isUsers);
+  const end = frames.findIndex((frame, at) => at > first && !isUsers(frame));
+  return first < 0 ? undefined : frames.at(end < 0 ? -1 : end - 1)!.file;
 }
 
 /** The default export of a user's file, which is relative to the working directory. */
@@ -41,20 +76,26 @@ export function loadDefault<Export>(kind: Kind, file: string): Export {
   const path = resolve(file);
   if (!EXTENSION.test(file)) throw new InputError(`${file} is not a ${kind} file, whose name ends in .ts or .js`);
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new InputError(`there is no ${kind} file ${file}`);
-  if (kind === 'model' && isLoadedApart(file)) return loadApart(path) as Export;
+  if (kind === 'model' && hasToAwait(file)) return loader.awaiting.get(path) as Export;
+  // A user's line can lie deeper than the ten frames that a stack holds by default.
+  Error.stackTraceLimit = Math.max(Error.stackTraceLimit, 30);
   let exports: { default?: unknown; __esModule?: boolean } | undefined;
+  loader.entry = path;
   try {
-    prepareRequire(path);
-    // Code may take hold of Node's functions as it loads, which is before it calls `defineAdapter`.
-    if (kind === 'model' && MAY_BE_ADAPTER.test(readFileSync(path, 'utf8')))
-      (require('../adapter/node/globals') as typeof import('../adapter/node/globals')).replaceGlobals();
-    exports = watchInput(() => require(path));
+    exports = watchInput(() => exportsOf(path)) as typeof exports;
   } catch (thrown) {
-    // Node forgets a file that throws, but not one that the watchdog has ended.
-    delete require.cache[path];
-    if (!needsImport(thrown)) throw loadingError(file, thrown);
+    // A file that throws is forgotten, but not one that the watchdog has ended.
+    if (Object(thrown).cause instanceof Hang) loader = new Loader(loader.sources);
+    if (!(thrown instanceof StillLoading)) throw loadingError(file, thrown);
     if (kind !== 'model') throw new InputError(cannotAwait(file));
-    return loadApart(path) as Export;
+    return loader.awaiting
+      .set(
+        path,
+        watchInput(() => adapterIn(path)),
+      )
+      .get(path) as Export;
+  } finally {
+    loader.entry = undefined;
   }
   const loaded = exports?.default ?? exports;
   if (!loaded || Object.keys(loaded).length === 0 || (loaded === exports && exports.__esModule)) {

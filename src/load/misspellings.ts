@@ -45,7 +45,12 @@ const MODEL = fields<Model>({
   derivedKeys: 1,
   groupOf: 1,
   kindOf: 1,
-  adapter: 1,
+  wordsFor: 1,
+  lacks: 1,
+  listen: 1,
+  sharingGlobal: 1,
+  stepCost: 1,
+  program: 1,
   deploy: 1,
   begin: 1,
   describe: 1,
@@ -64,12 +69,18 @@ const PROBE = fields<Probe>({ name: 1, applies: 1, crashDuring: 1 });
 const CRASH = fields<NonNullable<Probe['crashDuring']>>({ request: 1, handled: 1 });
 const INVARIANT = fields<ModelInvariant<object, unknown>>({ name: 1, check: 1 });
 const JOB = fields<Job<object, unknown>>({ name: 1, run: 1 });
-const DEPLOYMENT = fields<Deployment<object, unknown>>({ cluster: 1, servers: 1, jobs: 1, clockBound: 1 });
+const DEPLOYMENT = fields<Deployment<object, unknown>>({
+  cluster: 1,
+  servers: 1,
+  jobs: 1,
+  clockBound: 1,
+  clientsShareProcess: 1,
+});
 const SERVER = fields<Server>({
   name: 1,
   role: 1,
   local: 1,
-  standsForWait: 1,
+  describeWaits: 1,
   rows: 1,
   durable: 1,
   volatile: 1,

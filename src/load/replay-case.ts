@@ -4,7 +4,7 @@ import type { Model } from '../model/model';
 import type { SavedCase } from '../replay/case';
 import { describeDrift, describeSkipped } from '../replay/drift';
 import { replay, type TracedRun } from '../replay/replay';
-import { type SearchResult, searchSchedules } from '../replay/reschedule/search';
+import { type SearchResult, searchSchedules } from '../replay/reschedule';
 import type { Scenario, Setup } from '../run/scenario';
 import { watch } from '../run/watchdog/watchdog';
 import { simulate } from '../simulate/simulate';

@@ -35,7 +35,7 @@ export function resolveModel(name: string | Model = DEFAULT_MODEL, bug?: string,
     if (bug !== undefined)
       throw new InputError('--bug names a variant of a built-in model, so it cannot go with --program');
     if (program === undefined) throw new InputError("this needs the command of its program: add --program 'COMMAND'");
-    return (require('../adapter/program') as typeof import('../adapter/program')).programModel(program);
+    return (require('../nodes/program') as typeof import('../nodes/program')).programModel(program);
   }
   if (typeof name === 'object' || isFileName(name)) {
     if (bug !== undefined)
@@ -101,7 +101,7 @@ export function resolveScenario(spec: GivenScenario): Scenario {
   if (!model.lockingReads && transactions?.flat().some(({ op }) => op === 'l'))
     throw new InputError(`${model.name} has ${NO_LOCKING_READS}`);
   for (const op of new Set(transactions?.flat().map((operation) => operation.op))) {
-    const lacking = model.adapter && watchInput(() => model.adapter!.lacks(op));
+    const lacking = model.lacks && watchInput(() => model.lacks!(op));
     if (lacking) throw new InputError(`${model.name} has no ${lacking}(), which '${op}' needs`);
   }
   if (transactions && transactions.length > MAX_CLIENTS)

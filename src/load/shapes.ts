@@ -1,8 +1,8 @@
 import { z } from 'zod';
-import type { AdapterDefinition } from '../adapter/types';
 import { LEVELS } from '../history/levels';
 import { FAULT_KINDS, type FaultProfile } from '../model/faults';
 import { MAX_KEYS } from '../model/settings';
+import type { AdapterDefinition } from '../nodes/types';
 import { nearest, nearMiss } from '../support/nearest';
 import type { Invariant, Workload } from '../workload/workload';
 

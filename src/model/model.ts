@@ -71,7 +71,7 @@ export interface JobTransaction {
 /** Runs and commits a transaction that joins the history. `serial` counts the job's transactions from 1. */
 export type Transact = (serial: number, body: (transaction: JobTransaction) => Process<unknown>) => Process<Outcome>;
 
-/** Background work that is there from the start, on a node of its own, and that ends by itself. */
+/** Background work that is there from the start, on a node of its own. */
 export interface Job<Rules, Cluster> {
   readonly name: string;
   run(client: Client<Rules, Cluster>, transact: Transact): Process<unknown>;
@@ -84,6 +84,8 @@ export interface Deployment<Rules, Cluster> {
   readonly jobs?: readonly Job<Rules, Cluster>[];
   /** For a model that reads clocks: by how many milliseconds any node's may differ from true time. */
   readonly clockBound?: number;
+  /** @internal Whether all clients are one process, so that none can crash alone. */
+  readonly clientsShareProcess?: boolean;
 }
 
 /** What could happen in some run of a scenario, for a probe to say whether it applies. */
@@ -135,19 +137,13 @@ export interface ModelInvariant<Rules, Cluster> {
 }
 
 /** @internal */
-export interface Adapted {
-  /** Whether all clients share one process, so that none can crash alone. */
-  readonly isShared: boolean;
-  /** The command, unless the code runs in this thread. */
-  readonly program: string | undefined;
-  /** The function that the code lacks for an operation such as `d`. */
-  lacks(operation: string): string | undefined;
-  wordsFor(request: Request, reply: unknown): CallWords;
-  /** Starts to keep what the code prints. What it gives stops that, and gives the text. */
-  listen(): () => string;
+export interface Printed {
+  /** Such as "What the code printed". */
+  readonly source: string;
+  readonly text: string;
 }
 
-/** @internal One of an adapter's messages, in the terms of its code. */
+/** @internal */
 export interface CallWords {
   /** What the client does or, unless `isInClient`, the call that a server handles. */
   readonly text: string;
@@ -223,8 +219,18 @@ export interface Model<Rules extends object = object, Cluster = unknown> {
   };
   /** For stories: a request and, if there is one yet, its reply, in a few words. */
   describe?(request: Request, reply: unknown): { readonly request?: string; readonly reply?: string };
-  /** @internal Set if it stands for code that was not written for the bench. */
-  readonly adapter?: Adapted;
+  /** @internal For stories: a message in the terms of the code behind it. That code's state is then in no row. */
+  wordsFor?(request: Request, reply: unknown): CallWords;
+  /** @internal The function that its transactions lack for an operation such as `d`. */
+  lacks?(operation: string): string | undefined;
+  /** @internal Starts to keep what its code prints. What it gives stops that, and gives the text. */
+  listen?(): () => Printed;
+  /** @internal Does `work` with a global variable copied to wherever its code runs, and back. */
+  sharingGlobal?<Result>(name: string, work: () => Result): Result;
+  /** @internal What a step costs, if a built-in model's costs 1. */
+  readonly stepCost?: number;
+  /** @internal The command that a case of it has to be given again. */
+  readonly program?: string | undefined;
 }
 
 export function defineModel<Rules extends object, Cluster>(model: Model<Rules, Cluster>): Model<Rules, Cluster> {

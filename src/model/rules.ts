@@ -63,8 +63,8 @@ function compile(
   return compiled.get(key)!;
 }
 
-/** With `heir`, the calls that are reported are that counter's and not the wrapper's own. */
-function wrap(rule: Rule, counter: Counter, isBuiltIn: boolean, heir: Counter = counter): Rule {
+/** `reported` is the counter whose calls stand for the wrapper's. */
+function wrap(rule: Rule, counter: Counter, isBuiltIn: boolean, reported: Counter = counter): Rule {
   const { name } = counter;
   const refuse = (promise: unknown): never =>
     refusePromise(`the rule ${name}`, promise, `; to wait, write it as *${name}(...) and use yield*`);
@@ -77,7 +77,7 @@ function wrap(rule: Rule, counter: Counter, isBuiltIn: boolean, heir: Counter = 
   const body = kind === 'AsyncGeneratorFunction' ? refuse : isUsersProcess ? checkingItsEnd : rule;
   const wrapper = compile(counter, rule, isBuiltIn)(body, counter, refuse, substitution);
   Object.defineProperty(wrapper, 'name', { value: rule.name });
-  counters.set(wrapper, heir);
+  counters.set(wrapper, reported);
   return wrapper;
 }
 
@@ -91,7 +91,7 @@ export function copyOf<Original extends object>(original: Original, changes: Par
  * model's names and some of its wrappers were spread from it, so whatever differs is a replacement or an addition.
  *
  * `base` is what they were made from, where that is known. With `keepsBase`, a replacement in it still has to run,
- * even if something has been put over it. `isBuiltIn` spares them the check of their results, which takes time.
+ * even if something has been put over it. `isBuiltIn` spares them the check of treported results, which takes time.
  */
 export function withCounters<Rules extends object>(
   rules: Rules,
@@ -114,9 +114,9 @@ export function withCounters<Rules extends object>(
     ];
     if (known?.name === name && known.originals === originals && (base === undefined || rule === earlier)) continue;
     const role = !inherited ? 'original' : Object.hasOwn(originals, name) || earlier ? 'replacement' : 'addition';
-    const heir = keepsBase && counterOf(earlier)?.role === 'replacement' ? counterOf(earlier) : undefined;
+    const reported = keepsBase && counterOf(earlier)?.role === 'replacement' ? counterOf(earlier) : undefined;
     const displaced = keepsBase && base ? undefined : ((earlier ?? lookUp(originals, name)) as Rule | undefined);
-    table[name] = wrap(rule as Rule, { name, calls: 0, originals, role, generation, displaced }, isBuiltIn, heir);
+    table[name] = wrap(rule as Rule, { name, calls: 0, originals, role, generation, displaced }, isBuiltIn, reported);
     isChanged = true;
   }
   if (!inherited) Object.assign(originals, table);

@@ -24,6 +24,13 @@ export const MAX_CLIENTS = 1_000;
 export const MAX_KEYS = 100_000;
 export const MAX_TRANSACTIONS = 1_000_000;
 
+export const PROGRESS_BOUND: Setting = {
+  name: 'progressBound',
+  summary: 'seconds of simulated time within which clients must get somewhere, once faults are over',
+  default: 600,
+  range: [1, 1_000_000],
+};
+
 /** The settings of every model. */
 export const BENCH_SETTINGS: readonly Setting[] = [
   { name: 'clients', summary: 'clients that run at once', default: 2, range: [1, MAX_CLIENTS] },
@@ -36,6 +43,7 @@ export const BENCH_SETTINGS: readonly Setting[] = [
     default: 'absent',
     choices: ['absent', 'present'],
   },
+  PROGRESS_BOUND,
 ];
 
 export function defaultsOf(settings: readonly Setting[] = []): Settings {

@@ -5,6 +5,7 @@ import { MAX_KEYS, MAX_TRANSACTIONS } from '../model/settings';
 import { BUILT_IN_OPERATIONS, MAX_OPERATIONS } from '../workload/operations';
 import { CASE_FORMAT, CASE_VERSION, type SavedCase } from './case';
 import { parseStored, readStored, type StoredFormat } from './stored-json';
+import { upgraded } from './upgrade';
 
 const MAX_CASE_MEGABYTES = 256;
 
@@ -43,7 +44,7 @@ export const operationSchema = z.strictObject({
 /** Strict, so that a mistyped field is an error and not a case that quietly tests something else. */
 const savedCase = z.strictObject({
   format: z.literal(CASE_FORMAT),
-  version: z.literal([1, CASE_VERSION]),
+  version: z.literal([1, 2, CASE_VERSION]),
   model: name,
   bug: name.optional(),
   workload: name.optional(),
@@ -69,7 +70,7 @@ const STORED_CASE: StoredFormat<SavedCase> = {
   format: CASE_FORMAT,
   version: CASE_VERSION,
   maxMegabytes: MAX_CASE_MEGABYTES,
-  schema: savedCase,
+  schema: savedCase.transform(upgraded),
   findContradiction,
 };
 

@@ -8,14 +8,12 @@ import { replay, stepsOf, type TracedRun } from './replay';
 import { isStuck, stepsBeforeStandstill } from './stuck';
 
 export const CASE_FORMAT = 'percolab-case';
-/** Version 2 adds the steps below. A case without them is written as version 1, which every release can open. */
-export const CASE_VERSION = 2;
-const STEPS_OF_VERSION_2: readonly Step['do'][] = ['choose', 'tick', 'skew'];
+export const CASE_VERSION = 3;
 
 /** A run as it is stored: all that replay needs, and where it came from. docs/saved-cases.md describes the fields. */
 export interface SavedCase {
   readonly format: typeof CASE_FORMAT;
-  readonly version: 1 | 2;
+  readonly version: number;
   readonly model: string;
   readonly bug?: string;
   readonly workload?: string;
@@ -39,7 +37,7 @@ export function caseOf(run: TracedRun, spec: NamedSpec, seed?: number): SavedCas
   const steps = stepsToSave(run);
   return {
     format: CASE_FORMAT,
-    version: steps.some((step) => STEPS_OF_VERSION_2.includes(step.do)) ? 2 : 1,
+    version: CASE_VERSION,
     model,
     bug,
     workload: setup.workload && (spec.workload ?? setup.workload.name),

@@ -29,7 +29,7 @@ const inspected = new WeakMap<TracedRun, StoredRun>();
 /** Takes these steps, goes on to the end as a replay does, and records all of it. */
 export function replayWithStore(run: Pick<TracedRun, 'setup' | 'entries'>): StoredRun {
   const recorder = new StoreRecorder();
-  const replayed = replay(run.setup, stepsOf(run), recorder.watch, recorder.watch);
+  const replayed = replay(run.setup, stepsOf(run), { watch: recorder.watch, watchAudit: recorder.watch });
   return joined(replayed, replayed, recorder);
 }
 
@@ -54,7 +54,7 @@ function inspect(run: TracedRun): StoredRun {
     const isOnServer = entries.length > 0 && world.nodeOf(entries.at(-1)!.node)?.server !== undefined;
     if (isBroken && isOnServer) brokenAt = isBroken(world) ? (brokenAt ?? entries.length) : undefined;
   };
-  const replayed = replay(run.setup, stepsOf(run), watch, recorder.watch);
+  const replayed = replay(run.setup, stepsOf(run), { watch, watchAudit: recorder.watch });
   return { ...joined(run, replayed, recorder), brokenAt, divergence: findDivergence(run) };
 }
 

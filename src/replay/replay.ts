@@ -1,9 +1,10 @@
 import { type Conclusion, failedWith } from '../check/checklist';
 import type { RunHistory } from '../history/run';
-import { Stepper } from '../kernel/stepper';
 import type { Step } from '../kernel/steps';
+import { Strategy } from '../kernel/strategy';
 import { Trace, type TraceEntry } from '../kernel/trace';
 import type { World } from '../kernel/world';
+import type { Printed } from '../model/model';
 import { AuditTrace } from '../run/audit';
 import { modelError } from '../run/check-run';
 import { Execution } from '../run/execution';
@@ -21,20 +22,39 @@ export interface TracedRun extends Conclusion {
   /** The given steps that were not enabled when their turn came. */
   readonly skipped?: readonly Step[];
   /** The end of what an adapter's code printed, or a program wrote to standard error. */
-  readonly printed?: string | undefined;
+  readonly printed?: Printed | undefined;
 }
 
-/**
- * Takes those of the steps that are enabled, finishes in the fair order, audits and checks. `watch` sees the world at
- * the start and after each step other than a decision; `watchAudit` does the same for the audit's copy of it.
- */
-export function replay(
-  setup: Setup,
-  steps: readonly Step[],
-  watch?: (world: World) => void,
-  watchAudit?: (world: World) => void,
-): TracedRun {
-  return follow(new Trace(), setup, steps, watch, watchAudit);
+/** Each sees a world at its start, and after each step other than a decision. */
+export interface Watchers {
+  readonly trace?: Trace;
+  readonly watch?: ((world: World) => void) | undefined;
+  /** For the audit's copies of the servers. */
+  readonly watchAudit?: ((world: World) => void) | undefined;
+}
+
+/** Takes those of some steps that are enabled. */
+class Replay extends Strategy {
+  private index = 0;
+
+  constructor(
+    world: World,
+    private readonly steps: readonly Step[],
+    private readonly skipped: Step[],
+  ) {
+    super(world);
+  }
+
+  step(): boolean {
+    const step = this.steps[this.index++];
+    if (step && !this.world.take(step)) this.skipped.push(step);
+    return step !== undefined;
+  }
+}
+
+export function replay(setup: Setup, steps: readonly Step[], watchers?: Watchers): TracedRun {
+  const skipped: Step[] = [];
+  return { ...drive(setup, (world) => new Replay(world, steps, skipped), watchers), skipped };
 }
 
 export function hungRun(
@@ -45,43 +65,27 @@ export function hungRun(
   return { setup, entries, auditEntries: [], history: new Journal(setup.initial), ...failedWith(violation) };
 }
 
-function follow(
-  trace: Trace,
-  setup: Setup,
-  steps: readonly Step[],
-  watch?: (world: World) => void,
-  watchAudit?: (world: World) => void,
-): TracedRun {
-  const skipped: Step[] = [];
-  const takeSteps = (stepper: Stepper): void => {
-    for (const step of steps) if (!stepper.apply(step)) skipped.push(step);
-  };
-  return { ...drive(setup, takeSteps, trace, watch, watchAudit), skipped };
-}
-
-/** Like `replay`, with the steps chosen by `takeSteps`. */
+/** Lets a strategy take steps while it has any, finishes in the fair order, audits and checks. */
 export function drive(
   setup: Setup,
-  takeSteps: (stepper: Stepper) => void,
-  trace = new Trace(),
-  watch?: (world: World) => void,
-  watchAudit?: (world: World) => void,
+  strategyFor: (world: World) => Strategy,
+  { trace = new Trace(), watch, watchAudit }: Watchers = {},
 ): TracedRun {
   const auditTrace = new AuditTrace(watchAudit);
   let history: RunHistory = new Journal(setup.initial);
-  const { adapter } = setup.model;
-  let printed: string | undefined;
+  let printed: Printed | undefined;
   const ending = watchForLoops(() => {
-    const stopListening = adapter?.listen();
+    const stopListening = setup.model.listen?.();
     try {
       const execution = new Execution(setup, trace);
       history = execution.journal;
-      const stepper = new Stepper(execution.world);
+      const { world } = execution;
+      const strategy = strategyFor(world);
       execution.start();
-      stepper.afterStep = watch && (() => watch(execution.world));
-      stepper.afterStep?.();
-      takeSteps(stepper);
-      return execution.conclude(stepper, auditTrace);
+      world.afterStep = watch && (() => watch(world));
+      world.afterStep?.();
+      while (strategy.step());
+      return execution.conclude(auditTrace);
     } catch (thrown) {
       return failedWith(modelError(thrown));
     } finally {

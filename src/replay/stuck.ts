@@ -1,3 +1,4 @@
+import type { Loop } from '../check/violation';
 import { isFault, type Step } from '../kernel/steps';
 import type { TraceEntry } from '../kernel/trace';
 import { stepsOf, type TracedRun } from './replay';
@@ -15,26 +16,12 @@ export function stepsBeforeStandstill(run: TracedRun): Step[] {
   return stepsOf(run).slice(0, run.entries.findLastIndex(matters) + 1);
 }
 
-/** One round of the steps that a stuck run repeats, by their numbers. */
-export interface Round {
-  readonly first: number;
-  readonly last: number;
-}
-
-/** A stuck run ends with the round that proved it stuck. This goes back to the first time that round was taken. */
-export function firstRound({ violation, entries: own, auditEntries }: TracedRun): Round | undefined {
+/** The first round of the steps that a stuck run repeats. The audit's steps are numbered after the run's own. */
+export function firstRound({ violation, entries, auditEntries }: TracedRun): Loop | undefined {
   if (violation?.loop === undefined) return undefined;
-  const entries = [...own, ...auditEntries];
-  const { steps: length } = violation.loop;
-  if (entries.length < length) return undefined;
-  let start = entries.length - length;
-  while (start > 0 && shapeOf(entries[start - 1]) === shapeOf(entries[start - 1 + length])) start--;
-  // A round reads best from a request, and not from the answer to the last round's.
-  while (entries[start].step.do === 'reply' && start + length < entries.length) start++;
-  return { first: start + 1, last: start + length };
+  const before = auditEntries.length > 0 ? entries.length : 0;
+  const round = { first: before + violation.loop.first, last: before + violation.loop.last };
+  return round.last <= entries.length + auditEntries.length ? round : undefined;
 }
 
-/** Timestamps may rise from round to round. */
-function shapeOf({ step, message }: TraceEntry): string {
-  return JSON.stringify(step) + JSON.stringify(message?.reply ?? null).replaceAll(/(?<![A-Z\d.])\d+/g, '');
-}
+export type Round = Loop;

@@ -4,14 +4,13 @@ import type { CallWords, Model } from '../model/model';
 
 /** Puts an adapter's steps into the words of its code: its operations, its pauses and its calls to storage. */
 
-export function callWordsOf({ message }: TraceEntry, { adapter }: Model): CallWords | undefined {
-  return message && adapter?.wordsFor(message.request, message.reply);
+export function callWordsOf({ message }: TraceEntry, model: Model): CallWords | undefined {
+  return message && model.wordsFor?.(message.request, message.reply);
 }
 
 /** Gives nothing for a step that is told as in any other model. */
 export function describeAdapterStep(entry: TraceEntry, model: Model): string | undefined {
   const { message } = entry;
-  if (model.adapter && entry.step.do === 'expire') return `${entry.step.of}'s clock jumps a minute ahead`;
   const words = callWordsOf(entry, model);
   if (words === undefined) return undefined;
   const step = entry.step as MessageStep;
@@ -35,8 +34,8 @@ export function describeAdapterStep(entry: TraceEntry, model: Model): string | u
 /** Whether a story can leave the step out, as one that only hands something on. */
 export function isMinor(entry: TraceEntry, model: Model): boolean {
   const { step } = entry;
-  if (model.adapter === undefined) return false;
-  if (step.do === 'wake' || step.do === 'reply') return true;
+  if (model.wordsFor === undefined) return false;
+  if (step.do === 'tick' || step.do === 'reply') return true;
   const words = callWordsOf(entry, model);
   return words?.isMinor === true && words.result === undefined;
 }

@@ -106,11 +106,10 @@ export function showViolation({ violation }: Pick<TracedRun, 'violation'>): stri
 }
 
 /** The last lines that an adapter's code printed in a run, if it printed any. */
-export function printedIn({ printed, setup }: TracedRun): { heading: string; lines: string[] } | undefined {
-  if (!printed?.trim()) return undefined;
-  const source = setup.model.adapter?.program === undefined ? 'What the code printed' : "The program's standard error";
-  const lines = lastOf(stripVTControlCharacters(printed).trimEnd().split('\n'), MAX_PRINTED_LINES);
-  return { heading: `${source} in this run`, lines };
+export function printedIn({ printed }: TracedRun): { heading: string; lines: string[] } | undefined {
+  if (!printed?.text.trim()) return undefined;
+  const lines = lastOf(stripVTControlCharacters(printed.text).trimEnd().split('\n'), MAX_PRINTED_LINES);
+  return { heading: `${printed.source} in this run`, lines };
 }
 
 function showPrinted(run: TracedRun): string {

@@ -2,21 +2,24 @@ import type { Answer } from '../check/checklist';
 import type { Violation } from '../check/violation';
 import type { Outcome } from '../history/observed';
 import { AUDIT_ID, type RunHistory } from '../history/run';
+import { DAY } from '../kernel/clocks';
 import type { Process } from '../kernel/effects';
+import { FairOrder } from '../kernel/fair-order';
+import type { Call, Coroutine } from '../kernel/node';
 import { UNHEARD } from '../kernel/notices';
 import type { Client } from '../kernel/participant';
 import type { ServerState, System } from '../kernel/server';
-import { Stepper } from '../kernel/stepper';
 import { Trace } from '../kernel/trace';
 import { World } from '../kernel/world';
 import { groupingOf, groupsOf } from '../model/groups';
 import { addOnce } from '../support/basis';
+import { Abandoned } from '../support/interruption';
 import type { Operation } from '../workload/workload';
 import { runTransaction, transactionName } from './client';
 import type { Journal } from './journal';
+import { lackOfProgress, settle } from './progress';
 import { GIVEN_UP, RecordedStore, report } from './recorded-store';
 import { allKeys, type Setup } from './scenario';
-import { isConfirming, lackOfProgress, settle } from './standstill';
 import { Hang } from './watchdog/watchdog';
 
 /** A copy costs as much as the servers and their logs, so where keys are many or logs long, some keys share one. */
@@ -25,13 +28,15 @@ const SHARED_COPIES = `beyond ${COPIES.least} keys, some were tried for progress
 const MOST_TRIES_WITHOUT_A_STEP = 300;
 const PROBE_TAG = -2;
 
-/** The servers once a run has come to rest. The audit works on copies, and leaves these as they are. */
+/** The servers once a run has ended. The audit works on copies, and leaves these as they are. */
 export interface QuiescentState {
   readonly system: System;
   readonly states: readonly ServerState[];
-  readonly now: number;
-  /** True time, if the model has clocks. */
+  readonly waits: number;
+  /** The latest true time that a step has seen. */
   readonly time?: number | undefined;
+  /** Heartbeats and the like, which were still going on. Each copy starts them again. */
+  readonly background?: readonly (Coroutine | Call)[] | undefined;
   readonly passedTrials?: PassedTrials;
 }
 
@@ -42,26 +47,28 @@ export interface PassedTrials {
   add(keys: readonly string[], asked: readonly number[]): void;
 }
 
-export function stateOf(world: World): QuiescentState {
-  return { system: world.system, states: world.serverStates(), now: world.now, time: world.clocks?.recordedTime };
+export function stateOf(world: World, background?: QuiescentState['background']): QuiescentState {
+  const { system, waits, clocks } = world;
+  return { system, states: world.serverStates(), waits, time: clocks.recordedTime, background };
 }
 
-export function fork(
-  { system, states, now, time = 0 }: QuiescentState,
-  listener: Pick<Journal, 'notice'>,
-  trace?: Trace,
-): Stepper {
-  const world = new World(system, { listener, forkOf: states, trace });
-  world.now = now;
-  world.clocks?.advance(time);
-  const stepper = new Stepper(world);
-  stepper.waitLong();
-  return stepper;
+/** A copy of the servers, a day later. */
+export function fork(rest: QuiescentState, listener: Pick<Journal, 'notice'>, trace?: Trace): FairOrder {
+  const world = new World(rest.system, { listener, forkOf: rest.states, trace });
+  const order = new FairOrder(world);
+  world.waits = rest.waits;
+  world.clocks.advance(rest.time ?? 0);
+  order.wait(DAY);
+  const watch = trace instanceof AuditTrace ? trace.watch : undefined;
+  world.afterStep = watch && (() => watch(world));
+  world.afterStep?.();
+  for (const work of rest.background ?? []) world.carryOver(work);
+  return order;
 }
 
-/** One lock may belong to a transaction over every key and server, and whoever meets it may have to visit them all. */
-export function auditPatience(setup: Setup, { system }: QuiescentState): number {
-  return 300 + 20 * allKeys(setup).length + 10 * system.servers.length;
+/** For how many steps without progress the work that a client has left behind may go on. It may visit every key and server. */
+export function graceOf(setup: Setup, { servers }: System): number {
+  return 300 + 20 * allKeys(setup).length + 20 * servers.length;
 }
 
 interface Trial {
@@ -71,7 +78,6 @@ interface Trial {
   /** How many of the keys have been written. */
   done: number;
   hasRead: boolean;
-  failedTries: number;
 }
 
 function* readThenWrite(client: Client<object>, trial: Trial): Process<void> {
@@ -95,8 +101,6 @@ function* readThenWrite(client: Client<object>, trial: Trial): Process<void> {
     if (hasCommitted) {
       trial.done++;
       trial.hasRead = false;
-    } else {
-      trial.failedTries++;
     }
   }
 }
@@ -108,27 +112,20 @@ export class AuditTrace extends Trace {
   }
 }
 
-export function showTo(trace: Trace | undefined, stepper: Stepper): void {
-  const watch = trace instanceof AuditTrace ? trace.watch : undefined;
-  stepper.afterStep = watch && (() => watch(stepper.world));
-  stepper.afterStep?.();
-}
-
 function tryKeys(setup: Setup, rest: QuiescentState, keys: readonly string[], trace?: Trace): Answer {
-  const stepper = fork(rest, UNHEARD, trace);
-  const trial: Trial = { setup, world: stepper.world, keys, done: 0, hasRead: false, failedTries: 0 };
-  showTo(trace, stepper);
-  stepper.world.addClient('newcomer', readThenWrite, trial);
-  const standstill = settle(stepper, {
-    patience: auditPatience(setup, rest),
+  const order = fork(rest, UNHEARD, trace);
+  const { world } = order;
+  const trial: Trial = { setup, world, keys, done: 0, hasRead: false };
+  const newcomer = world.addClient('newcomer', readThenWrite, trial);
+  const standstill = settle(order, setup.settings, {
     progress: () => 2 * trial.done + Number(trial.hasRead),
-    isOver: () => trial.done === keys.length,
-    retries: () => trial.failedTries,
+    isReached: () => newcomer.waitsFor === 'nothing',
+    grace: 0,
   });
   if (trial.done === keys.length) {
     rest.passedTrials?.add(
       keys,
-      stepper.world.nodes.filter(({ host }) => host).map(({ index }) => index),
+      world.nodes.filter(({ host }) => host).map(({ index }) => index),
     );
     return undefined;
   }
@@ -174,13 +171,12 @@ function tryUnseenFirst(setup: Setup, rest: QuiescentState, keys: readonly strin
   try {
     violation = tryKeys(setup, rest, keys);
   } catch (thrown) {
-    if (trace === undefined || thrown instanceof Hang) throw thrown;
+    if (trace === undefined || thrown instanceof Hang || thrown instanceof Abandoned) throw thrown;
     violation = tryKeys(setup, rest, keys, trace);
     if (isWatched) return violation;
     throw thrown;
   }
-  const isShown = isWatched || (trace !== undefined && isConfirming());
-  if (violation === undefined || !('property' in violation) || !isShown) return violation;
+  if (violation === undefined || trace === undefined) return violation;
   return tryKeys(setup, rest, keys, trace) ?? (isWatched ? undefined : violation);
 }
 
@@ -223,23 +219,20 @@ function readEverything(client: Client<object>, setup: Setup): Process<unknown> 
 
 /** Reads every key in one last transaction, which joins the journal. */
 export function audit(setup: Setup, rest: QuiescentState, journal: Journal, trace?: Trace): Answer {
-  const stepper = fork(rest, journal, trace);
-  showTo(trace, stepper);
-  return readAll(setup, stepper, journal, auditPatience(setup, rest), transactionName(AUDIT_ID));
+  return readAll(setup, fork(rest, journal, trace), journal, transactionName(AUDIT_ID));
 }
 
-/** `journal` is the one that the stepper's world reports to. */
-export function readAll(setup: Setup, stepper: Stepper, journal: Journal, patience: number, name: string): Answer {
+/** `journal` is the one that the world reports to. */
+export function readAll(setup: Setup, order: FairOrder, journal: Journal, name: string): Answer {
   // What the audit reaches is not to the workload's credit.
   const probesBefore = journal.probes.length;
-  stepper.world.addClient(name, readEverything, setup);
+  order.world.addClient(name, readEverything, setup);
   const record = journal.transactions.at(-1)!;
-  // What the audit leaves running is no concern of its verdict.
-  const hasEnded = (): boolean => record.completedAt <= journal.clock;
-  const isAtRest = stepper.finish(patience, () => journal.clock);
-  const standstill = isAtRest
-    ? undefined
-    : settle(stepper, { patience, progress: () => journal.clock, isOver: hasEnded });
+  const standstill = settle(order, setup.settings, {
+    progress: () => journal.clock,
+    isReached: () => record.completedAt <= journal.clock,
+    grace: graceOf(setup, order.world.system),
+  });
   journal.probes.length = probesBefore;
   if (record.outcome === 'committed') return undefined;
   const failure = 'the audit could not read every key and commit';
@@ -254,7 +247,7 @@ export function checkModelInvariants(
   history: RunHistory,
 ): Violation | undefined {
   if (!model.invariants) return undefined;
-  const { world } = fork(rest, UNHEARD);
+  const { world } = fork({ ...rest, background: [] }, UNHEARD);
   for (const { name, check } of model.invariants) {
     const breach = check(rest.system.cluster, (server) => world.hostOf(world.nodeOf(server)!) as never, history);
     if (typeof breach === 'string') return { property: name, message: breach, transactions: [] };

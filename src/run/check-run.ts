@@ -6,6 +6,7 @@ import type { RunHistory } from '../history/run';
 import type { Trace } from '../kernel/trace';
 import { ModelFailure } from '../model/model-failure';
 import { addOnce } from '../support/basis';
+import { Abandoned } from '../support/interruption';
 import { userFrame } from '../support/user-frame';
 import type { Unknown } from '../support/verdict';
 import { checkWorkloadInvariants } from '../workload/invariants';
@@ -66,7 +67,7 @@ export function auditServers(
 /** An exception from a model is a failure of that model. One that blames the user's input is passed on. */
 export function modelError(thrown: unknown): Violation {
   if (thrown instanceof Error && thrown.name === 'InputError') throw thrown;
-  if (thrown instanceof Hang) throw thrown;
+  if (thrown instanceof Hang || thrown instanceof Abandoned) throw thrown;
   if (thrown instanceof ModelFailure) return { property: thrown.property, message: thrown.message, transactions: [] };
   const frames = thrown instanceof Error ? (thrown.stack ?? '') : '';
   const frame = thrown instanceof Error ? userFrame(thrown) : undefined;

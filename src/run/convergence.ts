@@ -2,9 +2,10 @@ import type { Answer, Checklist } from '../check/checklist';
 import { checkHistory } from '../check/history';
 import { readsAreFresh } from '../history/levels';
 import { AUDIT_ID, type RunHistory, type TransactionRecord } from '../history/run';
+import { DAY } from '../kernel/clocks';
 import type { Notice } from '../kernel/notices';
 import { unknown } from '../support/verdict';
-import { auditPatience, fork, type QuiescentState, readAll } from './audit';
+import { fork, type QuiescentState, readAll } from './audit';
 import { Journal } from './journal';
 import type { Setup } from './scenario';
 
@@ -43,15 +44,15 @@ function* laterAudits(
   // This copy of the servers issues the first audit's timestamps again, so only its claims about commits are passed on.
   const own = new Journal(setup.initial);
   const notice = (heard: Notice): void => (heard.type === 'commit-ts' ? journal : own).notice(heard);
-  const stepper = fork(rest, { notice });
+  const order = fork(rest, { notice });
   const stateIn = ({ accesses }: TransactionRecord): string => accesses.map(({ tag }) => tag).join();
   const seen = new Set([stateIn(journal.transactions.at(-1)!)]);
   // A store that catches up shows at least one more transaction each time that it changes.
   const mostStates = journal.transactions.length + QUIET_AUDITS;
   for (let quiet = 0; quiet < QUIET_AUDITS; quiet++) {
-    stepper.waitLong();
+    order.wait(DAY);
     const name = `audit-again-${own.transactions.length + 1}`;
-    const failure = readAll(setup, stepper, own, auditPatience(setup, rest), name);
+    const failure = readAll(setup, order, own, name);
     const audit = own.transactions.at(-1)!;
     if (failure) yield failure;
     if (seen.size === seen.add(stateIn(audit)).size) continue;

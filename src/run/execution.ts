@@ -1,28 +1,38 @@
 import type { Conclusion } from '../check/checklist';
 import type { Violation } from '../check/violation';
 import { nameOf } from '../history/run';
+import { FairOrder } from '../kernel/fair-order';
 import { expectSize } from '../kernel/heartbeat';
-import type { Node } from '../kernel/node';
+import type { Call, Coroutine, Node } from '../kernel/node';
 import type { Notice } from '../kernel/notices';
-import type { Stepper } from '../kernel/stepper';
 import type { Trace } from '../kernel/trace';
 import { World } from '../kernel/world';
-import { addBasis } from '../support/basis';
-import { sentenceOf, type Unknown } from '../support/verdict';
-import { stateOf } from './audit';
+import { addBasis, addOnce } from '../support/basis';
+import { sentenceOf, unknown } from '../support/verdict';
+import { graceOf, stateOf } from './audit';
 import { checkRun, checkUnfinished } from './check-run';
-import { endlessJobs, hasRunAway } from './job';
+import { hasRunAway, runJob } from './job';
 import { Journal, type RunNotice } from './journal';
 import { deployNodes } from './nodes';
+import { lackOfProgress, type Mark, type Standstill, settle } from './progress';
 import type { Setup } from './scenario';
-import { lackOfProgress, type Standstill, settle } from './standstill';
 
-/** One run of a setup, from its first state to its verdict. A driver sets `world.scheduler`, then calls `start`. */
+const ENDLESS_WORK =
+  'background work was still going on when the clients had finished, and was followed only for a while';
+const STARVED =
+  "the budget for progress ran out: the model's jobs were still beginning transactions, and a client had not finished";
+/** Of endless work, a trace keeps this much. A replay makes the rest anew. */
+const IDLE_STEPS_SHOWN = 4;
+
+/** One run of a setup, from its first state to its verdict. A strategy takes over `world`, and then `start` is called. */
 export class Execution {
   readonly journal: Journal;
   readonly world: World;
   /** Sees every notice before the audit, with the virtual time. */
   onNotice: ((notice: RunNotice, time: number) => void) | undefined = undefined;
+  /** When a transaction last began, read, wrote or ended. */
+  readonly progressAt: Mark = { steps: 0, timers: 0 };
+  private processes: Coroutine[] = [];
   private readonly clients: ReturnType<typeof deployNodes>['clients'];
 
   constructor(
@@ -43,33 +53,53 @@ export class Execution {
   }
 
   notice(notice: Notice): void {
+    const { clock } = this.journal;
     this.journal.notice(notice);
-    this.onNotice?.(notice as RunNotice, this.world.now);
+    if (this.journal.clock !== clock) {
+      this.progressAt.steps = this.world.steps;
+      this.progressAt.timers = this.world.timers;
+    }
+    this.onNotice?.(notice as RunNotice, this.world.clocks.now);
   }
 
   start(): void {
-    for (const { name, body, args } of this.clients) this.world.addClient(name, body, args);
+    this.processes = this.clients.map(({ name, body, args }) => this.world.addClient(name, body, args));
   }
 
-  /** How many steps may pass without any client reading, writing, beginning or ending, before the cause is sought. */
+  /** For how many steps without progress the faults go on and, once the clients have finished, the background work. */
   get patience(): number {
     let longest = 0;
     for (const { operations } of this.setup.transactions) longest = Math.max(longest, operations.length);
-    const { model, keys } = this.setup;
+    const { system } = this.world;
     // Jobs that look for work may ask every server several times before they end.
-    const searching = model.closingJob ? 20 * this.clients.length * this.world.system.servers.length : 0;
-    return 300 + 100 * this.clients.length + 20 * (longest + keys.length) + searching;
+    const jobs = this.clients.length - this.clients.findLastIndex(({ body }) => body !== runJob) - 1;
+    return graceOf(this.setup, system) + 100 * this.clients.length + 20 * (longest + jobs * system.servers.length);
+  }
+
+  /** A job counts as a client while it is in a transaction. */
+  haveClientsFinished(): boolean {
+    return this.processes.every(
+      ({ waitsFor, body, actor }) => waitsFor === 'nothing' || (body === runJob && !this.journal.isOpen(actor)),
+    );
   }
 
   /** Finishes in the fair order, audits, and checks. */
-  conclude(stepper: Stepper, auditTrace?: Trace): Conclusion {
-    const { world, journal } = this;
-    const isOver = (): boolean => hasRunAway(this.setup, journal);
-    const standstill = settle(stepper, { patience: this.patience, progress: () => journal.clock, isOver });
-    const cause = standstill ? this.stuck(standstill) : isOver() && endlessJobs(journal);
+  conclude(auditTrace?: Trace, order = new FairOrder(this.world)): Conclusion {
+    const { setup, world, journal } = this;
+    const given = world.steps;
+    const goal = {
+      progress: () => journal.clock,
+      isReached: () => this.haveClientsFinished(),
+      grace: this.patience,
+      isOver: () => hasRunAway(setup, journal),
+    };
+    const standstill = settle(order, setup.settings, goal, this.progressAt);
+    const isStarved =
+      goal.isOver() && this.processes.some(({ waitsFor, body }) => waitsFor !== 'nothing' && body !== runJob);
+    const cause = standstill ? this.stuck(standstill) : isStarved && unknown(STARVED);
     const conclusion = cause
-      ? checkUnfinished(this.setup, journal, cause)
-      : checkRun(this.setup, stateOf(world), journal, auditTrace);
+      ? checkUnfinished(setup, journal, cause)
+      : checkRun(setup, stateOf(world, this.cutOff(given)), journal, auditTrace);
     const { violation, basis } = conclusion;
     addBasis(basis, journal.basis);
     if (violation?.loop === undefined || basis.bounds.length === 0) return conclusion;
@@ -77,7 +107,20 @@ export class Execution {
     return { ...conclusion, violation: { ...violation, message } };
   }
 
-  private stuck(standstill: Standstill): Violation | Unknown {
+  /** Gives the work that is still going on and can be started again. A job that has run transactions cannot. */
+  private cutOff(stepsToKeep: number): (Coroutine | Call)[] | undefined {
+    const { world, journal } = this;
+    const coroutines = world.coroutines();
+    if (coroutines.length + world.calls.length === 0) return undefined;
+    addOnce(journal.basis.bounds, ENDLESS_WORK);
+    world.trace?.entries.splice(Math.max(stepsToKeep, this.progressAt.steps + IDLE_STEPS_SHOWN));
+    return [
+      ...coroutines.filter(({ node, body }) => node.server || (body === runJob && node.alias === node.name)),
+      ...world.calls.filter(({ from, scheduledMilliseconds }) => from.server && scheduledMilliseconds >= 0),
+    ];
+  }
+
+  private stuck(standstill: Standstill): Violation {
     const waiting = [...new Set(this.world.coroutines().map((coroutine) => coroutine.actor))];
     const transactions = this.journal.transactions.map(({ id }) => id).filter((id) => waiting.includes(nameOf(id)));
     const who = waiting.length > 4 ? `${waiting.slice(0, 3).join(', ')} and others` : waiting.join(', ');

@@ -6,12 +6,12 @@ import type { Trace } from '../kernel/trace';
 import type { Job } from '../model/model';
 import { MAX_CLIENTS } from '../model/settings';
 import { type Unknown, unknown } from '../support/verdict';
-import { auditPatience, fork, type QuiescentState, showTo, stateOf } from './audit';
+import { fork, graceOf, type QuiescentState, stateOf } from './audit';
 import { runTransaction } from './client';
 import type { Journal } from './journal';
+import { lackOfProgress, settle } from './progress';
 import { report } from './recorded-store';
 import { allKeys, type Setup } from './scenario';
-import { lackOfProgress, settle } from './standstill';
 
 export interface JobPlan {
   readonly setup: Setup;
@@ -41,11 +41,6 @@ export function hasRunAway({ transactions, keys }: Setup, journal: Journal): boo
   return journal.transactions.length > mostJobTransactions(transactions.length + keys.length);
 }
 
-export function endlessJobs({ transactions }: Journal): Unknown {
-  const last = nameOf(transactions.at(-1)!.id);
-  return unknown(`the budget for progress ran out: the model's jobs were still beginning transactions at ${last}`);
-}
-
 /** Runs the model's closing job, if it has one, on a copy of the servers. Gives them as it leaves them. */
 export function runClosingJob(
   setup: Setup,
@@ -55,20 +50,27 @@ export function runClosingJob(
 ): QuiescentState | Violation | Unknown {
   const job = setup.model.closingJob;
   if (job === undefined) return rest;
-  const stepper = fork(rest, journal, trace);
-  showTo(trace, stepper);
-  stepper.world.addClient(job.name, runJob, { setup, job, number: 0 } satisfies JobPlan);
+  const order = fork(rest, journal, trace);
+  const { world } = order;
+  const process = world.addClient(job.name, runJob, { setup, job, number: 0 } satisfies JobPlan);
   const before = journal.transactions.length;
   const isOver = (): boolean => journal.transactions.length - before > mostJobTransactions(allKeys(setup).length);
-  const patience = auditPatience(setup, rest);
-  const standstill = settle(stepper, { patience, progress: () => journal.clock, isOver });
+  const standstill = settle(order, setup.settings, {
+    progress: () => journal.clock,
+    isReached: () => process.waitsFor === 'nothing',
+    grace: graceOf(setup, rest.system),
+    isOver,
+  });
   if (standstill) return lackOfProgress(`${job.name} got no further`, standstill);
-  if (isOver()) return endlessJobs(journal);
+  if (isOver()) {
+    const last = nameOf(journal.transactions.at(-1)!.id);
+    return unknown(`the budget for progress ran out: ${job.name} was still beginning transactions at ${last}`);
+  }
   // A copy holds only the rows that were touched.
-  const states = stepper.world.serverStates().map(({ rows, durable, volatile }, index) => ({
+  const states = world.serverStates().map(({ rows, durable, volatile }, index) => ({
     rows: new Map([...rest.states[index].rows, ...rows]),
     durable,
     volatile,
   }));
-  return { ...stateOf(stepper.world), states };
+  return { ...stateOf(world, rest.background), states };
 }

@@ -78,6 +78,10 @@ export class Journal implements RunHistory {
     }
   }
 
+  isOpen(transaction: string): boolean {
+    return this.byName.get(transaction)?.completedAt === Number.POSITIVE_INFINITY;
+  }
+
   private invoke(name: string, id: number, client: number): void {
     const record = invoked(id, client, ++this.clock);
     this.transactions.push(record);

@@ -19,7 +19,8 @@ export function deployNodes(setup: Setup): Nodes {
   const keys = allKeys(setup);
   const initial = new Map<string, Version>();
   for (const [key, value] of setup.initial) initial.set(key, { value, tag: INITIAL_TAG });
-  const { cluster, servers, jobs = [], clockBound } = model.deploy({ rules: model.rules, settings, keys, initial });
+  const deployment = model.deploy({ rules: model.rules, settings, keys, initial });
+  const { cluster, servers, jobs = [], clockBound, clientsShareProcess } = deployment;
   if (clockBound !== undefined && !(Number.isSafeInteger(clockBound) && clockBound >= 0)) {
     throw new InputError(`${model.name}'s clockBound must be a whole number of milliseconds, not ${clockBound}`);
   }
@@ -27,7 +28,7 @@ export function deployNodes(setup: Setup): Nodes {
   for (const [index, job] of jobs.entries()) {
     clients.push({ name: job.name, body: runJob, args: { setup, job, number: index + 1 } satisfies JobPlan });
   }
-  return { system: { rules: model.rules, cluster, servers, clockBound }, clients };
+  return { system: { rules: model.rules, cluster, servers, clockBound, clientsShareProcess }, clients };
 }
 
 /** The clients that run the workload's transactions. */

@@ -2,7 +2,7 @@ import type { Level } from '../history/levels';
 import type { Value } from '../history/run';
 import type { FaultProfile } from '../model/faults';
 import type { Model } from '../model/model';
-import type { Settings, SettingValue } from '../model/settings';
+import { PROGRESS_BOUND, type Settings, type SettingValue } from '../model/settings';
 import { lookUp } from '../support/by-name';
 import { keysOf } from '../workload/operations';
 import type { Operation, PlannedTransaction, Workload } from '../workload/workload';
@@ -24,7 +24,7 @@ export interface Scenario {
 export interface Setup {
   readonly model: Model;
   readonly level: Level;
-  /** `tablets`, and each of the model's own. */
+  /** `tablets`, each of the model's own, and perhaps `progressBound`. */
   readonly settings: Settings;
   /** In order. */
   readonly keys: readonly string[];
@@ -45,13 +45,21 @@ export function allKeys(setup: Setup): readonly string[] {
   return keysWithDerived.get(setup)!;
 }
 
+/** The bound on progress, if the user has fixed it. */
+export function boundIn(fixed: Settings): Settings {
+  return PROGRESS_BOUND.name in fixed ? { [PROGRESS_BOUND.name]: fixed[PROGRESS_BOUND.name] } : {};
+}
+
 /** The plainest setup of some transactions: a client for each, a tablet for each key, and default settings. */
 export function plainSetup(
   { model, level, settings: fixed }: Pick<Scenario, 'model' | 'level' | 'settings'>,
   transactions: readonly (readonly Operation[])[],
 ): Setup {
   const keys = keysOf(transactions);
-  const settings: Record<string, SettingValue> = { tablets: fixed.tablets ?? Math.max(1, keys.length) };
+  const settings: Record<string, SettingValue> = {
+    tablets: fixed.tablets ?? Math.max(1, keys.length),
+    ...boundIn(fixed),
+  };
   for (const setting of model.settings ?? []) settings[setting.name] = lookUp(fixed, setting.name) ?? setting.default;
   return {
     model,

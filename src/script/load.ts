@@ -1,7 +1,6 @@
 import type { Outcome } from '../history/observed';
 import { nameOf } from '../history/run';
-import { beat } from '../kernel/heartbeat';
-import { MICROSECONDS_PER_MILLISECOND } from '../kernel/node';
+import { MICROSECONDS_PER_MILLISECOND } from '../kernel/clocks';
 import { Execution } from '../run/execution';
 import { watchInput } from '../run/watchdog/watchdog';
 import { type Costs, Queueing } from '../simulate/queueing';
@@ -50,9 +49,9 @@ function time(scene: Scene, load: Load): LoadResult {
     isOver ||= load.onEnd(ended, time / MICROSECONDS_PER_MILLISECOND);
   };
   execution.start();
-  while (!isOver && queueing.step()) beat();
+  while (!isOver && queueing.step());
   return {
     arrivals: [...arrivals.values()],
-    utilisation: Math.min(1, Math.max(0, ...queueing.work.values()) / world.now),
+    utilisation: Math.min(1, Math.max(0, ...queueing.work.values()) / world.clocks.now),
   };
 }

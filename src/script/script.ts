@@ -1,9 +1,8 @@
 import type { Violation } from '../check/violation';
 import type { Outcome } from '../history/observed';
 import { AUDIT_ID, type RunHistory, type TransactionRecord, type Value } from '../history/run';
-import { beat } from '../kernel/heartbeat';
+import { FairOrder } from '../kernel/fair-order';
 import type { Call, Node } from '../kernel/node';
-import { Stepper } from '../kernel/stepper';
 import { type MessageAction, type MessageStep, messageName, SESSION_LEASE, type Step } from '../kernel/steps';
 import { Trace, type TraceEntry } from '../kernel/trace';
 import type { World } from '../kernel/world';
@@ -46,7 +45,7 @@ export interface Ending {
 const MAX_STEPS_OF_ONE_ACTOR = 10_000;
 
 /** The world judges a session anew at each look. In a story, one that ended with its client dead must stay ended. */
-class ScriptStepper extends Stepper {
+class ScriptOrder extends FairOrder {
   override sessionIsDue(judge: Node, holder: Node | undefined): boolean {
     const endsSession = ({ step }: TraceEntry): boolean =>
       step.do === 'expire' && step.lease === SESSION_LEASE && this.world.nodeOf(step.of) === holder;
@@ -63,7 +62,7 @@ class ScriptStepper extends Stepper {
 export class Script {
   private readonly trace = new Trace();
   private readonly execution: Execution;
-  private readonly stepper: Stepper;
+  private readonly order: FairOrder;
   private readonly world: World;
   private readonly closedSections: Section[] = [];
   private openSection = { caption: '', start: 0 };
@@ -72,7 +71,7 @@ export class Script {
   constructor(private readonly scene: Scene) {
     this.execution = watchInput(() => new Execution(setupOf(scene), this.trace));
     this.world = this.execution.world;
-    this.stepper = new ScriptStepper(this.world);
+    this.order = new ScriptOrder(this.world);
     watchInput(() => this.execution.start());
   }
 
@@ -86,8 +85,7 @@ export class Script {
   /** Takes steps as a saved case spells them. */
   take(...steps: readonly Step[]): this {
     this.checkUnfinished();
-    for (const step of steps)
-      if (!watchInput(() => this.stepper.apply(step))) throw this.notEnabled(JSON.stringify(step));
+    for (const step of steps) if (!watchInput(() => this.world.take(step))) throw this.notEnabled(JSON.stringify(step));
     return this;
   }
 
@@ -140,7 +138,7 @@ export class Script {
 
   /** Sets the clock of a server, or of a transaction's client, this far ahead. Beyond the model's bound, that is a fault. */
   skew(node: string, offset: number): this {
-    const isBeyond = Math.abs(offset) > (this.world.clocks?.bound ?? 0);
+    const isBeyond = Math.abs(offset) > this.world.clocks.bound;
     return this.take({ do: 'skew', node, offset, ...(isBeyond && { beyond: true }) });
   }
 
@@ -156,7 +154,7 @@ export class Script {
   proceed(by: string, { before }: { readonly before?: string } = {}): this {
     this.checkUnfinished();
     for (let taken = 0; taken < MAX_STEPS_OF_ONE_ACTOR; taken++) {
-      const next = this.world.calls!.find((call) => call.actor === by && moveOf(call) !== undefined);
+      const next = this.world.calls.find((call) => call.actor === by && moveOf(call) !== undefined);
       if (next === undefined) {
         if (before !== undefined) throw new ScriptError(`${by} stopped without sending any ${before}`);
         if (taken === 0) throw this.notEnabled(`any message of ${by}`);
@@ -175,12 +173,12 @@ export class Script {
   flow(steps = MAX_STEPS_OF_ONE_ACTOR): this {
     this.checkUnfinished();
     for (let taken = 0; taken < steps; taken++) {
-      const call = this.world.calls!.find((each) => moveOf(each) !== undefined);
+      const call = this.world.calls.find((each) => moveOf(each) !== undefined);
       const sleeper = this.world
         .coroutines()
         .find(({ waitsFor, wakesAt }) => waitsFor === 'wake' && wakesAt !== undefined);
       if (call) this.move(moveOf(call)!, call);
-      else if (sleeper) watchInput(() => this.world.wake(sleeper));
+      else if (sleeper) watchInput(() => this.world.apply({ do: 'wake', coroutine: sleeper }));
       else break;
     }
     return this;
@@ -189,7 +187,7 @@ export class Script {
   /** Lets everything run in the fair order, leases running out too, for at most this many steps. Nobody restarts. */
   idle(steps: number): this {
     this.checkUnfinished();
-    for (let taken = 0; taken < steps && watchInput(() => this.stepper.takeFairStep()); ) taken++;
+    for (let taken = 0; taken < steps && watchInput(() => this.order.step()); ) taken++;
     return this;
   }
 
@@ -199,7 +197,7 @@ export class Script {
     const [unseen] = this.world.decisions.scripted;
     if (unseen?.do === 'choose') throw new ScriptError(`${unseen.of} never came to the choice ${unseen.name}`);
     if (unseen) throw new ScriptError(`nothing looked at the ${unseen.lease} lease of ${unseen.of} after it expired`);
-    const { violation, reason } = watchInput(() => this.execution.conclude(this.stepper));
+    const { violation, reason } = watchInput(() => this.execution.conclude(undefined, this.order));
     const history = this.execution.journal;
     const audited = history.transactions.some(({ id }) => id === AUDIT_ID);
     const reads = audited ? this.reads(transactionName(AUDIT_ID)) : [];
@@ -264,7 +262,7 @@ export class Script {
 
   private message(action: MessageAction, by: string, request: string, keyOrServer: string | undefined): this {
     this.checkUnfinished();
-    const call = this.world.calls!.find(
+    const call = this.world.calls.find(
       (each) =>
         each.actor === by &&
         each.request.type === request &&
@@ -277,13 +275,12 @@ export class Script {
   }
 
   private move(action: MessageAction, call: Call): void {
-    beat();
-    watchInput(() => this.world[action](call));
+    watchInput(() => this.world.apply({ do: action, call }));
   }
 
   private notEnabled(wanted: string): ScriptError {
     const enabled = [
-      ...this.world.calls!.flatMap((call) => {
+      ...this.world.calls.flatMap((call) => {
         const move = moveOf(call);
         return move ? [spell(call.step(move))] : [];
       }),

@@ -93,10 +93,6 @@ export class Ambush {
     return this.isReleasing || this.heldFor.get(owner) ? this.plan.expiryProbability : 0;
   }
 
-  heldCalls(): Call[] {
-    return [...this.waiting.values()].flat().map(({ call }) => call);
-  }
-
   private hold(held: Held, longest: number): void {
     const place = placeOf(held.call);
     const waiting = this.waiting.get(place);

@@ -1,7 +1,7 @@
 import { type GroupOf, groupingOf } from '../model/groups';
 import type { Settings, SettingValue } from '../model/settings';
 import { keepsToGroups } from '../run/reach';
-import { plainSetup, type Scenario, type Setup } from '../run/scenario';
+import { boundIn, plainSetup, type Scenario, type Setup } from '../run/scenario';
 import { watchInput } from '../run/watchdog/watchdog';
 import { lookUp } from '../support/by-name';
 import { Random } from '../support/random';
@@ -35,7 +35,7 @@ function drawUnwatched(scenario: Scenario, seed: number): Setup {
     ? givenTransactions(scenario, isPresent)
     : drawWorkload(scenario, shape, random, isPresent, early && groupingOf(model, early));
   const tablets = fixed.tablets ?? drawTablets(shape, random, drawn.keys.length);
-  const settings = { tablets, ...(early ?? drawSettings(scenario, random)) };
+  const settings = { tablets, ...boundIn(fixed), ...(early ?? drawSettings(scenario, random)) };
   const { keys, initial, transactions, workload } = drawn;
   const setup = { model, level, settings, keys, initial, transactions, workload };
   return early && (workload === undefined || workload.isUsers) ? fittedToGroups(setup, fixed) : setup;

@@ -1,5 +1,5 @@
-import { type Clocks, EPOCH } from '../kernel/clocks';
-import { MICROSECONDS_PER_MILLISECOND, type Node } from '../kernel/node';
+import { type Clocks, MICROSECONDS_PER_MILLISECOND } from '../kernel/clocks';
+import type { Node } from '../kernel/node';
 import type { Random } from '../support/random';
 
 /** How likely a clock is to be set anew when it is read. */
@@ -8,7 +8,7 @@ const BEYOND_PROBABILITY = 0.4;
 /** A clock beyond the bound is off by up to this much more: a few messages' worth, even where the bound is 0. */
 const [BEYOND_FACTOR, BEYOND_MILLISECONDS] = [8, 60];
 
-/** The clocks of a simulated run: true time is the simulator's, and each node's offset is drawn. */
+/** Draws how far each node's clock is off in a simulated run. */
 export class Drift {
   private readonly offsets = new Map<Node, number>();
   private readonly stepProbability: number;
@@ -26,15 +26,13 @@ export class Drift {
     this.onBeyond = undefined;
   }
 
-  /** `now` is in virtual microseconds. */
-  set(node: Node, now: number): void {
+  set(node: Node): void {
     if (this.random.chance(this.stepProbability)) this.offsets.delete(node);
-    this.clocks.advance(trueTime(now));
     this.clocks.skew(node.alias, this.offsetOf(node), this.onBeyond !== undefined);
   }
 
-  microsecondsUntil(node: Node, reading: number, now: number): number {
-    return Math.max(0, reading - this.offsetOf(node) - trueTime(now)) * MICROSECONDS_PER_MILLISECOND;
+  microsecondsUntil(node: Node, reading: number): number {
+    return Math.max(0, reading - this.offsetOf(node) - this.clocks.time) * MICROSECONDS_PER_MILLISECOND;
   }
 
   private offsetOf(node: Node): number {
@@ -53,8 +51,4 @@ export class Drift {
     this.onBeyond();
     return sign * (bound + random.between(1, BEYOND_FACTOR * bound + BEYOND_MILLISECONDS));
   }
-}
-
-export function trueTime(virtualMicroseconds: number): number {
-  return EPOCH + Math.floor(virtualMicroseconds / MICROSECONDS_PER_MILLISECOND);
 }

@@ -40,8 +40,8 @@ export class EventQueue<Event> {
     return first;
   }
 
-  /** The events still queued, in no particular order. */
-  remaining(): Event[] {
-    return this.events.slice(0, this.size);
+  /** The time of the event that `pop` would give. */
+  get nextTime(): number {
+    return this.size > 0 ? this.times[0] : Number.POSITIVE_INFINITY;
   }
 }

@@ -78,9 +78,13 @@ export class FaultPlan {
     if (random.chance(QUIET_SHARE)) this.strikes = this.strikes.filter((kind) => always.includes(kind));
   }
 
-  /** Drawn only for a model that has clocks. */
-  drawsClocksBeyondBound(): boolean {
-    const kind = 'clock-beyond-bound';
+  /** How many events pass before all nodes stall together. */
+  drawLongStallGap(): number {
+    return this.strikes.includes('stall') ? 1 + this.random.below(8 << this.random.below(7)) : -1;
+  }
+
+  /** Drawn only for a run in which a clock is read. */
+  drawsFaultyClocks(kind: 'clock-skew' | 'clock-beyond-bound'): boolean {
     const { always, sometimes } = this.profile;
     if (this.intensity === 0 || always?.includes(kind)) return this.intensity > 0;
     return sometimes?.includes(kind) === true && !this.model.assumesAway?.includes(kind) && this.random.chance(0.5);

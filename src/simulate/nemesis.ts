@@ -1,5 +1,4 @@
 import type { Call, Node } from '../kernel/node';
-import { canCrash } from '../kernel/server';
 import type { World } from '../kernel/world';
 import type { FaultKind } from '../model/faults';
 import { addOnce } from '../support/basis';
@@ -7,6 +6,8 @@ import type { Random } from '../support/random';
 import type { Strike } from './fault-plan';
 
 const MILLISECOND = 1000;
+/** A timer that is further off than this would seldom fire within a run. */
+const DISTANT = 2_000 * MILLISECOND;
 const MAX_CLIENT_CRASHES = 8;
 /** What `strike` returns for a message that will never arrive. */
 export const LOST = -1;
@@ -46,7 +47,6 @@ export class Nemesis {
   partitions: Partition[] = [];
   onCount: (() => void) | undefined = undefined;
   private clientsToCrash: number;
-  private readonly hasMortalClients: boolean;
 
   constructor(
     private readonly world: World,
@@ -57,7 +57,6 @@ export class Nemesis {
   ) {
     // Dead clients stay dead, so some must be left to meet what the others leave behind.
     this.clientsToCrash = Math.min(Math.ceil(clients / 2), MAX_CLIENT_CRASHES);
-    this.hasMortalClients = clients > 0;
   }
 
   /** Injects a fault as this message sets out. Returns how much later it will arrive, or `LOST`. */
@@ -111,18 +110,36 @@ export class Nemesis {
   duplicate(call: Call): void {
     if (!call.allows('duplicate')) return;
     this.count('duplicate', call);
-    this.world.duplicate(call);
+    this.world.apply({ do: 'duplicate', call });
   }
 
   /** Says whether the sender died. One that is in its last transaction is not missed, so any number of those may. */
   crashClient(call: Call, isLastTransaction = false): boolean {
     const node = call.from;
-    if (node.server || !node.up || !(isLastTransaction ? this.hasMortalClients : this.clientsToCrash > 0)) return false;
+    if (node.server || !this.world.allows({ do: 'crash', node }) || !(isLastTransaction || this.clientsToCrash > 0))
+      return false;
     if (!isLastTransaction) this.clientsToCrash--;
     this.countLater('client-crash', call)();
-    this.ailmentsOf(node).silentSince = this.world.now;
-    this.world.crash(node);
+    this.ailmentsOf(node).silentSince = this.world.clocks.now;
+    this.world.apply({ do: 'crash', node });
     return true;
+  }
+
+  /**
+   * Holds every transaction until a distant timer fires or, for code that reads a clock, for any time up to some days.
+   * Other code could not tell. Gives the length, in microseconds.
+   */
+  stallEveryone(): number {
+    const { random, world } = this;
+    const { now } = world.clocks;
+    const distant = [...world.calls, ...world.coroutines()].filter(({ dueAt }) => dueAt > now + DISTANT);
+    const isAnyLength = world.decisions.hasReadClock && (distant.length === 0 || random.chance(0.5));
+    if (distant.length === 0 && !isAnyLength) return 0;
+    // A sleep may take half as long again as it asked for.
+    const length = isAnyLength ? DISTANT * 2 ** random.below(18) : Math.ceil(1.5 * (random.pick(distant).dueAt - now));
+    world.clocks.now += length;
+    this.count('stall');
+    return length;
   }
 
   /** From 20 ms to 2.5 s, each doubling as likely as the last. */
@@ -132,7 +149,7 @@ export class Nemesis {
   }
 
   isCut(from: Node, to: Node): boolean {
-    const { now } = this.world;
+    const { now } = this.world.clocks;
     if (this.partitions.some(({ until }) => until <= now))
       this.partitions = this.partitions.filter(({ until }) => until > now);
     let isCut = false;
@@ -140,23 +157,23 @@ export class Nemesis {
       const cutsFrom = cutsOutgoing && node === from && (peer ?? to) === to;
       if (!cutsFrom && !(cutsIncoming && node === to && (peer ?? from) === from)) continue;
       isCut = true;
-      if (!from.server?.standsForWait && !to.server?.standsForWait) onCut();
+      onCut();
     }
     return isCut;
   }
 
   /** For how long `lookingNode` has heard no keep-alive from `holder`. */
   silence(holder: Node, lookingNode: Node): number {
-    const { now } = this.world;
+    const { now } = this.world.clocks;
     const ailments = this.ailments[holder.index];
     if (ailments && (!holder.up || ailments.stalledUntil > now)) return now - ailments.silentSince;
     if (this.partitions.length === 0 || !this.isCut(holder, lookingNode)) return 0;
     return now - (this.partitions.find(({ node }) => node === holder)?.since ?? now);
   }
 
-  /** A wait can only end late, so what else strikes the message that stands for one reaches no code. */
+  /** A message within a process can only be late, so what else strikes one reaches no code. */
   count(kind: FaultKind, call?: Call): void {
-    if (!call?.to.server?.standsForWait || LATENESS.includes(kind)) this.countLater(kind, call)();
+    if (!call?.isLocal || LATENESS.includes(kind)) this.countLater(kind, call)();
   }
 
   /** Gives what counts the fault, the first time that it is called. */
@@ -190,31 +207,31 @@ export class Nemesis {
       peer: random.chance(0.5) ? call.to : undefined,
       cutsOutgoing,
       cutsIncoming: fault === 'partition' || !cutsOutgoing,
-      since: world.now,
-      until: world.now + random.between(10, 600) * MILLISECOND,
+      since: world.clocks.now,
+      until: world.clocks.now + random.between(10, 600) * MILLISECOND,
       onCut: this.countLater(fault, call),
     });
   }
 
   private stall(node: Node, call: Call): void {
     const ailments = this.ailmentsOf(node);
-    if (!node.up || ailments.stalledUntil > this.world.now) return;
+    if (!node.up || ailments.stalledUntil > this.world.clocks.now) return;
     this.count('stall', call);
-    ailments.silentSince = this.world.now;
-    ailments.stalledUntil = this.world.now + this.random.between(50, 900) * MILLISECOND;
+    ailments.silentSince = this.world.clocks.now;
+    ailments.stalledUntil = this.world.clocks.now + this.random.between(50, 900) * MILLISECOND;
   }
 
   private crashServer(node: Node, call: Call, isBrief: boolean): void {
-    if (!node.up || !canCrash(node.server!)) return;
+    if (!this.world.allows({ do: 'crash', node })) return;
     const { role, volatile, recover } = node.server!;
     const count = this.countLater('server-crash', call, `${role}-crash`);
     const hasWork = node.coroutines.length + node.scheduled.length + node.parked.length > 0;
     if (volatile || recover || hasWork) count();
     this.ailmentsOf(node).onLoss = count;
-    this.ailmentsOf(node).silentSince = this.world.now;
-    this.world.crash(node);
+    this.ailmentsOf(node).silentSince = this.world.clocks.now;
+    this.world.apply({ do: 'crash', node });
     const downtime = isBrief || this.random.chance(0.5) ? MILLISECOND : this.longTail() >> 2;
-    this.after(downtime, () => this.world.restart(node));
+    this.after(downtime, () => this.world.apply({ do: 'restart', node }));
   }
 
   private disturb(near: Node, call: Call): void {
@@ -223,6 +240,6 @@ export class Nemesis {
     if (!node?.up || node.server!.faults!.length === 0) return;
     const fault = this.random.pick(node.server!.faults!);
     this.countLater('disturbance', call, fault)();
-    this.world.disturb(node, fault);
+    this.world.apply({ do: 'disturb', node, fault });
   }
 }

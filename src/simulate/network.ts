@@ -1,8 +1,8 @@
-import type { Clocks } from '../kernel/clocks';
-import { beat } from '../kernel/heartbeat';
-import { Call, Coroutine, MICROSECONDS_PER_MILLISECOND, type Node } from '../kernel/node';
-import type { Scheduler } from '../kernel/scheduler';
-import type { World } from '../kernel/world';
+import { MICROSECONDS_PER_MILLISECOND } from '../kernel/clocks';
+import { Call, Coroutine, type Node, wakingOf } from '../kernel/node';
+import type { Deadline } from '../kernel/server';
+import { Strategy } from '../kernel/strategy';
+import { CALL_TIMEOUT, type World } from '../kernel/world';
 import type { Random } from '../support/random';
 import { Ambush, type Wire } from './ambush';
 import { Digest, hashText } from './digest';
@@ -16,8 +16,10 @@ const MIN_LATENCY = 1_000;
 const LATENCY_SPREAD = 9_000;
 const LOCAL_LATENCY = 10;
 const LOCAL_SERVER_SPREAD = 4_000;
-const CALL_TIMEOUT = 500_000;
+/** A pause takes time only if somebody else has something to do this soon. */
+const COMPANY = 100_000;
 const MEAN_THINK_TIMES = [1_000, 20_000, 80_000];
+const RARE_CHOICE_PROBABILITIES = [0, 0.15, 0.5];
 
 /** What the network keeps for each type of request. */
 interface Traffic {
@@ -37,7 +39,7 @@ class Flight {
   constructor(
     readonly call: Call,
     readonly traffic: Traffic,
-    readonly deadline: number,
+    public deadline: number,
     /** Stands for the call in the digest. Requests come in many shapes, so each look at one is slow. */
     readonly hash: number,
   ) {}
@@ -46,8 +48,8 @@ class Flight {
 /** A message arrives, a call's timer fires, a coroutine wakes, or the nemesis acts. */
 type Event = Call | Flight | Coroutine | (() => void);
 
-/** The simulator's scheduler: it answers "which step next?" from a virtual clock and a fault plan. */
-export class Network implements Scheduler {
+/** The strategy of a sweep: a seed draws when each message arrives, and a plan which faults strike. */
+export class Network extends Strategy {
   readonly digest = new Digest();
   readonly nemesis: Nemesis;
   /** Requests and replies that set out across the network. */
@@ -55,25 +57,27 @@ export class Network implements Scheduler {
   private readonly queue = new EventQueue<Event>();
   private readonly traffic = new Map<string, Traffic>();
   private readonly meanThinkTime: number;
-  private readonly drift: Drift | undefined;
+  private drift: Drift | undefined = undefined;
+  private rareProbability: number | undefined = undefined;
   private readonly ambush: Ambush | undefined;
   private messagesUntilFault: number;
+  private eventsUntilLongStall: number;
   private isHealed = false;
   private events = 0;
   /** An expiry is recorded before the step that looks, so a lease that one look spares must outlast the whole step. */
   private readonly sparedAt = new Map<string, number>();
 
   constructor(
-    private readonly world: World,
+    world: World,
     private readonly random: Random,
     private readonly plan: FaultPlan,
     clients: number,
     private readonly idleRequests: readonly string[] = [],
     lastTransactions: ReadonlySet<string> = new Set(),
   ) {
-    world.scheduler = this;
+    super(world);
     const wire: Wire = {
-      after: (delay, action) => this.queue.push(world.now + delay, action),
+      after: (delay, action) => this.queue.push(world.clocks.now + delay, action),
       release: (call) => this.arrive(call),
       lose: (call) => {
         (call.note as Flight).isLost = true;
@@ -83,25 +87,23 @@ export class Network implements Scheduler {
     this.ambush = plan.ambush && new Ambush(random, plan.ambush, this.nemesis, wire, lastTransactions);
     this.meanThinkTime = random.pick(MEAN_THINK_TIMES);
     this.messagesUntilFault = plan.drawGap();
-    const onBeyond = (): void => this.nemesis.count('clock-beyond-bound');
-    this.drift = world.clocks && new Drift(world.clocks, random, plan.drawsClocksBeyondBound() ? onBeyond : undefined);
+    this.eventsUntilLongStall = plan.drawLongStallGap();
   }
 
-  /** Takes steps until the world has taken `limit` in all. Returns false once nothing is left to do. */
-  run(limit: number): boolean {
-    const { queue, world } = this;
-    while (queue.size > 0) {
-      if (world.steps >= limit) return true;
-      beat();
-      const event = queue.pop();
-      world.now = queue.time;
-      this.events++;
-      if (event instanceof Call) this.arrive(event);
-      else if (event instanceof Coroutine) this.wake(event);
-      else if (event instanceof Flight) this.timeOut(event);
-      else this.act(event);
-    }
-    return false;
+  /** A step, or something that the network does between two. */
+  step(): boolean {
+    const { queue } = this;
+    if (queue.size === 0) return false;
+    const event = queue.pop();
+    const { clocks } = this.world;
+    if (queue.time > clocks.now) clocks.now = queue.time;
+    this.events++;
+    if (event instanceof Call) this.arrive(event);
+    else if (event instanceof Coroutine) this.wake(event);
+    else if (event instanceof Flight) this.timeOut(event);
+    else this.act(event);
+    if (--this.eventsUntilLongStall === 0 && !this.isHealed) this.stallEveryone();
+    return true;
   }
 
   /** No new fault strikes. Those under way run their course. */
@@ -110,54 +112,65 @@ export class Network implements Scheduler {
     this.drift?.heal();
   }
 
-  /** The unfinished calls, oldest first, for another scheduler to take over. */
-  unfinishedCalls(): Call[] {
-    const events = [...this.queue.remaining(), ...(this.ambush?.heldCalls() ?? [])];
-    const calls = events.map((event) => (event instanceof Flight ? event.call : event));
-    const unfinished = calls.filter((call): call is Call => call instanceof Call && call.state !== 'done');
-    return [...new Set(unfinished)].sort((a, b) => a.id - b.id);
-  }
-
-  callChanged(call: Call): void {
+  override callChanged(call: Call): void {
     if (call.state === 'request') call.note = this.flightOf(call);
     const flight = call.note as Flight;
     if (call.state === 'parked' || call.state === 'lost') this.startTimer(flight);
-    else if (call.isLocal) this.queue.push(this.world.now + this.localDelay(call), call);
+    else if (call.isLocal) this.queue.push(this.world.clocks.now + LOCAL_LATENCY + this.localDelay(flight), call);
     else if (!call.isCopy || !this.ambush?.claims(call)) this.transmit(flight);
   }
 
-  coroutineIdle(coroutine: Coroutine, milliseconds: number): void {
-    const { now } = this.world;
-    const { node, wakesAt, waitsFor } = coroutine;
-    const mean = waitsFor === 'begin' ? this.meanThinkTime : milliseconds * MICROSECONDS_PER_MILLISECOND;
-    const delay = wakesAt === undefined ? this.around(mean) : this.drift!.microsecondsUntil(node, wakesAt, now);
+  override coroutineIdle(coroutine: Coroutine): void {
+    const { now } = this.world.clocks;
+    const { node, wakesAt, waitsFor, dueAt } = coroutine;
+    const mean = waitsFor === 'begin' ? this.meanThinkTime : dueAt - now;
+    const delay = wakesAt === undefined ? this.around(mean) : this.driftOfClocks().microsecondsUntil(node, wakesAt);
     this.queue.push(now + delay, coroutine);
   }
 
-  choice(_name: string, count: number): number {
-    const index = this.random.below(count);
+  override choice(_name: string, count: number, isRare: boolean): number {
+    const { random } = this;
+    if (isRare) this.rareProbability ??= random.pick(RARE_CHOICE_PROBABILITIES);
+    if (isRare && !random.chance(this.rareProbability!)) return 0;
+    const index = isRare ? random.between(1, count - 1) : random.below(count);
     this.digest.add(index);
     return index;
   }
 
-  clockIsRead(_clocks: Clocks, node: Node): void {
-    this.drift!.set(node, this.world.now);
+  override clockIsRead(node: Node): void {
+    // Where all clients are one process, its clock has none to differ from.
+    if (!this.world.system.clientsShareProcess) this.driftOfClocks().set(node);
   }
 
-  leaseIsDue(lookingNode: Node, until: number, of: string): boolean {
+  override leaseIsDue(lookingNode: Node, { until }: Deadline, of: string): boolean {
     const ailments = this.isHealed ? undefined : this.nemesis.ailments[lookingNode.index];
     ailments?.onLook?.();
-    return (
-      this.world.now + (ailments?.skew ?? 0) > until || (lookingNode.server !== undefined && this.expiresEarly(of))
-    );
+    const now = this.world.clocks.now + (ailments?.skew ?? 0);
+    return now > until || (lookingNode.server !== undefined && this.expiresEarly(of));
   }
 
-  sessionIsDue(lookingNode: Node, holder: Node | undefined, microseconds: number): boolean {
+  override sessionIsDue(lookingNode: Node, holder: Node | undefined, microseconds: number): boolean {
     return (
       holder === undefined ||
       this.nemesis.silence(holder, lookingNode) > microseconds ||
       this.expiresEarly(holder.alias)
     );
+  }
+
+  /** Code that claims no bound on its clocks has to bear their skew. */
+  private driftOfClocks(): Drift {
+    if (this.drift) return this.drift;
+    const kind = this.world.system.clockBound === undefined ? 'clock-skew' : 'clock-beyond-bound';
+    const isOn = !this.isHealed && this.plan.drawsFaultyClocks(kind);
+    this.drift = new Drift(this.world.clocks, this.random, isOn ? () => this.nemesis.count(kind) : undefined);
+    return this.drift;
+  }
+
+  /** What was under way is as late as the stall was long, which times nothing out: the callers were stalled too. */
+  private stallEveryone(): void {
+    const length = this.nemesis.stallEveryone();
+    for (const { note } of this.world.calls) (note as Flight).deadline += length;
+    this.eventsUntilLongStall = 4 * this.events + this.plan.drawLongStallGap();
   }
 
   private expiresEarly(owner: string): boolean {
@@ -176,13 +189,15 @@ export class Network implements Scheduler {
     return Math.floor(mean * (0.5 + this.random.fraction()));
   }
 
-  private localDelay({ scheduledMilliseconds, from, to, state }: Call): number {
+  private localDelay(flight: Flight): number {
+    const { scheduledMilliseconds, from, to, state } = flight.call;
+    const asked = scheduledMilliseconds * MICROSECONDS_PER_MILLISECOND;
+    if (from === to || state !== 'request') return asked > 0 ? this.around(asked) : 0;
     // A client of a local server takes its time between calls, or its transactions would hardly ever overlap another's.
-    if (from !== to && state === 'request') return LOCAL_LATENCY + this.random.below(LOCAL_SERVER_SPREAD);
-    return (
-      LOCAL_LATENCY +
-      (scheduledMilliseconds > 0 ? this.around(scheduledMilliseconds * MICROSECONDS_PER_MILLISECOND) : 0)
-    );
+    if (asked < 0) return this.random.below(LOCAL_SERVER_SPREAD);
+    if (asked > 0) return asked;
+    const hasCompany = this.queue.nextTime < this.world.clocks.now + COMPANY;
+    return (hasCompany ? this.random.below(LOCAL_SERVER_SPREAD) : 0) + Math.max(0, this.faultDelay(flight));
   }
 
   private flightOf(call: Call): Flight {
@@ -198,13 +213,13 @@ export class Network implements Scheduler {
       this.traffic.set(type, traffic);
     }
     const hash = (traffic.hash + (call.id << 3) + (key === undefined ? 0 : hashText(key) << 16)) | 0;
-    return new Flight(call, traffic, this.world.now + CALL_TIMEOUT, hash);
+    return new Flight(call, traffic, this.world.clocks.now + CALL_TIMEOUT, hash);
   }
 
   private transmit(flight: Flight): void {
     const { call } = flight;
     this.messages++;
-    let arrival = this.world.now + MIN_LATENCY + this.random.below(LATENCY_SPREAD);
+    let arrival = this.world.clocks.now + MIN_LATENCY + this.random.below(LATENCY_SPREAD);
     const delay = call.isCopy ? this.nemesis.longTail() >> 1 : this.faultDelay(flight);
     if (delay === LOST) flight.isLost = true;
     else arrival += delay;
@@ -229,14 +244,14 @@ export class Network implements Scheduler {
   private startTimer(flight: Flight): void {
     if (flight.hasTimer || flight.call.caller === undefined) return;
     flight.hasTimer = true;
-    this.queue.push(Math.max(flight.deadline, this.world.now), flight);
+    this.queue.push(Math.max(flight.deadline, this.world.clocks.now), flight);
   }
 
   /** Puts an event off if its node is stalled, and says whether it did. */
   private defer(node: Node, event: Event): boolean {
     const { ailments } = this.nemesis;
     const until = node.index < ailments.length ? (ailments[node.index]?.stalledUntil ?? 0) : 0;
-    if (until <= this.world.now) return false;
+    if (until <= this.world.clocks.now) return false;
     this.queue.push(until + this.random.below(MIN_LATENCY), event);
     return true;
   }
@@ -247,7 +262,7 @@ export class Network implements Scheduler {
     const flight = call.note as Flight;
     const isRequest = call.state === 'request';
     const receiver = isRequest ? call.to : call.from;
-    if (this.defer(receiver, call)) {
+    if (this.defer(call.scheduledMilliseconds < 0 ? receiver : call.from, call)) {
       if (isRequest && !call.isLocal) this.startTimer(flight);
       return;
     }
@@ -259,9 +274,7 @@ export class Network implements Scheduler {
     if (ambush && this.isHeldBy(ambush, flight)) return;
     this.note(flight, isDropped ? 1 : isRequest ? 2 : 3);
     if (flight.traffic.isIdle) world.idleSteps++;
-    if (isDropped) world.drop(call);
-    else if (isRequest) world.deliver(call);
-    else world.reply(call);
+    world.apply({ do: isDropped ? 'drop' : isRequest ? 'deliver' : 'reply', call });
     ambush?.handled(call);
   }
 
@@ -276,23 +289,23 @@ export class Network implements Scheduler {
     const { call } = flight;
     if (!call.allows('timeout') || this.defer(call.from, flight)) return;
     this.note(flight, 4);
-    this.world.timeout(call);
+    this.world.apply({ do: 'timeout', call });
   }
 
   private wake(coroutine: Coroutine): void {
     if (coroutine.waitsFor === 'nothing' || this.defer(coroutine.node, coroutine)) return;
-    this.digest.add(this.world.now ^ (coroutine.id << 20));
-    this.world.wake(coroutine);
+    this.digest.add(this.world.clocks.now ^ (coroutine.id << 20));
+    this.world.apply(wakingOf(coroutine));
   }
 
   private act(action: () => void): void {
     action();
-    this.digest.add(this.world.now ^ (this.world.steps << 20));
+    this.digest.add(this.world.clocks.now ^ (this.world.steps << 20));
   }
 
   /** The step count covers expiries, which pass through no event of their own. */
   private note({ hash }: Flight, action: number): void {
-    this.digest.add(this.world.now ^ (this.world.steps << 20));
+    this.digest.add(this.world.clocks.now ^ (this.world.steps << 20));
     this.digest.add(hash + action);
   }
 }

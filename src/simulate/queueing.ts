@@ -1,10 +1,10 @@
-import type { Clocks } from '../kernel/clocks';
+import { MICROSECONDS_PER_MILLISECOND } from '../kernel/clocks';
 import type { Request } from '../kernel/effects';
-import { Call, type Coroutine, MICROSECONDS_PER_MILLISECOND, type Node } from '../kernel/node';
-import type { Scheduler } from '../kernel/scheduler';
+import { Call, type Coroutine, type Node, nextMoveOf, wakingOf } from '../kernel/node';
+import type { Deadline } from '../kernel/server';
+import { Strategy } from '../kernel/strategy';
 import type { World } from '../kernel/world';
 import type { Random } from '../support/random';
-import { trueTime } from './drift';
 import { EventQueue } from './event-queue';
 
 export interface Costs {
@@ -14,8 +14,8 @@ export interface Costs {
   serviceTime(request: Request, role: string): number;
 }
 
-/** A scheduler without faults, in which each server handles one request at a time and the rest wait their turn. */
-export class Queueing implements Scheduler {
+/** A strategy without faults, in which each server handles one request at a time and the rest wait their turn. */
+export class Queueing extends Strategy {
   /** By server, the microseconds that it has been given to work. */
   readonly work = new Map<Node, number>();
   private readonly freeAt = new Map<Node, number>();
@@ -23,33 +23,31 @@ export class Queueing implements Scheduler {
 
   /** `beginsAt` gives the time before which a transaction may not begin, in microseconds. */
   constructor(
-    private readonly world: World,
+    world: World,
     private readonly random: Random,
     private readonly costs: Costs,
     private readonly beginsAt: (transaction: string) => number,
   ) {
-    world.scheduler = this;
+    super(world);
   }
 
-  /** Takes the next step, if there is one. */
   step(): boolean {
     const { queue, world } = this;
     if (queue.size === 0) return false;
     const event = queue.pop();
-    world.now = queue.time;
-    if (!(event instanceof Call)) world.wake(event);
-    else if (event.state === 'request') world.deliver(event);
-    else world.reply(event);
+    world.clocks.now = Math.max(world.clocks.now, queue.time);
+    const move = event instanceof Call ? nextMoveOf(event) : wakingOf(event);
+    if (move) world.apply(move);
     return true;
   }
 
-  callChanged(call: Call): void {
-    const { now } = this.world;
+  override callChanged(call: Call): void {
+    const { now } = this.world.clocks;
     const latency = call.isLocal ? 0 : this.costs.latency * MICROSECONDS_PER_MILLISECOND;
     if (call.state === 'reply') this.queue.push(now + latency, call);
     if (call.state !== 'request') return;
     if (call.scheduledMilliseconds >= 0) {
-      this.queue.push(now + call.scheduledMilliseconds * MICROSECONDS_PER_MILLISECOND, call);
+      this.queue.push(call.dueAt, call);
       return;
     }
     // Latency is fixed, so requests reach a server in the order of sending, and each can be given its turn now.
@@ -60,31 +58,22 @@ export class Queueing implements Scheduler {
     this.queue.push(handledAt, call);
   }
 
-  coroutineIdle(coroutine: Coroutine, milliseconds: number): void {
-    const { now } = this.world;
+  override coroutineIdle(coroutine: Coroutine): void {
+    const { now, time } = this.world.clocks;
+    const { waitsFor, actor, wakesAt, dueAt } = coroutine;
     // Sleeps vary, or processes that start together would stay in step.
-    const { wakesAt } = coroutine;
-    const length = wakesAt === undefined ? milliseconds : Math.max(0, wakesAt - trueTime(now));
-    const sleep = length * MICROSECONDS_PER_MILLISECOND * (wakesAt === undefined ? 0.5 + this.random.fraction() : 1);
-    this.queue.push(
-      coroutine.waitsFor === 'begin' ? Math.max(now, this.beginsAt(coroutine.actor)) : now + sleep,
-      coroutine,
-    );
+    const sleep =
+      wakesAt === undefined
+        ? (dueAt - now) * (0.5 + this.random.fraction())
+        : Math.max(0, wakesAt - time) * MICROSECONDS_PER_MILLISECOND;
+    this.queue.push(waitsFor === 'begin' ? Math.max(now, this.beginsAt(actor)) : now + sleep, coroutine);
   }
 
-  choice(_name: string, count: number): number {
-    return this.random.below(count);
+  override choice(_name: string, count: number, isRare: boolean): number {
+    return isRare ? 0 : this.random.below(count);
   }
 
-  clockIsRead(clocks: Clocks): void {
-    clocks.advance(trueTime(this.world.now));
-  }
-
-  leaseIsDue(_lookingNode: Node, until: number): boolean {
-    return this.world.now > until;
-  }
-
-  sessionIsDue(): boolean {
-    return false;
+  override leaseIsDue(_lookingNode: Node, { until }: Deadline): boolean {
+    return this.world.clocks.now > until;
   }
 }

@@ -1,6 +1,5 @@
 import { type Conclusion, failedWith } from '../check/checklist';
 import type { RunHistory } from '../history/run';
-import { Stepper } from '../kernel/stepper';
 import type { Trace, TraceEntry } from '../kernel/trace';
 import type { FaultProfile } from '../model/faults';
 import { modelError } from '../run/check-run';
@@ -8,6 +7,7 @@ import { transactionName } from '../run/client';
 import { Execution } from '../run/execution';
 import { hasRunAway } from '../run/job';
 import { Journal } from '../run/journal';
+import { workSince } from '../run/progress';
 import type { Scenario, Setup } from '../run/scenario';
 import { Hang, watch } from '../run/watchdog/watchdog';
 import { addOnce } from '../support/basis';
@@ -69,12 +69,11 @@ export function simulateSetup(
     try {
       execution = new Execution(setup, options.trace);
       execution.onNotice = options.onNotice;
-      const mortalClients = setup.model.adapter?.isShared ? 0 : execution.clientCount;
       network = new Network(
         execution.world,
         random,
         plan,
-        mortalClients,
+        execution.clientCount,
         setup.model.idleRequests,
         lastTransactions(setup),
       );
@@ -83,14 +82,14 @@ export function simulateSetup(
       };
       execution.start();
       runOnClock(execution, network);
-      return execution.conclude(new Stepper(execution.world, network.unfinishedCalls()), options.auditTrace);
+      return execution.conclude(options.auditTrace);
     } catch (thrown) {
       return failedWith(modelError(thrown));
     }
   });
   const journal = execution?.journal ?? new Journal(setup.initial);
   const conclusion = ending instanceof Hang ? failedWith(ending.violation) : ending;
-  if (execution?.world.clocks) addOnce(conclusion.basis.bounds, SLOW_MESSAGES);
+  if (execution?.world.system.clockBound !== undefined) addOnce(conclusion.basis.bounds, SLOW_MESSAGES);
   conclusion.basis.struck.push(...(network?.nemesis.kinds ?? []));
   return {
     setup,
@@ -113,13 +112,15 @@ export function simulateSetup(
  * Faults strike until the clients are done, or have got nowhere for a while. Then the network heals. If they still get
  * nowhere the fair order takes over, and that alone decides whether they are stuck.
  */
-function runOnClock({ setup, world, journal, patience }: Execution, network: Network): void {
-  let standstills = 0;
-  for (let reached = journal.clock; network.run(world.steps + patience); reached = journal.clock) {
-    if (hasRunAway(setup, journal)) return;
-    if (journal.clock > reached) continue;
-    if (++standstills > 1) return;
+function runOnClock(execution: Execution, network: Network): void {
+  const { setup, world, journal, patience, progressAt } = execution;
+  for (let healedAt = 0; network.step() && !hasRunAway(setup, journal); ) {
+    if (workSince(progressAt, world) < patience) continue;
+    if (execution.haveClientsFinished()) return;
+    if (world.steps - Math.max(progressAt.steps, healedAt) < patience) continue;
+    if (healedAt > 0) return;
     network.heal();
+    healedAt = world.steps;
   }
 }
 

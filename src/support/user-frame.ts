@@ -1,3 +1,4 @@
+import { SourceMap } from 'node:module';
 import { isAbsolute, join, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 
@@ -6,18 +7,30 @@ const [BENCH_FOLDER, ...BUILT_IN_FOLDERS] = ['src', 'models', 'sims'].map(
 );
 
 /** A stack frame, or the line that Node puts above the stack of a syntax error. */
-const PLACE = /^(?:\s+at (?:async )?(?:.*? \()?(.+):(\d+):\d+\)?|(\S.*):(\d+))$/gm;
+const PLACE = /^(?:\s+at (?:async )?(?:.*? \()?(.+):(\d+):(\d+)\)?|(\S.*):(\d+))$/gm;
 
 export interface Frame {
   readonly file: string;
   readonly line: number;
 }
 
-/** Innermost first. */
+/** By file. Each is parsed when it is first needed. */
+const sourceMaps = new Map<string, string | SourceMap | undefined>();
+
+export function addSourceMap(file: string, map: string | undefined): void {
+  sourceMaps.set(file, map);
+}
+
+/** Innermost first, and by the lines of the source. */
 export function framesOf(stack: string): Frame[] {
   return Array.from(stack.matchAll(PLACE), (match) => {
-    const place = match[1] ?? match[3];
-    return { file: place.startsWith('file:') ? fileURLToPath(place) : place, line: Number(match[2] ?? match[4]) };
+    const place = match[1] ?? match[4];
+    const [file, line] = [place.startsWith('file:') ? fileURLToPath(place) : place, Number(match[2] ?? match[5])];
+    const known = sourceMaps.get(file);
+    const map = typeof known === 'string' ? new SourceMap(JSON.parse(known)) : known;
+    if (map) sourceMaps.set(file, map);
+    const entry = map?.findEntry(line - 1, match[3] ? Number(match[3]) - 1 : Number.MAX_SAFE_INTEGER);
+    return { file, line: entry && 'originalLine' in entry ? entry.originalLine + 1 : line };
   });
 }
 

@@ -1,8 +1,9 @@
-import { messageOfBadInput } from '../load/mistakes';
 import { CallCounter } from '../model/rules';
 import type { Scenario } from '../run/scenario';
 import { Hang, watch } from '../run/watchdog/watchdog';
 import { simulate } from '../simulate/simulate';
+import { abandonable, isInterrupted } from '../support/interruption';
+import { mistakeIn } from '../support/mistakes';
 import { DETERMINISM, findNondeterminism } from './determinism';
 import { addCause, addRun, emptyTally, type Tally } from './tally';
 
@@ -17,6 +18,8 @@ export interface RangeOptions {
   readonly bail?: boolean;
   /** A seed to rerun besides the usual sample, so that even a short sweep has one. */
   readonly alsoRerun?: number;
+  /** The reading of `Date.now` at which the range is cut short, even within a seed. */
+  readonly until?: number;
 }
 
 /** One seed in so many is rerun for its digest, and one in so many more to compare every message. */
@@ -28,15 +31,20 @@ export function runRange(scenario: Scenario, { first, last }: SeedRange, options
   const tally = emptyTally();
   const calls = new CallCounter(scenario.model.rules);
   let seed = first;
-  const ending = watch(() => {
+  const runSeeds = (): undefined => {
     try {
-      for (; seed <= last && !tally.stopped; seed++) runSeed(scenario, seed, tally, calls, options);
+      for (; seed <= last && !tally.stopped && !isInterrupted(); seed++) runSeed(scenario, seed, tally, calls, options);
     } catch (thrown) {
-      const message = messageOfBadInput(thrown);
+      const message = mistakeIn(thrown);
       if (message === undefined) throw thrown;
       Object.assign(tally, { seeds: seed - first, error: { seed, message }, stopped: true });
     }
-  });
+  };
+  const ending = abandonable(
+    () => watch(runSeeds),
+    () => undefined,
+    options.until,
+  );
   tally.rules = calls.totals();
   if (ending instanceof Hang) {
     // Every further seed might take as long, so a hang ends the sweep.
@@ -47,6 +55,12 @@ export function runRange(scenario: Scenario, { first, last }: SeedRange, options
   return tally;
 }
 
+/** Runs one seed of instrumented code, which counts in a global variable. */
+export function runSharing(global: string, scenario: Scenario, seed: number, options: RangeOptions): Tally {
+  const run = (): Tally => runRange(scenario, { first: seed, last: seed }, options);
+  return scenario.model.sharingGlobal?.(global, run) ?? run();
+}
+
 function runSeed(
   scenario: Scenario,
   seed: number,
@@ -55,11 +69,11 @@ function runSeed(
   { bail, alsoRerun }: RangeOptions,
 ): void {
   const run = calls.count(() => simulate(scenario, seed));
-  addRun(tally, run);
   const comparesMessages = (seed % COMPARE_EVERY === 0 || seed === alsoRerun) && run.steps <= COMPARE_UP_TO_STEPS;
   const diverges =
     (comparesMessages && findNondeterminism(scenario, seed) !== undefined) ||
     (seed % RERUN_EVERY === 0 && String(simulate(scenario, seed).digest) !== String(run.digest));
+  addRun(tally, run);
   if (run.verdict === 'inconclusive' && !diverges) {
     tally.inconclusive++;
     tally.firstInconclusive ??= seed;

@@ -1,19 +1,17 @@
-import { setImmediate } from 'node:timers/promises';
 import type { ScenarioSpec } from '../run/scenario';
-import { hosting } from '../support/promise-jobs';
+import { isInterrupted } from '../support/interruption';
+import { Pool } from './pool/pool';
 import type { SeedRange } from './range';
 import { emptyTally, mergeTally, type Tally } from './tally';
-import { type RangeTask, runOnThread, runTask } from './worker';
+import { type RangeTask, runTask } from './worker';
 
 export interface SweepOptions {
   readonly seeds: SeedRange;
   /** Worker threads. With one, seeds run on this thread. */
   readonly jobs?: number;
   readonly bail?: boolean;
-  /** Hand out no more seeds after this many milliseconds. */
+  /** Stop after this many milliseconds. */
   readonly time?: number;
-  /** Likewise, once this is aborted. */
-  readonly signal?: AbortSignal;
   readonly counted?: RangeTask['counted'];
   onProgress?(tally: Tally): void;
 }
@@ -22,65 +20,41 @@ export interface SweepOptions {
 const RANGE_MILLISECONDS = 120;
 /** A sweep that is over this soon is over before a worker thread would have started. */
 const ALONE_MILLISECONDS = 100;
+/** When time is up, the seeds under way get this long to end. */
+const OVERTIME_MILLISECONDS = 1000;
 
 /** Runs seeds in order. The tally always covers an unbroken range from the first, whatever the number of jobs. */
 export async function sweep(spec: ScenarioSpec, options: SweepOptions): Promise<Tally> {
-  const { seeds, jobs = 1, bail, time = Number.POSITIVE_INFINITY, signal, onProgress } = options;
-  const start = performance.now();
+  const { seeds, jobs = 1, bail, counted, time = Number.POSITIVE_INFINITY, onProgress } = options;
+  const end = Date.now() + time;
   const total = emptyTally();
-  const finished = new Map<number, Tally>();
-  let next = seeds.first;
-  let size = 1;
-  let isCut = false;
-
-  const hasMore = (): boolean =>
-    next <= seeds.last && !isCut && !signal?.aborted && (next === seeds.first || performance.now() - start < time);
-
-  async function work(run: (task: RangeTask) => Promise<Tally>, until = Number.POSITIVE_INFINITY): Promise<void> {
-    while (hasMore() && performance.now() < until) {
-      const range = { first: next, last: Math.min(seeds.last, next + size - 1) };
-      next = range.last + 1;
-      const began = performance.now();
-      const tally = await run({ spec, range, bail, counted: options.counted, alsoRerun: seeds.first }).catch(
-        (error: unknown) => {
-          isCut = true;
-          throw error;
-        },
-      );
-      size = performance.now() - began < RANGE_MILLISECONDS ? Math.ceil(size * 1.5) : Math.ceil(size * 0.8);
-      isCut ||= tally.stopped;
-      finished.set(range.first, tally);
-      for (
-        let seed = seeds.first + total.seeds;
-        finished.has(seed) && !total.stopped;
-        seed = seeds.first + total.seeds
-      ) {
-        mergeTally(total, finished.get(seed)!);
-        finished.delete(seed);
-      }
-      onProgress?.(total);
-    }
-  }
-
-  // Yielding to the event loop between ranges lets a signal in.
-  const here = async (task: RangeTask): Promise<Tally> => setImmediate(await hosting(() => runTask(task)));
-  await work(here, jobs > 1 ? start + ALONE_MILLISECONDS : undefined);
-  if (!hasMore()) return total;
-
-  const { Piscina } = require('piscina') as typeof import('piscina');
-  const pool = new Piscina<RangeTask, Tally>({
-    filename: require.resolve('./worker'),
-    name: runOnThread.name,
-    // A thread that blocks between tasks would hold back what a model has printed.
-    atomics: 'disabled',
-    minThreads: jobs,
-    maxThreads: jobs,
+  let [next, size, hasStopped] = [seeds.first, 1, false];
+  const pool = new Pool<RangeTask, Tally>({
+    jobs,
+    module: require.resolve('./worker'),
+    here: { perform: runTask, milliseconds: ALONE_MILLISECONDS },
+    // A mistake must not cost the sweep what it has found.
+    onMistake: (message, tally = emptyTally()) => ({ ...tally, error: tally.error ?? { message }, stopped: true }),
   });
-  const there = (task: RangeTask): Promise<Tally> => pool.run(task);
-  try {
-    await Promise.all(Array.from({ length: jobs }, () => work(there)));
-  } finally {
-    await pool.destroy();
-  }
+  await pool
+    .work({
+      next() {
+        if (next > seeds.last || hasStopped || isInterrupted() || (next > seeds.first && Date.now() >= end))
+          return undefined;
+        const range = { first: next, last: Math.min(seeds.last, next + size - 1) };
+        next = range.last + 1;
+        return { spec, range, bail, counted, alsoRerun: seeds.first, until: end + OVERTIME_MILLISECONDS };
+      },
+      done(tally, _task, milliseconds) {
+        size = Math.ceil(size * (milliseconds < RANGE_MILLISECONDS ? 1.5 : 0.8));
+        hasStopped ||= tally.stopped;
+      },
+      accept(tally, { range }) {
+        mergeTally(total, tally);
+        onProgress?.(total);
+        return !tally.stopped && range.first + tally.seeds > range.last;
+      },
+    })
+    .finally(() => pool.close());
   return total;
 }

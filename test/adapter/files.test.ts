@@ -4,7 +4,7 @@ import { ROOT } from '../cli';
 import { linkPackages, node, project } from '../load/project';
 import { api, load } from './stores';
 
-/** Its lock is never freed by an abort. It reads the clock and prints, both of which have to cross to another process. */
+/** Its lock is never freed by an abort. It reads the clock and prints, both of which have to cross to another thread. */
 const ADAPTER = `import { defineAdapter } from 'percolab';
 export default defineAdapter({
   name: 'mine',
@@ -42,7 +42,7 @@ mkdirSync('saved');
 writeFileSync('saved/case.json', failures[0].savedCase);
 testSavedCases('saved');
 
-test('in this thread and in another process', async () => {
+test('by any function', async () => {
   const scenario = { model: adapter, txn: ['r a, w a', 'r a, w a'] };
   const swept = await sweep({ ...scenario, seeds: 1 });
   expectPass(swept);
@@ -58,7 +58,10 @@ test('the vitest helpers and the synchronous functions take an adapter, by name 
   expect(
     results.map(({ failureMessages }) => failureMessages[0]),
     stderr,
-  ).toEqual([expect.stringMatching(/Deadlock: \S+ waits in begin\(\) \(adapter\.ts:15\).*queueing/s), undefined]);
+  ).toEqual([
+    expect.stringMatching(/no step was left; \S+ waits in begin\(\) \(adapter\.ts:15\).*queueing/s),
+    undefined,
+  ]);
 });
 
 describe('a file that is an ES module', () => {

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { isThorough } from '../effort';
-import { api, lockedStore, SMALL, serialStore } from './stores';
+import { adapter, api, lockedStore, SMALL, serialStore } from './stores';
 
 const txn = ['w a', 'r a, w a'];
 const leases = { stamp: () => Date.now() + 100, mayTake: (stamp) => Date.now() > stamp };
@@ -16,13 +16,10 @@ describe('waiting', () => {
   });
 
   test('a loop that gives up after many rounds is not taken for an endless one', async () => {
-    let looks = 0;
     const model = serialStore(async ({ sleep }) => {
       for (let round = 0; round < 40; round++) await sleep(5);
-      looks++;
     });
     expect(await api.explore({ model, txn: ['r a'] })).toMatchObject({ verdict: 'pass', complete: true });
-    expect(looks).toBeGreaterThan(0);
   });
 
   test('a loop that waits for a later timer sees it fire', async () => {
@@ -39,14 +36,14 @@ describe('waiting', () => {
     expect((await sweep(lockedStore(leases))).failures).toEqual([]);
     const trusting = lockedStore({ ...leases, checksAtCommit: false });
     const { failures } = await api.explore({ model: trusting, txn: ['r a, w a', 'r a, w a'] });
-    expect(failures[0].story).toMatch(/clock jumps|timer|sleep/);
+    expect(failures[0].story).toMatch(/let time pass|sleep/);
   });
 
   test('a deadlock says who waits where', async () => {
     const model = serialStore(undefined, { freesOnAbort: false });
     const { failures } = await api.sweep({ model, txn: ['abort', 'r a'], seeds: 1, shrink: false });
     expect(failures[0].property).toBe('progress');
-    expect(failures[0].message).toMatch(/^Deadlock: \S+ waits in begin\(\) \(stores\.ts:\d+\)/);
+    expect(failures[0].message).toMatch(/no step was left; \S+ waits in begin\(\) \(stores\.cjs:\d+\)/);
   });
 
   const ticking = () => void setInterval(() => {}, 1_000);
@@ -62,46 +59,47 @@ describe('waiting', () => {
   test('a deadlock behind an interval still says who waits where', async () => {
     const model = serialStore(undefined, { freesOnAbort: false, onOpen: ticking });
     const { failures } = await api.sweep({ model, txn: ['abort'], seeds: 1, shrink: false });
-    expect(failures[0].message).toMatch(
-      /^Deadlock: \S+ waits in begin\(\) \(stores\.ts:\d+\), .* loop of sleep\(1000\) \(model\.test\.ts:\d+\)/,
-    );
+    expect(failures[0].message).toMatch(/in 600 s of simulated time.*; \S+ waits in begin\(\) \(stores\.cjs:\d+\)/);
   });
 });
 
 describe('calls that are under way together', () => {
   /** Writes two rows at once, and throws if the second was answered first. */
   const racing = (isInOrder) =>
-    api.defineAdapter({
+    adapter({
       name: 'racing',
+      summary: isInOrder ? 'in order' : '',
       promise: 'read-committed',
       instances: 'per-client',
-      open: ({ storage }) => ({
-        begin: () => ({
-          get: () => undefined,
-          set() {},
-          async commit() {
-            const order = [];
-            await Promise.all(['x', 'y'].map((row) => storage.put(row, 1).then(() => order.push(row))));
-            if (isInOrder && order[0] !== 'x') throw new TypeError('y came first');
-            return 'committed';
-          },
-          abort() {},
-        }),
-      }),
+      open({ storage }) {
+        own.isInOrder = this.summary === 'in order';
+        return {
+          begin: () => ({
+            get: () => undefined,
+            set() {},
+            async commit() {
+              const order = [];
+              await Promise.all(['x', 'y'].map((row) => storage.put(row, 1).then(() => order.push(row))));
+              if (own.isInOrder && order[0] !== 'x') throw new TypeError('y came first');
+              return 'committed';
+            },
+            abort() {},
+          }),
+        };
+      },
     });
 
   test('end in every order', async () => {
     expect((await api.explore({ model: racing(false), txn: ['r a'] })).verdict).toBe('pass');
     const { failures } = await api.explore({ model: racing(true), txn: ['r a'] });
-    expect(failures[0].message).toMatch(/T1's commit\(\) threw TypeError: y came first \(model\.test\.ts:\d+\)/);
+    expect(failures[0].message).toMatch(/T1's commit\(\) threw TypeError: y came first \(adapter\.cjs:\d+\)/);
   });
 });
 
 test('storage keeps JSON, compares by value and scans across tablets', async () => {
-  let seen = [];
   const model = serialStore(async ({ storage }) => {
     await Promise.all([storage.put('v/b', { x: 1, y: null }), storage.put('v/a', null), storage.put('v/other', 3)]);
-    seen = [
+    const seen = [
       await storage.compareAndSet('v/b', { y: null, x: 1 }, [2]),
       await storage.compareAndSet('v/a', undefined, 1),
       await storage.compareAndSet('v/other', 3, undefined),
@@ -109,22 +107,32 @@ test('storage keeps JSON, compares by value and scans across tablets', async () 
       await storage.delete('v/a'),
       await storage.get('v/a'),
     ];
+    const rows = [
+      ['v/a', null],
+      ['v/b', [2]],
+    ];
+    assert.deepStrictEqual(seen, [true, false, true, rows, undefined, undefined]);
   });
-  await api.sweep({ model, seeds: 1, faults: 'none', txn: ['r a, r b'], set: { tablets: 2 } });
-  const rows = [
-    ['v/a', null],
-    ['v/b', [2]],
-  ];
-  expect(seen).toEqual([true, false, true, rows, undefined, undefined]);
+  const { verdict, failures } = await api.sweep({
+    model,
+    seeds: 1,
+    faults: 'none',
+    txn: ['r a, r b'],
+    set: { tablets: 2 },
+  });
+  expect(verdict, failures[0]?.message).toBe('pass');
 });
 
 test('a value that nobody wrote, and a wrong outcome, are errors', async () => {
   const giving = async (value, outcome, pairs = []) => {
-    const transaction = { get: () => value, scan: () => pairs, set() {}, commit: () => outcome, abort() {} };
-    const model = api.defineAdapter({
+    const model = adapter({
       name: 'wrong',
+      summary: JSON.stringify([value, outcome, pairs]),
       promise: 'serializable',
-      open: () => ({ begin: () => transaction }),
+      open() {
+        const [given, ending, found] = JSON.parse(this.summary);
+        return { begin: () => ({ get: () => given, scan: () => found, set() {}, commit: () => ending, abort() {} }) };
+      },
     });
     return (await api.sweep({ model, seeds: 1, txn: ['s a..b'], shrink: false })).failures[0].message;
   };
@@ -147,18 +155,18 @@ test('a sweep counts rejections by their place, and counts no crash of a server 
     faults: profile,
     set: { ...SMALL, transactions: 20 },
   });
-  expect(Object.keys(probes).join()).toMatch(/^get\(\) rejects with RangeError \(model\.test\.ts:\d+\)$/);
+  expect(Object.keys(probes).join()).toMatch(/^get\(\) rejects with RangeError \(adapter\.cjs:\d+\)$/);
   expect(faults).toEqual({});
 });
 
 test('an open() that rejects is a failure of a search too', async () => {
   const model = serialStore(undefined, { onOpen: () => JSON.parse('no database') });
   const { failures } = await api.explore({ model, txn: ['d a'] });
-  expect(failures[0].message).toMatch(/open\(\) rejected with SyntaxError.*model\.test\.ts/);
+  expect(failures[0].message).toMatch(/open\(\) rejected with SyntaxError.*adapter\.cjs/);
 });
 
 test('snapshots allow write skew, which is told by the pauses that led to it', async () => {
-  const model = api.defineAdapter({
+  const model = adapter({
     name: 'snapshots',
     promise: 'snapshot-isolation',
     open({ pause }) {
@@ -183,6 +191,6 @@ test('snapshots allow write skew, which is told by the pauses that led to it', a
   expect(message).toContain('write skew');
   const [causes] = story.split('The whole run');
   for (const name of ['T1', 'T2']) {
-    expect(causes).toMatch(new RegExp(`${name} resumes after pause\\(flush\\) \\(model\\.test\\.ts:\\d+\\)`));
+    expect(causes).toMatch(new RegExp(`${name} resumes after pause\\(flush\\) \\(adapter\\.cjs:\\d+\\)`));
   }
 });

@@ -4,49 +4,12 @@ import { describe, expect, test } from 'vitest';
 import { NO_IO } from '../../src/api/io';
 import { sweepSeeds } from '../../src/api/sweep';
 import { judge, PASS, unknown } from '../../src/support/verdict';
-import { api, lockedStore, SMALL } from '../adapter/stores';
+import { api, lockedStore, SMALL, store } from '../adapter/stores';
 import { inProcess, scratch } from '../cli';
 import { linkPackages, project } from '../load/project';
 
-const { defineAdapter, defineWorkload, explore, run, sweep } = api;
+const { defineWorkload, explore, run, sweep } = api;
 const TWO_UPDATES = ['r a, w a', 'r a, w a'];
-
-/** A correct store in memory: a commit fails if any other came first. The hooks plant a fault in it. */
-function store(hooks = {}) {
-  const {
-    promise = 'serializable',
-    view = (rows) => rows,
-    apply = (rows, writes) => new Map([...rows, ...writes]),
-  } = hooks;
-  return defineAdapter({
-    name: 'optimistic',
-    promise,
-    open(env) {
-      const own = hooks.open?.();
-      let rows = new Map();
-      return {
-        async begin() {
-          await hooks.begin?.(env, own);
-          const [snapshot, writes] = [view(rows, own), new Map()];
-          return {
-            get: (key) => (writes.has(key) ? writes.get(key) : snapshot.get(key)),
-            set: (key, value) => writes.set(key, value),
-            delete: (key) => writes.set(key, null),
-            async commit() {
-              await hooks.commit?.(env, writes, own);
-              if (writes.size === 0) return 'committed';
-              if (rows !== snapshot && !hooks.skipsCheck?.(own)) return 'aborted';
-              rows = apply(rows, writes, own);
-              return 'committed';
-            },
-            abort() {},
-            ...hooks.more,
-          };
-        },
-      };
-    },
-  });
-}
 
 const inconclusive = (reason) => ({ verdict: 'inconclusive', reason: expect.stringMatching(reason) });
 const failing = (message) => ({ verdict: 'fail', failures: [{ message: expect.stringMatching(message) }] });
@@ -232,7 +195,7 @@ describe('evidence is what happened', () => {
   const fail = () => {
     throw new Error('not implemented');
   };
-  const failsWithDeletes = (_env, writes) => [...writes.values()].includes(null) && fail();
+  const failsWithDeletes = (_env, writes) => [...writes.values()].includes(null) && JSON.parse('not implemented');
   test.each([
     ['delete', { more: { delete: fail } }, 'd a'],
     ['delete', { commit: failsWithDeletes }, 'd a'],

@@ -1,7 +1,8 @@
 import { serialize } from 'node:v8';
-import { RealRun } from '../../src/explore/meaning/real-run';
+import { WithinBounds } from '../../src/explore/meaning/within-bounds';
 import { outcomeOf } from '../../src/explore/outcome';
 import { modelError } from '../../src/run/check-run';
+import { Execution } from '../../src/run/execution';
 
 /**
  * What the explorer is an optimisation of: try every enabled step of the real World, with every answer to its questions,
@@ -12,20 +13,24 @@ function follow(setup, budget, path) {
   let answers = [];
   let asked = [];
   const pick = (count) => answers[asked.push(count) - 1] ?? 0;
-  const run = new RealRun(setup, budget, { pick, expires: () => pick(2) === 1 }, undefined, true);
-  const { world } = run.execution;
+  let step = 0;
+  const execution = new Execution(setup, undefined, true);
+  const { world } = execution;
+  const decider = { pick, expires: () => pick(2) === 1, next: (offers) => offers[step] };
+  const run = Object.assign(new WithinBounds(world, budget, decider), { execution });
   const argsOf = new Map();
   const spawn = world.spawn.bind(world);
   world.spawn = (node, actor, task, body, args) => {
     const text = task && JSON.stringify(args);
-    spawn(node, actor, task, body, args);
-    argsOf.set(node.coroutines.at(-1), text);
+    const coroutine = spawn(node, actor, task, body, args);
+    argsOf.set(coroutine, text);
+    return coroutine;
   };
   try {
     for (const move of path) {
-      [answers, asked] = [move.answers, []];
+      [answers, asked, step] = [move.answers, [], move.step];
       if (move.step === undefined) run.execution.start();
-      else run.take(run.enabled()[move.step]);
+      else run.step();
     }
     return { run, asked, argsOf };
   } catch (thrown) {
@@ -60,7 +65,7 @@ function fingerprint({ run, argsOf }) {
     unawaited.map((call) => JSON.stringify([message(call), run.losable.has(call)])).sort(),
     serialize(servers).toString('latin1'),
     world.nodes.map(({ up }) => up),
-    [run.left, world.clocks?.time, [...run.offsets].sort()],
+    [run.left, world.clocks.time, [...run.offsets].sort()],
     [outcomeOf(journal), claims.sort(), journal.regression, journal.highestIssued],
   ]);
 }
@@ -86,7 +91,7 @@ export function referenceSearch(setup, faults, { maxStates = Number.POSITIVE_INF
     }
     const key = merges ? fingerprint(reached) : states.size;
     if (!states.has(key)) {
-      const faultOfStep = reached.run.enabled().map(({ fault }) => fault);
+      const faultOfStep = reached.run.offers().map(({ fault }) => fault);
       const canFinish = faultOfStep.every(Boolean) && reached.run.execution.world.coroutines().length === 0;
       if (canFinish) outcomes.add(outcomeOf(reached.run.execution.journal, conclude(reached.run)));
       states.set(key, { path: longer, faultOfStep, canFinish, next: [] });
@@ -113,7 +118,7 @@ export function referenceSearch(setup, faults, { maxStates = Number.POSITIVE_INF
 
 function conclude(run) {
   try {
-    return run.conclude().violation;
+    return run.execution.conclude().violation;
   } catch (thrown) {
     return modelError(thrown);
   }

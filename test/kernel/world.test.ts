@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { canonical, copy } from '../../src/kernel/data';
 import { again, all, call, ready, retry } from '../../src/kernel/effects';
-import { Stepper } from '../../src/kernel/stepper';
+import { FairOrder } from '../../src/kernel/fair-order';
 import { Trace } from '../../src/kernel/trace';
 import { World } from '../../src/kernel/world';
 import { resolveScenario } from '../../src/load/resolve';
@@ -24,7 +24,7 @@ const counter = () => ({
 function start(body) {
   const trace = new Trace();
   const world = new World({ rules: {}, cluster: {}, servers: [counter()] }, { listener: { notice() {} }, trace });
-  const stepper = new Stepper(world);
+  const order = new FairOrder(world);
   const results = [];
   world.addClient(
     'C',
@@ -34,17 +34,17 @@ function start(body) {
     undefined,
   );
   const take = (action, request, key = undefined, more = {}) =>
-    stepper.apply({ do: action, by: 'C', request, key, ...more });
-  return { world, stepper, results, take, trace, host: world.hostOf(world.nodeOf('counter')) };
+    world.take({ do: action, by: 'C', request, key, ...more });
+  return { world, order, results, take, trace, host: world.hostOf(world.nodeOf('counter')) };
 }
 const add = (key) => call('counter', { type: 'add', key });
 
 describe('the world', () => {
   test('a fan-out gives its replies in request order', () => {
-    const { take, stepper, results } = start(() => all([add('a'), add('b')]));
+    const { take, order, results } = start(() => all([add('a'), add('b')]));
     take('deliver', 'add', 'b');
     take('reply', 'add', 'b');
-    stepper.finish(100, () => 0);
+    while (order.step());
     expect(results).toEqual([[2, 1]]);
   });
 
@@ -58,25 +58,34 @@ describe('the world', () => {
   });
 
   test('a crash drops volatile state only, and a server that is down takes no delivery', () => {
-    const { take, stepper, host } = start(() => all([add('a'), add('b')]));
+    const { take, world, host } = start(() => all([add('a'), add('b')]));
     take('deliver', 'add', 'a');
-    stepper.apply({ do: 'crash', node: 'counter' });
+    world.take({ do: 'crash', node: 'counter' });
     expect([host.durable, host.volatile]).toEqual([{ total: 1 }, { sinceRestart: 0 }]);
     expect(take('deliver', 'add', 'b')).toBe(false);
   });
 
   test('a parked call is answered by a later request', () => {
-    const { stepper, results } = start(() => all([call('counter', { type: 'wait' }), add('a')]));
-    stepper.finish(100, () => 0);
+    const { order, results } = start(() => all([call('counter', { type: 'wait' }), add('a')]));
+    while (order.step());
     expect(results).toEqual([['released', 1]]);
   });
 
   test('among equal messages the oldest matches, and a trace says when it was another', () => {
-    const { take, stepper, results, trace } = start(() => all([add('a'), add('a')]));
+    const { take, order, results, trace } = start(() => all([add('a'), add('a')]));
     take('deliver', 'add', 'a', { skip: 1 });
-    stepper.finish(100, () => 0);
+    while (order.step());
     expect(results).toEqual([[2, 1]]);
     expect(trace.steps()[0].skip).toBe(1);
+  });
+
+  test('it lists what is enabled, and takes nothing else', () => {
+    const { world, take } = start(() => add('a'));
+    const enabled = () => world.enabled().map((move) => `${move.do} ${move.call?.request.type ?? move.node.name}`);
+    expect(enabled()).toEqual(['deliver add', 'drop add', 'timeout add', 'duplicate add', 'crash counter', 'crash C']);
+    expect([take('reply', 'add', 'a'), world.take({ do: 'restart', node: 'counter' })]).toEqual([false, false]);
+    world.apply(world.enabled()[0]);
+    expect(enabled()).toEqual(['reply add', 'drop add', 'timeout add', 'crash counter', 'crash C']);
   });
 
   test('a retry that never waits is an error, not a hang', () => {
@@ -100,9 +109,9 @@ test("a blocked reader's state after two retries equals its state after one", ()
   const scenario = resolveScenario({ txn: ['w a', 'r a'] });
   const execution = new Execution(plainSetup(scenario, scenario.transactions), undefined, true);
   const { world } = execution;
-  const stepper = new Stepper(world);
+  new FairOrder(world);
   execution.start();
-  const take = (step) => expect(stepper.apply(step), JSON.stringify(step)).toBe(true);
+  const take = (step) => expect(world.take(step), JSON.stringify(step)).toBe(true);
   const exchange = (by, request, key = undefined) => {
     for (const action of ['deliver', 'reply']) take({ do: action, by, request, key });
   };

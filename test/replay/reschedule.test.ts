@@ -5,7 +5,7 @@ import { resolveCase } from '../../src/load/resolve';
 import { readCase } from '../../src/replay/case-file';
 import { describeDrift } from '../../src/replay/drift';
 import { replay, stepsOf } from '../../src/replay/replay';
-import { searchSchedules } from '../../src/replay/reschedule/search';
+import { searchSchedules } from '../../src/replay/reschedule';
 import { ROOT } from '../cli';
 import { sampled } from '../effort';
 import { underOldName, withRoundTrip } from './edited-models';

@@ -1,10 +1,11 @@
+import { isatty } from 'node:tty';
 import { type Command, InvalidArgumentError, Option } from 'commander';
 import { type CheckFilesOptions, checkFiles, DEFAULT_LEVEL, LEVELS } from '../../api/check';
 import { type HistoryReport, renderHistoryReport } from '../../report/anomalies';
 import type { TestResult } from '../../report/junit';
+import { EXIT_STATUS } from '../news';
 import {
   conclude,
-  EXIT_STATUS,
   ioOf,
   type OutputOptions,
   withJunitOption,
@@ -24,7 +25,7 @@ export function define(command: Command): void {
     .option('--initial-value <value>', 'what every register starts as, spelt as in the file (default: nil)')
     .option('--search-budget <steps>', 'steps allowed for finding an order of writes, such as 1e10', parseSteps)
     .action(async (files: string[], options: CheckOptions) => {
-      if (files.length === 0 && process.stdin.isTTY) command.error('error: name a history file, or pipe one in');
+      if (files.length === 0 && isatty(0)) command.error('error: name a history file, or pipe one in');
       await check(files, options);
     });
 }

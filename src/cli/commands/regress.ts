@@ -1,16 +1,9 @@
 import type { Command } from 'commander';
 import { type CaseResult, type RegressRequest, regress, SAVED_CASES } from '../../api/regress';
 import { PAINT } from '../../report/terminal';
+import { EXIT_STATUS } from '../news';
 import { programOption } from '../options';
-import {
-  conclude,
-  EXIT_STATUS,
-  ioOf,
-  type OutputOptions,
-  withJunitOption,
-  withOutputOptions,
-  writeJunit,
-} from '../output';
+import { conclude, ioOf, type OutputOptions, withJunitOption, withOutputOptions, writeJunit } from '../output';
 
 const PAINTS = { ...PAINT, stale: PAINT.inconclusive, error: PAINT.fail };
 

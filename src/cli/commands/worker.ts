@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
+import { interruption } from '../../api/supervision';
 import { type WorkerOptions, work } from '../../api/worker';
 import { plural } from '../../report/terminal';
-import { interruption } from '../interruption';
 import { duration, jobsOption } from '../options';
 
 export function define(command: Command): void {
@@ -22,7 +22,6 @@ async function run({
   queue: url,
   ...options
 }: { queue: string } & Pick<WorkerOptions, 'jobs' | 'lease' | 'idle'>): Promise<void> {
-  // The first signal lets the jobs in hand finish.
-  const seeds = await work({ ...options, url, signal: interruption(), onNews: console.error });
+  const seeds = await work({ ...options, url, signal: interruption, onNews: console.error });
   console.log(`Ran ${plural(seeds, 'seed')}.`);
 }

@@ -94,7 +94,7 @@ export class Audits {
     const { system, readings } = this.context;
     const states = Array.from(servers, (id) => this.servers.items[id].state);
     // One audit serves runs that ended at different times, so it comes after them all.
-    return { system, states, now: 0, time: readings?.at(-1) };
+    return { system, states, waits: 0, time: readings?.at(-1) };
   }
 
   private afterClosingJob(servers: Int32Array): QuiescentState {
@@ -143,7 +143,8 @@ export class Audits {
       const history = new Proxy({} as RunHistory, { get: look, has: look, ownKeys: look });
       const holds = checkModelInvariants(setup, rest, history) === undefined && !needsHistory;
       return { notices, serversForInvariants: holds ? undefined : rest };
-    } catch {
+    } catch (thrown) {
+      modelError(thrown);
       // Judging each history in full meets the same error, and reports it.
       return needsHistory ? { notices, serversForInvariants: rest as QuiescentState } : undefined;
     }

@@ -1,4 +1,5 @@
 import { undeclaredBound } from '../../kernel/clocks';
+import { NOTHING } from '../../kernel/participant';
 import type { ChoiceStep, ExpiryStep, Option } from '../../kernel/steps';
 import { InputError } from '../../support/input-error';
 import { trimmed } from './interner';
@@ -48,7 +49,7 @@ export class Choices {
 
   choose(name: string, of: string, options: readonly Option[]): Option {
     const option = options[this.pick(options.length)];
-    this.decisions.push({ do: 'choose', name, of, option });
+    if (option !== NOTHING) this.decisions.push({ do: 'choose', name, of, option });
     return option;
   }
 

@@ -1,3 +1,4 @@
+import type { Request } from '../../kernel/effects';
 import type { Activities, Activity, CallStatus, Change, Delivery } from './activity';
 import type { Context } from './context';
 import type { Handling } from './servers';
@@ -34,11 +35,25 @@ export class Effects {
 
   /** The answers come first, and may reach other calls of the very waiter whose request was delivered. */
   onSender(activity: Activity, delivery: Delivery, handling: Handling): Activity {
-    const { event } = delivery;
-    const answered = this.onBystander(activity, handling);
-    if (answered === activity || 'orphan' in event) return this.steps.delivered(answered, delivery, handling);
-    const [waiter] = this.onBystander(this.activities.with(activity, [event.waiter]), handling).waiters;
-    return this.steps.delivered(answered, { ...delivery, event: { ...event, waiter } }, handling);
+    const { activities, context } = this;
+    let { event } = delivery;
+    let sender = this.onBystander(activity, handling);
+    if (sender !== activity && 'waiter' in event)
+      event = { ...event, waiter: this.onBystander(activities.with(activity, [event.waiter]), handling).waiters[0] };
+    sender = this.steps.delivered(sender, { ...delivery, event }, handling);
+    const { actor, from, to } = delivery.message;
+    for (const { task, body, data } of handling.forCaller) {
+      if (body) {
+        // Such a task only waits at first, so it starts in one way.
+        [{ activity: sender }] = activities.spawn(this.steps.change(sender, 0), [
+          context.origin(from, actor, task!, body, data.data),
+        ]);
+      } else {
+        const message = context.message(actor, from, context.system.servers[to].name, data.data as Request);
+        sender = activities.with(sender, sender.waiters, [...sender.orphans, activities.orphan(message, 'scheduled')]);
+      }
+    }
+    return sender;
   }
 
   /** Adds what the step has scheduled and spawned to the servers' activity, which `change` holds. */

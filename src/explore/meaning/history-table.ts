@@ -32,11 +32,11 @@ export interface SharedHistory {
   readonly kind: number;
   /** Whether no transaction can begin any more, so that the place of an acknowledgement no longer matters. */
   readonly allBegun: boolean;
-  readonly after: Map<number, Sequel>;
+  readonly after: Map<number, Successor>;
 }
 
 /** What a log makes of a history, and whether it claims a commit timestamp in one of the ways named there. */
-export interface Sequel {
+export interface Successor {
   next: SharedHistory;
   /** Before any oracle issued it. */
   claimsAhead: boolean;
@@ -67,19 +67,19 @@ export class HistoryTable {
     this.impossible = this.intern({ ...blank, timelines: [] });
   }
 
-  sequel(history: SharedHistory, log: Log): Sequel {
-    let sequel = history.after.get(log.id);
-    if (sequel === undefined) {
+  successor(history: SharedHistory, log: Log): Successor {
+    let successor = history.after.get(log.id);
+    if (successor === undefined) {
       const timelines = this.continued(history.facts.timelines, log.looks);
-      sequel = { next: this.impossible, claimsAhead: false, claimsWildly: false };
+      successor = { next: this.impossible, claimsAhead: false, claimsWildly: false };
       if (timelines.length > 0) {
         const facts: Facts = { ...copy({ ...history.facts, timelines: [] }), timelines };
-        for (const { data } of log.notices) this.note(facts, data, sequel);
-        sequel.next = this.intern(facts);
+        for (const { data } of log.notices) this.note(facts, data, successor);
+        successor.next = this.intern(facts);
       }
-      history.after.set(log.id, sequel);
+      history.after.set(log.id, successor);
     }
-    return sequel;
+    return successor;
   }
 
   /** For two histories of one kind: whether the first puts in order all that the second does. */
@@ -111,7 +111,7 @@ export class HistoryTable {
     );
   }
 
-  private note(facts: Facts, notice: SearchNotice, sequel: Sequel): void {
+  private note(facts: Facts, notice: SearchNotice, successor: Successor): void {
     switch (notice.type) {
       case 'clock':
         break;
@@ -131,11 +131,11 @@ export class HistoryTable {
       case 'commit-ts':
         if ((facts.commitTs[notice.transaction] ?? notice.commitTs) !== notice.commitTs) {
           if (!('isOwn' in notice)) this.refute('claims agree');
-          sequel.claimsWildly ||= 'byServer' in notice;
+          successor.claimsWildly ||= 'byServer' in notice;
         }
-        sequel.claimsWildly ||= notice.commitTs > facts.highestIssued + 1;
+        successor.claimsWildly ||= notice.commitTs > facts.highestIssued + 1;
         facts.commitTs[notice.transaction] = notice.commitTs;
-        sequel.claimsAhead ||= notice.commitTs > facts.highestIssued;
+        successor.claimsAhead ||= notice.commitTs > facts.highestIssued;
         break;
       case 'issued':
         if (notice.first <= facts.highestIssued)

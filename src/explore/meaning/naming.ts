@@ -1,9 +1,7 @@
-import type { Clocks } from '../../kernel/clocks';
 import { canonical } from '../../kernel/data';
+import { FairOrder } from '../../kernel/fair-order';
 import type { Call, Coroutine, Node } from '../../kernel/node';
 import { UNHEARD } from '../../kernel/notices';
-import type { Body } from '../../kernel/participant';
-import { Stepper } from '../../kernel/stepper';
 import { isDecision, type Step } from '../../kernel/steps';
 import { Trace } from '../../kernel/trace';
 import { World } from '../../kernel/world';
@@ -16,9 +14,10 @@ import { type ClockLook, explanationOf, type Timeline } from './timelines';
 class NamingWorld extends World {
   private readonly argsOf = new Map<Coroutine, string>();
 
-  override spawn(node: Node, actor: string, task: string | undefined, body: Body, args: unknown): void {
-    super.spawn(node, actor, task, body, args);
-    if (task !== undefined) this.argsOf.set(node.coroutines.at(-1)!, canonical(args));
+  override spawn(...given: Parameters<World['spawn']>): Coroutine {
+    const coroutine = super.spawn(...given);
+    if (coroutine.task !== undefined) this.argsOf.set(coroutine, canonical(coroutine.args));
+    return coroutine;
   }
 
   findCoroutine({ process, calls }: Waiter): Coroutine | undefined {
@@ -41,7 +40,7 @@ class NamingWorld extends World {
   }
 
   findOrphan({ message, kind }: Orphan): Call | undefined {
-    return this.calls!.find(
+    return this.calls.find(
       (call) =>
         call.caller === undefined &&
         call.isCopy === (kind === 'copy') &&
@@ -58,10 +57,11 @@ function callAt(waiter: Coroutine, position: number): Call | undefined {
 }
 
 /** Sets the clocks as a search's events need them. */
-class NamingStepper extends Stepper {
+class NamingOrder extends FairOrder {
   timelines: Timeline[] = [];
 
-  override clockIsRead(clocks: Clocks, node: Node): void {
+  override clockIsRead(node: Node): void {
+    const { clocks } = this.world;
     const timeline = this.timelines.shift();
     clocks.advance(timeline?.time ?? 0);
     clocks.skew(node.alias, timeline?.offsets.find(([name]) => name === node.name)?.[1] ?? 0);
@@ -78,16 +78,16 @@ function looksByStep(events: readonly Event[]): ClockLook[][] {
 }
 
 /** Says whether the event was possible. */
-function take(world: NamingWorld, stepper: Stepper, event: Event): boolean {
+function take(world: NamingWorld, event: Event): boolean {
   if (event.do === 'look') return true;
-  if (!('waiter' in event || 'orphan' in event)) return stepper.apply(event);
+  if (!('waiter' in event || 'orphan' in event)) return world.take(event);
   const waiter = 'waiter' in event ? world.findCoroutine(event.waiter) : undefined;
   if ('orphan' in event || 'position' in event) {
     const call = 'orphan' in event ? world.findOrphan(event.orphan) : waiter && callAt(waiter, event.position);
-    if (call) world[event.do](call);
+    if (call) world.apply({ do: event.do, call });
     return call !== undefined;
   }
-  if (waiter) world.wake(waiter);
+  if (waiter) world.apply({ do: event.do, coroutine: waiter });
   return waiter !== undefined;
 }
 
@@ -96,11 +96,10 @@ export function nameSteps(setup: Setup, events: readonly Event[], ticks: number)
   const { system, clients } = deployNodes(setup);
   const trace = new Trace();
   const world = new NamingWorld(system, { listener: UNHEARD, trace, logsInputs: true });
-  const stepper = new NamingStepper(world);
-  stepper.timelines = explanationOf(looksByStep(events), system.clockBound ?? 0, ticks);
+  new NamingOrder(world).timelines = explanationOf(looksByStep(events), system.clockBound ?? 0, ticks);
   try {
     for (const { name, body, args } of clients) world.addClient(name, body, args);
-    if (!events.every((event) => take(world, stepper, event))) return undefined;
+    if (!events.every((event) => take(world, event))) return undefined;
   } catch {
     // The model's own exception is the failure, and the step that raised it is in the trace.
   }

@@ -2,8 +2,11 @@ import type { Violation } from '../../check/violation';
 import { copy } from '../../kernel/data';
 import type { Request } from '../../kernel/effects';
 import { beat } from '../../kernel/heartbeat';
+import type { Body } from '../../kernel/participant';
 import {
+  type Caller,
   canCrash,
+  type Deadline,
   Host,
   Later,
   type Lease,
@@ -61,18 +64,40 @@ export interface Handling {
   readonly spawns: readonly Origin[];
   readonly answers: readonly { readonly label: Datum; readonly reply: Datum }[];
   readonly scheduled: readonly Message[];
+  readonly forCaller: readonly ForCaller[];
   readonly error: Violation | undefined;
   /** Whether it touches nothing but its server, its caller and the shared history. */
   readonly isPlain: boolean;
 }
+
+/** A task and its arguments or, without a body, a request that is scheduled. */
+export interface ForCaller {
+  readonly task?: string;
+  readonly body?: Body;
+  readonly data: Datum;
+}
+
+const NO_DEADLINE: Deadline = { until: 0, waits: 0 };
 
 class ServerRecorder extends Recorder implements ServerRuntime {
   readonly answers: Handling['answers'][number][] = [];
   readonly scheduled: Message[] = [];
   private readonly living: Lease[] = [];
 
-  deadline(): number {
-    return 0;
+  /** What a local server starts for its caller. `Steps` knows who that is. */
+  readonly forCaller: ForCaller[] = [];
+
+  deadline(): Deadline {
+    return NO_DEADLINE;
+  }
+
+  get caller(): Caller {
+    const { data } = this.context;
+    return {
+      spawn: (task, body, args) => void this.forCaller.push({ task, body, data: data.of(args) }),
+      schedule: (request) => void this.forCaller.push({ data: data.of(request) }),
+      readClock: (awaited) => awaited,
+    };
   }
 
   /** A step names an expiry by the lease's owner and name, so it could not say that only the second of two has ended. */
@@ -103,6 +128,7 @@ class ServerRecorder extends Recorder implements ServerRuntime {
   override outputs(more: Output[]): Outputs {
     for (const { label, reply } of this.answers) more.push('answer to', label, reply);
     for (const { request } of this.scheduled) more.push('schedule', request);
+    for (const { task, data } of this.forCaller) more.push('for its caller', task, data);
     return super.outputs(more);
   }
 }
@@ -174,7 +200,7 @@ export class Servers {
   }
 
   private workOutFaults(data: ServerData): readonly Handling[] {
-    if (!canCrash(this.context.system.servers[data.index])) return [];
+    if (!canCrash(this.context.system, this.context.system.servers[data.index])) return [];
     if (data.isDown) return this.step(data, 'restart', restart);
     // Being down only delays requests, which can be late anyway. So a server may restart at once, unless its recovery
     // tells the history something, whose place among other nodes' steps then matters.
@@ -205,7 +231,7 @@ export class Servers {
       const { response, isParked } = first;
       requireSameRun(place, first, second);
       rechecks.add(() => requireSameRun(place, first, run(script)));
-      const { choices, notices, spawns, answers, scheduled, error } = first.recorder;
+      const { choices, notices, spawns, answers, scheduled, forCaller, error } = first.recorder;
       const handling = {
         action,
         decisions: trimmed(choices.decisions),
@@ -216,8 +242,10 @@ export class Servers {
         spawns: trimmed(spawns),
         answers: trimmed(answers),
         scheduled: trimmed(scheduled),
+        forCaller: trimmed(forCaller),
         error,
-        isPlain: !error && action !== 'crash' && spawns.length + answers.length + scheduled.length === 0,
+        isPlain:
+          !error && action !== 'crash' && spawns.length + answers.length + scheduled.length + forCaller.length === 0,
       };
       return [handling, choices];
     });

@@ -11,7 +11,7 @@ type Call = Extract<RunNotice, { type: 'invoke' | 'commit-call' }>;
 export class SharedHistories {
   readonly items: readonly SharedHistory[];
   readonly impossible: SharedHistory;
-  /** Whether any step of this search made such a claim. `Sequel` says what they are. */
+  /** Whether any step of this search made such a claim. `Successor` says what they are. */
   hasClaimedAhead = false;
   hasWildClaim = false;
   private readonly table: HistoryTable;
@@ -30,7 +30,7 @@ export class SharedHistories {
 
   apply(history: SharedHistory, log: Log): SharedHistory {
     if (log.id === 0) return history;
-    const { next, claimsAhead, claimsWildly } = this.table.sequel(history, log);
+    const { next, claimsAhead, claimsWildly } = this.table.successor(history, log);
     if (claimsAhead) this.hasClaimedAhead = true;
     if (claimsWildly) this.hasWildClaim = true;
     return next;

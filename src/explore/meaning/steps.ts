@@ -1,3 +1,4 @@
+import { canCrash } from '../../kernel/server';
 import type { FaultKind } from '../../model/faults';
 import { addOnce } from '../../support/basis';
 import {
@@ -12,7 +13,7 @@ import {
   without,
 } from './activity';
 import type { Budgets } from './budget';
-import type { Context, Message } from './context';
+import type { Context } from './context';
 import { type Datum, trimmed } from './interner';
 import type { Handling } from './servers';
 
@@ -99,7 +100,7 @@ export class Steps {
       changes.push(...activities.complete(replied, waiter, position, value!));
     }
     if (message.isLocal || budgets.left(spent).drops === 0) return changes;
-    this.noteStruck('lost-request', message);
+    this.noteStruck('lost-request');
     const dearer = spent + budgets.units.drops;
     if (state !== 'request') return [...changes, ...this.timeOut(activity, dearer, waiter, position)];
     const orphan = activities.orphan(message, 'late');
@@ -142,14 +143,15 @@ export class Steps {
    */
   crashClient(activity: Activity, spent: number): readonly Change[] {
     const { client, waiters } = activity;
-    if (this.context.setup.model.adapter?.isShared) return [];
     if (client === undefined || waiters.length === 0 || this.budgets.left(spent).crashes === 0) return [];
+    if (!canCrash(this.context.system, undefined)) return [];
     this.noteStruck('client-crash');
     const dearer = spent + this.budgets.units.crashes;
     const crash: Event = { do: 'crash', node: client };
     if (!this.reduce) return [this.change(this.crashed(activity, client), dearer, crash)];
     const drops = this.losable(waiters).map((orphan): Event => ({ do: 'drop', orphan }));
-    return [this.change(this.activities.with(activity, []), dearer, crash, ...drops)];
+    const { orphans } = this.crashed(this.activities.with(activity, []), client);
+    return [this.change(this.activities.with(activity, [], orphans), dearer, crash, ...drops)];
   }
 
   /** What is left of an activity when one of its nodes has crashed. */
@@ -172,9 +174,8 @@ export class Steps {
     }
   }
 
-  private noteStruck(kind: FaultKind, message?: Message): void {
-    const { basis, system } = this.context;
-    if (message === undefined || !system.servers[message.to].standsForWait) addOnce(basis.struck, kind);
+  private noteStruck(kind: FaultKind): void {
+    addOnce(this.context.basis.struck, kind);
   }
 
   private losable(waiters: readonly Waiter[]): Orphan[] {
@@ -195,7 +196,7 @@ export class Steps {
     return this.deliveries(activity)
       .filter(({ message }) => !message.isLocal)
       .map(({ message, event }) => {
-        this.noteStruck('duplicate', message);
+        this.noteStruck('duplicate');
         const orphans = [...activity.orphans, this.activities.orphan(message, 'copy')];
         const doubled = this.activities.with(activity, activity.waiters, orphans);
         return this.change(doubled, spent + this.budgets.units.duplicates, { ...event, do: 'duplicate' });

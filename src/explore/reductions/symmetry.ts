@@ -178,6 +178,7 @@ class Image {
     this.pairLogs(from.shared, to.shared) &&
     everyPair(from.spawns, to.spawns, this.pairOrigins) &&
     everyPair(from.scheduled, to.scheduled, this.pairMessages) &&
+    from.forCaller.length + to.forCaller.length === 0 &&
     everyPair(from.answers, to.answers, this.pairAnswers);
 
   private readonly pairOrigins = (from: Origin, to: Origin): boolean => pair(this.origins, from, to);

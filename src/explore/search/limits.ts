@@ -1,7 +1,8 @@
 import { totalmem } from 'node:os';
 import { getHeapStatistics } from 'node:v8';
+import { isInterrupted } from '../../support/interruption';
 
-export type Limit = 'states' | 'time' | 'memory';
+export type Limit = 'states' | 'time' | 'memory' | 'interruption';
 
 export interface Progress {
   readonly states: number;
@@ -29,6 +30,7 @@ const HEAP_SHARE = 0.75;
 const YOUNG_HEAP_BYTES = 48 * 2 ** 20;
 const MEMORY_LOOK_MILLISECONDS = 100;
 const PROGRESS_MILLISECONDS = 1_000;
+const OVERTIME_MILLISECONDS = 500;
 
 export function memoryLimit({ maxBytes }: Limits): number {
   return (
@@ -52,6 +54,12 @@ export class LimitTracker {
     this.maxBytes = memoryLimit(limits);
   }
 
+  /** The reading of `Date.now` at which work that never looks at these limits is abandoned. */
+  get lastMoment(): number {
+    const { maxMilliseconds = Number.POSITIVE_INFINITY } = this.limits;
+    return Date.now() + maxMilliseconds - (performance.now() - this.startedAt) + OVERTIME_MILLISECONDS;
+  }
+
   get statesLeft(): number {
     return Math.min(MAX_STATES, (this.limits.maxStates ?? Number.POSITIVE_INFINITY) - this.states);
   }
@@ -60,6 +68,7 @@ export class LimitTracker {
   check(found: number, queue: number, imminentBytes: number): Limit | undefined {
     const { maxMilliseconds = Number.POSITIVE_INFINITY, onProgress } = this.limits;
     const elapsed = performance.now() - this.startedAt;
+    if (isInterrupted()) return 'interruption';
     if (elapsed > maxMilliseconds) return 'time';
     if (elapsed - this.lookedAt < MEMORY_LOOK_MILLISECONDS) return undefined;
     this.lookedAt = elapsed;

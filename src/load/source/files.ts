@@ -1,16 +1,14 @@
-import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
 import { catalogue } from '../../../models';
 import { lineageOf } from '../../model/model';
 import type { ScenarioSpec } from '../../run/scenario';
 import { InputError } from '../../support/input-error';
-import { isFileName, isLoadedApart, loadedWith } from '../load';
-import { redirect } from '../require-hooks';
+import { isInPackage } from '../compile';
+import { exportsOf, hasToAwait, isFileName } from '../load';
 import { resolveModel, resolveScenario } from '../resolve';
+import { COMPILED_ROOT, resolutions, resolveImport } from '../sources';
 
-const COMPILED_ROOT = resolve(__dirname, '../../..') + sep;
 const PACKAGE_ROOT = resolve(COMPILED_ROOT, '..');
 const COMPILED_MODELS = join(COMPILED_ROOT, 'models') + sep;
 const SCRIPT = /\.[cm]?[jt]s$/i;
@@ -42,9 +40,12 @@ export function modelFiles(spec: ScenarioSpec): SourceFile[] {
       ...bugs.map((module) => ({ ...read(module), variant: named.name })),
     ];
   }
-  const [root, ...imported] = importedFrom([require.resolve(resolve(spec.model))], isUsers);
+  const [root, ...imported] = importedFrom([realpathSync(spec.model)], isUsers);
   const base = lineageOf(named)?.base;
-  const ofBase = importedFrom(base ? imported.filter((module) => holds(require(module), base)) : [], isUsers);
+  const ofBase = importedFrom(
+    base ? imported.filter((module) => holds(exportsOf(module) as object, base)) : [],
+    isUsers,
+  );
   const builtOn = catalogue
     .map((entry) => entry.model)
     .filter(({ rules }) => Object.keys(rules).every((rule) => rule in model.rules));
@@ -57,7 +58,7 @@ export function modelFiles(spec: ScenarioSpec): SourceFile[] {
 /** The model's files, for running it with other code in their place. */
 export function substitutableFiles(spec: ScenarioSpec): SourceFile[] {
   const files = modelFiles(spec);
-  if (spec.model === undefined || !isLoadedApart(spec.model)) return files;
+  if (spec.model === undefined || !hasToAwait(spec.model)) return files;
   throw new InputError(
     `coverage and mutants need files that load at once, and ${spec.model}, or a module that it imports, has a top-level await`,
   );
@@ -74,9 +75,11 @@ export function usersFiles(names: readonly string[]): SourceFile[] {
 
 /** These files of the user's, with all that they import but for percolab itself. */
 export function importedFiles(names: readonly string[], isWanted = isOutsideBench): string[] {
-  const roots = names.map((name) => require.resolve(resolve(name)));
-  const apart = names.flatMap(loadedWith).filter(isWanted);
-  return importedFrom([...roots, ...apart], isWanted, reachedFrom);
+  return importedFrom(
+    names.map((name) => realpathSync(name)),
+    isWanted,
+    reachedFrom,
+  );
 }
 
 /** The file that `--file` means: by its path, or by as much of the end of its path as tells it from the model's others. */
@@ -110,7 +113,7 @@ function isOutsideBench(module: string): boolean {
 }
 
 function isLocal(module: string): boolean {
-  return isOutsideBench(module) && !module.includes(`${sep}node_modules${sep}`);
+  return isOutsideBench(module) && !isInPackage(module);
 }
 
 function isUsers(module: string): boolean {
@@ -144,48 +147,22 @@ function importedFrom(roots: readonly string[], isWanted: (module: string) => bo
   return [...modules];
 }
 
-function childrenOf(module: string): string[] {
-  return (require.cache[module]?.children ?? []).map(({ filename }) => filename);
-}
-
-/** What a module has loaded. Node keeps no list for an ES module, so that is read. */
+/** What a module has loaded so far. */
 function loadedBy(module: string): string[] {
-  const children = childrenOf(module);
-  const isListed = children.length > 0 || (require.cache[module] && /ts$/i.test(module));
-  return isListed || module.startsWith(COMPILED_ROOT) ? children : namedIn(module);
+  const natively = (require.cache[module]?.children ?? []).map(({ filename }) => filename);
+  return [...(resolutions.get(module)?.values() ?? []), ...natively].filter((file) => isAbsolute(file));
 }
 
-/** What a module has loaded, and what it may load later, as with a `require` inside a rule. */
+/** What a module has loaded, and what its text says that it may load later, as with a `require` inside a rule. */
 function reachedFrom(module: string): string[] {
-  // A `require` that an ES module has made for itself belongs to no module in the cache.
-  const required = Object.values(require.cache).filter((each) => each?.parent?.filename === module);
-  return [...namedIn(module), ...childrenOf(module), ...required.map((each) => each!.filename)];
-}
-
-/** The files that a module's text asks for by `import`, `export … from` or `require`. */
-function namedIn(module: string): string[] {
-  if (!SCRIPT.test(module)) return [];
-  const { importedFiles } = (require('typescript') as typeof import('typescript')).preProcessFile(
-    readFileSync(module, 'utf8'),
-    true,
-    true,
-  );
-  return importedFiles.flatMap(({ fileName }) => filesMeant(redirect(fileName, module), module));
-}
-
-/** A package may offer one file to `require`, and another to `import`. */
-function filesMeant(request: string, importer: string): string[] {
-  const ways = [
-    () => createRequire(importer).resolve(request),
-    () => fileURLToPath(require('import-meta-resolve').resolve(request, pathToFileURL(importer).href)),
-  ];
-  return ways.flatMap((way) => {
+  const text = SCRIPT.test(module) ? readFileSync(module, 'utf8') : '';
+  const named = Array.from(text.matchAll(/\b(?:from|import|require)\s*\(?\s*['"]([^'"\n]+)['"]/g), ([, request]) => {
     try {
-      const file = way();
-      return isAbsolute(file) && statSync(file).isFile() ? file : [];
+      return resolveImport(request, module);
     } catch {
-      // It is one of Node's own, brings only types, or is optional.
-      return [];
+      // It brings only types, or is optional.
+      return '';
     }
   });
+  return [...named.filter((file) => isAbsolute(file)), ...loadedBy(module)];
 }

@@ -2,7 +2,7 @@ import type { Violation } from '../../check/violation';
 import { AUDIT_ID } from '../../history/run';
 import { generationOf } from '../../model/rules';
 import { transactionName } from '../../run/client';
-import { withoutConfirming } from '../../run/standstill';
+import { hastily } from '../../run/progress';
 import type { TracedRun } from '../replay';
 import { firstRound } from '../stuck';
 import { contrast, type Divergence, differs, partingStep } from './contrast';
@@ -61,9 +61,7 @@ function isElsewhere({ violation, setup }: TracedRun, { property, transactions }
 
 /** How the steps end if the base rules take over at a call, in all later calls or in those that pass a test. */
 export function violationWithBaseFrom(subject: Subject, first: number, test?: CallTest): Violation | undefined {
-  return withoutConfirming(() =>
-    rerun(subject, { usesBase: (call) => call.number >= first && (test?.(call) ?? true) }),
-  );
+  return hastily(() => rerun(subject, { usesBase: (call) => call.number >= first && (test?.(call) ?? true) }));
 }
 
 function search(subject: Subject, fails: Judge): Divergence | NoDivergence | undefined {
@@ -154,8 +152,8 @@ function senderOfUnknownRequest(
   calls: readonly PlacedCall[],
   { call, step, own, base }: Divergence,
 ): Divergence | undefined {
-  const asked = own.deeds?.answers[0];
-  if (asked?.reply === undefined || base.deeds?.answers[0]?.reply !== undefined || base.deeds?.answers[0]?.isHeld)
+  const asked = own.effects?.answers[0];
+  if (asked?.reply === undefined || base.effects?.answers[0]?.reply !== undefined || base.effects?.answers[0]?.isHeld)
     return undefined;
   const { entries } = subject.run;
   const earlier = calls.filter(
@@ -163,7 +161,7 @@ function senderOfUnknownRequest(
   );
   if (earlier.length === 0) return undefined;
   const sender = contrast(subject, earlier.at(-1)!);
-  const sends = ({ deeds }: Divergence['own']): boolean =>
-    deeds?.sent.some(({ request }) => request.type === asked.request.type) === true;
+  const sends = ({ effects }: Divergence['own']): boolean =>
+    effects?.sent.some(({ request }) => request.type === asked.request.type) === true;
   return sends(sender.own) && !sends(sender.base) ? sender : undefined;
 }

@@ -18,7 +18,7 @@ export interface Message {
 }
 
 /** All that can be seen of one step. */
-export interface Deeds {
+export interface StepEffects {
   readonly step: Step;
   readonly node: string;
   readonly cells: readonly CellChange[];
@@ -33,9 +33,9 @@ export interface Deeds {
 
 export type Ending = { readonly value: unknown } | { readonly error: string };
 
-/** One call, and the steps from its own on. Their places in `deeds` count from 0, and expiries have none. */
+/** One call, and the steps from its own on. Their places in `effects` count from 0, and expiries have none. */
 export interface Observation {
-  readonly deeds: Deeds[];
+  readonly effects: StepEffects[];
   /** The number in the run of each of those steps. */
   readonly numbers: number[];
   isProcess: boolean;
@@ -52,12 +52,12 @@ interface Terms {
   /** Unless given, the run is taken as it was. */
   usesBase?(call: RuleCall): boolean;
   /** It ends at the first step that differs from these. */
-  readonly rival?: readonly Deeds[];
+  readonly rival?: readonly StepEffects[];
 }
 
 /** Takes the run again, and watches it from one call on. */
 export function observe(subject: Subject, watched: number, { usesBase, rival }: Terms = {}): Observation {
-  const observation: Observation = { deeds: [], numbers: [], isProcess: false };
+  const observation: Observation = { effects: [], numbers: [], isProcess: false };
   const recorder = new StoreRecorder();
   const states = new WeakMap<Call, Call['state']>();
   let hasBegun = false;
@@ -71,40 +71,38 @@ export function observe(subject: Subject, watched: number, { usesBase, rival }: 
     afterStep(world, number) {
       recorder.watch(world);
       if (hasBegun) {
-        observation.deeds.push(deedsOf(world, recorder, states));
+        observation.effects.push(deedsOf(world, recorder, states));
         observation.numbers.push(number);
       }
-      for (const call of world.calls!) states.set(call, call.state);
+      for (const call of world.calls) states.set(call, call.state);
     },
     hasSeenEnough() {
-      const { deeds, end } = observation;
-      if (rival) return !isDeepStrictEqual(deeds.at(-1), rival[deeds.length - 1]);
-      return end !== undefined && deeds.length > end.at + MOST_STEPS_AFTER;
+      const { effects, end } = observation;
+      if (rival) return !isDeepStrictEqual(effects.at(-1), rival[effects.length - 1]);
+      return end !== undefined && effects.length > end.at + MOST_STEPS_AFTER;
     },
   });
   return observation;
 }
 
-function deedsOf(world: World, recorder: StoreRecorder, before: WeakMap<Call, Call['state']>): Deeds {
+function deedsOf(world: World, recorder: StoreRecorder, before: WeakMap<Call, Call['state']>): StepEffects {
   const entry = world.trace!.entries.at(-1)!;
   const { step, node, message } = entry;
   const messageOf = ({ actor: by, to, request, reply }: Call): Message =>
     snapshot({ by, to: to.name, request, reply }) as Message;
-  const isHeld = world.calls!.some(({ id, state }) => id === message?.id && state === 'parked');
+  const isHeld = world.calls.some(({ id, state }) => id === message?.id && state === 'parked');
   // The answer to a duplicate, or to a caller that has gone, is only in the trace.
   const own =
     step.do === 'deliver' ? [{ by: step.by, to: node, request: message!.request, reply: message!.reply, isHeld }] : [];
-  const answered = world.calls!.filter((call) => call.state === 'reply' && before.get(call) === 'parked');
+  const answered = world.calls.filter((call) => call.state === 'reply' && before.get(call) === 'parked');
   return {
     step,
     node,
     cells: recorder.cellChangesAt(entry),
     line: recorder.lineOf(node),
     answers: [...own, ...answered.map(messageOf)],
-    sent: world.calls!.filter((call) => !before.has(call)).map(messageOf),
-    pauses: world
-      .coroutines()
-      .some(({ waitsFor, idleSince }) => idleSince === world.steps && waitsFor !== 'replies' && waitsFor !== 'begin'),
+    sent: world.calls.filter((call) => !before.has(call)).map(messageOf),
+    pauses: world.coroutines().some(({ waitsFor, idleSince }) => idleSince === world.steps && waitsFor === 'wake'),
     notices: (entry.notices as RunNotice[]).filter(({ type }) => !REMARKS.has(type)),
   };
 }
@@ -112,7 +110,7 @@ function deedsOf(world: World, recorder: StoreRecorder, before: WeakMap<Call, Ca
 /** The rule, made to say how it ends: at once or, if it gives a process, when that does. */
 function reporting(rule: Rule, observation: Observation): Rule {
   const end = (ending: Ending): void => {
-    observation.end ??= { at: observation.deeds.length, ending };
+    observation.end ??= { at: observation.effects.length, ending };
   };
   const returned = (value: unknown): unknown => {
     end({ value: snapshot(value) });

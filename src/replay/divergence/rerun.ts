@@ -1,5 +1,5 @@
 import type { Violation } from '../../check/violation';
-import type { Stepper } from '../../kernel/stepper';
+import { FairOrder } from '../../kernel/fair-order';
 import type { World } from '../../kernel/world';
 import { lineageOf, type Model } from '../../model/model';
 import { type Chooser, copyOf, type Rule, substituting } from '../../model/rules';
@@ -58,7 +58,7 @@ export function rerun({ run, generation }: Subject, director: Director): Violati
     if (isNew) director.start?.(watched);
     // No step ends a lease that the variant never looked at, yet in a loop without end all have run out.
     if (entries === ownSteps && entries.length + 1 >= loopStart) {
-      (watched.scheduler as Stepper).waitLong(0);
+      new FairOrder(watched).wait(0);
       loopStart = Number.POSITIVE_INFINITY;
     }
     if (isNew || director.afterStep === undefined) return;
@@ -82,7 +82,9 @@ export function rerun({ run, generation }: Subject, director: Director): Violati
     return director.around?.(call, chosen) ?? chosen;
   };
   const setup = { ...run.setup, model: withValuesAsCalls(run.setup.model, choose) };
-  return substituting(setup.model.rules, generation, choose, () => replay(setup, stepsOf(run), watch, watch)).violation;
+  return substituting(setup.model.rules, generation, choose, () =>
+    replay(setup, stepsOf(run), { watch, watchAudit: watch }),
+  ).violation;
 }
 
 /** The rules that the variant has replaced and that are plain values, such as a limit. */

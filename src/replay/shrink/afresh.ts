@@ -1,4 +1,3 @@
-import { Stepper } from '../../kernel/stepper';
 import { isFault } from '../../kernel/steps';
 import { modelError } from '../../run/check-run';
 import { Execution } from '../../run/execution';
@@ -9,16 +8,7 @@ import type { Random } from '../../support/random';
 import { keysOf } from '../../workload/operations';
 import type { TracedRun } from '../replay';
 import { renamed, withKeys } from './edits';
-import {
-  type Incident,
-  isSameMoment,
-  type Mishap,
-  type Moment,
-  messageOf,
-  STRAYS,
-  type Turns,
-  takeTurns,
-} from './turns';
+import { type Fault, type Incident, InTurns, isSameMoment, type Moment, messageOf, STRAYS, type Turns } from './turns';
 
 const TRANSACTION_COUNTS = [1, 1, 2, 2, 2, 3, 4];
 const TRIES_PER_SETUP = 8;
@@ -60,11 +50,11 @@ function* tries(setup: Setup, faults: readonly KnownFault[], random: Random): It
 function tryTurns(setup: Setup, turns: Turns): { moments: readonly Moment[]; steps: number; fails: boolean } {
   try {
     const execution = new Execution(setup);
-    const stepper = new Stepper(execution.world);
+    const strategy = new InTurns(execution.world, turns);
     execution.start();
-    const moments = takeTurns(stepper, turns);
-    const fails = execution.conclude(stepper).verdict === 'fail';
-    return { moments, fails, steps: execution.world.steps };
+    while (strategy.step());
+    const fails = execution.conclude().verdict === 'fail';
+    return { moments: strategy.moments, fails, steps: execution.world.steps };
   } catch (thrown) {
     return { moments: [], steps: 0, fails: !(thrown instanceof OutOfReach) && modelError(thrown) !== undefined };
   }
@@ -96,7 +86,7 @@ function drawTurns(setup: Setup, random: Random): Turns {
 
 /** A kind of fault, and the kind of message that it struck, if any. */
 interface KnownFault {
-  readonly mishap: Mishap;
+  readonly fault: Fault;
   readonly message?: string;
 }
 
@@ -106,20 +96,20 @@ function faultsOf({ setup, entries }: TracedRun): KnownFault[] {
   const faults = entries.flatMap(({ step, message }): KnownFault[] => {
     if (!isFault(step)) return [];
     if (step.do === 'crash' || step.do === 'disturb' || step.do === 'restart')
-      return [{ mishap: servers.includes(step.node) ? step : 'crash' }];
-    if (!('request' in step)) return [{ mishap: 'stall' }];
-    return [{ mishap: step.do as Mishap, message: messageOf(step.request, message!.wasHandled) }];
+      return [{ fault: servers.includes(step.node) ? step : 'crash' }];
+    if (!('request' in step)) return [{ fault: 'stall' }];
+    return [{ fault: step.do as Fault, message: messageOf(step.request, message!.wasHandled) }];
   });
   return [...new Map(faults.map((fault) => [JSON.stringify(fault), fault])).values()];
 }
 
 /** A pause or a fault, at one of the moments that a run has passed. */
 function drawIncident(moments: readonly Moment[], faults: readonly KnownFault[], random: Random): Incident {
-  const fault = faults.length > 0 && random.chance(0.5) ? random.pick(faults) : undefined;
+  const known = faults.length > 0 && random.chance(0.5) ? random.pick(faults) : undefined;
   // By kind first, or most would fall on the commonest messages.
   const kinds = [...new Set(moments.map(({ message }) => message))];
-  const kind = kinds.find((each) => each === fault?.message) ?? random.pick(kinds);
-  return { ...random.pick(moments.filter(({ message }) => message === kind)), mishap: fault?.mishap ?? 'pause' };
+  const kind = kinds.find((each) => each === known?.message) ?? random.pick(kinds);
+  return { ...random.pick(moments.filter(({ message }) => message === kind)), fault: known?.fault ?? 'pause' };
 }
 
 function shuffled<Item>(items: readonly Item[], random: Random): Item[] {

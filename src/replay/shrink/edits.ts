@@ -134,15 +134,15 @@ export function shortenValues(original: Setup): Pass {
 export function* mergeTransactions(current: Candidate): Iterable<Candidate> {
   const { transactions } = current.setup;
   for (const gone of transactions) {
-    for (const heir of transactions) {
-      if (heir === gone) continue;
-      const own = heir.operations.filter(({ op }) => op !== 'abort');
-      const reads = keysOf([gone.operations, heir.operations]).map((key): Operation => ({ op: 'r', key }));
-      const { steps } = renamed(current, new Map([[nameOf(gone.id), nameOf(heir.id)]]), new Map());
+    for (const kept of transactions) {
+      if (kept === gone) continue;
+      const own = kept.operations.filter(({ op }) => op !== 'abort');
+      const reads = keysOf([gone.operations, kept.operations]).map((key): Operation => ({ op: 'r', key }));
+      const { steps } = renamed(current, new Map([[nameOf(gone.id), nameOf(kept.id)]]), new Map());
       for (const operations of [[...own, ...gone.operations], [...reads, ...own], reads]) {
         const merged = transactions
           .filter((each) => each !== gone)
-          .map((each) => (each === heir ? { ...heir, operations } : each));
+          .map((each) => (each === kept ? { ...kept, operations } : each));
         yield withTransactions({ setup: current.setup, steps }, merged);
       }
     }
@@ -164,7 +164,7 @@ export function* rewriteAsPair({ setup }: Candidate): Iterable<Candidate> {
 export function* mergeKeys(current: Candidate): Iterable<Candidate> {
   const keys = keysOf(current.setup.transactions.map(({ operations }) => operations));
   for (const [index, gone] of keys.entries()) {
-    for (const heir of keys.slice(0, index)) yield renamed(current, new Map(), new Map([[gone, heir]]));
+    for (const kept of keys.slice(0, index)) yield renamed(current, new Map(), new Map([[gone, kept]]));
   }
 }
 
@@ -224,7 +224,7 @@ export function withKeys(setup: Setup, keys: readonly string[]): Setup {
   return { ...setup, keys: keys.toSorted(), initial };
 }
 
-/** Gives transactions new ids, lists them by id, and numbers their clients in that order. */
+/** Gives transactions new ids, lists them by id, and numbers tkept clients in that order. */
 export function renumbered({ setup, steps }: Candidate, ids: ReadonlyMap<number, number>): Candidate {
   const ordered = setup.transactions
     .map((each) => ({ ...each, id: ids.get(each.id) ?? each.id }))

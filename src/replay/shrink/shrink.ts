@@ -1,20 +1,21 @@
 import { AUDIT_ID } from '../../history/run';
 import type { FaultKind } from '../../model/faults';
 import { keyNames } from '../../model/keys';
+import { hastily } from '../../run/progress';
 import { unlessOutOfReach } from '../../run/reach';
 import { allKeys, type Setup } from '../../run/scenario';
-import { withoutConfirming } from '../../run/standstill';
 import { watch } from '../../run/watchdog/watchdog';
 import { InputError } from '../../support/input-error';
+import { abandonable } from '../../support/interruption';
 import { Random } from '../../support/random';
+import { FreshSchedules } from '../fresh-schedules';
+import { Guided } from '../guided';
 import { drive, replay, stepsOf, type TracedRun } from '../replay';
 import { isStuck, stepsBeforeStandstill } from '../stuck';
 import { smallRuns } from './afresh';
-import { followCatchingUp } from './catch-up';
 import * as edits from './edits';
-import { ScheduleSearch } from './schedules';
 import { isSimpler } from './size';
-import { type Turns, takeTurns } from './turns';
+import { InTurns, type Turns } from './turns';
 
 /** Budgets count steps, never time, so that a failure shrinks to the same case on every machine. */
 const EDIT_BUDGET = 20_000_000;
@@ -40,7 +41,7 @@ export interface ShrinkOptions {
  */
 export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
   if (run.violation?.hang) return run;
-  const shrinker = new Shrinker(run, new ScheduleSearch(options.faults ?? []));
+  const shrinker = new Shrinker(run, new FreshSchedules(options.faults ?? []));
   const simplify = (): void => {
     if (hasJobTransactions(run)) shrinker.startAfresh();
     else {
@@ -55,7 +56,10 @@ export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
   };
   // An edit may lead broken code into an endless loop, or to do what is refused. What has been gained by then still stands.
   try {
-    withoutConfirming(() => watch(simplify));
+    abandonable(
+      () => hastily(() => watch(simplify)),
+      () => {},
+    );
   } catch (thrown) {
     if (!(thrown instanceof InputError)) throw thrown;
   }
@@ -76,15 +80,14 @@ function hasJobTransactions({ setup, history }: TracedRun): boolean {
 type Follower = (candidate: edits.Candidate) => TracedRun;
 
 const plainly: Follower = ({ setup, steps }) => replay(setup, steps);
-const catchingUp: Follower = ({ setup, steps }) => drive(setup, (stepper) => followCatchingUp(stepper, steps));
+const catchingUp: Follower = ({ setup, steps }) => drive(setup, (world) => new Guided(world, steps, 'late'));
 const inTurns =
   (turns: Turns): Follower =>
   ({ setup }) =>
-    drive(setup, (stepper) => void takeTurns(stepper, turns));
+    drive(setup, (world) => new InTurns(world, turns));
 
-/** Real code is slower than a model, and another process slower still. */
-function stepCost({ model: { adapter } }: Setup): number {
-  return adapter === undefined ? 1 : adapter.program === undefined ? 8 : 16;
+function stepCost({ model }: Setup): number {
+  return model.stepCost ?? 1;
 }
 
 function overhead(setup: Setup): number {
@@ -103,7 +106,7 @@ class Shrinker {
 
   constructor(
     public best: TracedRun,
-    private readonly search: ScheduleSearch,
+    private readonly search: FreshSchedules,
   ) {
     this.original = best;
     this.editBudget = EDIT_BUDGET / stepCost(best.setup);
@@ -200,8 +203,13 @@ class Shrinker {
   /** Tries fresh schedules on setups with one transaction fewer, a few tries each at first and then more. */
   reschedule(): void {
     let budget = SEARCH_BUDGET / stepCost(this.best.setup);
-    const spend = (steps: number): void => {
-      budget -= steps + overhead(this.best.setup);
+    const findsSimpler = (setup: Setup, tries: number): boolean => {
+      for (let count = 0; count < tries; count++) {
+        const { cost, steps } = this.search.next(setup);
+        budget -= cost + overhead(this.best.setup);
+        if (steps && this.consider({ setup, steps })) return true;
+      }
+      return false;
     };
     for (let tries = 8; budget > 0; tries *= 2) {
       const { transactions } = this.best.setup;
@@ -213,7 +221,7 @@ class Shrinker {
       if (fewer.length === 0 && tries > 128) return;
       const candidates = [...fewer, ...edits.resetSettings(this.current()), this.current()];
       for (const { setup } of candidates) {
-        if (budget <= 0 || !this.tryFresh(this.search.failingSchedules(setup, tries, spend), setup)) continue;
+        if (budget <= 0 || !findsSimpler(setup, tries)) continue;
         this.edit();
         if (this.best.setup.transactions.length < transactions.length) tries = 4;
         break;
@@ -256,11 +264,6 @@ class Shrinker {
 
   private current(): edits.Candidate {
     return { setup: this.best.setup, steps: stepsBeforeStandstill(this.best) };
-  }
-
-  private tryFresh(schedules: Iterable<edits.Candidate['steps']>, setup: edits.Candidate['setup']): boolean {
-    for (const steps of schedules) if (this.consider({ setup, steps })) return true;
-    return false;
   }
 
   /** After a gain the pass goes on from the same place in its new list of edits, rather than from the start. */

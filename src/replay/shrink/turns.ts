@@ -1,7 +1,8 @@
-import { beat } from '../../kernel/heartbeat';
-import type { Call } from '../../kernel/node';
-import type { Stepper } from '../../kernel/stepper';
+import { DAY } from '../../kernel/clocks';
+import { FairOrder } from '../../kernel/fair-order';
+import { type Call, nextMoveOf, wakingOf } from '../../kernel/node';
 import type { DisturbanceStep, MessageAction, NodeStep } from '../../kernel/steps';
+import type { World } from '../../kernel/world';
 
 /**
  * A schedule in which one node runs at a time, for as long as it can, but for a few incidents. Unlike a list of steps it
@@ -26,11 +27,11 @@ export interface Moment {
  * `pause` sends the caller to the back of the order, `stall` does so for as long as any lease lasts, and `crash` ends
  * it. A step is a server's fault.
  */
-export type Mishap =
+export type Fault =
   'pause' | 'stall' | 'crash' | Exclude<MessageAction, 'deliver' | 'reply'> | NodeStep | DisturbanceStep;
 
 export interface Incident extends Moment {
-  readonly mishap: Mishap;
+  readonly fault: Fault;
 }
 
 /** Messages that nobody waits for, such as a request that timed out, take their turn under this name. */
@@ -47,63 +48,73 @@ export function isSameMoment(a: Moment, b: Moment): boolean {
   return a.message === b.message && a.key === b.key && a.count === b.count;
 }
 
-/** Gives the moments that it passed. */
-export function takeTurns(stepper: Stepper, turns: Turns): Moment[] {
-  const { world } = stepper;
-  const queue = new Set([...world.system.servers.map(({ name }) => name), ...turns.order]);
-  const incidents = new Set(turns.incidents);
-  const counts = new Map<string, number>();
-  const moments: Moment[] = [];
-  const ownerOf = (call: Call): string => (call.caller ? call.from.name : STRAYS);
-  const sendBack = (name: string): void => void (queue.delete(name) && queue.add(name));
+export class InTurns extends FairOrder {
+  /** Those that it has passed. */
+  readonly moments: Moment[] = [];
+  private readonly queue: Set<string>;
+  private readonly incidents: Set<Incident>;
+  private readonly counts = new Map<string, number>();
 
-  function strike(call: Call, mishap: Mishap): void {
-    if (typeof mishap === 'object') {
-      if (stepper.apply(mishap)) stepper.apply({ do: 'restart', node: mishap.node });
-    } else if (mishap === 'pause' || mishap === 'stall') {
-      sendBack(ownerOf(call));
-      if (mishap === 'stall') stepper.waitLong();
-    } else if (mishap === 'crash') {
-      if (!call.from.server) stepper.apply({ do: 'crash', node: call.from.name });
-    } else if (call.allows(mishap)) world[mishap](call);
+  constructor(world: World, { order, incidents }: Turns) {
+    super(world);
+    this.queue = new Set([...world.system.servers.map(({ name }) => name), ...order]);
+    this.incidents = new Set(incidents);
   }
 
-  function move(call: Call): void {
-    if (call.state !== 'lost') {
-      const message = messageOf(call.request.type, call.state === 'reply');
-      const { key } = call.request;
-      const moment = { message, key, count: counts.get(`${message} ${key}`) ?? 0 };
-      for (const incident of incidents) {
-        if (!isSameMoment(incident, moment)) continue;
-        incidents.delete(incident);
-        strike(call, incident.mishap);
-        return;
-      }
-      counts.set(`${message} ${key}`, moment.count + 1);
-      moments.push(moment);
-    }
-    stepper.advance(call);
+  override step(): boolean {
+    const moving = this.world.calls.filter(({ state }) => state !== 'parked');
+    return this.world.steps < MAX_STEPS && [...this.queue].some((name) => this.takeTurn(name, moving));
   }
 
-  function takeTurn(name: string, moving: readonly Call[]): boolean {
+  private takeTurn(name: string, moving: readonly Call[]): boolean {
     const call = moving.find((each) => ownerOf(each) === name);
-    const coroutines = world.nodeOf(name)?.coroutines ?? [];
+    const coroutines = this.world.nodeOf(name)?.coroutines ?? [];
     const idle = coroutines.find(({ waitsFor }) => waitsFor !== 'replies');
-    if (call) move(call);
+    if (call) this.move(call);
     else if (idle) {
-      if (idle.waitsFor === 'wake' && moving.length === 0) stepper.waitLong();
-      world.wake(idle);
+      if (idle.waitsFor === 'wake' && moving.length === 0) this.wait(DAY);
+      this.world.apply(wakingOf(idle));
     } else return false;
     // Whoever goes to sleep is waiting for the others, and a server's timer may be set again and again.
     const sleeps = coroutines.length > 0 && coroutines.every(({ waitsFor }) => waitsFor === 'wake');
-    if (sleeps || name === STRAYS) sendBack(name);
+    if (sleeps || name === STRAYS) this.sendBack(name);
     return true;
   }
 
-  for (let hasMoved = true; hasMoved && world.steps < MAX_STEPS; ) {
-    beat();
-    const moving = world.calls!.filter(({ state }) => state !== 'parked');
-    hasMoved = [...queue].some((name) => takeTurn(name, moving));
+  private move(call: Call): void {
+    if (call.state !== 'lost') {
+      const message = messageOf(call.request.type, call.state === 'reply');
+      const { key } = call.request;
+      const moment = { message, key, count: this.counts.get(`${message} ${key}`) ?? 0 };
+      const incident = [...this.incidents].find((each) => isSameMoment(each, moment));
+      if (incident) {
+        this.incidents.delete(incident);
+        this.strike(call, incident.fault);
+        return;
+      }
+      this.counts.set(`${message} ${key}`, moment.count + 1);
+      this.moments.push(moment);
+    }
+    this.world.apply(nextMoveOf(call)!);
   }
-  return moments;
+
+  private strike(call: Call, fault: Fault): void {
+    const { world } = this;
+    if (typeof fault === 'object') {
+      if (world.take(fault)) world.take({ do: 'restart', node: fault.node });
+    } else if (fault === 'pause' || fault === 'stall') {
+      this.sendBack(ownerOf(call));
+      if (fault === 'stall') this.wait(DAY);
+    } else if (fault === 'crash') {
+      if (!call.from.server) world.take({ do: 'crash', node: call.from.name });
+    } else if (call.allows(fault)) world.apply({ do: fault, call });
+  }
+
+  private sendBack(name: string): void {
+    if (this.queue.delete(name)) this.queue.add(name);
+  }
+}
+
+function ownerOf(call: Call): string {
+  return call.caller ? call.from.name : STRAYS;
 }

@@ -3,7 +3,7 @@ import { showValue } from '../../history/run';
 import { messageName } from '../../kernel/steps';
 import type { Model } from '../../model/model';
 import type { Behaviour, Divergence } from '../../replay/divergence/contrast';
-import type { Message, Deeds as StepEffects } from '../../replay/divergence/observe';
+import type { Message, StepEffects } from '../../replay/divergence/observe';
 import type { StoredRun } from '../../replay/inspect';
 import type { CellChange } from '../../replay/store-recorder';
 import type { RunNotice } from '../../run/journal';
@@ -51,13 +51,16 @@ export function whyNoDivergence({ divergence }: StoredRun): string | undefined {
 
 /** The rest of two sentences, of which the first has begun with the rule's name. */
 function contrasted({ step, shownAt, own, base, isProcess }: Divergence, model: Model): string {
-  const [ownClauses, baseClauses] = [clauses(own.deeds, base.deeds, model), clauses(base.deeds, own.deeds, model)];
+  const [ownClauses, baseClauses] = [
+    clauses(own.effects, base.effects, model),
+    clauses(base.effects, own.effects, model),
+  ];
   const common = ownClauses.filter((clause) => baseClauses.includes(clause));
   const [did, would] = [ownClauses, baseClauses].map((all) => listed(all.filter((each) => !common.includes(each))));
   // What a client read and wrote earlier in the step is no part of the rule's work.
   const both = listed(common.filter((clause) => !/^(read|set|found|deleted|started) /.test(clause)));
   const when = shownAt === step ? '' : `at step ${shownAt} `;
-  const [actor, baseActor] = [own, base].map(({ deeds: effects }) => actorOf(effects));
+  const [actor, baseActor] = [own, base].map(({ effects }) => actorOf(effects));
   const [result, baseResult] = [resultOf(own, base, isProcess, model), resultOf(base, own, isProcess, model)];
   if ((result || baseResult) && !isAnswer(own, base)) {
     const consequence = did && `, so ${when}${actor} ${did}`;
@@ -86,7 +89,7 @@ function actorOf(effects: StepEffects | undefined): string {
 /** A result that goes out as the answer is told as that, for which the model has words. */
 function isAnswer(...sides: Behaviour[]): boolean {
   return sides.every(
-    ({ ending, deeds: effects }) =>
+    ({ ending, effects }) =>
       ending !== undefined &&
       'value' in ending &&
       effects?.answers[0]?.reply !== undefined &&

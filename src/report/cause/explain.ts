@@ -52,8 +52,8 @@ export function explain(index: RunIndex, violation: Violation): Explanation {
     blame(index, violation, selection);
   const lead = addDivergence(index, selection);
   const { model } = index.run.setup;
-  if (model.adapter) addAdapterSteps(index, suspectsOf(index, violation), selection);
-  const causes = model.adapter
+  if (model.wordsFor) addAdapterSteps(index, suspectsOf(index, violation), selection);
+  const causes = model.wordsFor
     ? tellAdapterSteps(index, selection.fewest())
     : selection.fewest().map(({ step, note }) => ({
         step,

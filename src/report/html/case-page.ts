@@ -12,16 +12,16 @@ interface Circumstances {
   readonly command: string;
   readonly seed?: number | undefined;
   /** Why a run without a violation is no pass. */
-  readonly doubt?: string | undefined;
+  readonly inconclusiveReason?: string | undefined;
 }
 
 /** The page of a run that has been judged. */
-export function casePage(run: StoredRun, { command, seed, doubt }: Circumstances): string {
+export function casePage(run: StoredRun, { command, seed, inconclusiveReason }: Circumstances): string {
   const { setup, violation, entries } = run;
   const subject = violation ? `${setup.model.name} breaks ${violation.property}` : setup.model.name;
   const heading = {
     title: seed === undefined ? subject : `${subject} (from seed ${seed})`,
-    ...(doubt ? { verdict: doubt, tone: 'inconclusive' as const } : judgementOf(run)),
+    ...(inconclusiveReason ? { verdict: inconclusiveReason, tone: 'inconclusive' as const } : judgementOf(run)),
     command,
   };
   if (entries.length > MOST_STEPS) {

@@ -35,7 +35,7 @@ export function findingOf(index: RunIndex, violation: Violation, explanation: Ex
 
 /** An adapter's client hears of a read or an outcome some steps later, so the step itself has no mark for it. */
 function effectOf(index: RunIndex, { step, effect, consequences }: Cause): string {
-  const isMarked = !index.run.setup.model.adapter || index.entry(step).step.do === 'reply';
+  const isMarked = !index.run.setup.model.wordsFor || index.entry(step).step.do === 'reply';
   return isMarked ? effect : [effect, ...consequences.map((each) => `${capitalised(each)}.`)].join(' ').trim();
 }
 

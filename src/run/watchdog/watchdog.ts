@@ -1,14 +1,12 @@
-import { closeSync, writeSync } from 'node:fs';
 import { Session, url } from 'node:inspector';
 import { basename } from 'node:path';
-import { runInThisContext } from 'node:vm';
 import { threadId, Worker } from 'node:worker_threads';
 import type { Violation } from '../../check/violation';
 import { beat, pulse, setPatience } from '../../kernel/heartbeat';
-import { InputError } from '../../support/input-error';
-import { canRunPromiseJobs, promiseJobs } from '../../support/promise-jobs';
-import { type Frame, framesOf, isBuiltInModel, isInLibrary, isUsers } from '../../support/user-frame';
-import { guardExitStatus, refuseExit } from './exit-guard';
+import { InputError, PlacedError } from '../../support/input-error';
+import type { Frame } from '../../support/user-frame';
+import { refuseExit } from './exit-guard';
+import { installLook, stalledFrame } from './look';
 import { keepWatch, type WatcherData } from './watcher';
 
 /** How long one step may compute. */
@@ -39,16 +37,14 @@ export class Hang {
 }
 
 let session: Session | undefined;
-/** The global through which the inspector reaches this module. */
-let hookName = '';
+/** The global through which the inspector reaches the work. */
+let workName = '';
 /** The outermost work that is being watched. */
 let current: (() => void) | undefined;
 let hang: Hang | undefined;
 let sightings = { beats: 0, count: 0 };
-/** Set where the process is ours, so that a loop outside `watch` can end it. */
-let statusAfterUnwatchedHang: number | undefined;
-let isEvaluating = false;
-let allowExit = (): void => {};
+/** Set where the thread is ours, so that a loop outside `watch` can end it. */
+let onUnwatchedHang: ((mistake: string) => void) | undefined;
 
 /**
  * Does `work`, which may run users' code, and ends it if it computes for too long without a `beat`. Meanwhile
@@ -65,18 +61,15 @@ export function watch<Result>(work: () => Result, percentOfPatience = 100): Resu
     } catch (thrown) {
       outcome = { thrown };
     }
-    setPatience(statusAfterUnwatchedHang === undefined ? 0 : 100);
-    // Work that ends just as it is condemned waits for the blow, which must not fall on the caller.
-    while (hang) beat();
+    setPatience(onUnwatchedHang ? 100 : 0);
+    // Work that ends just as it is condemned waits to be ended, or that would strike the caller.
+    while (hang) pulse[0]++;
   };
-  allowExit = refuseExit();
+  const allowExit = refuseExit();
   setPatience(percentOfPatience);
   // Ending a thread's work unwinds it as far as the nearest evaluation by the inspector, which is this one.
-  // But V8 runs no promise job within one, so where an adapter's could run, the call that runs them has to do.
-  isEvaluating = !(promiseJobs.areNeeded && canRunPromiseJobs());
-  if (isEvaluating) session.post('Runtime.evaluate', { expression: `${hookName}.work()` });
-  else current();
-  setPatience(statusAfterUnwatchedHang === undefined ? 0 : 100);
+  session.post('Runtime.evaluate', { expression: `${workName}()` });
+  setPatience(onUnwatchedHang ? 100 : 0);
   allowExit();
   const ended = hang;
   current = hang = undefined;
@@ -89,33 +82,23 @@ export function watch<Result>(work: () => Result, percentOfPatience = 100): Resu
 /** Like `watch`, where a loop is a mistake in the input and not the failure of a run. */
 export function watchInput<Result>(work: () => Result): Result {
   const result = watch(work);
-  if (result instanceof Hang) throw new InputError(result.mistake, { cause: result });
+  if (result instanceof Hang) throw new (result.place ? PlacedError : InputError)(result.mistake, { cause: result });
   return result;
 }
 
-/** For the command line: users' code that loops or exits outside `watch` ends `command` with the status `badInput`. */
-export function watchCommand(command: () => Promise<unknown>, badInput: number): void {
-  statusAfterUnwatchedHang = badInput;
+/** For the command line, where users' code may also run from a timer or a promise. `onHang` has to end the thread. */
+export function watchCommand(onHang: (mistake: string) => void): void {
+  onUnwatchedHang = onHang;
   setPatience(100);
   setInterval(beat, Math.min(1000, PATIENCE_MILLISECONDS / 2)).unref();
-  guardExitStatus(command, badInput);
 }
 
 function start(): Session {
-  promiseJobs.takeHang = () => {
-    const ended = hang;
-    hang = undefined;
-    return ended;
-  };
-  promiseJobs.hangHere = () => new Hang(stalledFrame());
-  // A test runner may give this module another global object than the inspector sees, or load it twice.
-  const global = runInThisContext('globalThis');
-  for (let copy = 0; hookName === '' || hookName in global; copy++) hookName = `percolabWatchdog${copy}`;
-  Object.defineProperty(global, hookName, { value: { work: () => current!(), look } });
+  workName = installLook('percolabWork', () => current!());
   const workerData: WatcherData = {
     pulse,
     threadId,
-    look: `${hookName}.look`,
+    look: installLook('percolabLook', look),
     patienceMilliseconds: PATIENCE_MILLISECONDS,
   };
   const source = `(${keepWatch})(require, require('node:worker_threads').workerData)`;
@@ -125,33 +108,14 @@ function start(): Session {
   return started;
 }
 
-/** Runs on top of the code that has stalled, and says whether to end it. */
 function look(beats: number, stalledMilliseconds: number): boolean {
   const isDebugged = url() !== undefined;
   if (beats !== pulse[0] || hang || isDebugged) return false;
-  const frame = stalledFrame();
+  const frame = stalledFrame(false);
   sightings = { beats, count: frame ? 1 + (sightings.beats === beats ? sightings.count : 0) : 0 };
   const isOverdue = current !== undefined && stalledMilliseconds > PATIENCE_MILLISECONDS + LIBRARY_MILLISECONDS;
   if (sightings.count < SIGHTINGS && !isOverdue) return false;
   hang = new Hang(frame);
-  if (current === undefined || !(isEvaluating || promiseJobs.areRunning)) {
-    writeSync(2, `error: ${hang.mistake}\n`);
-    // Node would add that it is waiting for a debugger, which is only the watcher.
-    closeSync(2);
-    if (current) allowExit();
-    process.exit(statusAfterUnwatchedHang ?? 2);
-  }
+  if (current === undefined) onUnwatchedHang?.(hang.mistake);
   return true;
-}
-
-function stalledFrame(): Frame | undefined {
-  const { stackTraceLimit } = Error;
-  Error.stackTraceLimit = 200;
-  const { stack = '' } = new Error();
-  Error.stackTraceLimit = stackTraceLimit;
-  // Below the work lies the program that called us, and below a `require` code that only waits for the compiler.
-  const frames = framesOf(stack.split(/^.*(?:watchedWork|node:internal\/modules)/m)[0]);
-  // Within an adapter's turn, its libraries are under test too.
-  const isTested = (frame: Frame): boolean => promiseJobs.areRunning && isInLibrary(frame);
-  return frames.find(isUsers) ?? frames.find(isBuiltInModel) ?? frames.find(isTested);
 }

@@ -23,7 +23,7 @@ export function keepWatch(load: NodeJS.Require, { pulse, threadId, look, patienc
   type Post = (method: string, params?: object) => Promise<{ result?: { value?: unknown } } | undefined>;
 
   /** The inspector interrupts running code. It reaches a worker thread by way of the main one. */
-  async function interrupt(work: (post: Post) => Promise<void>): Promise<void> {
+  async function interrupt(threadId: number, work: (post: Post) => Promise<void>): Promise<void> {
     const session = new (load('node:inspector/promises') as typeof import('node:inspector/promises')).Session();
     session.connectToMainThread();
     try {
@@ -37,6 +37,7 @@ export function keepWatch(load: NodeJS.Require, { pulse, threadId, look, patienc
       await work(
         (method, params) =>
           new Promise((resolve) => {
+            session.once('NodeWorker.detachedFromWorker', () => resolve(undefined));
             session.once('NodeWorker.receivedMessageFromWorker', (reply) =>
               resolve(JSON.parse(reply.params.message).result),
             );
@@ -75,8 +76,9 @@ export function keepWatch(load: NodeJS.Require, { pulse, threadId, look, patienc
     const growth = process.memoryUsage.rss() - bytes;
     if (stalled < patience && growth < MOST_GROWTH_BYTES + BYTES_PER_ITEM * pulse[1]) return;
     isLooking = true;
-    void interrupt(async (post) => {
-      const answer = await post('Runtime.evaluate', { expression: `${look}(${beats}, ${stalled})` });
+    const [thread, looker] = pulse[3] === 0 ? [threadId, look] : [pulse[3], 'percolabRealm'];
+    void interrupt(thread, async (post) => {
+      const answer = await post('Runtime.evaluate', { expression: `${looker}(${beats}, ${stalled})` });
       if (answer?.result?.value === true) await post('Runtime.terminateExecution');
     }).finally(() => {
       isLooking = false;

@@ -1,6 +1,5 @@
-import type { Call, Coroutine } from '../../kernel/node';
+import type { Call, Move } from '../../kernel/node';
 import type { Notice } from '../../kernel/notices';
-import type { MessageAction } from '../../kernel/steps';
 import { Trace } from '../../kernel/trace';
 import type { World } from '../../kernel/world';
 import { MAX_CLIENTS } from '../../model/settings';
@@ -37,15 +36,11 @@ export class CostRecorder extends Trace {
     super();
   }
 
-  override message(world: World, action: MessageAction, call: Call): void {
-    this.now = world.now;
+  override move(world: World, move: Move): void {
+    this.now = world.clocks.now;
     // A local server is part of its caller's process, and so no storage.
-    if (action === 'deliver' && !call.to.server!.local) this.storage?.open(world.hostOf(call.to));
+    if (move.do === 'deliver' && !move.call.to.server!.local) this.storage?.open(world.hostOf(move.call.to));
     else this.storage?.close();
-  }
-
-  override process(world: World, _coroutine: Coroutine): void {
-    this.now = world.now;
   }
 
   override handled(): void {

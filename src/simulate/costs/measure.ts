@@ -1,6 +1,7 @@
 import type { Violation } from '../../check/violation';
-import { MICROSECONDS_PER_MILLISECOND } from '../../kernel/node';
+import { MICROSECONDS_PER_MILLISECOND } from '../../kernel/clocks';
 import type { Scenario } from '../../run/scenario';
+import { isInterrupted } from '../../support/interruption';
 import { drawSetup } from '../draw';
 import { type SimulatedRun, simulateSetup } from '../simulate';
 import { type CommitCost, CostRecorder } from './cost-recorder';
@@ -35,27 +36,18 @@ interface MeasureOptions {
   onRun?(run: SimulatedRun): void;
 }
 
-export function measure(...args: Parameters<typeof measuring>): Measurement {
-  for (const runs = measuring(...args); ; ) {
-    const step = runs.next(false);
-    if (step.done) return step.value;
-  }
-}
-
-/** Pauses before each seed. Resuming with `true` ends the measurement, and gives the result so far. */
-export function* measuring(
+export function measure(
   scenario: Scenario,
   { first, last }: { readonly first: number; readonly last: number },
   { countsWrites = true, onRun }: MeasureOptions = {},
-): Generator<void, Measurement, boolean> {
+): Measurement {
   const counts = { committed: 0, aborted: 0, messages: 0 };
   const commits: CommitCost[] = [];
   const storage = new WriteCounter();
   const probes = new Map<string, number>();
   let failure: Measurement['failure'];
   let reason: string | undefined;
-  for (let seed = first; seed <= last; seed++) {
-    if (yield) break;
+  for (let seed = first; seed <= last && !isInterrupted(); seed++) {
     const setup = drawSetup(scenario, seed);
     const trace = new CostRecorder((cost) => commits.push(cost), countsWrites ? storage : undefined);
     const run = simulateSetup(setup, scenario.faults, seed, { trace });

@@ -1,11 +1,10 @@
-import { messageOfBadInput } from '../../load/mistakes';
 import { resolveScenario } from '../../load/resolve';
 import type { TracedRun } from '../../replay/replay';
 import type { ContenderResult } from '../../report/comparison';
 import type { NamedSpec, Scenario } from '../../run/scenario';
-import { type Measurement, measure, measuring } from '../../simulate/costs/measure';
+import { type Measurement, measure } from '../../simulate/costs/measure';
 import { mostTransactions } from '../../simulate/draw';
-import { hosting } from '../../support/promise-jobs';
+import { mistakeIn } from '../../support/mistakes';
 import { type Handling, investigate } from '../investigate';
 import type { SeedRange } from '../range';
 import { findingsOf } from '../summary';
@@ -37,58 +36,46 @@ export async function evaluate(
   handlingOf: (spec: NamedSpec) => Handling,
 ): Promise<Evaluation> {
   const tally = await sweep(spec, { ...options, bail: true });
-  const scenario = await hosting(() => resolveScenario(spec));
-  const findings = await hosting(() => findingsOf(scenario, tally, handlingOf(spec)));
+  const scenario = resolveScenario(spec);
+  const findings = findingsOf(scenario, tally, handlingOf(spec));
   const failures = findings.map(({ seed, run }) => ({ spec, seed, run }));
   let reason: string | undefined;
 
-  const costsOf = async (set: Scenario['settings'], sample: typeof COST_SAMPLE): Promise<Measurement> => {
+  const costsOf = (set: Scenario['settings'], sample: typeof COST_SAMPLE): Measurement => {
     const measuredSpec = { ...spec, faults: spec.faults ?? 'none', set: { ...spec.set, ...set } };
-    const measured = await hosting(() => resolveScenario(measuredSpec));
+    const measured = resolveScenario(measuredSpec);
     // Each hang costs the watchdog's whole patience, so after one nothing more is run.
     const hasHung = failures.some(({ run }) => run.violation?.hang);
     const seeds = firstOf(
       options.seeds,
       hasHung ? 0 : Math.min(sample.seeds, sample.transactions / mostTransactions(measured)),
     );
-    const measurement = await measureUntil(options.signal, measured, seeds).catch((thrown) => {
+    let measurement: Measurement;
+    try {
+      measurement = measure(measured, seeds);
+    } catch (thrown) {
       // Bad input must not cost the contender a failure that has been found.
-      const message = failures.length > 0 ? messageOfBadInput(thrown) : undefined;
+      const message = failures.length > 0 ? mistakeIn(thrown) : undefined;
       if (message === undefined) throw thrown;
-      return { ...measure(measured, firstOf(seeds, 0)), reason: message };
-    });
+      measurement = { ...measure(measured, firstOf(seeds, 0)), reason: message };
+    }
     const { failure } = measurement;
     reason ??= measurement.reason;
     if (failure && (failures.length === 0 || failure.violation.hang)) {
-      const run = await hosting(() =>
-        investigate(measured, failure.seed, failure.violation.property, handlingOf(measuredSpec)),
-      );
+      const run = investigate(measured, failure.seed, failure.violation.property, handlingOf(measuredSpec));
       failures.push({ spec: measuredSpec, seed: failure.seed, run });
     }
     return measurement;
   };
 
-  const { costs, probesPerCommit } = await costsOf({}, COST_SAMPLE);
+  const { costs, probesPerCommit } = costsOf({}, COST_SAMPLE);
   const keys = Number(scenario.settings.keys ?? CONTENDED_KEYS);
   const contention: Evaluation['contention'][number][] = [];
   for (const clients of clientCounts(scenario)) {
-    const point = await costsOf({ clients, keys, transactions: clients * TRANSACTIONS_PER_CLIENT }, POINT_SAMPLE);
+    const point = costsOf({ clients, keys, transactions: clients * TRANSACTIONS_PER_CLIENT }, POINT_SAMPLE);
     contention.push({ clients, keys, ...point.costs });
   }
   return { tally, reason, costs, probesPerCommit, contention, failures };
-}
-
-/** Returning to the event loop after each seed lets a signal in. */
-async function measureUntil(
-  signal: AbortSignal | undefined,
-  scenario: Scenario,
-  seeds: SeedRange,
-): Promise<Measurement> {
-  const runs = measuring(scenario, seeds);
-  for (;;) {
-    const step = await hosting(() => runs.next(signal?.aborted === true));
-    if (step.done) return step.value;
-  }
 }
 
 function firstOf({ first, last }: SeedRange, count: number): SeedRange {

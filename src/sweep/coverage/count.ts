@@ -1,6 +1,7 @@
-import { resolveSubstituted, type Substitutes } from '../../load/substitute';
+import { resolveSubstituted } from '../../load/load';
+import type { Substitutes } from '../../load/sources';
 import type { Scenario, ScenarioSpec } from '../../run/scenario';
-import { type RangeOptions, runRange, type SeedRange } from '../range';
+import { type RangeOptions, runSharing, type SeedRange } from '../range';
 import { emptyTally, mergeTally, type Tally } from '../tally';
 
 /** The global in which instrumented files put their counters as they are loaded. */
@@ -36,15 +37,15 @@ export function loadCounted(spec: ScenarioSpec, { code }: CountedModel): Loaded 
   const files: Record<string, Counters> = {};
   Object.assign(globalThis, { [COUNTERS]: files });
   const scenario = resolveSubstituted(spec, code);
-  const cells = Object.keys(code)
-    .flatMap((module) => [files[module].s, files[module].f, ...Object.values(files[module].b)])
-    .flatMap((table) => Object.keys(table).map((index) => ({ table: table as number[], index: Number(index) })));
   const take = (): boolean[] =>
-    cells.map(({ table, index }) => {
-      const hasMoved = table[index] > 0;
-      table[index] = 0;
-      return hasMoved;
-    });
+    Object.keys(code)
+      .flatMap((module) => [files[module].s, files[module].f, ...Object.values(files[module].b)] as number[][])
+      .flatMap((table) =>
+        Object.entries(table).map(([index, count]) => {
+          table[Number(index)] = 0;
+          return count > 0;
+        }),
+      );
   loaded = { key, scenario, onLoading: take(), take };
   return loaded;
 }
@@ -54,8 +55,8 @@ export function runCounted(spec: ScenarioSpec, model: CountedModel, range: SeedR
   const { scenario, onLoading, take } = loadCounted(spec, model);
   const tally = emptyTally();
   const coverage = onLoading.map(() => 0);
-  for (let seed = range.first; seed <= range.last && !tally.stopped; seed++) {
-    mergeTally(tally, runRange(scenario, { first: seed, last: seed }, options));
+  for (let seed = range.first; seed <= range.last && !tally.stopped && seed === range.first + tally.seeds; seed++) {
+    mergeTally(tally, runSharing(COUNTERS, scenario, seed, options));
     take().forEach((hasMoved, index) => {
       if (hasMoved) coverage[index]++;
     });

@@ -1,6 +1,7 @@
 import { createInstrumenter } from 'istanbul-lib-instrument';
+import { isTypeScript } from '../../load/compile';
 import { markAuxiliary, type ParsedFile } from '../../load/source/auxiliary';
-import { compile, isTypeScript } from '../../load/source/compile';
+import { codeOf } from '../../load/source/compile';
 import { substitutableFiles } from '../../load/source/files';
 import type { FileCoverage } from '../../report/coverage';
 import type { ScenarioSpec } from '../../run/scenario';
@@ -29,11 +30,11 @@ export function instrumentForCoverage(spec: ScenarioSpec): InstrumentedModel {
     const { source } = file;
     const instrumenter = createInstrumenter({
       coverageVariable: COUNTERS,
-      esModules: isTypeScript(source) || /^\s*(import|export)\b/m.test(source.text),
+      esModules: isTypeScript(source.file) || /^\s*(import|export)\b/m.test(source.text),
       autoWrap: true,
-      parserPlugins: isTypeScript(source) ? ['typescript'] : [],
+      parserPlugins: isTypeScript(source.file) ? ['typescript'] : [],
     });
-    const code = compile(source, instrumenter.instrumentSync(source.text, source.module));
+    const code = codeOf(source, instrumenter.instrumentSync(source.text, source.module));
     return { ...file, code, map: instrumenter.lastFileCoverage() };
   });
   const code = Object.fromEntries(files.map(({ source, code }) => [source.module, code]));

@@ -1,6 +1,6 @@
 import ts from 'typescript';
 import { markAuxiliary, onlyReports, type ParsedFile } from '../../load/source/auxiliary';
-import { compile, descendants } from '../../load/source/compile';
+import { codeOf, descendants } from '../../load/source/compile';
 import { findFile, isBuiltIn, substitutableFiles } from '../../load/source/files';
 import type { ScenarioSpec } from '../../run/scenario';
 import type { MutableModel, Mutant } from './switch';
@@ -40,9 +40,9 @@ export async function prepareMutants(spec: ScenarioSpec, fileNames: readonly str
   return {
     spec,
     mutants: mutants.sort((a, b) => a.file.localeCompare(b.file, 'en') || a.line - b.line || a.column - b.column),
-    plain: Object.fromEntries(sources.map((source) => [source.module, compile(source)])),
+    plain: Object.fromEntries(sources.map((source) => [source.module, codeOf(source)])),
     switched: Object.fromEntries(
-      files.map(({ source }, index) => [source.module, compile(source, result.files[index].content)]),
+      files.map(({ source }, index) => [source.module, codeOf(source, result.files[index].content)]),
     ),
   };
 }

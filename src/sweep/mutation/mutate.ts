@@ -1,11 +1,12 @@
-import { setMaxListeners } from 'node:events';
 import type { Fate, TriedMutant } from '../../report/mutants';
 import { InputError } from '../../support/input-error';
+import { Pool } from '../pool/pool';
 import type { SeedRange } from '../range';
 import type { Tally } from '../tally';
-import { Sandbox } from './sandbox';
-import type { MutableModel } from './switch';
-import type { Baseline } from './trial';
+import type { MutableModel, Mutant } from './switch';
+import type { Baseline, MutantTask } from './trial';
+
+const HEAP_MEGABYTES = 1024;
 
 export interface MutationOptions {
   readonly seeds: SeedRange;
@@ -25,33 +26,43 @@ export function untried({ mutants }: MutableModel): TriedMutant[] {
 export async function sweepMutants(model: MutableModel, options: MutationOptions): Promise<TriedMutant[]> {
   const { seeds, jobs, signal, digest, onProgress } = options;
   const results = untried(model);
-  const record = (index: number, fate: Fate): void => {
-    results[index] = { ...results[index], ...fate };
-    onProgress?.(results);
-  };
-  setMaxListeners(0, signal);
-  const sandboxes = Array.from({ length: jobs }, () => new Sandbox(model, signal));
+  const pool = new Pool<MutantTask, Baseline | Fate>({
+    jobs,
+    module: require.resolve('./trial'),
+    setup: model,
+    // A thread would not do: some ways to exhaust memory end the whole process.
+    heap: HEAP_MEGABYTES,
+    onCrash: () => ({ status: 'killed', property: 'model-error', killedBy: 'crash' }),
+    // A promise that a mutant leaves rejected is no mistake of the user's.
+    onMistake(message, result) {
+      if (result === undefined) throw new InputError(message);
+      return result;
+    },
+    // Work that the watchdog has ended may have left the bench in any state.
+    isSpent: (fate) => 'killedBy' in fate && fate.killedBy === 'loop',
+  });
+  signal.addEventListener('abort', () => void pool.close());
   try {
-    const baseline = await sandboxes[0].run<Baseline>({ seeds });
-    if (baseline === 'stopped') return results;
-    if (baseline === 'crashed' || baseline.tally.stopped || String(baseline.tally.digest) !== String(digest))
+    const baseline = signal.aborted ? undefined : await pool.run({ seeds });
+    if (baseline === undefined || signal.aborted) return results;
+    if (!('tally' in baseline) || baseline.tally.stopped || String(baseline.tally.digest) !== String(digest))
       throw new InputError('the model runs differently once it is instrumented, so its mutants would show nothing');
-    const queue = model.mutants.entries();
-    const work = async (sandbox: Sandbox): Promise<void> => {
-      for (const [index, mutant] of queue) {
-        const isReached = mutant.id in baseline.hits;
-        const fate = isReached
-          ? await sandbox.run<Fate>({ seeds, mutant, baseline })
-          : { status: 'unreached' as const };
-        if (fate === 'crashed') record(index, { status: 'killed', property: 'model-error', killedBy: 'crash' });
-        else if (fate !== 'stopped') record(index, fate);
-        // Work that the watchdog has ended may have left the bench in any state.
-        if (typeof fate === 'object' && fate.status === 'killed' && fate.killedBy === 'loop') sandbox.close();
-      }
+    const record = (mutant: Mutant, fate: Fate): void => {
+      const index = model.mutants.indexOf(mutant);
+      results[index] = { ...results[index], ...fate };
+      onProgress?.(results);
     };
-    await Promise.all(sandboxes.map(work));
-    return results;
+    const reached = model.mutants.filter(({ id }) => id in baseline.hits);
+    for (const mutant of model.mutants) if (!reached.includes(mutant)) record(mutant, { status: 'unreached' });
+    await pool.work({
+      next: () => (reached.length > 0 ? { seeds, mutant: reached.shift()!, baseline } : undefined),
+      done: (fate, { mutant }) => record(mutant!, fate as Fate),
+      accept: () => true,
+    });
+  } catch (thrown) {
+    if (!signal.aborted) throw thrown;
   } finally {
-    for (const sandbox of sandboxes) sandbox.close();
+    await pool.close();
   }
+  return results;
 }

@@ -1,4 +1,5 @@
-import { resolveSubstituted, type Substitutes } from '../../load/substitute';
+import { resolveSubstituted } from '../../load/load';
+import type { Substitutes } from '../../load/sources';
 import type { Change } from '../../report/mutants';
 import type { Scenario, ScenarioSpec } from '../../run/scenario';
 
@@ -27,6 +28,7 @@ interface Switchboard {
   mutantCoverage: { static: Record<string, number> };
 }
 
+export const SWITCHBOARD = '__stryker__';
 export const switchboard: Switchboard = { mutantCoverage: { static: {} } };
 
 /**
@@ -34,7 +36,7 @@ export const switchboard: Switchboard = { mutantCoverage: { static: {} } };
  * The model is loaded afresh, so that a mutant also changes what runs on loading, and leaves nothing behind.
  */
 export function switchOn({ spec, plain, switched }: MutableModel, mutant?: Mutant): Scenario {
-  Object.assign(globalThis, { __stryker__: switchboard });
+  Object.assign(globalThis, { [SWITCHBOARD]: switchboard });
   switchboard.activeMutant = mutant?.id;
   // Switches cost time, so the other files go without.
   return resolveSubstituted(spec, { ...plain, ...(mutant ? { [mutant.module]: switched[mutant.module] } : switched) });

@@ -1,10 +1,11 @@
+import { resolveScenario } from '../../load/resolve';
 import type { Fate, Kill, Survival } from '../../report/mutants';
+import { hastily } from '../../run/progress';
 import type { Scenario } from '../../run/scenario';
-import { withoutConfirming } from '../../run/standstill';
 import { Hang, watch } from '../../run/watchdog/watchdog';
-import { type RangeOptions, runRange, type SeedRange } from '../range';
+import { type RangeOptions, runSharing, type SeedRange } from '../range';
 import { emptyTally, mergeTally, type Tally, throwLoneError } from '../tally';
-import { type MutableModel, type Mutant, switchboard, switchOn } from './switch';
+import { type MutableModel, type Mutant, SWITCHBOARD, switchboard, switchOn } from './switch';
 
 /** After an exception, so many more seeds may show that a checker notices the mutant too. */
 const SEEDS_AFTER_EXCEPTION = 50;
@@ -12,8 +13,6 @@ const SEEDS_AFTER_EXCEPTION = 50;
 const LOOP = { factor: 100, hits: 100_000 };
 /** One step may take so many times as long as loading or the slowest whole seed did, and this long at least. */
 const STALL = { factor: 3, milliseconds: 1000 };
-/** Where standstills are not confirmed, a mutant loops once it has got nowhere for so many steps. */
-const STANDSTILL_STEPS = 2000;
 const MILLISECONDS_PER_PERCENT_OF_PATIENCE = 100;
 
 /** The model as it is, run with every switch off. */
@@ -26,14 +25,29 @@ export interface Baseline {
   readonly confirms: boolean;
 }
 
+/** Without a mutant, it asks for the baseline. */
+export interface MutantTask {
+  readonly seeds: SeedRange;
+  readonly mutant?: Mutant;
+  readonly baseline?: Baseline;
+}
+
+/** @public For the pool. */
+export function performer(model: MutableModel): (task: MutantTask) => Baseline | Fate {
+  // What is loaded only once, such as the compiler, must not count against a mutant's time.
+  resolveScenario(model.spec);
+  return ({ seeds, mutant, baseline }) =>
+    mutant ? tryMutant(model, mutant, seeds, baseline!) : runBaseline(model, seeds);
+}
+
 function runSeed(scenario: Scenario, seed: number, confirms: boolean, options: RangeOptions): Tally {
-  const run = (): Tally => runRange(scenario, { first: seed, last: seed }, options);
-  const tally = confirms ? run() : withoutConfirming(run, STANDSTILL_STEPS);
+  const run = (): Tally => runSharing(SWITCHBOARD, scenario, seed, options);
+  const tally = confirms ? run() : hastily(run);
   throwLoneError(tally);
   return tally;
 }
 
-/** To confirm a standstill of an adapter can take a minute, so that is done only if its code as it is needs it. */
+/** Where steps are dear, the whole bound on progress takes long, so that is done only if its code as it is needs it. */
 export function runBaseline(model: MutableModel, seeds: SeedRange, mustConfirm = false): Baseline {
   const tally = emptyTally();
   const hits: Record<string, number> = {};
@@ -44,7 +58,7 @@ export function runBaseline(model: MutableModel, seeds: SeedRange, mustConfirm =
   };
   const loadingBegan = performance.now();
   const scenario = switchOn(model);
-  const confirms = mustConfirm || scenario.model.adapter === undefined;
+  const confirms = mustConfirm || scenario.model.stepCost === undefined;
   let slowestMilliseconds = performance.now() - loadingBegan;
   collectHits();
   for (let seed = seeds.first; seed <= seeds.last && !tally.stopped; seed++) {

@@ -4,7 +4,7 @@ import { InputError } from '../../support/input-error';
 import { fingerprint } from '../fingerprint';
 import { rangeSchema, specSchema } from '../schemas';
 import type { Tally } from '../tally';
-import { type RangeTask, runOnThread } from '../worker';
+import { type RangeTask, runTask } from '../worker';
 
 /** What goes through the queue: names and numbers, never code. */
 export interface RangeJob extends RangeTask {
@@ -23,7 +23,7 @@ const jobSchema: z.ZodType<RangeJob> = z.strictObject({
 });
 
 /** Runs in a worker's thread, so the code that is fingerprinted is the code that the thread has loaded. */
-export async function runJob(data: unknown): Promise<JobOutcome> {
+function runJob(data: unknown): JobOutcome {
   let task: RangeTask;
   try {
     task = accept(data);
@@ -31,11 +31,16 @@ export async function runJob(data: unknown): Promise<JobOutcome> {
     if (!(error instanceof InputError)) throw error;
     return { refusal: error.message };
   }
-  const tally = await runOnThread(task);
+  const tally = runTask(task);
   // The worker's machine may be at fault. The sweep runs a failed job's seeds itself, and so finds out.
   if (tally.error) throw new Error(tally.error.message);
+  if (!tally.stopped && task.range.first + tally.seeds <= task.range.last)
+    throw new Error('the worker was interrupted');
   return { tally };
 }
+
+/** @public For the pool. */
+export const performer = (): typeof runJob => runJob;
 
 function accept(data: unknown): RangeTask {
   const job = jobSchema.safeParse(data).data;

@@ -4,6 +4,7 @@ import { localSpec } from '../../load/paths';
 import { resolveScenario } from '../../load/resolve';
 import { mostTransactions } from '../../simulate/draw';
 import { InputError } from '../../support/input-error';
+import { isInterrupted } from '../../support/interruption';
 import { fingerprint, hash } from '../fingerprint';
 import type { SeedRange } from '../range';
 import { type TravellingSpec, tallySchema, travellingSpec } from '../schemas';
@@ -30,7 +31,7 @@ const RENEW_MILLISECONDS = 1_000;
  * seeds, so none is skipped or counted twice, however often a job is run. Results stay in Redis until the sweep ends.
  */
 export async function sweepOnQueue(spec: TravellingSpec, options: QueuedSweepOptions): Promise<Tally> {
-  const { seeds, bail, time = Number.POSITIVE_INFINITY, signal, onProgress, onNews } = options;
+  const { seeds, bail, time = Number.POSITIVE_INFINITY, onProgress, onNews } = options;
   const address = new RedisAddress(options.url);
   const template = { spec: travellingSpec(spec), code: fingerprint(spec), bail, alsoRerun: seeds.first };
   // What every worker would refuse is refused here.
@@ -85,14 +86,14 @@ export async function sweepOnQueue(spec: TravellingSpec, options: QueuedSweepOpt
     const total = emptyTally();
     const deadline = performance.now() + time;
     for (let first = seeds.first; first <= seeds.last; first = seeds.first + total.seeds) {
-      if (total.stopped || signal?.aborted || performance.now() >= deadline) break;
+      if (total.stopped || isInterrupted() || performance.now() >= deadline) break;
       const job = await poll(first).catch(redisFailed);
       if (job?.finishedOn) mergeTally(total, tallyOf(job, jobFrom(first), onNews));
       else await sleep(POLL_MILLISECONDS);
       onProgress?.(total);
     }
     await registry.unregister(name).catch(redisFailed);
-    if (!signal?.aborted) await queue.obliterate({ force: true }).catch(redisFailed);
+    if (!isInterrupted()) await queue.obliterate({ force: true }).catch(redisFailed);
     return total;
   } finally {
     redis.disconnect();

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from 'bullmq';
-import { Piscina } from 'piscina';
+import { Pool } from '../pool/pool';
 import type { Tally } from '../tally';
 import type { JobOutcome } from './job';
 import { connect, queueLibraries, RedisAddress } from './redis';
@@ -73,8 +73,7 @@ class QueueWorker {
     const { jobs, lease, signal, onNews } = this.options;
     onNews(`Joining ${sweep}.`);
     const { Worker, WaitingError } = queueLibraries();
-    const threads = { minThreads: jobs, maxThreads: jobs };
-    const pool = new Piscina<unknown, JobOutcome>({ filename: require.resolve('./job'), name: 'runJob', ...threads });
+    const pool = new Pool<unknown, JobOutcome>({ jobs, module: require.resolve('./job') });
     const runOne = async (job: Job, token?: string): Promise<Tally> => {
       const outcome = await pool.run(job.data);
       if ('tally' in outcome) {
@@ -102,7 +101,7 @@ class QueueWorker {
     } while (!signal.aborted && open?.includes(sweep));
     // Without Redis, the jobs in hand could not be handed in.
     await worker.close(open === undefined);
-    await pool.destroy();
+    await pool.close();
   }
 
   private async refuse(sweep: string, reason: string): Promise<void> {

@@ -4,7 +4,7 @@ import { variationsOf } from '../../explore/variations';
 import type { Settings } from '../../model/settings';
 import type { Scenario, ScenarioSpec } from '../../run/scenario';
 import { watchInput } from '../../run/watchdog/watchdog';
-import { Crew } from './crew';
+import { Searches } from './searches';
 
 /** Parts grow until one takes about this long: long enough to hide the hand-over, short enough to end together. */
 const PART_MILLISECONDS = 150;
@@ -26,36 +26,40 @@ export async function sharedSurvey(
 ): Promise<Survey> {
   // The states left for a part are known only once all before it are done.
   const isShared = spec && options.maxStates === undefined && (vary || !scenario.transactions);
-  const crew = new Crew(scenario, spec, options, isShared ? jobs : 1, aloneMilliseconds);
+  const searches = new Searches(scenario, spec, options, isShared ? jobs : 1, aloneMilliseconds);
   try {
     const { findings, variations } = vary
       ? await searchVariations(
-          crew,
+          searches,
           watchInput(() => variationsOf(scenario)),
           options.maxStates,
         )
-      : { findings: await searchFamilies(crew, options.maxStates, isShared && jobs > 1), variations: undefined };
-    const hang = findings.failure?.violation.hang ? undefined : await crew.finish();
+      : { findings: await searchFamilies(searches, options.maxStates, isShared && jobs > 1), variations: undefined };
+    // A search that was stopped claims nothing, and so needs no last checks.
+    const hang =
+      findings.failure?.violation.hang || findings.limit === 'time' || findings.limit === 'interruption'
+        ? undefined
+        : await searches.finish();
     return { ...surveyOf(scenario, options, findings, hang), variations };
   } finally {
-    await crew.close();
+    await searches.close();
   }
 }
 
 async function searchFamilies(
-  crew: Crew,
+  searches: Searches,
   maxStates: number | undefined,
   isSplit: boolean | undefined,
 ): Promise<Findings> {
   let found: Findings | undefined;
   let [first, count] = [0, isSplit ? 1 : WHOLE.count];
-  await crew.work({
+  await searches.work({
     next() {
       const part = { variation: {}, first, count };
       first += count;
       return { part, maxStates };
     },
-    took(milliseconds) {
+    done(_findings, _share, milliseconds) {
       count = milliseconds < PART_MILLISECONDS ? Math.ceil(count * 1.5) : Math.ceil(count / 2);
     },
     accept(findings) {
@@ -68,7 +72,7 @@ async function searchFamilies(
 
 /** In rounds with ever more states for each, so that a large or endless search does not hide a bug in a later one. */
 async function searchVariations(
-  crew: Crew,
+  searches: Searches,
   all: Settings[],
   maxStates = Number.POSITIVE_INFINITY,
 ): Promise<{ findings: Findings; variations: Survey['variations'] }> {
@@ -78,14 +82,14 @@ async function searchVariations(
   for (let share = FIRST_SHARE; unfinished.size > 0 && !isOver; share *= SHARE_GROWTH) {
     const queue = [...unfinished];
     const most = queue.length === 1 ? Number.POSITIVE_INFINITY : share;
-    await crew.work({
+    await searches.work({
       next() {
         const variation = queue.shift();
         return (
           variation && { part: { ...WHOLE, variation }, maxStates: Math.min(most, maxStates - (found?.states ?? 0)) }
         );
       },
-      accept(findings, { variation }) {
+      accept(findings, { part: { variation } }) {
         const isPutOff = findings.limit === 'states' && findings.states === most;
         found = joined(found, isPutOff ? { ...findings, finished: [] } : findings);
         last = variation;

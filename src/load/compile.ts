@@ -1,0 +1,92 @@
+import { readFileSync } from 'node:fs';
+import { relative, sep } from 'node:path';
+import type { TransformFailure, TransformOptions } from 'esbuild';
+import type { TsConfigResult } from 'get-tsconfig';
+import { PlacedError } from '../support/input-error';
+import { compiled, type Source } from '../support/modules';
+
+const TYPESCRIPT = /\.[cm]?tsx?$/i;
+const configurations = new Map<string, unknown>();
+
+export function isTypeScript(file: string): boolean {
+  return TYPESCRIPT.test(file);
+}
+
+export function isInPackage(file: string): boolean {
+  return file.includes(`${sep}node_modules${sep}`);
+}
+
+/** The `tsconfig.json` nearest to a file of the user's. */
+export function tsconfigOf(file: string): TsConfigResult | undefined {
+  if (isInPackage(file)) return undefined;
+  return (
+    (require('get-tsconfig') as typeof import('get-tsconfig')).getTsconfig(file, undefined, configurations) ?? undefined
+  );
+}
+
+/** A file, or some text in its place, as CommonJS. Types are not checked. */
+export function compile(
+  file: string,
+  text = new TextDecoder().decode(readFileSync(file)),
+  compilerOptions = isTypeScript(file) ? tsconfigOf(file)?.config.compilerOptions : undefined,
+): Source {
+  if (file.endsWith('.json')) return { file, code: `module.exports = JSON.parse(${JSON.stringify(text)});` };
+  if (!isTypeScript(file) && isCommonJs(file, text)) return { file, code: text };
+  const { transformSync } = require('esbuild') as typeof import('esbuild');
+  const options: TransformOptions = {
+    sourcefile: file,
+    loader: isTypeScript(file) ? 'ts' : 'js',
+    target: `node${process.versions.node}`,
+    tsconfigRaw: JSON.stringify({ compilerOptions }),
+    define: { 'import.meta': 'importMeta' },
+    logLevel: 'silent',
+  };
+  try {
+    const banner = file.endsWith('.cjs') ? '' : "'use strict';";
+    const supported = { 'dynamic-import': false };
+    const { code, map } = transformSync(text.replace(/^#!/, '//'), {
+      ...options,
+      format: 'cjs',
+      banner,
+      supported,
+      sourcemap: true,
+    });
+    return compilerOptions?.emitDecoratorMetadata
+      ? byTypeScript(file, text, compilerOptions, false)
+      : { file, code, sourceMap: map };
+  } catch {
+    // What compiles only as an ES module has a top-level `await`.
+    try {
+      transformSync(text, { ...options, format: 'esm' });
+    } catch (thrown) {
+      const [flaw] = (thrown as TransformFailure).errors ?? [];
+      throw flaw ? new PlacedError(`${relative('.', file)}:${flaw.location?.line ?? 1}: ${flaw.text}`) : thrown;
+    }
+    return byTypeScript(file, text, compilerOptions, true);
+  }
+}
+
+function isCommonJs(file: string, code: string): boolean {
+  try {
+    return !file.endsWith('.mjs') && !/\bimport\s*\(/.test(code) && compiled({ file, code }) !== undefined;
+  } catch {
+    return false;
+  }
+}
+
+/** For the two things that esbuild does not write: decorators' metadata, and CommonJS with a top-level `await`. */
+function byTypeScript(file: string, text: string, given: object | undefined, awaits: boolean): Source {
+  const ts = require('typescript') as typeof import('typescript');
+  const { experimentalDecorators, emitDecoratorMetadata, useDefineForClassFields } = Object(given);
+  const { outputText, sourceMapText } = ts.transpileModule(text, {
+    // A name that ends in .mts would keep the output an ES module.
+    fileName: isTypeScript(file) ? 'module.ts' : 'module.js',
+    compilerOptions: {
+      ...{ experimentalDecorators, emitDecoratorMetadata, useDefineForClassFields },
+      target: ts.ScriptTarget.ES2022,
+      module: ts.ModuleKind.CommonJS,
+      sourceMap: true,
+    },
+  });
+  return { file, code: outputText.replace(/\bimport\.meta\b/g, 'importMeta '), sourceMap: sourceMapText, awaits };
+}

@@ -1,0 +1,47 @@
+/** Taken early, since the code under test is refused it. */
+const { wait } = Atomics;
+
+/** Only the pages that are written to take up memory. */
+const CAPACITY = 32 * 2 ** 20;
+/**
+ * To wake a thread on an idle core costs more than a turn does, so a thread first looks for its message this often. That
+ * is wasted where every core is busy, so each time that it fails, the thread goes longer without trying.
+ */
+const [SPINS, MOST_SKIPS] = [20_000, 512];
+const [RECEIVER, LENGTH] = [0, 1];
+
+/** Two threads that take turns to send each other JSON. A run is synchronous, so each blocks while the other works. */
+export class Channel {
+  private readonly state: Int32Array;
+  private readonly bytes: Buffer;
+  private skips = 0;
+  private skipsLeft = 0;
+
+  /** The side that makes the memory sends first. */
+  constructor(
+    private readonly side: 0 | 1,
+    readonly memory = new SharedArrayBuffer(CAPACITY),
+  ) {
+    this.state = new Int32Array(memory, 0, 2);
+    this.bytes = Buffer.from(memory, this.state.byteLength);
+  }
+
+  send(message: object): void {
+    this.state[LENGTH] = this.bytes.write(JSON.stringify(message));
+    Atomics.store(this.state, RECEIVER, 1 - this.side);
+    Atomics.notify(this.state, RECEIVER);
+  }
+
+  /** Gives nothing if the time runs out. */
+  receive<Message>(milliseconds = Number.POSITIVE_INFINITY): Message | undefined {
+    if (this.skipsLeft-- <= 0) {
+      let spins = SPINS;
+      while (spins > 0 && Atomics.load(this.state, RECEIVER) !== this.side) spins--;
+      this.skipsLeft = this.skips = spins > 0 ? this.skips >> 1 : Math.min(MOST_SKIPS, 2 * this.skips + 1);
+    }
+    // A notice of the last message may come late, and wake this thread before the next.
+    while (Atomics.load(this.state, RECEIVER) !== this.side)
+      if (wait(this.state, RECEIVER, 1 - this.side, milliseconds) === 'timed-out') return undefined;
+    return JSON.parse(this.bytes.toString('utf8', 0, this.state[LENGTH]));
+  }
+}

@@ -1,0 +1,73 @@
+import { relative } from 'node:path';
+import { InputError } from '../../support/input-error';
+import { cannotAwait, loadingError } from '../../support/mistakes';
+import { Modules, type Source } from '../../support/modules';
+import type { Manifest } from '../runtime';
+import type { AdapterDefinition } from '../types';
+import { withoutLeavingTimers } from './timers';
+import { current, type LoadingCalls, outsideTurn } from './turn';
+
+const PUBLIC_API = require.resolve('../../index');
+const DEFINITION = Symbol('adapter');
+/** Most adapters need nothing of the package but `defineAdapter`, and the rest is slow to load. */
+const REST_OF_THE_API = new Proxy({}, { get: (_, name) => outsideTurn(() => require(PUBLIC_API))[name] });
+
+/** The modules of one adapter. Each instance evaluates them afresh, as a new process would. */
+export class Code {
+  readonly shownFile: string;
+  /** What its top level has asked of the machine. That is done once, and every instance gets the same answers. */
+  readonly loadingCalls: LoadingCalls = new Map();
+  isShared = true;
+  private readonly sources = new Map<string, Map<string, Source>>();
+
+  constructor(
+    private readonly file: string,
+    private readonly name: string | undefined,
+    private readonly find: (request: string, importer: string) => Source,
+  ) {
+    this.shownFile = relative('.', file);
+  }
+
+  /** Loads it once as in any program, outside a run. */
+  async tryOut(): Promise<Manifest> {
+    current.loading = this.loadingCalls;
+    try {
+      const { name, summary, promise, instances } = await withoutLeavingTimers(() => this.evaluate());
+      this.isShared = instances !== 'per-client';
+      return { name, summary, promise, instances };
+    } catch (thrown) {
+      throw thrown instanceof NoAdapter ? thrown : loadingError(this.shownFile, thrown);
+    } finally {
+      current.loading = undefined;
+    }
+  }
+
+  async evaluate(): Promise<AdapterDefinition> {
+    const defined: AdapterDefinition[] = [];
+    const defineAdapter = (definition: AdapterDefinition): object => {
+      defined.push(definition);
+      return { ...definition, rules: {}, [DEFINITION]: definition };
+    };
+    const api = Object.assign(Object.create(REST_OF_THE_API), { defineAdapter, __esModule: true });
+    const loadNatively = (file: string): unknown => (file === PUBLIC_API ? api : outsideTurn(() => require(file)));
+    const exports = Object(
+      await new Modules((request, importer) => this.sourceOf(request, importer), loadNatively).import(this.file),
+    );
+    const main: AdapterDefinition | undefined = Object(exports.default ?? exports)[DEFINITION];
+    const named =
+      this.name === undefined || main?.name === this.name ? [main] : defined.filter(({ name }) => name === this.name);
+    if (named.length === 1 && named[0]) return named[0];
+    if (this.name === undefined) throw new NoAdapter(cannotAwait(this.shownFile));
+    throw new NoAdapter(
+      `${this.shownFile} has to define one adapter named ${this.name} as it loads, and defines ${named.length}`,
+    );
+  }
+
+  private sourceOf(request: string, importer: string): Source {
+    const known = this.sources.get(importer) ?? new Map<string, Source>();
+    if (!known.has(request)) this.sources.set(importer, known.set(request, this.find(request, importer)));
+    return known.get(request)!;
+  }
+}
+
+class NoAdapter extends InputError {}

@@ -1,0 +1,155 @@
+import crypto from 'node:crypto';
+import fs from 'node:fs';
+import { format } from 'node:util';
+import { exitRefusal } from '../../run/watchdog/exit-guard';
+import { TIME_ORIGIN } from '../readings';
+import { refuseUnlisted } from './built-ins';
+import { refuseBackgroundWork, refuseWaits } from './escapes';
+import { shareLocalStorage } from './promises';
+import { replaceTimers } from './timers';
+import { type AnyFunction, current, replace, type Turn } from './turn';
+
+/**
+ * Gives the bench the clock, the timers and randomness during a turn. Only the realm's thread has
+ * these replacements, and between turns they pass through.
+ */
+
+function replaceGetter<Value>(owner: object, name: string, change: (real: Value) => Value): void {
+  const real = Object.getOwnPropertyDescriptor(owner, name)!.get!;
+  Object.defineProperty(owner, name, {
+    get() {
+      return change(real.call(this));
+    },
+  });
+}
+
+function replaceClocks(): void {
+  const elapsed = ({ instance }: Turn): number => instance.readings.now() - TIME_ORIGIN;
+  replace(Date, 'now', ({ instance }) => instance.readings.now());
+  globalThis.Date = new Proxy(Date, {
+    construct: (real, args, target) =>
+      Reflect.construct(real, current.turn && args.length === 0 ? [real.now()] : args, target),
+    apply: (real) => new real(real.now()).toString(),
+  });
+  Date.prototype.constructor = Date;
+  const ofPerformance = Object.getPrototypeOf(performance);
+  replace(ofPerformance, 'now', elapsed);
+  replaceGetter(ofPerformance, 'timeOrigin', (real) => (current.turn ? TIME_ORIGIN : real));
+  replaceGetter(Event.prototype, 'timeStamp', (real) => (current.turn ? elapsed(current.turn) : real));
+  replace(process, 'uptime', (turn) => elapsed(turn) / 1e3);
+  replace(process.hrtime, 'bigint', (turn) => BigInt(elapsed(turn)) * 1_000_000n);
+  replace(process, 'hrtime', (turn, [[seconds, nanoseconds] = [0, 0]]) => {
+    const milliseconds = elapsed(turn) - seconds * 1e3 - nanoseconds / 1e6;
+    return [Math.floor(milliseconds / 1e3), (milliseconds % 1e3) * 1e6];
+  });
+}
+
+/** `Intl` and `Temporal` read the machine's clock without asking `Date`. */
+function replaceCalendars(): void {
+  const formats = Intl.DateTimeFormat.prototype;
+  const withDate = (real: AnyFunction): AnyFunction =>
+    function (date = current.turn?.instance.readings.now()) {
+      return real.call(this, date);
+    };
+  replaceGetter(formats, 'format', withDate);
+  formats.formatToParts = withDate(formats.formatToParts);
+  const { Temporal } = globalThis as { Temporal?: Record<'Now' | 'Instant', Record<string, AnyFunction>> };
+  if (Temporal === undefined) return;
+  const { Now, Instant } = Temporal;
+  const zoned = (zone = Intl.DateTimeFormat().resolvedOptions().timeZone) => Now.instant().toZonedDateTimeISO(zone);
+  replace(Now, 'instant', ({ instance }) => Instant.fromEpochMilliseconds(instance.readings.now()));
+  replace(Now, 'zonedDateTimeISO', (_turn, [zone]) => zoned(zone));
+  for (const part of ['DateTime', 'Date', 'Time']) {
+    replace(Now, `plain${part}ISO`, (_turn, [zone]) => zoned(zone)[`toPlain${part}`]());
+  }
+}
+
+function fill<Bytes extends Uint8Array>({ instance }: Turn, bytes: Bytes): Bytes {
+  for (let at = 0; at < bytes.length; at++) bytes[at] = instance.readings.random(at > 0) * 256;
+  return bytes;
+}
+
+function fillView(turn: Turn, view: ArrayBufferView, offset = 0, size = view.byteLength - offset): ArrayBufferView {
+  fill(turn, new Uint8Array(view.buffer, view.byteOffset + offset, size));
+  return view;
+}
+
+function randomUuid(turn: Turn): string {
+  const bytes = fill(turn, Buffer.alloc(16));
+  bytes[6] = 0x40 | (bytes[6] & 0x0f);
+  bytes[8] = 0x80 | (bytes[8] & 0x3f);
+  return bytes.toString('hex').replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
+}
+
+function replaceRandomness(): void {
+  replace(Math, 'random', ({ instance }) => instance.readings.random());
+  for (const owner of [crypto, crypto.webcrypto]) replace(owner, 'randomUUID', randomUuid);
+  replace(crypto.webcrypto, 'getRandomValues', (turn, [view]) => fillView(turn, view));
+  replace(crypto, 'randomFillSync', (turn, [view, offset, size]) => fillView(turn, view, offset, size));
+  replace(crypto, 'randomBytes', (turn, [size, callback]) => {
+    const bytes = fill(turn, Buffer.alloc(size));
+    return callback ? void setImmediate(callback, null, bytes) : bytes;
+  });
+  replace(crypto, 'randomInt', ({ instance }, args) => {
+    const callback = typeof args.at(-1) === 'function' ? args.pop() : undefined;
+    const [min, max] = args.length === 1 ? [0, args[0]] : args;
+    const drawn = min + Math.floor(instance.readings.random() * (max - min));
+    return callback ? void setImmediate(callback, undefined, drawn) : drawn;
+  });
+}
+
+/** Code runs thousands of times over, so what it prints is kept only for a failure. */
+function replaceOutput(): void {
+  for (const name of ['log', 'info', 'debug', 'warn', 'error', 'trace', 'dir']) {
+    Reflect.set(console, name, (...args: unknown[]) => current.turn?.print(() => `${format(...args)}\n`));
+  }
+  for (const stream of [process.stdout, process.stderr]) {
+    stream.write = (text: unknown, ...rest: unknown[]) => {
+      current.turn?.print(() => String(text));
+      if (typeof rest.at(-1) === 'function') process.nextTick(rest.at(-1) as AnyFunction);
+      return true;
+    };
+  }
+}
+
+/** Loggers write to the descriptors of standard output and error. */
+function replaceDescriptors(): void {
+  replace(fs, 'writeSync', (turn, [descriptor, text], refused) => {
+    if (descriptor !== 1 && descriptor !== 2) return refused();
+    turn.print(() => String(text));
+    return Buffer.byteLength(text);
+  });
+}
+
+/** What would have ended a real process fails the run, even if the code catches it. */
+function catchEndings(): void {
+  process.on('unhandledRejection', (reason) => current.turn?.fail('Nobody handled the rejection', reason));
+  process.on('uncaughtException', (error) => current.turn?.fail('A callback threw', error));
+  for (const name of ['exit', 'abort']) {
+    Reflect.set(process, name, (status?: unknown) => {
+      const error = exitRefusal(name, status);
+      current.turn?.fail('The code under test threw', error);
+      throw error;
+    });
+  }
+}
+
+/** A simulated process never exits and gets no signal. The real one would call the listener outside any run. */
+function dropProcessListeners(): void {
+  for (const name of ['on', 'addListener', 'prependListener']) replace(process, name, () => process);
+}
+
+export function replaceGlobals(): void {
+  shareLocalStorage();
+  refuseUnlisted();
+  replaceClocks();
+  replaceCalendars();
+  replaceTimers();
+  replaceRandomness();
+  replaceOutput();
+  replaceDescriptors();
+  catchEndings();
+  dropProcessListeners();
+  refuseWaits();
+  refuseBackgroundWork();
+}

@@ -1,0 +1,41 @@
+import type { Frame } from '../../support/user-frame';
+import type { Turn } from '../runtime';
+
+/** What the bench and the thread of the code under test say to each other. */
+
+export interface Start {
+  /** The number under which the code was loaded. */
+  readonly code: number;
+  readonly seed: string;
+  readonly inspected: boolean;
+}
+
+export type Order =
+  /** Without a name, the adapter is the file's default export. */
+  | { readonly kind: 'load'; readonly code: number; readonly file: string; readonly name: string | undefined }
+  | {
+      readonly kind: 'take';
+      readonly instance: number;
+      readonly start: Start | undefined;
+      readonly turns: readonly Turn[];
+      readonly keepsOutput: boolean;
+      /** Instances that can be forgotten. */
+      readonly closed: readonly number[] | undefined;
+    }
+  | { readonly kind: 'where'; readonly instance: number; readonly transaction: string }
+  /** Gives the global variable, and sets it if there is a value. */
+  | { readonly kind: 'global'; readonly name: string; readonly value?: unknown };
+
+export type Question =
+  { readonly kind: 'clock' } | { readonly kind: 'source'; readonly request: string; readonly importer: string };
+
+export interface Answer {
+  readonly result?: unknown;
+  /** One line. With `isPlaced` it starts with a file and line. */
+  readonly error?: string;
+  readonly isPlaced?: boolean;
+  /** Set if the watchdog has found the code in an endless loop. */
+  readonly hang?: { readonly frame: Frame | undefined };
+  /** The order is not done until this is answered. */
+  readonly question?: Question;
+}

@@ -1,0 +1,85 @@
+import { workerData } from 'node:worker_threads';
+import { installLook, stalledFrame } from '../../run/watchdog/look';
+import { InputError, PlacedError } from '../../support/input-error';
+import type { Source } from '../../support/modules';
+import { Channel } from './channel';
+import { Code } from './code';
+import { replaceGlobals } from './globals';
+import { ThreadInstance } from './instance';
+import type { Answer, Order, Question } from './orders';
+import { current } from './turn';
+
+/** The program of the realm's thread. It carries out one order at a time, and blocks in between. */
+
+const { memory, pulse } = workerData as { memory: SharedArrayBuffer; pulse: Int32Array };
+const channel = new Channel(1, memory);
+const codes = new Map<number, Code>();
+const instances = new Map<number, ThreadInstance>();
+/** A loop may be caught in Node's own code, so the watchdog looks again for a while. */
+const MOST_LOOKS = 20;
+let looks = 0;
+
+function ask<Result>(question: Question): Result {
+  channel.send({ question } satisfies Answer);
+  const { result, error, isPlaced } = channel.receive<Answer>()!;
+  if (error === undefined) return result as Result;
+  throw isPlaced ? new PlacedError(error) : Object.assign(new Error(error), { code: 'MODULE_NOT_FOUND' });
+}
+
+const clock = (): number => ask({ kind: 'clock' });
+const find = (request: string, importer: string): Source => ask({ kind: 'source', request, importer });
+
+async function carryOut(order: Order): Promise<unknown> {
+  switch (order.kind) {
+    case 'load': {
+      const code = new Code(order.file, order.name, find);
+      codes.set(order.code, code);
+      return code.tryOut();
+    }
+    case 'take': {
+      const { start, turns, keepsOutput, closed = [] } = order;
+      for (const number of closed) instances.delete(number);
+      if (start) instances.set(order.instance, new ThreadInstance(codes.get(start.code)!, start));
+      const instance = instances.get(order.instance)!;
+      const outputs = [];
+      for (const turn of turns) {
+        pulse[0]++;
+        outputs.push(await instance.take(turn, clock, keepsOutput));
+      }
+      return outputs;
+    }
+    case 'where':
+      return instances.get(order.instance)!.waitOf(order.transaction);
+    case 'global':
+      return order.value ? void Reflect.set(globalThis, order.name, order.value) : Reflect.get(globalThis, order.name);
+  }
+}
+
+async function serve(): Promise<void> {
+  for (;;) {
+    const order = channel.receive<Order>()!;
+    looks = 0;
+    try {
+      channel.send({ result: await carryOut(order) } satisfies Answer);
+    } catch (thrown) {
+      channel.send({
+        error: thrown instanceof InputError ? thrown.message : String((thrown as Error).stack),
+      } satisfies Answer);
+    }
+  }
+}
+
+installLook('percolabRealm', (beats) => {
+  const frame = stalledFrame(true);
+  if (beats !== pulse[0] || (frame === undefined && (current.turn === undefined || ++looks < MOST_LOOKS))) return false;
+  channel.send({ hang: { frame } } satisfies Answer);
+  return true;
+});
+process.on('beforeExit', () =>
+  channel.send({
+    error: `${[...codes.values()].at(-1)!.shownFile} never finished loading: a top-level await waits for ever`,
+  }),
+);
+process.on('exit', () => channel.send({ error: 'the thread of the code under test has ended' }));
+replaceGlobals();
+void serve();

@@ -1,0 +1,163 @@
+import { createHook } from 'node:async_hooks';
+import timers from 'node:timers';
+import timerPromises from 'node:timers/promises';
+import type { EnvCall } from '../runtime';
+import { type AnyFunction, current, replace, type Turn } from './turn';
+
+/** Timers that the bench fires. */
+
+const LONGEST_DELAY = 2 ** 31 - 1;
+
+/** As Node reads a delay. */
+function delayOf(given: unknown): number {
+  const milliseconds = Math.trunc(Number(given));
+  return milliseconds >= 1 && milliseconds <= LONGEST_DELAY ? milliseconds : 1;
+}
+
+/** Stands for Node's `Timeout` and `Immediate`. */
+class Timer {
+  private call: EnvCall | undefined;
+  private at: string | undefined;
+  private isCleared = false;
+  private isReferenced = true;
+  private number: number | undefined;
+
+  constructor(
+    private readonly callback: AnyFunction,
+    private readonly args: unknown[],
+    private readonly milliseconds: number,
+    private readonly repeats: boolean,
+    entry: AnyFunction,
+  ) {
+    if (typeof callback !== 'function')
+      throw Object.assign(new TypeError('The "callback" argument must be of type function'), {
+        code: 'ERR_INVALID_ARG_TYPE',
+      });
+    this.start(entry);
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  close(): this {
+    this.isCleared = true;
+    this.stop();
+    return this;
+  }
+
+  refresh(): this {
+    this.stop();
+    if (!this.isCleared) this.start(this.refresh);
+    return this;
+  }
+
+  ref(): this {
+    this.isReferenced = true;
+    return this;
+  }
+
+  unref(): this {
+    this.isReferenced = false;
+    return this;
+  }
+
+  hasRef(): boolean {
+    return this.isReferenced;
+  }
+
+  [Symbol.toPrimitive](): number {
+    const known = current.turn?.instance.timers;
+    this.number ??= (known?.size ?? 0) + 1;
+    known?.set(this.number, () => this.close());
+    return this.number;
+  }
+
+  private start(entry: AnyFunction): void {
+    const asked = current.turn?.instance.ask({ method: 'sleep', milliseconds: this.milliseconds, at: this.at }, entry);
+    this.call = asked?.call;
+    this.at = asked?.call.at;
+    // From a tick, so that the callback's own ticks come before its promise jobs, as they do in Node.
+    void asked?.answer.then(() =>
+      process.nextTick(() => {
+        this.call = undefined;
+        this.callback(...this.args);
+        if (this.repeats && !this.isCleared && this.call === undefined) this.start(entry);
+      }),
+    );
+  }
+
+  private stop(): void {
+    if (this.call !== undefined) current.turn?.instance.cancel(this.call);
+    this.call = undefined;
+  }
+}
+
+function clear(turn: Turn, [timer]: unknown[]): void {
+  if (timer instanceof Timer) timer.close();
+  else turn.instance.timers.get(Number(timer))?.();
+}
+
+function delayed(milliseconds: number, value: unknown, signal: AbortSignal | undefined, entry: AnyFunction) {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => {
+      timer.close();
+      const error = new Error('The operation was aborted', { cause: signal!.reason });
+      reject(Object.assign(error, { name: 'AbortError', code: 'ABORT_ERR' }));
+    };
+    const fire = (): void => {
+      signal?.removeEventListener('abort', abort);
+      resolve(value);
+    };
+    const timer = new Timer(fire, [], milliseconds, false, entry);
+    if (signal?.aborted) abort();
+    else signal?.addEventListener('abort', abort, { once: true });
+  });
+}
+
+/** A timer that code sets as it first loads is real, and would later fire in the middle of some turn. */
+export async function withoutLeavingTimers<Result>(work: () => Promise<Result>): Promise<Result> {
+  const left: NodeJS.Timeout[] = [];
+  const hook = createHook({
+    init: (_id, type, _trigger, timer) => void (type === 'Timeout' && left.push(timer as NodeJS.Timeout)),
+  }).enable();
+  try {
+    return await work();
+  } finally {
+    hook.disable();
+    for (const timer of left) clearTimeout(timer);
+  }
+}
+
+export function replaceTimers(): void {
+  replace(timerPromises, 'setTimeout', (_turn, [delay, value, options], _real, entry) =>
+    delayed(delayOf(delay), value, options?.signal, entry),
+  );
+  replace(timerPromises, 'setImmediate', (_turn, [value, options], _real, entry) =>
+    delayed(0, value, options?.signal, entry),
+  );
+  replace(timerPromises, 'setInterval', async function* (_turn, [delay, value, options], _real, entry) {
+    for (;;) yield await delayed(delayOf(delay), value, options?.signal, entry);
+  });
+  replace(timerPromises.scheduler, 'wait', (_turn, [delay, options], _real, entry) =>
+    delayed(delayOf(delay), undefined, options?.signal, entry),
+  );
+  replace(timerPromises.scheduler, 'yield', (_turn, _args, _real, entry) => delayed(0, undefined, undefined, entry));
+  replace(AbortSignal, 'timeout', (_turn, [delay], _real, entry) => {
+    const controller = new AbortController();
+    const reason = new DOMException('The operation was aborted due to timeout', 'TimeoutError');
+    new Timer(() => controller.abort(reason), [], delayOf(delay), false, entry);
+    return controller.signal;
+  });
+  for (const owner of [globalThis, timers]) {
+    for (const name of ['setTimeout', 'setInterval']) {
+      replace(owner, name, (_turn, [callback, delay, ...args], _real, entry) => {
+        return new Timer(callback, args, delayOf(delay), name === 'setInterval', entry);
+      });
+    }
+    replace(owner, 'setImmediate', (_turn, [callback, ...args], _real, entry) => {
+      return new Timer(callback, args, 0, false, entry);
+    });
+    for (const name of ['clearTimeout', 'clearInterval', 'clearImmediate']) replace(owner, name, clear);
+  }
+}

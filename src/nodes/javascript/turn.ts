@@ -1,0 +1,98 @@
+import { InputError } from '../../support/input-error';
+import type { Readings } from '../readings';
+import { type EnvCall, located, type Output } from '../runtime';
+import { placeOf, stackAbove } from './places';
+
+export interface Asking {
+  readonly call: EnvCall;
+  readonly answer: Promise<unknown>;
+}
+
+/** By function and arguments: what each call of Node gave, or threw. */
+export type LoadingCalls = Map<string, () => unknown>;
+
+/** What the replaced globals need of the instance that is running. */
+export interface Running {
+  readonly readings: Readings;
+  /** Set while its modules are being evaluated. */
+  readonly loadingCalls: LoadingCalls | undefined;
+  /** Unless the call has a place already, it gets the one from which `entry` was called. */
+  ask(call: Omit<EnvCall, 'id'>, entry: CallableFunction): Asking;
+  cancel(call: EnvCall): void;
+  /** Cancels a timer, by the number that stands for it. */
+  readonly timers: Map<number, () => void>;
+}
+
+/** All that happens between an input and the moment when the code can do no more. */
+export class Turn {
+  readonly output: Output = { calls: [], cancelled: [], done: [], draws: 0 };
+  /** Kept here, so that the code cannot hide it by catching it. */
+  escape: InputError | undefined = undefined;
+
+  constructor(
+    readonly instance: Running,
+    readonly isRepeat: boolean,
+    private readonly keepsOutput: boolean,
+  ) {}
+
+  print(text: () => string): void {
+    if (this.keepsOutput && !this.isRepeat) this.output.printed = (this.output.printed ?? '') + text();
+  }
+
+  fail(what: string, thrown: unknown): void {
+    this.output.failure ??= `${located(`${what} ${showThrown(thrown)}`, placeOf(thrown))}.`;
+  }
+
+  escaped(what: string, remedy = 'put env.pause() or env.storage in its place'): InputError {
+    const attempt = located(`the code under test ${what}`, placeOf(stackAbove(undefined)));
+    this.escape ??= new InputError(`${attempt}, which percolab cannot control; ${remedy}`);
+    return this.escape;
+  }
+}
+
+/** The turn under way, outside which the replaced globals are the real ones, or else the code that is first loading. */
+export const current: { turn: Turn | undefined; loading: LoadingCalls | undefined } = {
+  turn: undefined,
+  loading: undefined,
+};
+
+/** For the bench's own work in the middle of a turn. */
+export function outsideTurn<Result>(work: () => Result): Result {
+  const { turn, loading } = current;
+  current.turn = current.loading = undefined;
+  try {
+    return work();
+  } finally {
+    Object.assign(current, { turn, loading });
+  }
+}
+
+export function showThrown(thrown: unknown): string {
+  try {
+    const isPlain = typeof thrown === 'object' && thrown !== null && thrown.toString === Object.prototype.toString;
+    return (isPlain ? JSON.stringify(thrown) : String(thrown)).split('\n')[0].slice(0, 300);
+  } catch {
+    return 'an object that cannot be shown';
+  }
+}
+
+// biome-ignore lint/suspicious/noExplicitAny: it stands for Node's functions, of every signature
+export type AnyFunction = (this: any, ...args: any[]) => any;
+
+/** Has `owner[name]` do something else during a turn. `within` is also given the function that the code called. */
+export function replace(
+  owner: object,
+  name: string,
+  within: (turn: Turn, args: Parameters<AnyFunction>, real: () => unknown, entry: AnyFunction) => unknown,
+): void {
+  const real = Reflect.get(owner, name) as AnyFunction | undefined;
+  if (typeof real !== 'function') return;
+  const replacement: AnyFunction = function (...args) {
+    const { turn } = current;
+    return turn ? within(turn, args, () => real.apply(this, args), replacement) : real.apply(this, args);
+  };
+  // Such as `util.promisify.custom`, and `process.hrtime.bigint`.
+  const { prototype: _prototype, ...properties } = Object.getOwnPropertyDescriptors(real);
+  Object.defineProperties(replacement, properties);
+  Reflect.set(owner, name, replacement);
+}

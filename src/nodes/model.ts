@@ -1,0 +1,117 @@
+import { readsAreFresh } from '../history/levels';
+import type { Blueprint, Model } from '../model/model';
+import { ModelFailure } from '../model/model-failure';
+import { begin } from './client';
+import { codeServer } from './code-server';
+import { wordsFor } from './describe';
+import { loadInitial } from './loading';
+import type { Cluster } from './messages';
+import type { Manifest, Runtime } from './runtime';
+import { States } from './states';
+import { deployStorage } from './storage';
+
+/** The first runs, and then one in so many, are made twice over, to see that the code depends on its inputs alone. */
+const [FIRST_RUNS_VERIFIED, VERIFY_EVERY] = [4, 32];
+const MOST_PRINTED_CHARACTERS = 16_384;
+
+/** What tells the kinds of outside code apart. */
+export interface Kind extends Pick<Model, 'stepCost' | 'program' | 'sharingGlobal'> {
+  /** Asked at the start of each run. */
+  runtime(): Runtime;
+  /** What a report calls its output. */
+  readonly output: string;
+  readonly assumptions: readonly string[];
+}
+
+/** The model that stands for some code. */
+export function adapterModel(
+  { name, summary, promise, instances }: Manifest,
+  { runtime, output, assumptions, ...fields }: Kind,
+): Model {
+  const isShared = instances !== 'per-client';
+  const mayLag = isShared && !readsAreFresh(promise);
+  let latest: States | undefined;
+  let runs = 0;
+  let printed: string | undefined;
+
+  function deploy({ rules, settings, keys, initial }: Blueprint<object>) {
+    const earlier = latest;
+    latest = undefined;
+    if (runs++ <= FIRST_RUNS_VERIFIED || runs % VERIFY_EVERY === 0) earlier?.verify();
+    earlier?.release();
+    latest = new States(runtime(), (text) => {
+      if (printed !== undefined) printed = (printed + text).slice(-MOST_PRINTED_CHARACTERS);
+    });
+    latest.runtime.keepsOutput = printed !== undefined;
+    const { tablets, locate, servers } = deployStorage(keys, Number(settings.tablets));
+    const cluster: Cluster = { isShared, keys, tablets, locate };
+    const code = codeServer(latest, {
+      seed: String(settings.randomSeed),
+      triesExtremes: settings.extremeDraws === 'on',
+      boundsTimers: settings.timers === 'bounded',
+    });
+    const system = { rules, cluster, servers: [code, ...servers], clientsShareProcess: isShared };
+    return { ...system, ...loadInitial(system, settings, initial, mayLag) };
+  }
+
+  const model: Model<object, Cluster> = {
+    name,
+    summary: summary ?? 'code under test',
+    promise,
+    assumesAway: isShared ? ['duplicate', 'client-crash'] : ['duplicate'],
+    assumptions: ['The code waits only at pauses, timers and calls to percolab.', ...assumptions],
+    rules: {},
+    settings: [
+      {
+        name: 'randomSeed',
+        summary: 'where the random numbers of the code under test start',
+        default: 0,
+        draw: (random) => random.below(1_000),
+      },
+      {
+        name: 'extremeDraws',
+        summary: 'whether one random number in a run may be put at an end of its range, as it is in a search',
+        default: 'off',
+        searched: 'on',
+        choices: ['off', 'on'],
+      },
+      {
+        name: 'timers',
+        summary: 'whether clocks, idle timers and polling are cut down so that states repeat, as they are in a search',
+        default: 'free',
+        searched: 'bounded',
+        choices: ['free', 'bounded'],
+      },
+    ],
+    // Instances draw different random numbers, and the code may treat the first to arrive differently.
+    kindOf: (transaction) => transaction,
+    deploy(blueprint) {
+      const { cluster, servers } = deploy(blueprint);
+      return { cluster, servers, clientsShareProcess: isShared };
+    },
+    begin,
+    wordsFor,
+    lacks(operation) {
+      const wanted = { d: 'delete', s: 'scan' }[operation];
+      if (wanted === undefined) return undefined;
+      try {
+        const { optional } = deploy({ rules: {}, settings: { tablets: 1 }, keys: [], initial: new Map() });
+        return optional.includes(wanted) ? undefined : wanted;
+      } catch (thrown) {
+        // The first run will tell of it.
+        if (thrown instanceof ModelFailure) return undefined;
+        throw thrown;
+      }
+    },
+    listen() {
+      printed = '';
+      return () => {
+        const text = printed!;
+        printed = undefined;
+        return { source: output, text };
+      };
+    },
+    ...fields,
+  };
+  return model as Model;
+}

@@ -1,0 +1,118 @@
+import { z } from 'zod';
+import { LEVELS } from '../../history/levels';
+import { type EnvCall, type Input, OPTIONAL_OPERATIONS, type Output } from '../runtime';
+
+/** The messages of docs/programs.md. */
+
+export const PROTOCOL_VERSION = 1;
+
+export const MANIFEST = z.strictObject({
+  version: z.literal(PROTOCOL_VERSION),
+  name: z.string().min(1),
+  summary: z.string().optional(),
+  promise: z.enum(LEVELS),
+  instances: z.enum(['one', 'per-client']).optional(),
+  operations: z.array(z.enum(OPTIONAL_OPERATIONS)).optional(),
+});
+
+const text = z.string().nullish();
+const common = { id: z.int(), at: text, transaction: text };
+const key = z.string();
+const value = z.unknown().optional();
+
+const CALL = z.discriminatedUnion('method', [
+  z.strictObject({ ...common, method: z.literal('pause'), label: z.string() }),
+  z.strictObject({ ...common, method: z.literal('sleep'), milliseconds: z.number().min(0) }),
+  z.strictObject({ ...common, method: z.literal('timestamp') }),
+  z.strictObject({ ...common, method: z.literal(['storage.get', 'storage.delete']), key }),
+  z.strictObject({ ...common, method: z.literal('storage.put'), key, value }),
+  z.strictObject({ ...common, method: z.literal('storage.scan'), from: key, to: key }),
+  z.strictObject({ ...common, method: z.literal('storage.compareAndSet'), key, expected: value, value }),
+]);
+
+export const TURN = z.strictObject({
+  calls: z.array(CALL).nullish(),
+  cancelled: z.array(z.int()).nullish(),
+  done: z.array(z.strictObject({ transaction: z.string(), result: value, error: text, at: text })).nullish(),
+  failure: text,
+});
+
+type WireCall = z.infer<typeof CALL>;
+type WireTurn = z.infer<typeof TURN>;
+type AnyCall = Pick<WireCall, 'id' | 'method' | 'at' | 'transaction'> &
+  Partial<
+    Record<'label' | 'key' | 'from' | 'to', string> & { milliseconds: number; expected: unknown; value: unknown }
+  >;
+
+const METHODS: Readonly<Record<WireCall['method'], EnvCall['method']>> = {
+  pause: 'pause',
+  sleep: 'sleep',
+  timestamp: 'timestamp',
+  'storage.get': 'get',
+  'storage.put': 'put',
+  'storage.delete': 'delete',
+  'storage.scan': 'scan',
+  'storage.compareAndSet': 'compareAndSet',
+};
+
+/** An absent row has no field on the wire, so that `null` can be stored. Most calls have none, and `stringify` is slow to say so. */
+function jsonOf(row: unknown): string | undefined {
+  return row === undefined ? undefined : JSON.stringify(row);
+}
+
+function callOf(call: AnyCall): EnvCall {
+  return {
+    id: call.id,
+    method: METHODS[call.method],
+    subject: call.key ?? call.label ?? call.from,
+    to: call.to,
+    expected: jsonOf(call.expected),
+    value: jsonOf(call.value),
+    milliseconds: call.milliseconds && Math.ceil(call.milliseconds),
+    at: call.at ?? undefined,
+    transaction: call.transaction ?? undefined,
+  };
+}
+
+export function outputOf({ calls, cancelled, done, failure }: WireTurn): Omit<Output, 'draws'> {
+  return {
+    calls: calls?.map(callOf) ?? [],
+    cancelled: cancelled ?? [],
+    done: (done ?? []).map(({ transaction, result, error, at }) => ({
+      transaction,
+      result,
+      error: error ?? undefined,
+      at: at ?? undefined,
+    })),
+    failure: failure ?? undefined,
+  };
+}
+
+const STRING_OR_NUMBER = /"[^"\\]*(?:\\.[^"\\]*)*"|[\d.eE+-]+/g;
+
+/** An integer in this JSON that would not come back as it was sent, since JavaScript has only doubles. */
+export function inexactInteger(json: string): string | undefined {
+  if (!/\d{16}/.test(json)) return undefined;
+  return json.match(STRING_OR_NUMBER)!.find((token) => /^-?\d{16,}$/.test(token) && String(Number(token)) !== token);
+}
+
+/** The names of each operation's arguments. */
+const ARGUMENTS: Readonly<Partial<Record<Input['method'], readonly string[]>>> = {
+  get: ['key'],
+  set: ['key', 'value'],
+  delete: ['key'],
+  scan: ['from', 'to'],
+};
+
+/** The `params` of an input, as JSON. A result is JSON already, so it is not parsed only to be written again. */
+export function paramsOf(instance: number, input: Input): string {
+  if (input.method === 'resume') {
+    const { call, result, timedOut } = input;
+    const ending = timedOut ? ',"error":"timeout"' : result === undefined ? '' : `,"result":${result}`;
+    return `{"instance":${instance},"call":${call}${ending}}`;
+  }
+  const { method, args } = input;
+  let fields = '';
+  for (let at = 0; at < args.length; at++) fields += `,"${ARGUMENTS[method]![at]}":${JSON.stringify(args[at])}`;
+  return `{"instance":${instance},"transaction":${JSON.stringify(input.transaction)}${fields}}`;
+}

@@ -1,0 +1,111 @@
+import type { AdapterDefinition } from './types';
+
+/**
+ * The seam between the bench and code that was not written for it. It is lock step: an input goes in, the code runs
+ * until it can do no more, and all that it asked for comes out. That is one turn.
+ */
+
+export const OPTIONAL_OPERATIONS = ['delete', 'scan'] as const;
+
+/** A call of one of the adapter's own functions. */
+export interface Invocation {
+  readonly method: 'open' | 'begin' | 'get' | 'set' | 'delete' | 'scan' | 'commit' | 'abort';
+  readonly transaction: string;
+  readonly args: readonly string[];
+}
+
+/** The end of something that the code waits for. */
+export interface Resumption {
+  readonly method: 'resume';
+  readonly call: number;
+  /** As JSON. */
+  readonly result?: string | undefined;
+  readonly timedOut?: boolean;
+}
+
+export type Input = Invocation | Resumption;
+
+export const ENV_METHODS = ['pause', 'sleep', 'timestamp', 'get', 'put', 'delete', 'scan', 'compareAndSet'] as const;
+
+/** A call that the code has made on its `env`. */
+export interface EnvCall {
+  /** The lowest that no other waiting call has, so that a loop makes the very same call in every round. */
+  readonly id: number;
+  readonly method: (typeof ENV_METHODS)[number];
+  /** A pause's label, a row's key, or the first key of a scan. */
+  readonly subject?: string | undefined;
+  readonly to?: string | undefined;
+  /** Both as JSON. */
+  readonly expected?: string | undefined;
+  readonly value?: string | undefined;
+  readonly milliseconds?: number | undefined;
+  /** These two are only for stories: the file and line, and whose work it is. */
+  readonly at?: string | undefined;
+  readonly transaction?: string | undefined;
+}
+
+/** How an invocation ended. The result of `begin` lists the optional operations that the transaction has. */
+export interface Completion {
+  readonly transaction: string;
+  readonly result?: unknown;
+  readonly error?: string | undefined;
+  /** The bench's own note: one of the instance's calls timed out while this was under way. */
+  readonly followsTimeout?: boolean;
+  readonly at?: string | undefined;
+}
+
+export interface Output {
+  readonly calls: EnvCall[];
+  /** The ids of sleeps that are no longer wanted. */
+  readonly cancelled: number[];
+  readonly done: Completion[];
+  /** A sentence, if the code itself broke. */
+  failure?: string | undefined;
+  /** How many random numbers it drew. */
+  draws: number;
+  /** Set if the code ran in one piece, with no promise job of its own. */
+  isAtomic?: boolean;
+  printed?: string | undefined;
+}
+
+/** Which of a turn's random numbers, counted from 0, is at an end of its range. */
+export interface Extreme {
+  readonly draw: number;
+  readonly isHigh: boolean;
+}
+
+/** All that a turn depends on, besides those before it. */
+export interface Turn {
+  /** Several are operations that begin together. */
+  readonly inputs: readonly Input[];
+  readonly extreme?: Extreme | undefined;
+  /** The instance's clock, if the turn has been taken before. */
+  readonly clock?: number | undefined;
+}
+
+/** One running copy of the code. */
+export interface Instance {
+  /** `clock` is asked at most once, by a turn that has none of its own and reads it. */
+  take(turns: readonly Turn[], clock: () => number): Output[];
+  /** The file and line at which a transaction waits, if the instance was made to be `inspected`. */
+  waitOf?(transaction: string): string | undefined;
+  close(): void;
+}
+
+/** Where the code runs: on a thread of its own, or in another process. */
+export interface Runtime {
+  /** Whether operations that begin in one turn overlap, as they do under `Promise.all`. */
+  readonly overlapsOperations: boolean;
+  /** Whether what the code prints is wanted. */
+  keepsOutput: boolean;
+  /** Whether it has failed, and taken its instances with it. */
+  readonly hasEnded: boolean;
+  /** `seed` is that of its random numbers. */
+  instantiate(seed: string, inspected: boolean): Instance;
+}
+
+export type Manifest = Omit<AdapterDefinition, 'open'>;
+
+export function located(text: string, at: string | undefined): string {
+  return at === undefined ? text : `${text} (${at})`;
+}

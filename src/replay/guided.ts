@@ -1,0 +1,122 @@
+import { type Call, isFaultMove, nextMoveOf, wakingOf } from '../kernel/node';
+import type { MessageStep, Step } from '../kernel/steps';
+import { Strategy } from '../kernel/strategy';
+import type { World } from '../kernel/world';
+import type { Random } from '../support/random';
+
+/** Enough for a few round trips. An actor that needs more is waiting for someone else. */
+const MAX_EXTRA_STEPS = 12;
+
+/** A request that the steps do not name is an old one renamed, or an added one, answered at once or when needed. */
+const ROLES = ['renamed', 'renamed', 'prompt', 'late'] as const;
+const PUSH_PROBABILITIES = [0, 0.5, 1];
+const MEAN_SLIPS = [0, 1, 1, 2, 4];
+
+type Role = (typeof ROLES)[number];
+
+/**
+ * Follows steps that were recorded before an edit of the transactions or of the model. The edit may cost an actor a round
+ * trip that the steps do not have. A replay would leave that actor behind for good, with all who wait for it. Here it
+ * takes the steps that it lacks, and so keeps its place in the schedule.
+ */
+export class Guided extends Strategy {
+  /** The requests in whose place the model has sent one that the steps do not name. */
+  readonly replaced = new Set<string>();
+  private readonly named = new Set<string>();
+  private readonly lastMention = new Map<string, number>();
+  private readonly roles = new Map<string, Role>();
+  private readonly pushProbability: number;
+  private readonly slipProbability: number;
+  private index = 0;
+
+  /** `guess` is the role of every new request or, to draw those and make a few slips, a source of randomness. */
+  constructor(
+    world: World,
+    private readonly steps: readonly Step[],
+    private readonly guess: Role | Random,
+  ) {
+    super(world);
+    for (const [index, step] of steps.entries()) {
+      if ('request' in step) {
+        this.named.add(step.request);
+        this.lastMention.set(nameOf(step.by, step.request, step.key), index);
+      } else if (step.do === 'wake') this.lastMention.set(step.by, index);
+    }
+    this.pushProbability = this.random?.pick(PUSH_PROBABILITIES) ?? 0;
+    this.slipProbability = (this.random?.pick(MEAN_SLIPS) ?? 0) / steps.length;
+  }
+
+  step(): boolean {
+    const { random, world } = this;
+    const step = this.steps[this.index++];
+    if (step === undefined) return false;
+    if (random?.chance(this.slipProbability)) {
+      if (random.chance(0.25)) return true;
+      for (let slips = random.between(1, 4); slips > 0; slips--) {
+        const moves = world.enabled().filter((move) => !isFaultMove(move));
+        if (moves.length > 0) world.apply(random.pick(moves));
+      }
+    }
+    // An added request may have a name that later steps use, so at times any request of the actor is pushed on.
+    const pushes = random?.chance(this.pushProbability) ?? false;
+    for (let extra = 0; extra <= MAX_EXTRA_STEPS; extra++) {
+      if (world.take(step) || ('request' in step && this.takeRenamed(step)) || !this.catchUp(step, pushes)) break;
+    }
+    const isPrompt = (call: Call): boolean => this.roleOf(call) === 'prompt';
+    for (let extra = 0; random && extra < MAX_EXTRA_STEPS && this.advanceFirst(isPrompt); extra++);
+    return true;
+  }
+
+  private get random(): Random | undefined {
+    return typeof this.guess === 'object' ? this.guess : undefined;
+  }
+
+  private roleOf({ request: { type } }: Call): Role | undefined {
+    if (this.named.has(type)) return undefined;
+    if (!this.roles.has(type)) this.roles.set(type, this.random?.pick(ROLES) ?? (this.guess as Role));
+    return this.roles.get(type);
+  }
+
+  private takeRenamed(step: MessageStep): boolean {
+    const isTaken = this.world.calls.some(
+      (call) =>
+        call.actor === step.by &&
+        this.roleOf(call) === 'renamed' &&
+        this.world.take({ ...step, request: call.request.type }),
+    );
+    if (isTaken) this.replaced.add(step.request);
+    return isTaken;
+  }
+
+  /** Takes a step that the actor lacks before it can take this one. */
+  private catchUp(step: Step, pushes: boolean): boolean {
+    if (!('by' in step)) return false;
+    const isNoLongerNamed = (name: string): boolean => (this.lastMention.get(name) ?? -1) < this.index;
+    const isDue = ({ actor, request: { type, key } }: Call): boolean =>
+      (step.do === 'begin' || actor === step.by) &&
+      ((step.do === 'reply' && step.request === type && step.key === key) || isNoLongerNamed(nameOf(actor, type, key)));
+    if (this.advanceFirst(isDue) || (pushes && this.advanceFirst(({ actor }) => actor === step.by))) return true;
+    const sleeper = this.world
+      .nodeOf(step.by)
+      ?.coroutines.find(({ waitsFor, actor }) => waitsFor === 'wake' && (pushes || isNoLongerNamed(actor)));
+    if (sleeper) this.world.apply(wakingOf(sleeper));
+    return sleeper !== undefined;
+  }
+
+  /** A parked call is helped on by what its server has scheduled for that key. */
+  private advanceFirst(isWanted: (call: Call) => boolean): boolean {
+    for (const call of this.world.calls) {
+      if (!isWanted(call)) continue;
+      const next =
+        call.state === 'parked' ? call.to.scheduled.find(({ request }) => request.key === call.request.key) : call;
+      if (next === undefined) continue;
+      this.world.apply(nextMoveOf(next)!);
+      return true;
+    }
+    return false;
+  }
+}
+
+function nameOf(actor: string, request: string, key: string | undefined): string {
+  return `${actor} ${request} ${key}`;
+}

@@ -1,0 +1,49 @@
+import { getEnvironmentData } from 'node:worker_threads';
+
+/** The name under which every thread of a command finds how urgently it has been asked to stop. */
+export const STOP_REQUEST = 'percolab.stop';
+/** At first, work ends at its next convenient point. Soon after, it is abandoned wherever it is. */
+export const [ASKED, URGED] = [1, 2];
+
+const request = (getEnvironmentData(STOP_REQUEST) as Int32Array | undefined) ?? new Int32Array(1);
+/** Taken early, since a test may fake it. */
+const { now } = Date;
+/** Missing outside work that may be abandoned. */
+let deadline: number | undefined;
+
+const controller = new AbortController();
+/** The same request, for work that waits. The command line passes Ctrl-C on to it. */
+export const interruption: AbortSignal = controller.signal;
+
+export function interrupt(): void {
+  controller.abort();
+}
+
+export class Abandoned extends Error {}
+
+export function isInterrupted(): boolean {
+  return Atomics.load(request, 0) >= ASKED;
+}
+
+/** Does `work`, unless the command is interrupted or `until`, a reading of `Date.now`, passes. Then it gives `otherwise`. */
+export function abandonable<Result>(
+  work: () => Result,
+  otherwise: () => Result,
+  until = Number.POSITIVE_INFINITY,
+): Result {
+  const outer = deadline;
+  deadline = Math.min(until, outer ?? until);
+  try {
+    return work();
+  } catch (thrown) {
+    if (!(thrown instanceof Abandoned) || outer !== undefined) throw thrown;
+    return otherwise();
+  } finally {
+    deadline = outer;
+  }
+}
+
+/** The clock only ever ends work. It never steers any. */
+export function checkInterruption(): void {
+  if (deadline !== undefined && (Atomics.load(request, 0) >= URGED || now() > deadline)) throw new Abandoned();
+}

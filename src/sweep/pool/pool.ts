@@ -1,0 +1,162 @@
+import { fork } from 'node:child_process';
+import type { EventEmitter } from 'node:events';
+import { Worker } from 'node:worker_threads';
+import { InputError } from '../../support/input-error';
+import { nextTurn } from '../../support/next-turn';
+import type { Order, Performer, Report } from './serve';
+
+/** A row of tasks, which may be done side by side but are judged in order. So the result is that of one job. */
+export interface Plan<Task, Result> {
+  /** Gives nothing after the last. */
+  next(): Task | undefined;
+  /** Sees each result as soon as it is there. */
+  done?(result: Result, task: Task, milliseconds: number): void;
+  /** Says whether to go on. */
+  accept(result: Result, task: Task): boolean;
+}
+
+export interface PoolOptions<Task, Result, Progress> {
+  readonly jobs: number;
+  /** The module whose `performer(setup)` each worker calls. */
+  readonly module: string;
+  readonly setup?: unknown;
+  /** For work that may be over before a worker would have started. With one job, it does all. */
+  readonly here?: {
+    readonly perform: Performer<Task, Result | Promise<Result>, Progress>;
+    readonly milliseconds: number;
+  };
+  /** Makes each worker a process, which can run out of these megabytes alone. What it prints is dropped. */
+  readonly heap?: number;
+  beforeStart?(): void;
+  onProgress?(progress: Progress, task: Task): void;
+  /** What a task comes to if it meets a user's mistake, or ends its worker. Without these, that is an error. */
+  onMistake?(message: string, result: Result | undefined): Result;
+  onCrash?(): Result;
+  /** Whether a task has left its worker unfit for another. */
+  isSpent?(result: Result): boolean;
+}
+
+/** A thread or a process, which takes one order at a time. */
+class Member {
+  private readonly events: EventEmitter;
+  private readonly send: (order: Order) => void;
+  readonly end: () => unknown;
+  lastError: unknown = undefined;
+
+  constructor(heap: number | undefined) {
+    const program = require.resolve('./serve');
+    if (heap === undefined) {
+      const thread = new Worker(program);
+      [this.events, this.send, this.end] = [thread, (order) => thread.postMessage(order), () => thread.terminate()];
+    } else {
+      const child = fork(program, {
+        execArgv: [`--max-old-space-size=${heap}`],
+        stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+      });
+      [this.events, this.send, this.end] = [child, (order) => child.send(order, () => {}), () => child.kill('SIGKILL')];
+    }
+    this.events.on('error', (error) => {
+      this.lastError = error;
+    });
+  }
+
+  /** Gives nothing if the worker ends first. */
+  give<Result>(order: Order, onProgress?: (progress: never) => void): Promise<Report<Result> | undefined> {
+    return new Promise((resolve) => {
+      const onMessage = (report?: Report<Result>): void => {
+        if (report?.progress) {
+          onProgress?.(report.progress as never);
+        } else {
+          this.events.off('message', onMessage).off('exit', onExit);
+          resolve(report);
+        }
+      };
+      const onExit = (): void => onMessage();
+      this.events.on('message', onMessage).on('exit', onExit);
+      this.send(order);
+    });
+  }
+}
+
+/** Shares out the work of every command: seeds, searches, mutants and a queue's jobs. */
+export class Pool<Task, Result, Progress = never> {
+  private readonly startedAt = performance.now();
+  private readonly members = new Set<Member>();
+  private readonly idle: Member[] = [];
+  private isClosed = false;
+
+  constructor(private readonly options: PoolOptions<Task, Result, Progress>) {}
+
+  /** Ends as soon as the plan has, even if later tasks are still under way. */
+  async work(plan: Plan<Task, Result>): Promise<void> {
+    const { jobs, here, onProgress } = this.options;
+    const waiting = new Map<number, () => boolean>();
+    let [handedOut, accepted, isOver] = [0, 0, false];
+    const takeTurn = async (run: (task: Task) => Promise<Result>): Promise<boolean> => {
+      const task = isOver || this.isClosed ? undefined : plan.next();
+      if (task === undefined) return false;
+      const [number, began] = [handedOut++, performance.now()];
+      const [outcome] = await Promise.allSettled([run(task)]);
+      if (this.isClosed) return false;
+      if (outcome.status === 'fulfilled') plan.done?.(outcome.value, task, performance.now() - began);
+      waiting.set(number, () => {
+        if (outcome.status === 'rejected') throw outcome.reason;
+        return plan.accept(outcome.value, task);
+      });
+      while (!isOver && waiting.has(accepted)) {
+        const accept = waiting.get(accepted)!;
+        waiting.delete(accepted++);
+        // An error ends the plan too.
+        isOver = true;
+        isOver = !accept();
+      }
+      return !isOver;
+    };
+    const runHere = async (task: Task): Promise<Result> => {
+      const result = await here!.perform(task, (progress) => onProgress?.(progress, task));
+      await nextTurn();
+      return result;
+    };
+    while (here && this.members.size === 0 && (jobs === 1 || performance.now() - this.startedAt < here.milliseconds)) {
+      if (!(await takeTurn(runHere))) return;
+    }
+    await new Promise<void>((resolve, reject) => {
+      const shifts = Array.from({ length: jobs }, async () => {
+        while (await takeTurn((task) => this.run(task)));
+        if (isOver) resolve();
+      });
+      Promise.all(shifts).then(() => resolve(), reject);
+    });
+  }
+
+  /** Does one task on a worker that is free, or else on a new one. */
+  async run(task: Task): Promise<Result> {
+    const { module, setup, heap, onProgress, onMistake, onCrash, isSpent } = this.options;
+    if (this.idle.length === 0) this.options.beforeStart?.();
+    const member = this.idle.pop() ?? new Member(heap);
+    const isNew = this.members.size < this.members.add(member).size;
+    const greeting: Report<Result> | undefined = isNew ? await member.give({ module, setup }) : {};
+    const isReady = greeting !== undefined && greeting.mistake === undefined && greeting.fault === undefined;
+    const report = isReady ? await member.give<Result>({ task }, (progress) => onProgress?.(progress, task)) : greeting;
+    if (report && isReady && !(report.result && isSpent?.(report.result))) this.idle.push(member);
+    else if (this.members.delete(member)) member.end();
+    if (report === undefined) {
+      if (isReady && onCrash) return onCrash();
+      throw member.lastError ?? new InputError('a worker was ended before it had finished');
+    }
+    if (report.fault !== undefined) throw Object.assign(new Error('a worker failed'), { stack: report.fault });
+    if (report.mistake === undefined) return report.result!;
+    if (onMistake) return onMistake(report.mistake, report.result);
+    throw new InputError(report.mistake);
+  }
+
+  /** Has every worker that is free do the same task. */
+  runOnEach(task: Task): Promise<Result[]> {
+    return Promise.all([...this.idle].map(() => this.run(task)));
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    await Promise.all([...this.members].map((member) => member.end()));
+  }
+}
