@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { fstatSync, writeFileSync } from 'node:fs';
+import { closeSync, fstatSync, writeFileSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { setEnvironmentData, Worker } from 'node:worker_threads';
 import { ASKED, STOP_REQUEST, URGED } from '../support/interruption';
@@ -44,9 +44,12 @@ function print(text: string | Uint8Array): void {
 /** A timer or socket that users' code has left open must not keep a finished command alive. */
 function end(status: number): void {
   command.removeAllListeners().on('error', () => {});
-  process.stdout.write('', () =>
-    process.stderr.write('', () => process.exit(status || (isOutputLost ? EXIT_STATUS.badInput : EXIT_STATUS.pass))),
-  );
+  const exit = (): void => {
+    // Node would take a watchdog that is still at work for a debugger, and say so.
+    closeSync(2);
+    process.exit(status || (isOutputLost ? EXIT_STATUS.badInput : EXIT_STATUS.pass));
+  };
+  process.stdout.write('', () => process.stderr.write('', exit));
 }
 
 function interrupt(): void {

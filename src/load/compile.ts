@@ -6,6 +6,11 @@ import { PlacedError } from '../support/input-error';
 import { compiled, type Source } from '../support/modules';
 
 const TYPESCRIPT = /\.[cm]?tsx?$/i;
+/**
+ * A default import gives the module's `default` if it has one, and otherwise all its exports. By itself esbuild goes by the
+ * importer's name, and cannot know that the imported file is compiled too.
+ */
+const DEFAULT_IMPORT = ['isNodeMode || !mod || !mod.__esModule', '!mod?.__esModule || !("default" in mod)'] as const;
 const configurations = new Map<string, unknown>();
 
 export function isTypeScript(file: string): boolean {
@@ -53,7 +58,7 @@ export function compile(
     });
     return compilerOptions?.emitDecoratorMetadata
       ? byTypeScript(file, text, compilerOptions, false)
-      : { file, code, sourceMap: map };
+      : { file, code: code.replace(...DEFAULT_IMPORT), sourceMap: map };
   } catch {
     // What compiles only as an ES module has a top-level `await`.
     try {

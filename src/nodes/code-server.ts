@@ -195,14 +195,19 @@ class CodeStep {
   private mayOverlap(invocation: Invocation): boolean {
     const { code, states } = this;
     if (!code.cluster.isShared || code.durable.phase !== 'run' || !states.runtime.overlapsOperations) return false;
-    const alone = { inputs: [invocation], isBounded: true, isPassive: false };
+    const alone = { inputs: [invocation], mayFold: true, isHastened: true, isPassive: false };
     return !this.isBounded || !states.next(this.state, alone, () => this.searchTime).output.isAtomic;
   }
 
   private takeTurn(inputs: Input[]): State['output']['done'] {
-    const { code, record, request, states, isBounded } = this;
+    const { code, record, request, states } = this;
     const before = this.state;
-    const stimulus = { inputs, isBounded, isPassive: isPassive(request) };
+    const stimulus = {
+      inputs,
+      mayFold: this.isBounded,
+      isHastened: this.settings.boundsTimers,
+      isPassive: isPassive(request),
+    };
     let turn = states.next(before, stimulus, this.timekeeper);
     const extreme = this.settings.triesExtremes ? this.chooseExtreme('random number', turn.output.draws) : undefined;
     if (extreme) turn = states.next(before, { ...stimulus, extreme }, this.timekeeper);

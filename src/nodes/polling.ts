@@ -25,8 +25,7 @@ function sameTurn(a: State, b: State): boolean {
 
 /** The turns that have led back to the same pending calls, if they have done so often enough in this wait. */
 export function repeatedRound(state: State): State[] | undefined {
-  if (!state.stimulus!.isBounded || state.passiveTurns <= KEPT_ROUNDS || state.depth < state.loopEndsAt)
-    return undefined;
+  if (!state.stimulus!.mayFold || state.passiveTurns <= KEPT_ROUNDS || state.depth < state.loopEndsAt) return undefined;
   const turns = state.lastTurns(Math.min(state.passiveTurns, MAX_TURNS_SEARCHED));
   const start = turns.findLastIndex(({ parent }) => sameCalls(parent!.pending, state.pending));
   if (start < 0) return undefined;

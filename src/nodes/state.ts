@@ -9,8 +9,9 @@ const MAX_DOUBLINGS = 22;
 export interface Stimulus extends Turn {
   /** Whether it brings no news of a write by this instance. */
   readonly isPassive: boolean;
-  /** Whether timers are bounded, as a search needs. */
-  readonly isBounded: boolean;
+  /** For a search: whether the clock of code that keeps waiting runs ever faster, and whether an endless loop is cut. */
+  readonly isHastened: boolean;
+  readonly mayFold: boolean;
 }
 
 /** Gives the time that the instance's clock may not be behind. `isRead` says that the code looks, and does not only sleep. */
@@ -80,7 +81,7 @@ export class State {
     if (this.asked) return this.clock;
     this.asked = { isRead, time: timekeeper(isRead) };
     this.clock = Math.max(this.clock, this.asked.time, this.woke ? this.resumed!.due : 0);
-    if (!this.stimulus!.isBounded) return this.clock;
+    if (!this.stimulus!.isHastened) return this.clock;
     const doublings = Math.min(this.parent!.passiveTurns - PUNCTUAL_TURNS, MAX_DOUBLINGS);
     this.clock += Number(isRead) + (doublings > 0 ? 1 << doublings : 0);
     return this.clock;

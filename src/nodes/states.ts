@@ -35,7 +35,7 @@ export class States {
   next(state: State, stimulus: Stimulus, timekeeper: Timekeeper): State {
     for (const child of state.children) {
       const { asked, stimulus: known } = child;
-      if (known!.isBounded !== stimulus.isBounded || !sameInputs(known!, stimulus)) continue;
+      if (known!.mayFold !== stimulus.mayFold || !sameInputs(known!, stimulus)) continue;
       if (known!.extreme?.draw !== stimulus.extreme?.draw || known!.extreme?.isHigh !== stimulus.extreme?.isHigh)
         continue;
       if (asked === undefined || asked.time === timekeeper(asked.isRead)) return child;

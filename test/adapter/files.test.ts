@@ -73,6 +73,15 @@ describe('a file that is an ES module', () => {
     expect(failures[0].message).toMatch(/waits in begin\(\) \(adapter\.mts:15\)/);
   });
 
+  test('gets all the exports of a CommonJS package as its default', async () => {
+    const folder = project({
+      'index.mjs': "import names from 'names'; names.first.length; export { default } from './adapter.mts';",
+      'adapter.mts': ADAPTER,
+      'node_modules/names/index.js': "exports.__esModule = true; exports.first = 'a';",
+    });
+    expect((await sweep(join(folder, 'index.mjs'))).failures[0].property).toBe('progress');
+  });
+
   test('may await at its top level, and import a package that does', async () => {
     const folder = project({
       'index.ts': "import 'slow'; import adapter from './adapter'; export default await Promise.resolve(adapter);",

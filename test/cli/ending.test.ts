@@ -53,15 +53,21 @@ test('`check` goes on past what it cannot open, and shows no password', async ()
   expect(stdout).toContain('h.edn: 1 ');
 });
 
+/** Signals the command, and gives the signal time to arrive. */
+const SIGNAL = `if (!require('node:worker_threads').isMainThread) {
+  process.kill(process.pid, 'SIGTERM');
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 100);
+}`;
+
 test('SIGTERM keeps what `regress` has found', async () => {
-  const cwd = project({ 'mine.cjs': modelThat("process.emit('SIGTERM'); return 'It broke.';") });
+  const cwd = project({ 'mine.cjs': modelThat(`${SIGNAL} return 'It broke.';`) });
   for (const seed of ['1', '2']) await inProcess(['keep', '--seed', seed, ...SMALL], { cwd });
   const { status, json } = percolab(['regress', '--model', './mine.cjs', '--json'], { cwd });
   expect([status, json.cases.length, json.warnings]).toEqual([1, 1, ['interrupted, with 1 of 2 cases not run']]);
 });
 
 test('SIGTERM spares `compare` the runs that measure costs', () => {
-  const cwd = project({ 'mine.cjs': modelThat("if (runs === 5) process.emit('SIGTERM');") });
+  const cwd = project({ 'mine.cjs': modelThat(`if (runs === 5) { ${SIGNAL} }`) });
   const { status, json } = percolab(
     ['compare', './mine.cjs', 'percolator', ...SMALL, '--seeds', '1000', '--jobs', '1', '--json'],
     { cwd },

@@ -52,7 +52,7 @@ test.each(['swarm', 'clock-beyond-bound'])('a saved run under %s replays to the 
   for (const run of runs(txn, faults).slice(0, 15)) {
     const saved = parseCase(formatCase(caseOf(run, { model: 'observer' })));
     const replayed = replay(run.setup, saved.steps);
-    expect([saved.version, replayed.skipped, stepsOf(replayed)]).toEqual([2, [], stepsOf(run)]);
+    expect([saved.version, replayed.skipped, stepsOf(replayed)]).toEqual([3, [], stepsOf(run)]);
     expect(replayed.history.transactions).toEqual(run.history.transactions);
   }
 });

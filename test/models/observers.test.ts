@@ -62,7 +62,7 @@ describe('the indexing workload', () => {
   });
 
   test('passes a sweep that reaches every probe', async () => {
-    const { verdict, probes } = await sweep({ workload: 'indexing', seeds: 100 });
+    const { verdict, probes } = await sweep({ workload: 'indexing', seeds: 400 });
     expect(verdict).toBe('pass');
     expect(probes).toHaveProperty('worker met another and jumped');
     expect(Object.keys(probes).filter((name) => probes[name] === 0)).toEqual([]);

@@ -36,12 +36,18 @@ export function unshrunk(bug) {
     const run = traceSeed(scenario, seed);
     if (run.violation) return run;
   }
-  // Too rare to look for here, so the saved case is given bystanders.
-  const { setup } = shrunk(bug);
-  const bystanders = [90, 91, 92].map((id) => ({
-    id,
+  // Too rare to look for here.
+  return amongBystanders(bug, 3);
+}
+
+/** The saved case, followed by so many transactions that read every key. */
+export function amongBystanders(bug, count) {
+  const { setup, entries } = shrunk(bug);
+  const bystanders = Array.from({ length: count }, (_, index) => ({
+    id: 90 + index,
     client: 9,
     operations: setup.keys.map((key) => ({ op: 'r', key })),
   }));
-  return replay({ ...setup, transactions: [...setup.transactions, ...bystanders] }, saved.steps);
+  const steps = entries.map(({ step }) => step);
+  return replay({ ...setup, transactions: [...setup.transactions, ...bystanders] }, steps);
 }

@@ -78,16 +78,24 @@ describe('work that is large but finite passes', () => {
 });
 
 describe('a stuck run has evidence', () => {
-  test.each(['client-2', 'newcomer', 'audit'])('%s polls, and the whole state repeats', (who) => {
+  test.each(['client-2', 'newcomer', 'audit'])('%s polls, and the first round of its loop is named', (who) => {
     const { violation, entries, auditEntries } = delayed(who, (_, ask) =>
       retry(null, function* () {
         yield* ask();
         return backOff(null, 1);
       }),
     );
-    const waiting = [{ by: who === 'client-2' ? 'T2' : who, request: 'get', key: 'a', to: 'tablet-1' }];
-    expect(violation).toMatchObject({ property: 'progress', loop: { steps: 3, isExact: true, waiting } });
-    expect((who === 'client-2' ? entries : auditEntries).length).toBe(violation.loop.start + 2);
+    const { first, last } = violation.loop;
+    const round = (who === 'client-2' ? entries : auditEntries).slice(first - 1, last).map(({ step }) => step);
+    const by = who === 'client-2' ? 'T2' : who;
+    const get = { by, request: 'get', key: 'a' };
+    expect(violation.property).toBe('progress');
+    expect(violation.message).toContain('in 600 s of simulated time (--set progressBound)');
+    expect(round).toEqual([
+      { do: 'deliver', ...get },
+      { do: 'reply', ...get },
+      { do: 'wake', by },
+    ]);
   });
 
   test.each([
@@ -113,9 +121,9 @@ describe('a stuck run has evidence', () => {
     ],
   ])('a livelock that %s', (_, delay) => {
     const { violation, entries } = delayed('client-2', delay);
-    expect(violation).toMatchObject({ property: 'progress', transactions: [2], loop: { isExact: false } });
-    expect(entries.length).toBe(violation.loop.start + violation.loop.steps - 1);
-    expect(entries.length).toBeLessThan(3000);
+    expect(violation).toMatchObject({ property: 'progress', transactions: [2] });
+    expect(entries.length).toBeGreaterThanOrEqual(violation.loop.last);
+    expect(entries.length).toBeLessThan(400);
   });
 
   test('a fresh client whose every commit aborts, shrunk', () => {
@@ -124,8 +132,10 @@ describe('a stuck run has evidence', () => {
       [],
     );
     const { violation, auditEntries } = shrink(failing);
-    expect(violation).toMatchObject({ property: 'progress', key: 'a', loop: { isExact: false } });
-    expect(auditEntries.length).toBe(violation.loop.start + violation.loop.steps - 1);
+    expect(violation).toMatchObject({ property: 'progress', key: 'a' });
+    expect(auditEntries.slice(violation.loop.first - 1, violation.loop.last).map(({ step }) => step.request)).toContain(
+      'prewrite',
+    );
   });
 
   test('keys that share a copy of the servers are all tried', () => {
@@ -142,12 +152,18 @@ describe('a stuck run has evidence', () => {
   });
 });
 
-describe('without evidence there is no verdict', () => {
-  test('work that outlasts the budget', () => {
-    const run = delayed('newcomer', function* (client) {
-      for (let count = 0; count < 1e6; count++) yield* client.rules.timestamp(client);
+describe('what ends a run is stated', () => {
+  test('work that outlasts the bound fails, and passes under a higher one', () => {
+    const rules = (base) => ({
+      *get(client, ...rest) {
+        for (let count = 0; count < 500 && client.name === 'client-1'; count++) yield* client.rules.timestamp(client);
+        return yield* base.get(client, ...rest);
+      },
     });
-    expect(run).toMatchObject({ verdict: 'inconclusive', reason: expect.stringContaining('budget for progress') });
+    const setup = setupWith(rules, ['r a']);
+    const under = (progressBound) => replay({ ...setup, settings: { ...setup.settings, progressBound } }, []);
+    expect(under(5).violation.message).toContain('in 5 s of simulated time (--set progressBound)');
+    expect(under(50).verdict).toBe('pass');
   });
 
   test('a job that never runs out of transactions', () => {
@@ -158,10 +174,15 @@ describe('without evidence there is no verdict', () => {
       },
     };
     const withJob = { ...percolator, deploy: (blueprint) => ({ ...percolator.deploy(blueprint), jobs: [job] }) };
-    for (const model of [withJob, { ...percolator, closingJob: job }]) {
-      const run = simulate(scenarioOf(model, { txn: ['w a'], faults: 'none' }), 1);
-      expect(run).toMatchObject({ verdict: 'inconclusive', reason: expect.stringContaining('still beginning') });
-    }
+    const runOf = (model) => simulate(scenarioOf(model, { txn: ['w a'], faults: 'none' }), 1);
+    expect(runOf(withJob)).toMatchObject({
+      verdict: 'pass',
+      basis: { bounds: [expect.stringContaining('background work was still going on')] },
+    });
+    expect(runOf({ ...percolator, closingJob: job })).toMatchObject({
+      verdict: 'inconclusive',
+      reason: expect.stringContaining('still beginning'),
+    });
   });
 });
 

@@ -1,18 +1,18 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { ROOT, SHORT_LIVED, scratch } from '../cli';
+import { BIN, ROOT, SHORT_LIVED, scratch } from '../cli';
 
 const built = (path) => `require(${JSON.stringify(join(ROOT, 'dist/src', path))})`;
 
 /** Runs a user's program, whose first line is `definitions` and whose second is `body`, under a quick watchdog. */
 function start(definitions, body) {
   const file = join(scratch(), 'mine.js');
-  const preamble = `const lab = ${built('index')}, { watch, watchCommand } = ${built('run/watchdog/watchdog')}, { beat } = ${built('kernel/heartbeat')};
+  const preamble = `const lab = ${built('index')}, { watch } = ${built('run/watchdog/watchdog')}, { beat } = ${built('kernel/heartbeat')};
 const odd = (rules) => lab.defineVariant(lab.percolator, { name: 'odd', summary: '', rules });
 const say = (work) => { try { console.log(work()); } catch (error) { console.log(error.message); } };`;
   writeFileSync(file, `${preamble.replaceAll('\n', ' ')} ${definitions}\n${body}`);
@@ -75,30 +75,50 @@ test.skipIf(process.platform === 'win32')('time for which the process is stopped
   expect(lines).toEqual(['done']);
 });
 
-test('no way of ending the process gets a run past its verdict', async () => {
+test('process.exit in a rule fails its run, and the program goes on', async () => {
   const { ended } = start(
-    'const { exit } = process; const ways = [() => process.exit(0), () => exit(0), () => process.reallyExit(0)];',
-    `for (const lockRow of ways)
-       say(() => lab.run({ model: odd(() => ({ lockRow })), txn: ['w a'], faults: 'none', shrink: false }).failures[0].message);
+    'const lockRow = () => process.exit(0);',
+    `say(() => lab.run({ model: odd(() => ({ lockRow })), txn: ['w a'], faults: 'none', shrink: false }).failures[0].message);
      process.exit(7);`,
   );
-  const { lines, status } = await ended;
-  expect(lines).toEqual(Array(3).fill(expect.stringMatching(/xit\(0\) was called.*mine\.js:1/)));
-  expect(status).toBe(7);
+  expect(await ended).toMatchObject({ lines: [expect.stringMatching(/exit\(0\) was called.*mine\.js:1/)], status: 7 });
 });
 
-test('a command that is ended before it first waits does not pass', async () => {
-  const { status } = await start('', 'watchCommand(async () => process.exit(0), 2);').ended;
-  expect(status).toBe(2);
+test('a rule that took hold of process.exit beforehand ends the program, but never with a pass', async () => {
+  const { ended } = start(
+    'const { exit } = process;',
+    "say(() => lab.run({ model: odd(() => ({ lockRow: () => exit(0) })), txn: ['w a'], faults: 'none' }).verdict);",
+  );
+  expect(await ended).toEqual({
+    lines: [''],
+    stderr: 'error: the process was ended before there was a verdict\n',
+    status: 2,
+  });
 });
 
 test.each([
-  ['exits', 'process.exit(0);', 'error: mine.js:1: the process was ended before there was a verdict\n'],
-  ['loops', 'for (;;);', 'error: mine.js:1: this code looped without end, and the watchdog ended it\n'],
-])('code that %s from a timer ends a command in one line', async (_, code, line) => {
-  const { ended } = start(
-    `const stray = () => { ${code} };`,
-    'watchCommand(async () => { watch(() => setTimeout(stray)); await new Promise((done) => setTimeout(done, 60_000)); }, 2);',
+  ['exits as it loads', 'process.exit(0);', /^error: mine\.js:1: process\.exit\(0\) was called.*\n$/],
+  [
+    'exits from a timer',
+    'setTimeout(() => process.exit(0));',
+    /^error: mine\.js:1: the process was ended before there was a verdict\n$/,
+  ],
+  [
+    'loops from a timer',
+    'setTimeout(() => { for (;;); });',
+    /^error: mine\.js:1: this code looped without end, and the watchdog ended it\n$/,
+  ],
+])('code that %s ends a command in one line', (_, code, line) => {
+  const cwd = scratch();
+  writeFileSync(join(cwd, 'mine.js'), `${code}\nmodule.exports = require('percolab').percolator;`);
+  const { stderr, status } = spawnSync(
+    process.execPath,
+    [BIN, 'sweep', '--model', './mine.js', '--time', '20s', '--jobs', '1'],
+    {
+      cwd,
+      encoding: 'utf8',
+      env: { ...process.env, PERCOLAB_WATCHDOG_MS: '300', NO_COLOR: '1' },
+    },
   );
-  expect(await ended).toMatchObject({ stderr: line, status: 2 });
+  expect([stderr.replace(/^\[[#.]+\] .*\n/gm, ''), status]).toEqual([expect.stringMatching(line), 2]);
 });

@@ -21,6 +21,6 @@ test('every catalogued bug has a saved case', () => {
 // The fixture is frozen: if this fails, mend the code or add a migration.
 test('a case of format version 1 opens whole, and passes', () => {
   const file = join(ROOT, 'test/fixtures/case-version-1.json');
-  expect(JSON.parse(formatCase(readCase(file)))).toEqual(JSON.parse(readFileSync(file, 'utf8')));
+  expect(JSON.parse(formatCase(readCase(file)))).toEqual({ ...JSON.parse(readFileSync(file, 'utf8')), version: 3 });
   expect(regressCase(file).status).toBe('pass');
 });

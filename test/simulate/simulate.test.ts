@@ -10,8 +10,8 @@ const scenario = resolveScenario({});
 test('golden digests', () => {
   expect([1, 2, 3, 1000, 2 ** 40].map((seed) => String(simulate(scenario, seed).digest))).toMatchInlineSnapshot(`
     [
-      "a9ce5854da2629b7",
-      "03484b5bba047416",
+      "d81808344ac69e13",
+      "d7969623d6fbf771",
       "1a2ba0c75833fc2a",
       "6b5804e94977c187",
       "3946a56107e7ed6a",

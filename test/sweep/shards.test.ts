@@ -5,7 +5,7 @@ import { describe, expect, test } from 'vitest';
 import { NO_IO } from '../../src/api/io';
 import { merge } from '../../src/api/merge';
 import { benchFingerprint, fingerprint } from '../../src/sweep/fingerprint';
-import { runJob } from '../../src/sweep/queue/job';
+import { performer } from '../../src/sweep/queue/job';
 import { mergeResults } from '../../src/sweep/shards/merge';
 import { readResult } from '../../src/sweep/shards/result-file';
 import { seedsOfShard } from '../../src/sweep/shards/shards';
@@ -161,7 +161,7 @@ test("a fingerprint follows a user's imports, and ignores folders and line ends"
   expect([b === a, c === a]).toEqual([true, false]);
 });
 
-test('a worker refuses a job that names a file outside its project', async () => {
+test('a worker refuses a job that names a file outside its project', () => {
   const job = { code: '00', spec: { model: '../elsewhere.js' }, range: { first: 1, last: 1 } };
-  expect((await runJob(job)).refusal).toContain('outside this project');
+  expect(performer()(job).refusal).toContain('outside this project');
 });

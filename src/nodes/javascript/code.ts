@@ -33,6 +33,8 @@ export class Code {
     current.loading = this.loadingCalls;
     try {
       const { name, summary, promise, instances } = await withoutLeavingTimers(() => this.evaluate());
+      // A real call that is still under way would end in the middle of some turn.
+      await Promise.allSettled([...this.loadingCalls.values()].map(async (answer) => answer()));
       this.isShared = instances !== 'per-client';
       return { name, summary, promise, instances };
     } catch (thrown) {

@@ -75,11 +75,10 @@ installLook('percolabRealm', (beats) => {
   channel.send({ hang: { frame } } satisfies Answer);
   return true;
 });
-process.on('beforeExit', () =>
-  channel.send({
-    error: `${[...codes.values()].at(-1)!.shownFile} never finished loading: a top-level await waits for ever`,
-  }),
-);
-process.on('exit', () => channel.send({ error: 'the thread of the code under test has ended' }));
+let ending = 'the thread of the code under test has ended';
+process.on('beforeExit', () => {
+  ending = `${[...codes.values()].at(-1)!.shownFile} never finished loading: a top-level await waits for ever`;
+});
+process.on('exit', () => channel.send({ error: ending }));
 replaceGlobals();
 void serve();

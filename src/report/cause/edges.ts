@@ -12,7 +12,8 @@ import type { RunIndex } from './run-index';
 export function ownAnomaly({ anomaly, transactions }: Violation): Anomaly | undefined {
   const blamed = new Set(transactions);
   const shared = [...blamed].filter((id) => anomaly?.transactions.includes(id));
-  return shared.length > 0 && shared.length >= Math.min(2, blamed.size) ? anomaly : undefined;
+  const isDrawn = !anomaly?.edges?.length || anomaly.edges.some(({ from }) => blamed.has(from));
+  return isDrawn && shared.length > 0 && shared.length >= Math.min(2, blamed.size) ? anomaly : undefined;
 }
 
 /** The step that makes an edge true: the read, the overwriting commit, or the later transaction's first step. */

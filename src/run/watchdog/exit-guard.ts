@@ -1,3 +1,5 @@
+import { isMainThread } from 'node:worker_threads';
+
 export function exitRefusal(name: string, status: unknown): Error {
   return new Error(`process.${name}(${status ?? ''}) was called, and only percolab may end the process`);
 }
@@ -12,6 +14,7 @@ export function refuseExit(): () => void {
     };
   // Code that took hold of `exit` beforehand does end the process, but not as if all were well.
   const onExit = (): void => {
+    if (isMainThread) console.error('error: the process was ended before there was a verdict');
     process.exitCode = 2;
   };
   Object.assign(process, { exit: refusal('exit'), abort: refusal('abort') });

@@ -6,7 +6,7 @@ import { withStore } from '../../../src/replay/inspect';
 import { replay } from '../../../src/replay/replay';
 import { showFailure } from '../../../src/report/failure';
 import { setupOf } from '../../../src/script/scene';
-import { htmlOf, shrunk, unshrunk, viewOf } from '../failures';
+import { amongBystanders, htmlOf, shrunk, viewOf } from '../failures';
 
 const storyOf = (run) => stripVTControlCharacters(showFailure(withStore(run)));
 /** The part that comes before the rest of the run, on one line. */
@@ -56,17 +56,18 @@ test.each([
   expect(shrunk(bug).violation.message).toBe(message);
 });
 
-test('in a long run they come first, name only the blamed, who undid their work and who last changed the row, and the rest is folded', () => {
-  const run = unshrunk('commit-skips-lock-check');
+test('in a long run they come first and name only the blamed, and the rest is folded', () => {
+  const run = amongBystanders('commit-skips-lock-check', 50);
   const story = storyOf(run);
   expect(run.entries.length).toBeGreaterThan(200);
   expect(story.split('\n').length).toBeLessThan(40);
-  expect(story).toMatch(/status-check[^.]* loses .*This removes what/s);
+  expect(story).toMatch(/T2's status-check[^.]* loses .*This removes what T1 put/s);
   expect(story).toContain('folded');
-  const named = new Set(story.match(/\bT\d+\b/g));
-  const [, undoer] = /(T\d+)'s status-check[^.]* loses [^.]*\. This removes what/.exec(story);
-  const [, lastToChange] = /(T\d+)'s [^.]* Row a (?:gains|loses) [^.]*\.\s+\d+\.[^.]*\. The cause/.exec(story);
-  expect(named).toEqual(new Set([...run.violation.transactions.map((id) => `T${id}`), undoer, lastToChange]));
+  expect(new Set(story.match(/\bT\d+\b/g))).toEqual(new Set(['T1', 'T2']));
+});
+
+test('a run that is too long to search for its cause says so', () => {
+  expect(storyOf(amongBystanders('commit-skips-lock-check', 6000))).toContain('Shrink it first');
 });
 
 test('a stuck run says who waits, who holds the key and why for ever, and shows its loop once', () => {
@@ -89,7 +90,7 @@ test("a loop among the run's own steps is shown once, in the terminal and on the
   expect(story).toMatch(/T2 waits for b, which T1 has held.*\n.*because it reported committed/);
   expect(story.split('\n').length).toBeLessThan(70);
   const [{ steps, loop }] = viewOf(htmlOf(run)).runs;
-  expect(steps.length - loop.first + 1).toBe(run.violation.loop.steps);
+  expect(steps.length - loop.first + 1).toBe(run.violation.loop.last - run.violation.loop.first + 1);
   expect(steps.length).toBeLessThan(70);
 });
 

@@ -26,9 +26,11 @@ test.each(catalogue.map(({ model }) => model.name))('the changes of a run of %s 
     const { setup, steps } = traced(model, seed);
     const recorder = new StoreRecorder();
     let world: World;
-    const run = replay(setup, steps, (seen) => {
-      world = seen;
-      recorder.watch(seen);
+    const run = replay(setup, steps, {
+      watch(seen) {
+        world = seen;
+        recorder.watch(seen);
+      },
     });
     expect(run.entries).toEqual(replay(setup, steps).entries);
     const changes = recorder.footprintsOf(run.entries, run.entries).flatMap((footprint) => footprint?.changes ?? []);
