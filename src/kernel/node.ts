@@ -1,21 +1,27 @@
 import { type Clocks, MICROSECONDS_PER_MILLISECOND, undeclaredBound } from './clocks';
-import { canonical } from './data';
 import type { Request } from './effects';
 import { InputLog } from './input-log';
 import type { Notice } from './notices';
 import { type Body, Client, type ClientRuntime } from './participant';
-import { Routine } from './routine';
+import { type Resumable, Routine } from './routine';
 import type { Caller, Deadline, Host, Lease, Server, ServerRuntime, System } from './server';
 import type { MessageAction, MessageStep, Option, ProcessStep } from './steps';
 
 /** Nodes, their processes and the calls between them. Each points to the others. */
+
+export interface ProcessOptions {
+  /** If it is given, each process keeps an `InputLog` with such entries. */
+  readonly entryOf?: ((data: unknown) => unknown) | undefined;
+  /** Stands in for the code of a process. */
+  readonly routineOf?: (coroutine: Coroutine) => Resumable;
+}
 
 /** What nodes and processes ask of the world that they are in. */
 export interface Owner {
   readonly clocks: Clocks;
   readonly waits: number;
   readonly system: System;
-  readonly logsInputs: boolean;
+  readonly options: ProcessOptions;
   notice(notice: Notice): void;
   spawn(node: Node, actor: string, task: string | undefined, body: Body, args: unknown): void;
   answer(node: Node, label: string, reply: unknown): void;
@@ -53,6 +59,12 @@ export class Node implements ServerRuntime {
   ) {
     this.alias = name;
     this.isLocal = server?.local === true;
+  }
+
+  forget(): void {
+    if (this.coroutines.length > 0) this.coroutines = [];
+    if (this.scheduled.length > 0) this.scheduled = [];
+    if (this.parked.length > 0) this.parked = [];
   }
 
   notice(notice: Notice): void {
@@ -117,8 +129,8 @@ export class Coroutine implements ClientRuntime {
   fanOut: { readonly calls: Call[]; readonly replies: unknown[]; missing: number } | undefined = undefined;
   /** The moment from which `overdue` counts. */
   timerStart: Deadline;
-  readonly routine: Routine;
-  private readonly inputLog: InputLog | undefined;
+  readonly routine: Resumable;
+  readonly inputLog: InputLog | undefined;
 
   constructor(
     private readonly world: Owner,
@@ -130,9 +142,11 @@ export class Coroutine implements ClientRuntime {
     readonly args: unknown,
   ) {
     this.timerStart = node.deadline(0);
-    const client = new Client(node.name, world.system.rules, world.system.cluster, this);
-    this.inputLog = world.logsInputs ? new InputLog(canonical) : undefined;
-    this.routine = new Routine(client, body, args, this.inputLog);
+    const { system, options } = world;
+    this.inputLog = options.entryOf && new InputLog(options.entryOf);
+    this.routine =
+      options.routineOf?.(this) ??
+      new Routine(new Client(node.name, system.rules, system.cluster, this), body, args, this.inputLog);
   }
 
   notice(notice: Notice): void {
@@ -163,6 +177,10 @@ export class Coroutine implements ClientRuntime {
   /** The calls whose replies it still waits for. */
   awaited(): Call[] {
     return (this.fanOut?.calls ?? (this.call ? [this.call] : [])).filter((call) => call.caller === this);
+  }
+
+  callAt(position: number): Call {
+    return this.fanOut ? this.fanOut.calls[position] : this.call!;
   }
 
   step(action: ProcessStep['do']): ProcessStep {

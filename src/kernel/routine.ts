@@ -36,6 +36,8 @@ interface Frame {
   waitsBeforeAttempt: number;
 }
 
+export type Resumable = Pick<Routine, 'resume' | 'awaitsQuorum' | 'idleSteps'>;
+
 /** Runs one process from wait to wait, and carries out its `retry` loops. */
 export class Routine {
   /** Steps spent on attempts that ended in a back-off: empty polls. */
@@ -49,7 +51,7 @@ export class Routine {
     readonly client: Client,
     body: Body,
     args: unknown,
-    readonly inputLog: InputLog | undefined = undefined,
+    private readonly inputLog: InputLog | undefined,
   ) {
     this.running = body(client as never, args as never);
   }

@@ -3,7 +3,7 @@ import { copy } from './data';
 import { type Answers, Decisions } from './decisions';
 import type { Effect, Request } from './effects';
 import { beat } from './heartbeat';
-import { Call, Coroutine, type Move, Node, type Owner, wakingOf } from './node';
+import { Call, Coroutine, type Move, Node, type Owner, type ProcessOptions, wakingOf } from './node';
 import type { Notice } from './notices';
 import type { Body } from './participant';
 import { STILL_WAITING, UNANSWERED } from './routine';
@@ -15,13 +15,11 @@ import type { Trace } from './trace';
 export const CALL_TIMEOUT = 500_000;
 const MOST_FINISHED_CALLS_KEPT = 64;
 
-export interface WorldOptions {
+export interface WorldOptions extends ProcessOptions {
   readonly listener: { notice(notice: Notice): void };
   readonly trace?: Trace | undefined;
   /** The servers' states to start from, in the system's order. They are copied on write. */
   readonly forkOf?: readonly ServerState[];
-  /** Whether processes keep an `InputLog`. */
-  readonly logsInputs?: boolean;
   readonly beforeCrash?: (node: Node) => void;
 }
 
@@ -42,7 +40,6 @@ export class World implements Owner {
   delivered: Call | undefined = undefined;
   readonly nodes: Node[] = [];
   readonly trace: Trace | undefined;
-  readonly logsInputs: boolean;
   readonly clocks: Clocks;
   readonly decisions: Decisions;
   private readonly places: ReadonlyMap<string, number>;
@@ -55,10 +52,9 @@ export class World implements Owner {
 
   constructor(
     readonly system: System,
-    private readonly options: WorldOptions,
+    readonly options: WorldOptions,
   ) {
     this.trace = options.trace;
-    this.logsInputs = options.logsInputs === true;
     this.decisions = new Decisions(this, system.clockBound ?? 0, options.forkOf !== undefined);
     this.clocks = this.decisions.clocks;
     this.places = placesOf(system);
@@ -73,9 +69,7 @@ export class World implements Owner {
 
   /** Adds a client and runs its process up to the first wait. */
   addClient(name: string, body: Body, args: unknown): Coroutine {
-    const node = this.addNode(name, undefined);
-    this.clientsByName.set(name, node);
-    const coroutine = this.spawn(node, name, undefined, body, args);
+    const coroutine = this.spawn(this.addNode(name), name, undefined, body, args);
     this.startSpawned();
     return coroutine;
   }
@@ -91,6 +85,16 @@ export class World implements Owner {
     } else {
       this.addClient(work.node.name, work.body, work.args);
     }
+  }
+
+  /** Forgets every process and message, and brings every node up. */
+  clear(): void {
+    for (const node of this.nodes) {
+      node.forget();
+      node.up = true;
+    }
+    this.posted = [];
+    this.finished = 0;
   }
 
   /** The node of this name, or the client that ran this transaction. */
@@ -161,7 +165,7 @@ export class World implements Owner {
         this.advance(move.call, 'lost');
         break;
       case 'duplicate':
-        this.duplicate(move.call);
+        this.emit(move.call, true);
         break;
       case 'begin':
       case 'wake':
@@ -224,10 +228,12 @@ export class World implements Owner {
     }
   }
 
-  private duplicate(call: Call): void {
-    const twin = new Call(this.nextId++, call.actor, call.from, call.to, copy(call.request), undefined, 0);
-    twin.isCopy = true;
-    this.post(twin);
+  /** Sends a request whose reply nobody waits for. */
+  emit({ actor, from, to, request }: Pick<Call, 'actor' | 'from' | 'to' | 'request'>, isCopy: boolean): Call {
+    const call = new Call(this.nextId++, actor, from, to, copy(request), undefined, 0);
+    call.isCopy = isCopy;
+    this.post(call);
+    return call;
   }
 
   /** Begins the coroutine's transaction, or ends its sleep. */
@@ -255,9 +261,7 @@ export class World implements Owner {
     }
     for (const call of node.scheduled) this.retire(call);
     for (const call of node.parked) this.advance(call, 'lost');
-    node.coroutines = [];
-    node.scheduled = [];
-    node.parked = [];
+    node.forget();
     if (node.server) {
       const host = this.hostOf(node);
       host.volatile = node.server.volatile?.(host.durable);
@@ -292,13 +296,15 @@ export class World implements Owner {
     this.post(call, milliseconds);
   }
 
-  private addNode(name: string, server: Node['server']): Node {
+  addNode(name: string, server?: Node['server']): Node {
     const node = new Node(this, this.nodes.length, name, server);
+    if (server === undefined) this.clientsByName.set(name, node);
     this.nodes.push(node);
     return node;
   }
 
-  private startSpawned(): void {
+  /** Runs new processes up to their first wait. A step does so as it ends. */
+  startSpawned(): void {
     while (this.unstarted.length > 0) this.resume(this.unstarted.shift()!, undefined);
   }
 

@@ -6,7 +6,7 @@ import { expectSize } from '../kernel/heartbeat';
 import type { Call, Coroutine, Node } from '../kernel/node';
 import type { Notice } from '../kernel/notices';
 import type { Trace } from '../kernel/trace';
-import { World } from '../kernel/world';
+import { World, type WorldOptions } from '../kernel/world';
 import { addBasis, addOnce } from '../support/basis';
 import { sentenceOf, unknown } from '../support/verdict';
 import { graceOf, stateOf } from './audit';
@@ -38,14 +38,14 @@ export class Execution {
   constructor(
     readonly setup: Setup,
     trace?: Trace,
-    logsInputs = false,
+    entryOf?: WorldOptions['entryOf'],
   ) {
     expectSize(setup.transactions.length + setup.keys.length);
     const { system, clients } = deployNodes(setup);
     this.clients = clients;
     this.journal = new Journal(setup.initial);
     const beforeCrash = (node: Node): void => this.probeCrash(node);
-    this.world = new World(system, { listener: this, trace, logsInputs, beforeCrash });
+    this.world = new World(system, { listener: this, trace, entryOf, beforeCrash });
   }
 
   get clientCount(): number {

@@ -1,6 +1,7 @@
 import { serialize } from 'node:v8';
 import { WithinBounds } from '../../src/explore/meaning/within-bounds';
 import { outcomeOf } from '../../src/explore/outcome';
+import { canonical } from '../../src/kernel/data';
 import { modelError } from '../../src/run/check-run';
 import { Execution } from '../../src/run/execution';
 
@@ -14,7 +15,7 @@ function follow(setup, budget, path) {
   let asked = [];
   const pick = (count) => answers[asked.push(count) - 1] ?? 0;
   let step = 0;
-  const execution = new Execution(setup, undefined, true);
+  const execution = new Execution(setup, undefined, canonical);
   const { world } = execution;
   const decider = { pick, expires: () => pick(2) === 1, next: (offers) => offers[step] };
   const run = Object.assign(new WithinBounds(world, budget, decider), { execution });
@@ -43,17 +44,9 @@ function fingerprint({ run, argsOf }) {
   const { world, journal } = run.execution;
   const message = (call) => [call.actor, call.to.name, call.request, call.state, call.reply, call.label, call.isCopy];
   const coroutines = world.coroutines().map((coroutine) => {
-    const { node, actor, task, routine, fanOut } = coroutine;
+    const { node, actor, task, inputLog, fanOut } = coroutine;
     const calls = coroutine.awaited().map((call) => [call.position, message(call)]);
-    return JSON.stringify([
-      node.name,
-      actor,
-      task,
-      argsOf.get(coroutine),
-      routine.inputLog.entries,
-      fanOut?.replies,
-      calls,
-    ]);
+    return JSON.stringify([node.name, actor, task, argsOf.get(coroutine), inputLog.entries, fanOut?.replies, calls]);
   });
   const unawaited = world.calls.filter((call) => !call.caller);
   const servers = world.serverStates().map(({ rows, durable, volatile }) => [rows, durable, volatile]);

@@ -107,7 +107,7 @@ describe('the world', () => {
 
 test("a blocked reader's state after two retries equals its state after one", () => {
   const scenario = resolveScenario({ txn: ['w a', 'r a'] });
-  const execution = new Execution(plainSetup(scenario, scenario.transactions), undefined, true);
+  const execution = new Execution(plainSetup(scenario, scenario.transactions), undefined, canonical);
   const { world } = execution;
   new FairOrder(world);
   execution.start();
@@ -116,7 +116,7 @@ test("a blocked reader's state after two retries equals its state after one", ()
     for (const action of ['deliver', 'reply']) take({ do: action, by, request, key });
   };
   const state = () => ({
-    reader: [...world.coroutines().find(({ actor }) => actor === 'T2').routine.inputLog.entries],
+    reader: [...world.coroutines().find(({ actor }) => actor === 'T2').inputLog.entries],
     calls: world.calls.map((each) => canonical(each.request)),
     servers: world.serverStates().map(({ rows, durable, volatile }) => canonical([[...rows], durable, volatile])),
   });

@@ -1,10 +1,9 @@
 import type { Violation } from '../../check/violation';
-import { UNANSWERED } from '../../kernel/routine';
 import type { DisturbanceStep, MessageAction, NodeStep } from '../../kernel/steps';
 import { runJob } from '../../run/job';
 import { HashedItems, mixed, sameItems } from '../search/pair-map';
 import type { Decided } from './choices';
-import type { Context, Message, Origin } from './context';
+import type { Context, Message } from './context';
 import { type Datum, hashOf, Interner, trimmed } from './interner';
 import type { Log } from './logs';
 import type { Lookups } from './lookups';
@@ -21,6 +20,8 @@ export interface Waiter {
   readonly id: number;
   readonly process: ProcessState;
   readonly calls: readonly CallStatus[];
+  /** A cache for `Steps`. */
+  outcomes: Map<number, readonly Outcome[]> | undefined;
 }
 
 /** A request that nobody waits for. One whose sender has crashed may never have left it, and so is `losable`. */
@@ -28,6 +29,18 @@ export interface Orphan {
   readonly id: number;
   readonly message: Message;
   readonly kind: 'late' | 'losable' | 'copy' | 'scheduled';
+  outcomes: Waiter['outcomes'];
+}
+
+/** Some of an activity's processes and requests. */
+export interface Part {
+  readonly waiters: readonly Waiter[];
+  readonly orphans: readonly Orphan[];
+}
+
+/** What a step makes of a part, and what the processes did that it resumed. */
+export interface Outcome extends Part {
+  readonly transitions: readonly Transition[];
 }
 
 /** A step in the search's own terms. Naming turns it into a `Step`. */
@@ -49,10 +62,6 @@ export interface Change {
   /** The faults spent by the end, as `Budgets` counts them. */
   readonly spent: number;
   readonly error: Violation | undefined;
-}
-
-function leadingTo(activity: Activity, { events, rest, shared, spent, error }: Change): Change {
-  return { activity, events, rest, shared, spent, error };
 }
 
 export function eventsOf({ events, rest }: Change): readonly Event[] {
@@ -99,7 +108,6 @@ export class Activity {
   }
 }
 
-const IN_FLIGHT: CallStatus = { state: 'request' };
 const byId = (a: { id: number }, b: { id: number }): number => a.id - b.id;
 
 function sameStatuses(a: readonly CallStatus[], b: readonly CallStatus[]): boolean {
@@ -121,8 +129,10 @@ export function eachOf<Item>(items: readonly Item[], changesOf: (item: Item) => 
   return changes;
 }
 
-export function without<Item>(items: readonly Item[], item: Item): Item[] {
-  return items.toSpliced(items.indexOf(item), 1);
+/** `old` is all of the items, none, or one. */
+function replaced<Item>(items: readonly Item[], old: readonly Item[], others: readonly Item[]): readonly Item[] {
+  if (old.length === items.length) return others;
+  return old.length + others.length === 0 ? items : items.toSpliced(items.indexOf(old[0]), old.length, ...others);
 }
 
 /** Makes activities, each from another. */
@@ -146,7 +156,7 @@ export class Activities {
   }
 
   orphan(message: Message, kind: Orphan['kind']): Orphan {
-    return this.orphans.intern(`${message.id} ${kind}`, (id) => ({ id, message, kind }));
+    return this.orphans.intern(`${message.id} ${kind}`, (id) => ({ id, message, kind, outcomes: undefined }));
   }
 
   waiter(process: ProcessState, calls: readonly CallStatus[]): Waiter {
@@ -154,106 +164,37 @@ export class Activities {
     let hash = process.id;
     for (const { state, value } of calls) hash = mixed(hash, state.length + (value ? 8 * value.id : -8));
     for (let nth = 0; ; nth++) {
-      const waiter = waiters.find(hash, nth) ?? waiters.add(hash, nth, { id: waiters.items.length, process, calls });
+      const waiter =
+        waiters.find(hash, nth) ??
+        waiters.add(hash, nth, { id: waiters.items.length, process, calls, outcomes: undefined });
       if (waiter.process === process && sameStatuses(waiter.calls, calls)) return waiter;
     }
   }
 
-  withCall(activity: Activity, waiter: Waiter, position: number, status: CallStatus): Activity {
-    const changed = this.waiter(waiter.process, waiter.calls.with(position, status));
-    return this.with(
-      activity,
-      activity.waiters.length === 1 ? [changed] : [...without(activity.waiters, waiter), changed],
-    );
-  }
-
-  /** Changes every call that is parked on a server. */
-  withParked(activity: Activity, server: number, change: (parked: CallStatus) => CallStatus): Activity {
-    if (!activity.hasParked) return activity;
-    const waiters = activity.waiters.map(({ process, calls }) =>
-      this.waiter(
-        process,
-        calls.map((call, position) =>
-          call.state === 'parked' && process.calls[position].to === server ? change(call) : call,
-        ),
-      ),
-    );
-    return this.with(activity, waiters);
-  }
-
-  /** Gives a waiter the result of one of its calls, in the last of `change.events`. */
-  complete(change: Change, waiter: Waiter, position: number, result: Datum): readonly Change[] {
-    const status: CallStatus = { state: 'done', value: result };
-    const calls = waiter.calls.with(position, status);
-    if (waiter.process.kind === 'quorum') return this.tryQuorum(change, waiter, calls);
-    if (calls.some(({ state }) => state !== 'done')) {
-      return [leadingTo(this.withCall(change.activity, waiter, position, status), change)];
-    }
-    const input = waiter.process.kind === 'all' ? this.context.data.list(calls.map(({ value }) => value!)) : result;
-    return this.resume(change, waiter, input);
-  }
-
-  resume(change: Change, waiter: Waiter, input: Datum): readonly Change[] {
-    const others = without(change.activity.waiters, waiter);
-    return eachOf(this.lookups.resume(waiter.process, input), (transition) =>
-      this.follow(change, others, transition, []),
-    );
-  }
-
-  /** Runs new processes up to their first wait, in the order of the kernel. */
-  spawn(change: Change, origins: readonly Origin[]): readonly Change[] {
-    if (origins.length === 0 || change.error) return [change];
-    return eachOf(this.lookups.start(origins[0]), (transition) =>
-      this.follow(change, change.activity.waiters, transition, origins.slice(1)),
-    );
-  }
-
-  /** Once there is a quorum, the requests still in flight lose their caller. */
-  private tryQuorum(change: Change, waiter: Waiter, calls: readonly CallStatus[]): readonly Change[] {
-    const { data } = this.context;
-    const { process } = waiter;
-    const { activity } = change;
-    const others = without(activity.waiters, waiter);
-    const input = data.list(calls.map(({ state, value }) => (state === 'done' ? value! : data.of(UNANSWERED))));
-    const late = process.calls.flatMap((message, at) =>
-      calls[at].state === 'request' ? this.orphan(message, 'late') : [],
-    );
-    return this.lookups.resume(process, input).flatMap((transition) => {
-      if (transition.isStillWaiting)
-        return leadingTo(this.with(activity, [...others, this.waiter(process, calls)]), change);
-      const abandoned = leadingTo(this.with(activity, others, [...activity.orphans, ...late]), change);
-      return this.follow(abandoned, others, transition, []);
-    });
-  }
-
-  private follow(
-    change: Change,
-    others: readonly Waiter[],
-    transition: Transition,
-    unstarted: readonly Origin[],
-  ): readonly Change[] {
+  /** A change, once a step has turned part of its activity into this outcome. That step is the last of its events. */
+  after(change: Change, part: Part, { waiters, orphans, transitions }: Outcome): Change {
     const { logs } = this.context;
-    const { client, orphans, record } = change.activity;
-    const { next, decisions } = transition;
-    const longer = logs.join(record, transition.record);
-    const waiters = next
-      ? [
-          ...others,
-          this.waiter(
-            next,
-            next.calls.map(() => IN_FLIGHT),
-          ),
-        ]
-      : others;
-    const followed: Change = {
-      activity: this.intern(client, waiters, orphans, longer),
-      events: decisions.length === 0 ? change.events : change.events.toSpliced(-1, 0, ...decisions),
+    const { activity } = change;
+    let { events, shared } = change;
+    let { record } = activity;
+    for (const transition of transitions) {
+      record = logs.join(record, transition.record);
+      shared = logs.join(shared, this.toldBy(transition, record));
+      if (transition.decisions.length > 0) events = events.toSpliced(-1, 0, ...transition.decisions);
+    }
+    return {
+      activity: this.intern(
+        activity.client,
+        replaced(activity.waiters, part.waiters, waiters),
+        replaced(activity.orphans, part.orphans, orphans),
+        record,
+      ),
+      events,
       rest: undefined,
-      shared: logs.join(change.shared, this.toldBy(transition, longer)),
+      shared,
       spent: change.spent,
-      error: transition.error,
+      error: transitions.at(-1)?.error,
     };
-    return this.spawn(followed, unstarted.length === 0 ? transition.spawns : [...unstarted, ...transition.spawns]);
   }
 
   /** What a transition adds to the shared history: as little of the real-time order as the assumptions allow. */

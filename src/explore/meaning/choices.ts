@@ -68,7 +68,7 @@ export class Choices {
     this.decisions.push({ do: 'look', look: { type: 'clock', node, awaited } });
   }
 
-  private pick(count: number): number {
+  pick(count: number): number {
     const answer = this.script[this.answers.length] ?? 0;
     this.answers.push(answer);
     this.counts.push(count);

@@ -50,7 +50,7 @@ export class Context implements Freedom {
   readonly readings: readonly number[] | undefined;
   readonly jobs: readonly Origin[];
   private readonly origins = new Interner<Origin>();
-  private readonly messages = new HashedItems<Message>();
+  readonly messages = new HashedItems<Message>();
   private readonly places: ReadonlyMap<string, number>;
   private readonly bodies = new Map<Body, number>();
 

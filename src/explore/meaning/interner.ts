@@ -63,13 +63,14 @@ export class DataPool {
   readonly keys = new KeyWriter();
   private readonly known = new Map<string, Datum>();
   private readonly lists = new HashedItems<List>();
-  private count = 0;
+  /** By id. */
+  readonly items: Datum[] = [];
 
   of<Data>(data: Data): Datum<Data> {
     const key = this.keys.keyOf(data);
     let datum = this.known.get(key);
     if (datum === undefined) {
-      datum = new Plain(this.count++, copy(data));
+      datum = this.add(new Plain(this.items.length, copy(data)));
       this.known.set(key, datum);
     }
     return datum as Datum<Data>;
@@ -78,9 +79,15 @@ export class DataPool {
   list(items: readonly Datum[]): Datum {
     const hash = hashOf(items);
     for (let nth = 0; ; nth++) {
-      const list = this.lists.find(hash, nth) ?? this.lists.add(hash, nth, new List(this.count++, items.slice()));
+      const list =
+        this.lists.find(hash, nth) ?? this.lists.add(hash, nth, this.add(new List(this.items.length, items.slice())));
       if (sameItems(list.items, items)) return list;
     }
+  }
+
+  private add<Item extends Datum>(item: Item): Item {
+    this.items.push(item);
+    return item;
   }
 }
 

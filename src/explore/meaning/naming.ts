@@ -25,7 +25,7 @@ class NamingWorld extends World {
     const inputLog = process.inputLog.map(({ text }) => text).join('\n');
     const hasSameCalls = (live: Coroutine): boolean =>
       calls.every(({ state, value }, position) => {
-        const call = callAt(live, position);
+        const call = live.callAt(position);
         if (call?.caller !== live) return state === 'done' && canonical(live.fanOut?.replies[position]) === value!.text;
         return call.state === state && (state !== 'reply' || canonical(call.reply) === value!.text);
       });
@@ -34,7 +34,7 @@ class NamingWorld extends World {
         live.task === task &&
         live.actor === process.actor &&
         (task === undefined || this.argsOf.get(live) === canonical(args)) &&
-        live.routine.inputLog!.entries.join('\n') === inputLog &&
+        live.inputLog!.entries.join('\n') === inputLog &&
         hasSameCalls(live),
     );
   }
@@ -50,10 +50,6 @@ class NamingWorld extends World {
         canonical(call.request) === message.request.text,
     );
   }
-}
-
-function callAt(waiter: Coroutine, position: number): Call | undefined {
-  return waiter.fanOut ? waiter.fanOut.calls[position] : waiter.call;
 }
 
 /** Sets the clocks as a search's events need them. */
@@ -83,7 +79,7 @@ function take(world: NamingWorld, event: Event): boolean {
   if (!('waiter' in event || 'orphan' in event)) return world.take(event);
   const waiter = 'waiter' in event ? world.findCoroutine(event.waiter) : undefined;
   if ('orphan' in event || 'position' in event) {
-    const call = 'orphan' in event ? world.findOrphan(event.orphan) : waiter && callAt(waiter, event.position);
+    const call = 'orphan' in event ? world.findOrphan(event.orphan) : waiter?.callAt(event.position);
     if (call) world.apply({ do: event.do, call });
     return call !== undefined;
   }
@@ -95,7 +91,7 @@ function take(world: NamingWorld, event: Event): boolean {
 export function nameSteps(setup: Setup, events: readonly Event[], ticks: number): Step[] | undefined {
   const { system, clients } = deployNodes(setup);
   const trace = new Trace();
-  const world = new NamingWorld(system, { listener: UNHEARD, trace, logsInputs: true });
+  const world = new NamingWorld(system, { listener: UNHEARD, trace, entryOf: canonical });
   new NamingOrder(world).timelines = explanationOf(looksByStep(events), system.clockBound ?? 0, ticks);
   try {
     for (const { name, body, args } of clients) world.addClient(name, body, args);

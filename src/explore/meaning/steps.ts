@@ -1,5 +1,5 @@
 import { canCrash } from '../../kernel/server';
-import type { FaultKind } from '../../model/faults';
+import { MESSAGE_ACTIONS } from '../../kernel/steps';
 import { addOnce } from '../../support/basis';
 import {
   type Activities,
@@ -8,28 +8,52 @@ import {
   type Change,
   type Delivery,
   type Event,
+  eachOf,
   type Orphan,
+  type Outcome,
+  type Part,
   type Waiter,
-  without,
 } from './activity';
-import type { Budgets } from './budget';
-import type { Context } from './context';
-import { type Datum, trimmed } from './interner';
+import type { Budgets, FaultBudget } from './budget';
+import type { Context, Origin } from './context';
+import { trimmed } from './interner';
+import type { Lookups } from './lookups';
 import type { Handling } from './servers';
+import { partOf, Stage } from './stage';
+import { budgetOf } from './within-bounds';
 
-/** The single steps that an activity can take, as the kernel's `World` takes them. */
+/** A call that a waiter has made, or an orphan. */
+type Subject = Delivery['event'];
+
+/** A step of one process or request. */
+type OwnEvent = Extract<Event, { readonly waiter: Waiter } | { readonly orphan: Orphan }>;
+
+interface Offer {
+  readonly do: Subject['do'];
+  readonly budget: keyof FaultBudget | undefined;
+}
+
+const NOBODY: Part = { waiters: [], orphans: [] };
+const STRUCK = { drops: 'lost-request', duplicates: 'duplicate', crashes: 'client-crash' } as const;
+
+export function isCrash({ action }: Handling): boolean {
+  return action === 'crash' || action === 'reboot';
+}
+
+/** The steps that a search takes from an activity. The world on the stage says which there are, and what they do. */
 export class Steps {
-  private readonly timeout: Datum;
-  private readonly nothing: Datum;
+  private readonly stage: Stage;
+  /** By how far a call has got, and whether it is local. */
+  private readonly offers = [new Map<string, readonly Offer[]>(), new Map<string, readonly Offer[]>()];
 
   constructor(
     private readonly context: Context,
+    lookups: Lookups,
     private readonly activities: Activities,
     private readonly budgets: Budgets,
     private readonly reduce: boolean,
   ) {
-    this.timeout = context.data.of('timeout');
-    this.nothing = context.data.of(undefined);
+    this.stage = new Stage(context, lookups, activities);
   }
 
   change(activity: Activity, spent: number, ...events: Event[]): Change {
@@ -59,12 +83,35 @@ export class Steps {
     return activity.deliveries;
   }
 
-  /** The sender's side of a delivery. */
-  delivered(activity: Activity, { event }: Delivery, { response, isParked }: Handling): Activity {
-    if ('orphan' in event)
-      return this.activities.with(activity, activity.waiters, without(activity.orphans, event.orphan));
-    const state = isParked ? 'parked' : 'reply';
-    return this.activities.withCall(activity, event.waiter, event.position, { state, value: response });
+  /** Runs a client up to its first wait. */
+  start(origin: Origin): readonly Change[] {
+    return this.play(this.change(this.activities.idle(origin.node), 0), NOBODY, (stage) => stage.spawn(origin));
+  }
+
+  /** The sender's side of a delivery. What a local server starts for it only waits at first, so it goes in one way. */
+  delivered(activity: Activity, { event }: Delivery, handling: Handling): Activity {
+    const change = this.change(activity, 0);
+    if (handling.answers.length + handling.forCaller.length > 0)
+      return this.play(change, activity, (stage) => stage.take(event, handling))[0].activity;
+    return this.activities.after(change, partOf(event), this.outcomes(activity, event, handling)[0]).activity;
+  }
+
+  /** An activity once a server's step has answered its calls or, being a crash, lost them and ended its processes. */
+  affected(activity: Activity, handling: Handling): Activity {
+    const crash: Event = { do: 'crash', node: this.context.system.servers[handling.next.index].name };
+    const isStruck = isCrash(handling) && (activity.hasParked || activity.client === undefined);
+    if (!isStruck && !(activity.hasParked && handling.answers.length > 0)) return activity;
+    const act = (stage: Stage): void => (isStruck ? stage.take(crash) : stage.answer(handling));
+    return this.play(this.change(activity, 0), activity, act)[0].activity;
+  }
+
+  /** Adds what a server's step has scheduled and spawned to the servers' activity, which `change` holds. */
+  started(change: Change, { scheduled, spawns }: Handling): readonly Change[] {
+    if (change.error || scheduled.length + spawns.length === 0) return [change];
+    return this.play(change, NOBODY, (stage) => {
+      for (const message of scheduled) stage.schedule(message);
+      for (const origin of spawns) stage.spawn(origin);
+    });
   }
 
   /** Every step that needs no server. */
@@ -72,52 +119,31 @@ export class Steps {
     const changes: Change[] = [];
     for (const waiter of activity.waiters) {
       if (waiter.calls.length === 0) changes.push(...this.wake(activity, spent, waiter));
-      for (const position of waiter.calls.keys()) changes.push(...this.endCall(activity, spent, waiter, position));
+      for (const position of waiter.calls.keys())
+        changes.push(...this.ofCall(activity, spent, { do: 'deliver', waiter, position }));
     }
-    for (const orphan of activity.orphans) {
-      if (orphan.kind !== 'losable') continue;
-      const rest = this.activities.with(activity, activity.waiters, without(activity.orphans, orphan));
-      changes.push(this.change(rest, spent, { do: 'drop', orphan }));
-    }
-    return [...changes, ...this.duplicates(activity, spent), ...this.crashClient(activity, spent)];
+    for (const orphan of activity.orphans) changes.push(...this.ofCall(activity, spent, { do: 'deliver', orphan }));
+    return [...changes, ...this.crashClient(activity, spent)];
   }
 
   wake(activity: Activity, spent: number, waiter: Waiter): readonly Change[] {
-    const event: Event = { do: waiter.process.kind === 'begin' ? 'begin' : 'wake', waiter };
-    return this.activities.resume(this.change(activity, spent, event), waiter, this.nothing);
+    return this.take(activity, spent, { do: waiter.process.kind === 'begin' ? 'begin' : 'wake', waiter });
   }
 
-  /** The ways in which a call can end now. A timeout spends a drop, unless a crash has already lost the call. */
-  endCall(activity: Activity, spent: number, waiter: Waiter, position: number): readonly Change[] {
-    const { activities, budgets } = this;
-    const { state, value } = waiter.calls[position];
-    const message = waiter.process.calls[position];
-    if (state === 'done') return [];
-    if (state === 'lost') return this.timeOut(activity, spent, waiter, position);
-    const changes: Change[] = [];
-    if (state === 'reply') {
-      const replied = this.change(activity, spent, { do: 'reply', waiter, position });
-      changes.push(...activities.complete(replied, waiter, position, value!));
-    }
-    if (message.isLocal || budgets.left(spent).drops === 0) return changes;
-    this.noteStruck('lost-request');
-    const dearer = spent + budgets.units.drops;
-    if (state !== 'request') return [...changes, ...this.timeOut(activity, dearer, waiter, position)];
-    const orphan = activities.orphan(message, 'late');
-    const late = this.timeOut(
-      activities.with(activity, activity.waiters, [...activity.orphans, orphan]),
-      dearer,
-      waiter,
-      position,
-    );
-    const lost = activities.waiter(waiter.process, waiter.calls.with(position, { state: 'lost' }));
-    const dropped = this.change(
-      activity,
-      dearer,
-      { do: 'drop', waiter, position },
-      { do: 'timeout', waiter: lost, position },
-    );
-    return [...late, ...activities.complete(dropped, waiter, position, this.timeout)];
+  /** The steps of one call, other than its delivery. */
+  ofCall(activity: Activity, spent: number, subject: Subject): readonly Change[] {
+    const { budgets } = this;
+    return eachOf(this.offersFor(subject), ({ do: action, budget }) => {
+      if (budget && budgets.left(spent)[budget] === 0) return [];
+      if (budget) addOnce(this.context.basis.struck, STRUCK[budget]);
+      const dearer = budget ? spent + budgets.units[budget] : spent;
+      const event = { ...subject, do: action };
+      if (action !== 'drop' || 'orphan' in event) return this.take(activity, dearer, event);
+      // Nobody sees a loss before its caller times out, so it may as well come just then.
+      const timeout: OwnEvent = { ...event, do: 'timeout', waiter: this.outcomes(activity, event)[0].waiters[0] };
+      const change = this.change(activity, dearer, event, timeout);
+      return this.outcomes(activity, timeout).map((each) => this.activities.after(change, partOf(event), each));
+    });
   }
 
   /** Whether it has no step but a fault, until a server answers. */
@@ -129,11 +155,11 @@ export class Steps {
   /** Timeouts of parked calls, for when nothing else can happen. */
   lastResorts(activity: Activity, spent: number): readonly Change[] {
     return activity.waiters.flatMap((waiter) =>
-      waiter.calls.flatMap(({ state }, position) =>
-        state === 'parked' && !waiter.process.calls[position].isLocal
-          ? this.timeOut(activity, spent, waiter, position)
-          : [],
-      ),
+      waiter.calls.flatMap(({ state }, position) => {
+        const timeout = { do: 'timeout', waiter, position } as const;
+        const isOffered = state === 'parked' && this.offersFor(timeout).some((offer) => offer.do === 'timeout');
+        return isOffered ? this.take(activity, spent, timeout) : [];
+      }),
     );
   }
 
@@ -145,21 +171,15 @@ export class Steps {
     const { client, waiters } = activity;
     if (client === undefined || waiters.length === 0 || this.budgets.left(spent).crashes === 0) return [];
     if (!canCrash(this.context.system, undefined)) return [];
-    this.noteStruck('client-crash');
-    const dearer = spent + this.budgets.units.crashes;
+    addOnce(this.context.basis.struck, STRUCK.crashes);
     const crash: Event = { do: 'crash', node: client };
-    if (!this.reduce) return [this.change(this.crashed(activity, client), dearer, crash)];
-    const drops = this.losable(waiters).map((orphan): Event => ({ do: 'drop', orphan }));
-    const { orphans } = this.crashed(this.activities.with(activity, []), client);
-    return [this.change(this.activities.with(activity, [], orphans), dearer, crash, ...drops)];
-  }
-
-  /** What is left of an activity when one of its nodes has crashed. */
-  crashed(activity: Activity, node: string): Activity {
-    const dead = activity.waiters.filter(({ process }) => process.origin.node === node);
-    const orphans = activity.orphans.filter(({ kind, message }) => kind !== 'scheduled' || message.from !== node);
-    const alive = activity.waiters.filter((waiter) => !dead.includes(waiter));
-    return this.activities.with(activity, alive, [...orphans, ...this.losable(dead)]);
+    const dearer = spent + this.budgets.units.crashes;
+    const [crashed] = this.play(this.change(activity, dearer, crash), activity, (stage) => stage.take(crash));
+    if (!this.reduce) return [crashed];
+    const { orphans } = crashed.activity;
+    const drops = orphans.flatMap((orphan): Event[] => (orphan.kind === 'losable' ? [{ do: 'drop', orphan }] : []));
+    const kept = orphans.filter(({ kind }) => kind !== 'losable');
+    return [this.change(this.activities.with(activity, [], kept), dearer, crash, ...drops)];
   }
 
   /** Notes the probes that a crash would reach now, whether or not the reduced search crashes just here. */
@@ -174,32 +194,47 @@ export class Steps {
     }
   }
 
-  private noteStruck(kind: FaultKind): void {
-    addOnce(this.context.basis.struck, kind);
-  }
-
-  private losable(waiters: readonly Waiter[]): Orphan[] {
-    return waiters
-      .flatMap(({ process, calls }) =>
-        process.calls.filter(({ isLocal }, at) => !isLocal && calls[at].state === 'request'),
-      )
-      .map((message) => this.activities.orphan(message, 'losable'));
-  }
-
-  private timeOut(activity: Activity, spent: number, waiter: Waiter, position: number): readonly Change[] {
-    const timedOut = this.change(activity, spent, { do: 'timeout', waiter, position });
-    return this.activities.complete(timedOut, waiter, position, this.timeout);
-  }
-
-  private duplicates(activity: Activity, spent: number): readonly Change[] {
-    if (this.budgets.left(spent).duplicates === 0) return [];
-    return this.deliveries(activity)
-      .filter(({ message }) => !message.isLocal)
-      .map(({ message, event }) => {
-        this.noteStruck('duplicate');
-        const orphans = [...activity.orphans, this.activities.orphan(message, 'copy')];
-        const doubled = this.activities.with(activity, activity.waiters, orphans);
-        return this.change(doubled, spent + this.budgets.units.duplicates, { ...event, do: 'duplicate' });
+  private offersFor(subject: Subject): readonly Offer[] {
+    const isOrphan = 'orphan' in subject;
+    const stand = isOrphan ? subject.orphan.kind : subject.waiter.calls[subject.position].state;
+    const { isLocal } = isOrphan ? subject.orphan.message : subject.waiter.process.calls[subject.position];
+    const known = this.offers[Number(isLocal)];
+    if (!known.has(stand)) {
+      const offers = this.stage.enabled(subject).flatMap((move) => {
+        const budget = budgetOf(move, stand === 'losable');
+        // To its caller, the loss of a reply is the same as a timeout.
+        const isLeftOut = budget === 'nothing' || move.do === 'deliver' || (move.do === 'drop' && stand === 'reply');
+        return isLeftOut ? [] : { do: move.do as Offer['do'], budget };
       });
+      known.set(stand, offers);
+    }
+    return known.get(stand)!;
+  }
+
+  private take(activity: Activity, spent: number, event: OwnEvent): readonly Change[] {
+    const change = this.change(activity, spent, event);
+    return this.outcomes(activity, event).map((outcome) => this.activities.after(change, partOf(event), outcome));
+  }
+
+  /** A process or request that has company turns up in many activities, so its steps are worth remembering. */
+  private outcomes({ waiters, orphans }: Activity, event: OwnEvent, handling?: Handling): readonly Outcome[] {
+    const { stage } = this;
+    if (waiters.length + orphans.length === 1) return stage.play(partOf(event), () => stage.take(event, handling));
+    const subject = 'orphan' in event ? event.orphan : event.waiter;
+    const what = handling
+      ? -1 - 2 * handling.response.id - Number(handling.isParked)
+      : MESSAGE_ACTIONS.indexOf(event.do as never) + 1;
+    const key = 'position' in event ? what * event.waiter.calls.length + event.position : what;
+    subject.outcomes ??= new Map();
+    if (!subject.outcomes.has(key))
+      subject.outcomes.set(
+        key,
+        stage.play(partOf(event), () => stage.take(event, handling)),
+      );
+    return subject.outcomes.get(key)!;
+  }
+
+  private play(change: Change, part: Part, act: (stage: Stage) => void): readonly Change[] {
+    return this.stage.play(part, act).map((outcome) => this.activities.after(change, part, outcome));
   }
 }

@@ -59,16 +59,14 @@ export class WithinBounds extends Strategy {
   /** The steps that spend nothing come first. A run that has none is at rest, or stuck. */
   offers(): Offer[] {
     const enabled = this.world.enabled();
-    let free = enabled.filter((move) => !isFaultMove(move) || (move.do === 'drop' && this.losable.has(move.call)));
+    const offers = enabled.flatMap((move) => {
+      const fault = budgetOf(move, 'call' in move && this.losable.has(move.call));
+      return fault === 'nothing' || (fault && this.left[fault] === 0) ? [] : { move, fault };
+    });
+    let free: Offer[] = offers.filter(({ fault }) => fault === undefined);
     // A caller that a server leaves waiting gives up by itself only when nothing else can happen.
-    if (free.length === 0) free = enabled.filter((move) => move.do === 'timeout');
-    const faults = enabled.filter((move) => isFaultMove(move) && isFelt(move));
-    return [
-      ...free.map((move) => ({ move })),
-      ...faults
-        .map((move) => ({ move, fault: BUDGETS[move.do as keyof typeof BUDGETS] }))
-        .filter(({ fault }) => this.left[fault] > 0),
-    ];
+    if (free.length === 0) free = enabled.filter((move) => move.do === 'timeout').map((move) => ({ move }));
+    return [...free, ...offers.filter(({ fault }) => fault)];
   }
 
   override leaseIsDue(): boolean {
@@ -98,8 +96,13 @@ export class WithinBounds extends Strategy {
   }
 }
 
-/** A search spends nothing on the loss of a message that nobody waits for, or on the crash of a client that is done. */
-function isFelt(move: Move): boolean {
-  if (move.do === 'drop') return move.call.caller !== undefined;
-  return move.do !== 'crash' || move.node.server !== undefined || move.node.coroutines.length > 0;
+/**
+ * The budget that a step spends, if any. A request `isLosable` if its sender crashed, and it may never have left. A search
+ * has `nothing` to gain from the loss of another that nobody waits for, or from the crash of a client that is done.
+ */
+export function budgetOf(move: Move, isLosable: boolean): keyof FaultBudget | 'nothing' | undefined {
+  if (!isFaultMove(move)) return undefined;
+  if (move.do === 'drop' && move.call.caller === undefined) return isLosable ? undefined : 'nothing';
+  if (move.do === 'crash' && !move.node.server && move.node.coroutines.length === 0) return 'nothing';
+  return BUDGETS[move.do as keyof typeof BUDGETS];
 }

@@ -6,7 +6,6 @@ import { Activities } from '../meaning/activity';
 import type { Assumption } from '../meaning/assumptions';
 import { Budgets, type FaultBudget } from '../meaning/budget';
 import type { Context, Origin } from '../meaning/context';
-import { Effects } from '../meaning/effects';
 import type { Log } from '../meaning/logs';
 import { Lookups } from '../meaning/lookups';
 import type { Servers } from '../meaning/servers';
@@ -53,7 +52,6 @@ export class Encoding {
   readonly servers: Servers;
   readonly activities: Activities;
   readonly steps: Steps;
-  readonly effects: Effects;
   readonly moves: Moves;
   readonly width: number;
   /** The word of the servers' activity. */
@@ -78,8 +76,7 @@ export class Encoding {
     this.histories = new SharedHistories(setup, assumptions, tables);
     this.servers = tables.servers;
     this.activities = new Activities(context, this.lookups);
-    this.steps = new Steps(context, this.activities, this.budgets, reduce);
-    this.effects = new Effects(context, this.activities, this.steps);
+    this.steps = new Steps(context, this.lookups, this.activities, this.budgets, reduce);
     this.moves = new Moves(context, this.steps, this.lookups, this.budgets, reduce);
     this.firstActivity = FIRST_SERVER + context.system.servers.length;
     this.width = this.firstActivity + 1 + this.clients.length;
@@ -93,12 +90,6 @@ export class Encoding {
     const state = new Int32Array(this.width);
     for (const { id, index } of this.servers.initial) state[FIRST_SERVER + index] = id;
     return state;
-  }
-
-  /** The ways in which a client can run up to its first wait. */
-  clientStarts(index: number): ReturnType<Activities['spawn']> {
-    const origin = this.clients[index];
-    return this.activities.spawn(this.steps.change(this.activities.idle(origin.node), 0), [origin]);
   }
 
   /** The words of a state that hold the servers' data. */

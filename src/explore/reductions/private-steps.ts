@@ -118,7 +118,12 @@ export class Moves {
       for (let position = 0; position < waiter.calls.length; position++) {
         const { state } = waiter.calls[position];
         if (state !== 'reply' && state !== 'lost') continue;
-        const choice = this.ifPrivate(activity, spent, allBegun, steps.endCall(activity, spent, waiter, position));
+        const choice = this.ifPrivate(
+          activity,
+          spent,
+          allBegun,
+          steps.ofCall(activity, spent, { do: 'deliver', waiter, position }),
+        );
         if (choice) return choice;
       }
     }

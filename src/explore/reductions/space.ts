@@ -52,8 +52,8 @@ export class ProtocolSpace implements Space {
     this.state = this.encoding.blank();
     this.state[this.firstActivity] = this.activities.idle(undefined).id;
     let starts = [{ state: this.state, events: [] as Event[] }];
-    this.encoding.clients.forEach((_, index) => {
-      const changes = this.encoding.clientStarts(index);
+    this.encoding.clients.forEach((origin, index) => {
+      const changes = this.steps.start(origin);
       starts = starts.flatMap(({ state, events }) =>
         changes.map((change) => ({
           state: this.changed(state, this.firstActivity + 1 + index, change),
@@ -150,7 +150,7 @@ export class ProtocolSpace implements Space {
         if (!handling.isPlain) {
           const answered = this.affected(handling);
           answered[FLAGS] |= this.encoding.actedFlags[word];
-          answered[word] = this.encoding.effects.onSender(activity, delivery, handling).id;
+          answered[word] = this.steps.delivered(activity, delivery, handling).id;
           this.finishServerStep(answered, handling, [...this.prelude, ...handling.decisions, delivery.event]);
           continue;
         }
@@ -182,7 +182,7 @@ export class ProtocolSpace implements Space {
   }
 
   private affected(handling: Handling): Int32Array {
-    return this.mapActivities(this.state, (activity) => this.encoding.effects.onBystander(activity, handling));
+    return this.mapActivities(this.state, (activity) => this.steps.affected(activity, handling));
   }
 
   private mapActivities(state: Int32Array, change: (activity: Activity) => Activity): Int32Array {
@@ -249,7 +249,7 @@ export class ProtocolSpace implements Space {
       error,
       spent: state[FLAGS] & SPENT_MASK,
     };
-    for (const change of this.encoding.effects.onWork(before, handling)) {
+    for (const change of this.steps.started(before, handling)) {
       this.settleAll(this.changed(state, firstActivity, change), change.events, firstActivity);
     }
   }

@@ -177,14 +177,14 @@ export class Closures {
       if (arena.words[at + RISES]) this.isLive[place] = true;
       let move = response === NONE ? 0 : moves.after(delivery, response);
       if (move === 0) {
-        const { activities, effects, lookups, servers, steps } = this.encoding;
+        const { activities, lookups, servers, steps } = this.encoding;
         const from = activities.items[activity];
         const sent = steps.deliveries(from)[index];
         const handling = lookups.handle(servers.items[before], sent.message.request)[way];
         if (response === NONE) {
           if (handling.error) throw new CannotGroup();
           const { targets } = this.exit(server, data, handling, told, this.mode >> 1, NONE);
-          this.addSettled(targets, effects.onSender(from, sent, handling), this.members[place], this.mode >> 1, false);
+          this.addSettled(targets, steps.delivered(from, sent, handling), this.members[place], this.mode >> 1, false);
           continue;
         }
         move = moves.addAfter(delivery, response, from, steps.delivered(from, sent, handling), this.mode);

@@ -1,7 +1,7 @@
 import { beat } from '../../../kernel/heartbeat';
 import type { Activity, Change } from '../../meaning/activity';
-import { isCrash } from '../../meaning/effects';
 import type { Handling, ServerData } from '../../meaning/servers';
+import { isCrash } from '../../meaning/steps';
 import type { Limit, LimitTracker } from '../../search/limits';
 import { StateStore } from '../../search/store';
 import { type Encoding, type EndOfRun, FIRST_SERVER, FLAGS, HISTORY, SPENT_MASK } from '../encoding';
@@ -119,8 +119,8 @@ export class GroupSearch {
     const { encoding, sets, next } = this;
     next.set(encoding.blank());
     next[this.work] = next[this.network] = sets.nothingUnderWay;
-    encoding.clients.forEach((_, index) => {
-      const starts = encoding.clientStarts(index);
+    encoding.clients.forEach((origin, index) => {
+      const starts = encoding.steps.start(origin);
       if (starts.some(({ shared }) => shared.id !== 0)) throw new CannotGroup();
       next[this.work + 1 + index] = sets.of(starts.map((change) => this.closures.moves.positionAfter(change, 0, 0)));
     });
@@ -238,7 +238,7 @@ export class GroupSearch {
   /** A server's step does the same to a position whatever the others are, so the combinations stay independent. */
   private emitWithEffect(handling: Handling, sender: number | undefined): void {
     const { next, sets, closures, work } = this;
-    const { effects, histories, steps } = this.encoding;
+    const { histories, steps } = this.encoding;
     const spent = next[FLAGS] & SPENT_MASK;
     const history = histories.items[next[HISTORY]];
     const add = (positions: number[], activity: Activity, from: number): void => {
@@ -249,7 +249,7 @@ export class GroupSearch {
       if (word === sender || !(sets.hasParked(next[word]) || (word === work && isCrash(handling)))) continue;
       const positions: number[] = [];
       for (const from of sets.members(next[word]))
-        add(positions, effects.onBystander(sets.activityAt(from), handling), from);
+        add(positions, steps.affected(sets.activityAt(from), handling), from);
       next[word] = sets.of(positions);
     }
     if (handling.spawns.length + handling.scheduled.length === 0) {
@@ -258,7 +258,7 @@ export class GroupSearch {
     }
     const byLog = new Map<Change['shared'], number[]>();
     for (const from of sets.members(next[work])) {
-      for (const { activity, shared, error } of effects.onWork(steps.change(sets.activityAt(from), spent), handling)) {
+      for (const { activity, shared, error } of steps.started(steps.change(sets.activityAt(from), spent), handling)) {
         if (error) throw new CannotGroup();
         if (!byLog.has(shared)) byLog.set(shared, []);
         add(byLog.get(shared)!, activity, from);
