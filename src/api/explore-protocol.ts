@@ -9,6 +9,7 @@ import { hungRun, replay, type TracedRun } from '../replay/replay';
 import { shrink } from '../replay/shrink/shrink';
 import { levelAsChecked } from '../report/evidence';
 import { settingsOf, showVariation } from '../report/survey';
+import { ENDLESS_WORK } from '../run/execution';
 import { propertiesChecked } from '../run/properties';
 import type { Scenario } from '../run/scenario';
 import { InputError } from '../support/input-error';
@@ -40,7 +41,7 @@ export async function exploreProtocol(request: ExploreRequest, io: Io) {
   const result = await sharedSurvey(scenario, isNamed(spec) ? spec : undefined, options);
   if (request.ticks !== undefined && result.clocks === undefined)
     io.warn('--ticks has no effect on a model without clocks');
-  return publishSurvey({ spec, scenario, subject, bounds }, outOfTicks(result), io);
+  return publishSurvey({ spec, scenario, subject, bounds }, unlessDueToBounds(result), io);
 }
 
 interface Question {
@@ -112,12 +113,18 @@ function publishSurvey(question: Question, result: Survey, io: Io) {
   };
 }
 
-/** A run that polls its clock looks stuck once the search's ticks are spent. In a real run, time goes on. */
-function outOfTicks(result: Survey): Survey {
-  const { clocks, failure, last } = result;
-  const seemsStuck = clocks !== undefined && failure?.violation.property === 'progress' && !failure.violation.hang;
-  if (!seemsStuck || replay(last, failure.steps).verdict !== 'pass') return result;
-  return { ...result, failure: undefined, limit: 'ticks' };
+/**
+ * Two kinds of failure may come of the search's bounds. A run that polls its clock looks stuck once the ticks are spent,
+ * and the search's audit goes without endless background work. In a real run, time and that work go on.
+ */
+function unlessDueToBounds(result: Survey): Survey {
+  const { clocks, failure, last, basis } = result;
+  if (failure === undefined || failure.violation.hang) return result;
+  const isOutOfTicks = clocks !== undefined && failure.violation.property === 'progress';
+  if (!(isOutOfTicks || basis.bounds.includes(ENDLESS_WORK)) || replay(last, failure.steps).verdict !== 'pass')
+    return result;
+  const reason = 'the audit needs background work that never ends';
+  return { ...result, failure: undefined, ...(isOutOfTicks ? { limit: 'ticks' } : { limit: 'checker', reason }) };
 }
 
 /** A counterexample counts only once a real run has followed it. */

@@ -18,7 +18,7 @@ export interface ProcessOptions {
 
 /** What nodes and processes ask of the world that they are in. */
 export interface Owner {
-  readonly clocks: Clocks;
+  readonly clocks: Pick<Clocks, 'now'>;
   readonly waits: number;
   readonly system: System;
   readonly options: ProcessOptions;
@@ -27,7 +27,7 @@ export interface Owner {
   answer(node: Node, label: string, reply: unknown): void;
   schedule(actor: string, from: Node, to: Node, request: Request, milliseconds: number): void;
   /** The request that is being handled. */
-  readonly delivered: Call | undefined;
+  readonly delivered: Pick<Call, 'actor' | 'from'> | undefined;
   readonly decisions: Questions;
 }
 

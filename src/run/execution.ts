@@ -17,7 +17,7 @@ import { deployNodes } from './nodes';
 import { lackOfProgress, type Mark, type Standstill, settle } from './progress';
 import type { Setup } from './scenario';
 
-const ENDLESS_WORK =
+export const ENDLESS_WORK =
   'background work was still going on when the clients had finished, and was followed only for a while';
 const STARVED =
   "the budget for progress ran out: the model's jobs were still beginning transactions, and a client had not finished";

@@ -1,4 +1,4 @@
-import { expect, test, vi } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { explore } from '../../src/explore/explore';
 import { Progress } from '../../src/explore/reductions/groups/progress';
 import { GroupSearch, LimitReached } from '../../src/explore/reductions/groups/search';
@@ -61,8 +61,8 @@ test('an endless branch of the search for progress does not hide a bug', () => {
 
 test('a limit that is reached on the way back to a stuck state ends the search, like any other', () => {
   const waitsForEver = { ...endless, begin: () => retry(null, () => ready(backOff(null, 1))) };
-  const search = () => explore(setupOf({ txn: ['r a'] }, waitsForEver), { groupAfter: 0 });
-  expect(search().failure.violation.property).toBe('progress');
+  const searched = () => explore(setupOf({ txn: ['r a'] }, waitsForEver), { groupAfter: 0 });
+  expect(searched().failure.violation.property).toBe('progress');
   const { run } = GroupSearch.prototype;
   vi.spyOn(GroupSearch.prototype, 'run').mockImplementation(function () {
     const result = run.call(this);
@@ -72,8 +72,35 @@ test('a limit that is reached on the way back to a stuck state ends the search, 
     return result;
   });
   try {
-    expect(search().limit).toBe('time');
+    expect(searched().limit).toBe('time');
   } finally {
     vi.restoreAllMocks();
   }
 });
+
+describe.each([0, Number.POSITIVE_INFINITY])(
+  'background work that never ends, with groups after %d states',
+  (groupAfter) => {
+    const tick = () => ready(backOff(null, 50));
+    const heartbeat = { name: 'heartbeat', run: () => retry(null, tick) };
+    const searched = (spec, faults = {}) => {
+      const { model } = setupOf(spec);
+      const ticking = { ...model, deploy: (blueprint) => ({ ...model.deploy(blueprint), jobs: [heartbeat] }) };
+      return explore(setupOf(spec, ticking), { groupAfter, ...faults });
+    };
+
+    test('lets a correct model pass, and is stated', () => {
+      expect(searched({ txn: ['r a, w a', 'w a'] }, { crashes: 1 })).toMatchObject({
+        complete: true,
+        basis: { bounds: [expect.stringContaining('background work')] },
+      });
+    });
+
+    test('hides no anomaly, and no client that waits for ever', () => {
+      const lostUpdate = searched({ bug: 'no-write-conflict-check', txn: ['r a, w a', 'r a, w a'] });
+      expect(lostUpdate.failure.violation.property).toBe('first-committer-wins');
+      const waiting = searched({ bug: 'dead-primary-never-cleaned', txn: ['w a', 'r a'] }, { crashes: 1 });
+      expect(waiting.failure.violation.property).toBe('progress');
+    });
+  },
+);

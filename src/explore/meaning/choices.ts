@@ -1,6 +1,8 @@
-import { undeclaredBound } from '../../kernel/clocks';
+import { decidedTooEarly } from '../../kernel/clocks';
+import type { Node, Questions } from '../../kernel/node';
 import { NOTHING } from '../../kernel/participant';
-import type { ChoiceStep, ExpiryStep, Option } from '../../kernel/steps';
+import type { Deadline } from '../../kernel/server';
+import { type ChoiceStep, type ExpiryStep, type Option, SESSION_LEASE } from '../../kernel/steps';
 import { InputError } from '../../support/input-error';
 import { trimmed } from './interner';
 import type { ClockLook } from './timelines';
@@ -19,13 +21,15 @@ export interface Freedom {
 }
 
 /** Answers one step's questions about leases, choices and its clock: from a script, and after it with the first option. */
-export class Choices {
+export class Choices implements Questions {
+  /** Set for the start of a node's own process, which is no step. */
+  isTooEarly = false;
   readonly answers: number[] = [];
   /** For each answer, how many there were to pick from. */
   readonly counts: number[] = [];
-  readonly decisions: Decided[] = [];
+  readonly taken: Decided[] = [];
   /** A step takes no time, so what it has found alive stays alive, and its clock stands still. */
-  private readonly alive: string[] = [];
+  private readonly alive: [name: string, deadline: Deadline | undefined][] = [];
   private reading: number | undefined = undefined;
   private leases = 0;
 
@@ -34,38 +38,51 @@ export class Choices {
     private readonly freedom: Freedom,
   ) {}
 
-  expires(lease: string, of: string): boolean {
-    if (!this.freedom.leasesCanEnd) return false;
+  sessionEnds(node: Node, owner: string): boolean {
+    return this.leaseEnds(node, SESSION_LEASE, owner, undefined);
+  }
+
+  leaseEnds(node: Node, lease: string, of: string, deadline: Deadline | undefined): boolean {
     const name = `${of}'s ${lease}`;
-    if (this.alive.includes(name)) return false;
+    const [, earlier] = this.alive.find(([other]) => other === name) ?? [];
+    // A step names an expiry by the lease's owner and name, so it could not say that only the second of two has ended.
+    if (earlier && 'of' in earlier && earlier !== deadline) {
+      throw new InputError(
+        `${node.name} tests two leases that are both ${name} in one step; give each its own name, such as one with its key`,
+      );
+    }
+    if (!this.freedom.leasesCanEnd || this.alive.some(([other]) => other === name)) return false;
     if (this.leases++ === MAX_LEASES_IN_A_STEP) {
       throw new InputError(`explore allows one step to test ${MAX_LEASES_IN_A_STEP} leases, and ${name} is one more`);
     }
     const answer = this.pick(2) === 1;
-    if (answer) this.decisions.push({ do: 'expire', lease, of });
-    else this.alive.push(name);
+    if (answer) this.taken.push({ do: 'expire', lease, of });
+    else this.alive.push([name, deadline]);
     return answer;
   }
 
   choose(name: string, of: string, options: readonly Option[]): Option {
+    if (this.isTooEarly) throw decidedTooEarly();
     const option = options[this.pick(options.length)];
-    if (option !== NOTHING) this.decisions.push({ do: 'choose', name, of, option });
+    if (option !== NOTHING) this.taken.push({ do: 'choose', name, of, option });
     return option;
   }
 
   /** Tries every reading. The shared history rules out those that the run so far does not allow. */
-  readClock(node: string): number {
-    const { readings } = this.freedom;
-    if (readings === undefined) throw undeclaredBound();
+  readClock({ name: node }: Node, awaited?: number): number {
+    const readings = this.freedom.readings!;
+    // Code that only waits for a time keeps its own clock.
+    if (awaited !== undefined) return awaited;
+    if (this.isTooEarly) throw decidedTooEarly();
     if (this.reading === undefined) {
       this.reading = readings[this.pick(readings.length)];
-      this.decisions.push({ do: 'look', look: { type: 'clock', node, reading: this.reading } });
+      this.taken.push({ do: 'look', look: { type: 'clock', node, reading: this.reading } });
     }
     return this.reading;
   }
 
   await(node: string, awaited: number): void {
-    this.decisions.push({ do: 'look', look: { type: 'clock', node, awaited } });
+    this.taken.push({ do: 'look', look: { type: 'clock', node, awaited } });
   }
 
   pick(count: number): number {

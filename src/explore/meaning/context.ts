@@ -1,22 +1,18 @@
-import type { Violation } from '../../check/violation';
 import { canonical } from '../../kernel/data';
 import type { Request } from '../../kernel/effects';
-import type { Notice } from '../../kernel/notices';
-import type { Body, Runtime } from '../../kernel/participant';
+import type { Body } from '../../kernel/participant';
 import { placesOf, type System } from '../../kernel/server';
-import type { Option } from '../../kernel/steps';
 import type { ClientPlan } from '../../run/client';
 import { runJob } from '../../run/job';
-import type { RunNotice } from '../../run/journal';
 import { deployNodes, type Nodes, plannedClients } from '../../run/nodes';
 import type { Setup } from '../../run/scenario';
-import { addOnce, type Basis } from '../../support/basis';
+import type { Basis } from '../../support/basis';
 import { HashedItems, mixed } from '../search/pair-map';
-import { Choices, type Freedom } from './choices';
+import type { Freedom } from './choices';
 import { Constants } from './constants';
 import { DataPool, type Datum, Interner } from './interner';
-import { Logs, type SearchNotice } from './logs';
-import { type Output, type Outputs, Rechecks } from './purity';
+import { Logs } from './logs';
+import { Rechecks } from './purity';
 import { firstReadings } from './timelines';
 
 /** What a process is before it has had any input. */
@@ -118,55 +114,5 @@ export class Context implements Freedom {
       const isSame = message.request === request && message.to === to;
       if (isSame && message.actor === actor && message.from === from) return message;
     }
-  }
-}
-
-/** Stands in for the world during one step of one process or server, and writes down what the step does. */
-export class Recorder implements Runtime {
-  readonly choices: Choices;
-  readonly notices: Datum<RunNotice>[] = [];
-  readonly spawns: Origin[] = [];
-  /** Set if the model threw. */
-  error: Violation | undefined = undefined;
-
-  constructor(
-    protected readonly context: Context,
-    protected readonly node: string,
-    readonly actor: string,
-    script: readonly number[],
-  ) {
-    this.choices = new Choices(script, context);
-  }
-
-  notice(any: Notice): void {
-    const notice = any as RunNotice;
-    if (notice.type === 'probe') this.context.probes.add(notice.name);
-    else if (notice.type === 'basis') addOnce(this.context.basis[notice.part], notice.item);
-    else if (notice.type !== 'commit-point') this.notices.push(this.context.data.of(notice));
-  }
-
-  spawn(task: string, body: Body, args: unknown): void {
-    this.spawns.push(this.context.origin(this.node, this.actor, task, body, args));
-  }
-
-  readClock(): number {
-    return this.choices.readClock(this.node);
-  }
-
-  choose(name: string, options: readonly Option[]): Option {
-    return this.choices.choose(name, this.actor, options);
-  }
-
-  /** Its looks at the clock, as notices for the shared history. */
-  looks(): Datum<SearchNotice>[] {
-    return this.choices.decisions.flatMap((each) => (each.do === 'look' ? this.context.data.of(each.look) : []));
-  }
-
-  /** `more` holds the rest of what the step did, and is taken over. */
-  outputs(more: Output[]): Outputs {
-    if (this.error) more.push(this.error.message);
-    for (const notice of this.notices) more.push(notice);
-    for (const origin of this.spawns) more.push(origin);
-    return more;
   }
 }

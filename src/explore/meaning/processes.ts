@@ -1,21 +1,19 @@
 import type { Violation } from '../../check/violation';
-import { decidedTooEarly, undeclaredBound } from '../../kernel/clocks';
+import { undeclaredBound } from '../../kernel/clocks';
 import { copy } from '../../kernel/data';
 import type { Effect, Request } from '../../kernel/effects';
 import { beat } from '../../kernel/heartbeat';
-import { InputLog } from '../../kernel/input-log';
-import type { Notice } from '../../kernel/notices';
-import { type Body, Client, type ClientRuntime } from '../../kernel/participant';
-import { Routine, STILL_WAITING } from '../../kernel/routine';
-import type { Option } from '../../kernel/steps';
+import { Coroutine } from '../../kernel/node';
+import { STILL_WAITING } from '../../kernel/routine';
 import { modelError } from '../../run/check-run';
 import type { Random } from '../../support/random';
 import { HashedItems, sameItems } from '../search/pair-map';
-import { Choices, type Decided, everyChoice } from './choices';
-import { type Context, type Message, type Origin, Recorder } from './context';
+import { type Decided, everyChoice } from './choices';
+import type { Context, Message, Origin } from './context';
 import { type Datum, hashOf, trimmed } from './interner';
 import type { Log } from './logs';
 import { type Output, type Outputs, requireSame } from './purity';
+import { Recorder } from './recorder';
 
 interface Wait {
   readonly kind: 'call' | 'all' | 'quorum' | 'begin' | 'wake';
@@ -82,61 +80,33 @@ function describeWait(wait: Wait | undefined): Output[] {
 }
 
 const NO_QUORUM: Outputs = ['no quorum yet'];
-const blank = (): undefined => undefined;
 
 /** One real generator, run from its start. */
-class Rerun implements ClientRuntime {
-  /** Over known ground it gets blanks, which keep its length. */
-  readonly inputLog = new InputLog<Datum | undefined>(blank);
+class Rerun {
+  readonly step: Recorder;
   wait: Wait | undefined;
   isStillWaiting = false;
-  choices!: Choices;
-  /** Missing while steps are skimmed. */
-  step: Recorder | undefined;
-  private actor: string;
-  private routine: Routine | undefined;
-  private hasWaited = false;
+  private coroutine: Coroutine | undefined = undefined;
   private wakesAt: number | undefined = undefined;
+  /** Over known ground the log gets blanks, which keep its length. */
+  private isLogged = false;
 
   constructor(
     private readonly context: Context,
     private readonly origin: Origin,
   ) {
-    this.actor = origin.actor;
+    const entryOf = (data: unknown): Datum | undefined => (this.isLogged ? context.data.of(data) : undefined);
+    this.step = new Recorder(context, origin.node, { entryOf });
   }
 
-  get task(): string | undefined {
-    return this.origin.task;
-  }
-
-  notice(notice: Notice): void {
-    this.step?.notice(notice);
-  }
-
-  spawn(task: string, body: Body, args: unknown): void {
-    this.step?.spawn(task, body, args);
-  }
-
-  readClock(): number {
-    return this.logged(this.choices.readClock(this.origin.node));
-  }
-
-  choose(name: string, options: readonly Option[]): Option {
-    return this.logged(this.choices.choose(name, this.actor, options));
-  }
-
-  overdue(timer: string): boolean {
-    const answer = this.choices.expires(timer, this.actor);
-    this.inputLog.add('overdue', answer);
-    return answer;
+  get inputLog(): Datum[] {
+    return (this.coroutine?.inputLog?.entries ?? []) as Datum[];
   }
 
   resume(input: Datum, script: readonly number[]): Outputs {
-    const step = new Recorder(this.context, this.origin.node, this.actor, script);
-    this.step = step;
-    this.choices = step.choices;
+    const { step } = this;
     try {
-      const effect = this.advance(input);
+      const effect = this.advance(input, script, false);
       this.isStillWaiting = effect === STILL_WAITING;
       if (!this.isStillWaiting) this.wait = effect && this.waitOf(effect);
     } catch (thrown) {
@@ -148,46 +118,30 @@ class Rerun implements ClientRuntime {
     return this.isStillWaiting ? NO_QUORUM : step.outputs(describeWait(this.wait));
   }
 
-  /** Takes a step that is known already, without looking at what it does. */
-  skim(input: Datum, script: readonly number[]): void {
-    this.step = undefined;
-    this.choices = new Choices(script, this.context);
-    this.advance(input);
-  }
-
   /** From here on the log is kept. `known` is what it holds so far. */
   startLog(known: readonly Datum[]): this {
-    for (let at = 0; at < known.length; at++) this.inputLog.entries[at] = known[at];
-    this.inputLog.entryOf = (data) => this.context.data.of(data);
+    const { inputLog } = this;
+    for (let at = 0; at < known.length; at++) inputLog[at] = known[at];
+    this.isLogged = true;
     return this;
   }
 
-  private logged<Decision>(decided: Decision): Decision {
-    if (!this.hasWaited && this.origin.task === undefined) throw decidedTooEarly();
-    this.inputLog.add('decided', decided);
-    return decided;
-  }
-
-  private advance(input: Datum): Effect | undefined {
-    const { node, task, body, args } = this.origin;
+  advance(input: Datum, script: readonly number[], isKnown: boolean): Effect | undefined {
+    const { node, actor, task, body, args } = this.origin;
+    const step = this.step.beginStep(script);
     beat();
-    const { rules, cluster } = this.context.system;
-    this.routine ??= new Routine(
-      new Client(node, rules, cluster, this),
-      body,
-      task === undefined ? args : copy(args),
-      this.inputLog,
-    );
-    if (this.wakesAt !== undefined) this.choices.await(node, this.wakesAt);
-    const effect = this.routine.resume(copy(input.data));
-    this.hasWaited = true;
+    step.isDeaf = isKnown;
+    step.decisions.isTooEarly = this.coroutine === undefined && task === undefined;
+    this.coroutine ??= new Coroutine(step, 0, step.node, actor, task, body, task === undefined ? args : copy(args));
+    if (this.wakesAt !== undefined) step.decisions.await(node, this.wakesAt);
+    const effect = this.coroutine.routine.resume(copy(input.data));
     this.wakesAt = effect?.kind === 'until' ? (effect.subject as number) : undefined;
-    if (effect?.kind === 'begin') this.actor = effect.subject as string;
+    if (effect?.kind === 'begin') this.coroutine.actor = effect.subject as string;
     return effect;
   }
 
   private waitOf(effect: Effect): Wait {
-    const { actor } = this;
+    const { actor, routine } = this.coroutine!;
     if (effect.kind === 'begin') return { kind: 'begin', actor, calls: [] };
     if (effect.kind === 'until' && this.context.readings === undefined) throw undeclaredBound();
     if (effect.kind !== 'call' && effect.kind !== 'all')
@@ -198,7 +152,7 @@ class Rerun implements ClientRuntime {
         return this.context.message(actor, this.origin.node, subject as string, argument as Request);
       },
     );
-    return { kind: this.routine!.awaitsQuorum ? 'quorum' : effect.kind, actor, calls };
+    return { kind: routine.awaitsQuorum ? 'quorum' : effect.kind, actor, calls };
   }
 }
 
@@ -273,7 +227,7 @@ export class Processes {
       const place = (): string =>
         `${nameOf(origin)}, ${position === 0 ? 'at its start' : `given ${input.text} as input ${position}`},`;
       if (position === path.length - 1) requireSame(place, outputs, rerun.resume(input, answers));
-      else rerun.skim(input, answers);
+      else rerun.advance(input, answers, true);
     });
     return rerun;
   }
@@ -285,15 +239,15 @@ export class Processes {
     const transitions = everyChoice((script) => {
       const rerun = (script.length === 0 && live) || this.rerun(origin, path).startLog(inputLog);
       const outputs = rerun.resume(input, script);
-      const step = rerun.step!;
-      const { choices, spawns, error } = step;
+      const { step } = rerun;
+      const { decisions: choices, spawns, error } = step;
       const resumption = { input, answers: trimmed(choices.answers), outputs: trimmed(outputs) };
       const { isStillWaiting } = rerun;
-      const { record, shared, sharedWithCalls, claims } = this.logsOf(step, origin);
+      const { record, shared, sharedWithCalls, claims } = this.logsOf(step, origin, from?.actor ?? origin.actor);
       const transition = {
         origin,
         resumption,
-        decisions: trimmed(choices.decisions),
+        decisions: trimmed(choices.taken),
         next: isStillWaiting ? from : rerun.wait && this.intern(origin, rerun, from, resumption),
         isStillWaiting,
         spawns: trimmed(spawns),
@@ -311,15 +265,16 @@ export class Processes {
   private logsOf(
     step: Recorder,
     { task }: Origin,
+    actor: string,
   ): Pick<Transition, 'record' | 'shared' | 'sharedWithCalls' | 'claims'> {
     const { logs, data: pool } = this.context;
-    if (step.notices.length + step.choices.decisions.length === 0) {
+    if (step.notices.length + step.decisions.taken.length === 0) {
       return { record: logs.empty, shared: logs.empty, sharedWithCalls: logs.empty, claims: logs.empty };
     }
     // The shared history tells a transaction's own claim from those of others.
     const notices = step.notices.map((notice) => {
       const { data } = notice;
-      const isOwn = data.type === 'commit-ts' && task === undefined && data.transaction === step.actor;
+      const isOwn = data.type === 'commit-ts' && task === undefined && data.transaction === actor;
       return isOwn ? pool.of({ ...data, isOwn }) : notice;
     });
     const looks = step.looks();
@@ -335,7 +290,7 @@ export class Processes {
 
   private intern(origin: Origin, live: Rerun, from: ProcessState | undefined, last: Resumption): ProcessState {
     const { states } = this;
-    const inputLog = live.inputLog.entries as Datum[];
+    const { inputLog } = live;
     const wait = live.wait!;
     const hash = hashOf(inputLog, origin.id);
     for (let nth = 0; ; nth++) {

@@ -2,27 +2,15 @@ import type { Violation } from '../../check/violation';
 import { copy } from '../../kernel/data';
 import type { Request } from '../../kernel/effects';
 import { beat } from '../../kernel/heartbeat';
-import type { Body } from '../../kernel/participant';
-import {
-  type Caller,
-  canCrash,
-  type Deadline,
-  Host,
-  Later,
-  type Lease,
-  type Server,
-  type ServerRuntime,
-  type ServerState,
-} from '../../kernel/server';
-import { SESSION_LEASE } from '../../kernel/steps';
+import { canCrash, Host, Later, type Server, type ServerState } from '../../kernel/server';
 import { modelError } from '../../run/check-run';
 import type { RunNotice } from '../../run/journal';
-import { InputError } from '../../support/input-error';
 import { type Decided, everyChoice } from './choices';
-import { type Context, type Message, type Origin, Recorder } from './context';
+import type { Context, Message, Origin } from './context';
 import { type Datum, trimmed } from './interner';
 import type { Log } from './logs';
-import { type Output, type Outputs, refuse, requireSame } from './purity';
+import { type Outputs, refuse, requireSame } from './purity';
+import { type ForCaller, Recorder } from './recorder';
 import { copyState, describeState, type StateDescription, showState } from './server-state';
 
 /** One server's interned state. */
@@ -70,69 +58,6 @@ export interface Handling {
   readonly isPlain: boolean;
 }
 
-/** A task and its arguments or, without a body, a request that is scheduled. */
-export interface ForCaller {
-  readonly task?: string;
-  readonly body?: Body;
-  readonly data: Datum;
-}
-
-const NO_DEADLINE: Deadline = { until: 0, waits: 0 };
-
-class ServerRecorder extends Recorder implements ServerRuntime {
-  readonly answers: Handling['answers'][number][] = [];
-  readonly scheduled: Message[] = [];
-  private readonly living: Lease[] = [];
-
-  /** What a local server starts for its caller. `Steps` knows who that is. */
-  readonly forCaller: ForCaller[] = [];
-
-  deadline(): Deadline {
-    return NO_DEADLINE;
-  }
-
-  get caller(): Caller {
-    const { data } = this.context;
-    return {
-      spawn: (task, body, args) => void this.forCaller.push({ task, body, data: data.of(args) }),
-      schedule: (request) => void this.forCaller.push({ data: data.of(request) }),
-      readClock: (awaited) => awaited,
-    };
-  }
-
-  /** A step names an expiry by the lease's owner and name, so it could not say that only the second of two has ended. */
-  leaseEnds(lease: Lease): boolean {
-    const { name, of } = lease;
-    if (this.living.some((other) => other !== lease && other.name === name && other.of === of)) {
-      throw new InputError(
-        `${this.node} tests two leases that are both ${of}'s ${name} in one step; give each its own name, such as one with its key`,
-      );
-    }
-    const ends = this.choices.expires(name, of);
-    if (!ends) this.living.push(lease);
-    return ends;
-  }
-
-  sessionEnds(owner: string): boolean {
-    return this.choices.expires(SESSION_LEASE, owner);
-  }
-
-  answer(label: string, reply: unknown): void {
-    this.answers.push({ label: this.context.data.of(label), reply: this.context.data.of(reply) });
-  }
-
-  schedule(request: Request): void {
-    this.scheduled.push(this.context.message(this.node, this.node, this.node, request));
-  }
-
-  override outputs(more: Output[]): Outputs {
-    for (const { label, reply } of this.answers) more.push('answer to', label, reply);
-    for (const { request } of this.scheduled) more.push('schedule', request);
-    for (const { task, data } of this.forCaller) more.push('for its caller', task, data);
-    return super.outputs(more);
-  }
-}
-
 type Act = (server: Server, host: Host) => unknown;
 
 const crash: Act = (server, host) => {
@@ -147,7 +72,7 @@ const reboot: Act = (server, host) => {
 };
 
 interface Run {
-  readonly recorder: ServerRecorder;
+  readonly recorder: Recorder;
   readonly response: Datum;
   readonly isParked: boolean;
   readonly state: ServerState;
@@ -231,10 +156,10 @@ export class Servers {
       const { response, isParked } = first;
       requireSameRun(place, first, second);
       rechecks.add(() => requireSameRun(place, first, run(script)));
-      const { choices, notices, spawns, answers, scheduled, forCaller, error } = first.recorder;
+      const { decisions: choices, notices, spawns, answers, scheduled, forCaller, error } = first.recorder;
       const handling = {
         action,
-        decisions: trimmed(choices.decisions),
+        decisions: trimmed(choices.taken),
         next: this.intern(data.index, first.state, first.description, action === 'crash'),
         response,
         isParked,
@@ -260,10 +185,10 @@ export class Servers {
     const { context } = this;
     const { constants, system } = context;
     const server = system.servers[data.index];
-    const recorder = new ServerRecorder(context, server.name, server.name, script);
+    const recorder = new Recorder(context, server.name).beginStep(script);
     beat();
     try {
-      const host = new Host(server.name, system, recorder, copyState(data.state, data.isTree, constants), false);
+      const host = new Host(server.name, system, recorder.node, copyState(data.state, data.isTree, constants), false);
       const reply = act(server, host);
       const isParked = reply instanceof Later;
       const response = context.data.of(isParked ? reply.label : reply);

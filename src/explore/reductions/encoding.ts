@@ -1,5 +1,6 @@
 import type { Violation } from '../../check/violation';
 import { clientName } from '../../run/client';
+import { runJob } from '../../run/job';
 import type { Journal } from '../../run/journal';
 import type { Setup } from '../../run/scenario';
 import { Activities } from '../meaning/activity';
@@ -8,6 +9,7 @@ import { Budgets, type FaultBudget } from '../meaning/budget';
 import type { Context, Origin } from '../meaning/context';
 import type { Log } from '../meaning/logs';
 import { Lookups } from '../meaning/lookups';
+import type { ProcessState } from '../meaning/processes';
 import type { Servers } from '../meaning/servers';
 import { SharedHistories } from '../meaning/shared-history';
 import { Steps } from '../meaning/steps';
@@ -106,8 +108,20 @@ export class Encoding {
 
   /** Those whose processes have not ended. */
   waiting(state: Int32Array): string[] {
+    return [...new Set(this.processes(state).map(({ actor }) => actor))];
+  }
+
+  /** A job counts as a client while it is in a transaction. */
+  haveClientsFinished(state: Int32Array): boolean {
+    return this.processes(state).every(
+      ({ origin, actor }) =>
+        origin.task !== undefined || (origin.body === runJob && !this.journal(state).isOpen(actor)),
+    );
+  }
+
+  private processes(state: Int32Array): ProcessState[] {
     const waiters = Array.from(state.subarray(this.firstActivity)).flatMap((id) => this.activities.items[id].waiters);
-    return [...new Set(waiters.map(({ process }) => process.actor))];
+    return waiters.map(({ process }) => process);
   }
 
   private orderSymmetricClients(): void {

@@ -1,4 +1,6 @@
 import type { Violation } from '../../check/violation';
+import { ENDLESS_WORK } from '../../run/execution';
+import { addOnce } from '../../support/basis';
 import { type Activities, type Activity, type Change, type Event, eventsOf } from '../meaning/activity';
 import type { Budgets } from '../meaning/budget';
 import type { SharedHistory } from '../meaning/history-table';
@@ -87,6 +89,13 @@ export class ProtocolSpace implements Space {
     if (isIdle) return this.endOfRun.atRest(state) ? 'failed' : 'finished';
     if (!canMove) this.expandLastResorts(spent);
     return 'open';
+  }
+
+  /** A run ends with its clients, though background work may go on. */
+  judgeEndless(state: Int32Array): StateStatus {
+    if (!this.encoding.haveClientsFinished(state)) return 'open';
+    addOnce(this.encoding.context.basis.bounds, ENDLESS_WORK);
+    return this.endOfRun.atRest(state) ? 'failed' : 'finished';
   }
 
   /** The steps that lead along a path of states. */

@@ -1,3 +1,4 @@
+import { Digraph } from '../../check/graph/digraph';
 import { beat } from '../../kernel/heartbeat';
 import { IntList } from './int-list';
 import { type Intake, intakeOf } from './intake';
@@ -20,6 +21,8 @@ export interface Space {
   readonly mustFinish: boolean;
   start(successors: Successors): void;
   expand(state: Int32Array, successors: Successors): StateStatus;
+  /** Asked about each state of a cycle that only a fault can leave. Unless one has `finished`, the cycle is stuck. */
+  judgeEndless?(state: Int32Array): StateStatus;
 }
 
 export interface SearchResult {
@@ -98,14 +101,22 @@ export class Search implements Successors {
       if (status === 'finished') this.edges.push(FINISHED);
       this.edgeEnds.push(this.edges.length);
     }
-    const stuck = this.keepsEdges ? this.firstStuck() : -1;
+    if (!this.keepsEdges) return { states: store.size, depth };
+    const canFinish = new Uint8Array(store.size);
+    if (this.firstStuck(canFinish) < 0) return { states: store.size, depth };
+    for (const index of this.endless(canFinish)) {
+      beat();
+      const status = space.judgeEndless?.(store.read(index, state));
+      if (status === 'failed') return this.failure('failed', index, depth);
+      canFinish[index] = Number(status === 'finished');
+    }
+    const stuck = this.firstStuck(canFinish);
     return stuck < 0 ? { states: store.size, depth } : this.failure('stuck', stuck, depth);
   }
 
   /** Most edges lead to later states, so a few backward passes find all that can finish. */
-  private firstStuck(): number {
+  private firstStuck(canFinish: Uint8Array): number {
     const { edges, edgeEnds } = this;
-    const canFinish = new Uint8Array(this.store.size);
     for (let changed = true; changed; ) {
       changed = false;
       for (let index = canFinish.length - 1; index >= 0; index--) {
@@ -119,6 +130,27 @@ export class Search implements Successors {
       }
     }
     return canFinish.indexOf(0);
+  }
+
+  /** Of the states that cannot finish, those in a strongly connected component that no edge leaves. */
+  private endless(canFinish: Uint8Array): number[] {
+    const { edges, edgeEnds } = this;
+    const open = [...canFinish.keys()].filter((index) => !canFinish[index]);
+    const eachEdge = (visit: (from: number, to: number) => void): void => {
+      for (const from of open)
+        for (let edge = from === 0 ? 0 : edgeEnds.at(from - 1); edge < edgeEnds.at(from); edge++)
+          visit(from, edges.at(edge));
+    };
+    const graph = new Digraph();
+    graph.reset(canFinish.length);
+    eachEdge((from, to) => graph.addEdge(from, to, 0));
+    graph.sort();
+    const { position } = graph;
+    const isLeft = new Uint8Array(canFinish.length);
+    eachEdge((from, to) => {
+      if (position[from] !== position[to]) isLeft[position[from]] = 1;
+    });
+    return open.filter((index) => !isLeft[position[index]]);
   }
 
   private failure(kind: 'failed' | 'stuck', last: number, depth: number): SearchResult {

@@ -2,6 +2,7 @@ import type { Successors } from '../../search/search';
 import { StateStore } from '../../search/store';
 import { ALL_ACTED, type Encoding, FIRST_SERVER, FLAGS } from '../encoding';
 import { ProtocolSpace } from '../space';
+import { CannotGroup } from './positions';
 
 const STATES_BETWEEN_POLLS = 256;
 /** The oldest state gets one turn in this many, so that an endless branch cannot keep the others waiting. */
@@ -67,7 +68,12 @@ export class Progress implements Successors {
     this.queue = [start];
     this.changed = [];
     for (let taken = 0, expanded = 0; reaches[start] <= rank; ) {
-      if (taken === this.queue.length) return false;
+      if (taken === this.queue.length) {
+        // Only a search of single states can judge background work that goes round for ever.
+        if (this.queue.some((each) => this.encoding.haveClientsFinished(this.states.read(each, state))))
+          throw new CannotGroup();
+        return false;
+      }
       this.current = (expanded % TURNS === 0 ? undefined : this.changed.pop()) ?? this.queue[taken++];
       if (this.expandedBy[this.current] === this.searches) continue;
       this.expandedBy[this.current] = this.searches;
