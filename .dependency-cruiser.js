@@ -53,7 +53,10 @@ module.exports = {
     forbid('models-use-the-public-api', '^models/', { path: '^(src|sims)/', pathNot: '^src/modelling' }),
     forbid('sims-use-the-public-api', '^sims/', { path: '^src/', pathNot: '^src/(modelling|scripting)' }),
     forbid('built-ins-are-found-by-load', '^src/(?!load/|sweep/|api/|index|fast-check)', { path: '^(models|sims)/' }),
-    forbid('cli-only-calls-and-prints', '^src/cli/', { path: '^src/(?!cli/|api/|report/|support/interruption)', ...values }),
+    forbid('cli-only-calls-and-prints', '^src/cli/', {
+      path: '^src/(?!cli/|api/|report/|support/interruption)',
+      ...values,
+    }),
   ],
   options: { tsPreCompilationDeps: true, doNotFollow: { path: 'node_modules|^dist' } },
 };

@@ -1,12 +1,8 @@
 import { PROGRAM, resolveScenario } from '../load/resolve';
+import type { Scenario, ScenarioSpec } from '../run/scenario';
 import { InputError } from '../support/input-error';
-import { FAIL, judge, unknown } from '../support/verdict';
-import { type Handling, traceSeed } from '../sweep/investigate';
-import type { TravellingSpec } from '../sweep/schemas';
 import { type Gap, mergeResults } from '../sweep/shards/merge';
 import { findResults, findSetAside, readResult } from '../sweep/shards/result-file';
-import { type Finding, findingsOf, totalsOf } from '../sweep/summary';
-import type { Tally } from '../sweep/tally';
 import { SAME_ELSEWHERE } from './caveats';
 import { instrument } from './coverage';
 import { aboutToJudge, sweepEvidence } from './evidence';
@@ -14,9 +10,11 @@ import { UnshrunkCases } from './failures';
 import type { Io } from './io';
 import { refuseProgram } from './scenario';
 import { type PublishedSweep, publishSweep } from './sweep-publication';
-import { type Demands, judgeSweep, type SweepVerdict } from './sweep-verdict';
+import { type Demands, judgeSweep } from './sweep-verdict';
 
 const GAPS_SHOWN = 5;
+const OTHER_RELEASE =
+  'was written by another release of percolab, so other code earned its passes; run the sweep again';
 
 /** The `merge` command: judges the results of a sweep's shards as one sweep. */
 export function merge(
@@ -31,15 +29,16 @@ export function merge(
   if (stored.model !== PROGRAM) refuseProgram(request, `these shards swept ${stored.model}`);
   const spec = program === undefined ? stored : { ...stored, program };
   const unshrunk = new UnshrunkCases(io);
+  const scenario = foreign ? scenarioIfAny(spec) : resolveScenario(spec);
+  const shortfalls = [describeGaps(missing), foreign && `${foreign} ${OTHER_RELEASE}`];
   const demands = {
     ...unshrunk.handling(spec, shrink),
     requireProbes: requireProbes || results.some((result) => result.requireProbes),
-    shortfall: describeGaps(missing),
+    shortfall: shortfalls.filter(Boolean).join('; '),
+    isOfOtherRelease: foreign !== undefined,
   };
-  const outcome = foreign
-    ? judgeForeign(foreign, spec, tally, demands)
-    : judgeSweep(resolveScenario(spec), tally, demands);
-  const subject = foreign ? undefined : aboutToJudge(resolveScenario(spec), spec, io);
+  const outcome = judgeSweep(scenario, tally, demands);
+  const subject = foreign ? undefined : aboutToJudge(scenario!, spec, io);
   const evidence = subject && sweepEvidence(subject, ran, outcome, demands);
   for (const file of paths.flatMap(findSetAside)) io.warn(`${file} is the result of another sweep, and was left out`);
   const uncounted = results.find((result) => result.tally.seeds > 0 && result.tally.coverage === undefined);
@@ -63,42 +62,12 @@ export function merge(
   );
 }
 
-/** What another release found still counts. What it did not find says nothing of this one. */
-function judgeForeign(file: string, spec: TravellingSpec, tally: Tally, demands: Demands): SweepVerdict {
-  const { shortfall } = demands;
-  const findings = reproduced(spec, tally, demands);
-  const shown = findings.flatMap(({ causes }) => causes);
-  const hearsay = Object.entries(tally.causes)
-    .filter(([cause]) => !shown.includes(cause))
-    .map(([cause, { seed, count }]) => {
-      const message = `Seed ${seed} broke ${cause} under another release of percolab. It does not show here, so there is no case.`;
-      return { cause, seed, count, message };
-    });
-  const doubt = `${file} was written by another release of percolab, so other code earned its passes; run the sweep again`;
-  return {
-    ...judge([
-      ...Object.keys(tally.causes).map(() => FAIL),
-      ...(shortfall ? [unknown(shortfall)] : []),
-      unknown(doubt),
-    ]),
-    totals: totalsOf(tally, tally.probes),
-    basis: tally.basis,
-    caveats: [],
-    findings,
-    hearsay,
-  };
-}
-
-function reproduced(spec: TravellingSpec, tally: Tally, handling: Handling): Finding[] {
+/** Another release's scenario may name a bug or a setting that this one lacks. */
+function scenarioIfAny(spec: ScenarioSpec): Scenario | undefined {
   try {
-    const scenario = resolveScenario(spec);
-    const causes = Object.entries(tally.causes).filter(
-      ([cause, { seed }]) => traceSeed(scenario, seed).violation?.property === cause,
-    );
-    return findingsOf(scenario, { ...tally, causes: Object.fromEntries(causes), error: undefined }, handling);
+    return resolveScenario(spec);
   } catch (error) {
-    // The scenario may name a bug or a setting that this release does not have.
-    if (error instanceof InputError) return [];
+    if (error instanceof InputError) return undefined;
     throw error;
   }
 }

@@ -30,13 +30,13 @@ export function runSeed(request: RunRequest, io: Io) {
   const { violation, setup } = run;
   const unshrunk = new UnshrunkCases(io);
   const failed = violation && investigate(scenario, seed, violation.property, unshrunk.handling(spec, shrink));
-  const slips = misspellingsOf(scenario.model, violation?.hang ? [] : [setup]);
+  const misspelt = misspellingsOf(scenario.model, violation?.hang ? [] : [setup]);
   if (format) save(io, history!, () => formatHistory(exportedHistory(run), format), { required: true });
 
   const published = failed ? [publishFailure(failed, spec, io, seed)] : [];
   unshrunk.discard();
   const caveats = failed ? [] : caveatsOfSeeds(scenario, run.basis);
-  const outcome = judge([run, ...slips.map(unknown)]);
+  const outcome = judge([run, ...misspelt.map(unknown)]);
   const transactions = run.history.transactions.filter(({ id }) => id !== AUDIT_ID);
   const document = {
     verdict: outcome.verdict,

@@ -36,7 +36,7 @@ export type PublishedSweep = ReturnType<typeof publishSweep>;
 /** Saves each failure of a sweep or a merge, and the page of the whole. */
 export function publishSweep(sweep: JudgedSweep, io: Io) {
   const { spec, tally, outcome, firstSeed, evidence, reached, fields, note, part } = sweep;
-  const { verdict, totals, reasons, warnings, findings, hearsay } = outcome;
+  const { verdict, totals, reasons, warnings, findings, unreproduced } = outcome;
   const published = findings.map(({ run, seed, causes, count }) => ({
     ...publishFailure(run, spec, io, seed),
     causes,
@@ -45,7 +45,7 @@ export function publishSweep(sweep: JudgedSweep, io: Io) {
   sweep.unshrunk.discard();
   const failures = [
     ...published.map(({ failure, causes, count }) => ({ ...failure, cause: causes.join(', '), count })),
-    ...hearsay.map((failure) => ({ property: failure.cause, ...failure })),
+    ...unreproduced.map((failure) => ({ property: failure.cause, ...failure })),
   ];
   const failed = failures.reduce((sum, { count }) => sum + count, 0);
   const sentence = {

@@ -5,7 +5,7 @@ import { simulate } from '../simulate/simulate';
 import type { Basis } from '../support/basis';
 import { FAIL, type Judgement, judge, PASS, unknown } from '../support/verdict';
 import { plural } from '../support/words';
-import type { Handling } from '../sweep/investigate';
+import { type Handling, traceSeed } from '../sweep/investigate';
 import { type Finding, findingsOf, probeCounts, sampleSetups, type Totals, totalsOf } from '../sweep/summary';
 import { type Cause, showError, type Tally } from '../sweep/tally';
 import { caveatsOfSeeds } from './caveats';
@@ -15,44 +15,57 @@ import { idleCode, idleForcedFaults } from './untested';
 const DEPLOYED = { setups: 20, transactions: 5_000 };
 
 export interface SweepVerdict extends Judgement {
-  /** What the seeds were judged by, unless another release ran them. */
-  readonly level?: Scenario['level'];
+  /** Missing if another release ran the seeds. */
+  readonly level: Scenario['level'] | undefined;
   readonly totals: Totals;
   readonly basis: Basis;
   readonly caveats: readonly string[];
   readonly findings: readonly Finding[];
   /** Failures under another release that the same seed does not show here. */
-  readonly hearsay: readonly (Cause & { readonly cause: string; readonly message: string })[];
+  readonly unreproduced: readonly (Cause & { readonly cause: string; readonly message: string })[];
 }
 
 export interface Demands extends Handling {
   readonly requireProbes?: boolean | undefined;
   /** Why seeds are missing. */
   readonly shortfall?: string | undefined;
+  /** Whether seeds may give other runs here than they did for the tally. */
+  readonly isOfOtherRelease?: boolean;
 }
 
 /** The verdict on a tally, wherever its seeds ran. One failure of each cause is run again and shrunk. */
-export function judgeSweep(scenario: Scenario, tally: Tally, demands: Demands = {}): SweepVerdict {
-  const { requireProbes, shortfall } = demands;
-  const findings = findingsOf(scenario, tally, demands);
-  const probes = watchInput(() => probeCounts(scenario, tally));
+export function judgeSweep(scenario: Scenario | undefined, tally: Tally, demands: Demands = {}): SweepVerdict {
+  const { requireProbes, shortfall, isOfOtherRelease } = demands;
+  const causes = Object.entries(tally.causes);
+  const shown = causes.filter(
+    ([cause, { seed }]) => scenario && (!isOfOtherRelease || traceSeed(scenario, seed).violation?.property === cause),
+  );
+  const here = isOfOtherRelease ? { ...tally, causes: Object.fromEntries(shown), error: undefined } : tally;
+  const findings = scenario ? findingsOf(scenario, here, demands) : [];
+  const swept = isOfOtherRelease ? undefined : scenario;
+  const probes = swept ? watchInput(() => probeCounts(swept, tally)) : tally.probes;
   const unreached = Object.keys(probes)
     .filter((probe) => probes[probe] === 0)
     .map((probe) => `the probe "${probe}" was never reached`);
-  const isRequired = requireProbes && findings.length === 0 && tally.seeds > 0;
+  const isRequired = requireProbes && causes.length === 0 && tally.seeds > 0;
   const reasons = [
     ...(shortfall ? [shortfall] : []),
-    ...whyInconclusive(scenario, tally),
+    ...(swept ? whyInconclusive(swept, tally) : []),
     ...(isRequired ? unreached : []),
   ];
   return {
-    ...judge([findings.length > 0 ? FAIL : PASS, ...reasons.map(unknown)], isRequired ? [] : unreached),
-    level: scenario.level,
+    ...judge([causes.length > 0 ? FAIL : PASS, ...reasons.map(unknown)], isRequired ? [] : unreached),
+    level: swept?.level,
     totals: totalsOf(tally, probes),
     basis: tally.basis,
-    caveats: caveatsOfSeeds(scenario, tally.basis),
+    caveats: swept ? caveatsOfSeeds(swept, tally.basis) : [],
     findings,
-    hearsay: [],
+    unreproduced: causes
+      .filter((each) => !shown.includes(each))
+      .map(([cause, { seed, count }]) => {
+        const message = `Seed ${seed} broke ${cause} under another release of percolab. It does not show here, so there is no case.`;
+        return { cause, seed, count, message };
+      }),
   };
 }
 

@@ -14,7 +14,7 @@ export function concludeSweep(sweep: PublishedSweep, options: OutputOptions): vo
       const change = causes.includes(property) ? '' : `, shrunk to a case of ${property}`;
       return `${colors.bold(`${plural(count, 'seed')} broke ${causes.join(', ')}. The first of them${change}:`)}\n${text()}`;
     }),
-    ...sweep.hearsay.map(({ message }) => message),
+    ...sweep.unreproduced.map(({ message }) => message),
     ...(verdict !== 'fail' && sweep.caveats.length > 0 ? [sweep.caveats.join('\n')] : []),
     ...(note ? [note] : []),
     ...(document.report ? [`The sweep's page is ${document.report}`] : []),

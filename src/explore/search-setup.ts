@@ -90,8 +90,8 @@ function checkAssumptions(encoding: Encoding, ends: Ends, cache: TableCache): vo
     throw new BrokenAssumption('timestamps order the commits');
   }
   const holds = (renaming: Renaming): boolean => holdsUnder(renaming, encoding, ends, cache);
-  if (!encoding.likeness.ofClients.every(holds)) throw new BrokenAssumption('clients are symmetric');
-  if (!encoding.likeness.ofKeys.every(holds)) throw new BrokenAssumption('keys are symmetric');
+  if (!encoding.symmetries.ofClients.every(holds)) throw new BrokenAssumption('clients are symmetric');
+  if (!encoding.symmetries.ofKeys.every(holds)) throw new BrokenAssumption('keys are symmetric');
 }
 
 function run(limits: LimitTracker, space: Space, maxStates?: number): SearchResult {

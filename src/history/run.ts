@@ -105,7 +105,7 @@ export function invoked(id: number, client: number, invokedAt: number): Transact
   };
 }
 
-/** `W2.1` is the first transaction of the second job, or worker, and `R1` that of the closing job, their relief. */
+/** `W2.1` is the first transaction of the second job, or worker, and `R1` that of the closing job. */
 export function nameOf(id: number): string {
   if (id < IDS_PER_JOB) return id === AUDIT_ID ? 'the audit' : `T${id}`;
   const job = Math.floor(id / IDS_PER_JOB) - 1;

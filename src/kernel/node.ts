@@ -286,8 +286,3 @@ export function isFaultMove(move: Move): boolean {
   if (!('call' in move)) return move.do === 'crash' || move.do === 'disturb';
   return move.do === 'drop' || move.do === 'duplicate' || (move.do === 'timeout' && move.call.state !== 'lost');
 }
-
-/** The transaction, or the node, whose step it is. */
-export function actorOf(move: Move): string {
-  return 'call' in move ? move.call.actor : 'coroutine' in move ? move.coroutine.actor : move.node.name;
-}

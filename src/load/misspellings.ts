@@ -103,7 +103,7 @@ const TRANSACTION: Record<keyof Transaction, 'number' | 'boolean' | 'function'> 
   abort: 'function',
 };
 
-function slips(owner: string, given: readonly string[], known: readonly string[]): string[] {
+function misspelt(owner: string, given: readonly string[], known: readonly string[]): string[] {
   return given.flatMap((field) => {
     const meant = nearMiss(field, known);
     return meant === undefined
@@ -112,8 +112,8 @@ function slips(owner: string, given: readonly string[], known: readonly string[]
   });
 }
 
-function slipsIn(owner: string, part: object | undefined, known: readonly string[]): string[] {
-  return slips(owner, Object.keys(part ?? {}), known);
+function misspeltIn(owner: string, part: object | undefined, known: readonly string[]): string[] {
+  return misspelt(owner, Object.keys(part ?? {}), known);
 }
 
 function ofVariant(model: Model): string[] {
@@ -125,7 +125,7 @@ function ofVariant(model: Model): string[] {
     ...lineage.otherFields.flatMap((field) =>
       misplaced.includes(field)
         ? [`${owner} has a field ${field}, which defineVariant ignores; it takes ${VARIANT.join(', ')}`]
-        : slips(owner, [field], [...VARIANT, ...misplaced]),
+        : misspelt(owner, [field], [...VARIANT, ...misplaced]),
     ),
     ...ofVariant(lineage.base),
   ];
@@ -140,10 +140,10 @@ function ofDeployments(setups: readonly Setup[]): string[] {
         const { model, settings } = setup;
         const initial = new Map([...setup.initial].map(([key, value]) => [key, { value, tag: INITIAL_TAG }]));
         const deployment = model.deploy({ rules: model.rules, settings, keys: allKeys(setup), initial });
-        found.push(...slipsIn('what deploy() returns', deployment, DEPLOYMENT));
-        for (const job of deployment.jobs ?? []) found.push(...slipsIn('a job', job, JOB));
+        found.push(...misspeltIn('what deploy() returns', deployment, DEPLOYMENT));
+        for (const job of deployment.jobs ?? []) found.push(...misspeltIn('a job', job, JOB));
         for (const server of deployment.servers)
-          found.push(...slipsIn(`the server ${server.role ?? server.name}`, server, SERVER));
+          found.push(...misspeltIn(`the server ${server.role ?? server.name}`, server, SERVER));
       }
     });
   } catch {}
@@ -161,7 +161,7 @@ function ofTransaction(setup: Setup | undefined): string[] {
   return Object.entries(TRANSACTION).flatMap(([field, type]) => {
     if (field in Object(transaction) || (field === 'lock' && !setup.model.lockingReads)) return [];
     const alike = given.filter(([, { value, get }]) => get || typeof value === type).map(([name]) => name);
-    return slips('what begin() returns', alike, [field]);
+    return misspelt('what begin() returns', alike, [field]);
   });
 }
 
@@ -181,15 +181,15 @@ function firstTransaction(setup: Setup): object | undefined {
 export function misspellingsOf(model: Model, setups: readonly Setup[] = []): string[] {
   const { name, settings = [], probes = [], invariants = [], closingJob } = model;
   const found = [
-    ...slipsIn(`the model ${name}`, model, MODEL),
+    ...misspeltIn(`the model ${name}`, model, MODEL),
     ...ofVariant(model),
-    ...settings.flatMap((setting) => slipsIn(`the setting ${setting.name}`, setting, SETTING)),
+    ...settings.flatMap((setting) => misspeltIn(`the setting ${setting.name}`, setting, SETTING)),
     ...probes.flatMap((probe) => [
-      ...slipsIn(`the probe "${probe.name}"`, probe, PROBE),
-      ...slipsIn(`crashDuring of the probe "${probe.name}"`, probe.crashDuring, CRASH),
+      ...misspeltIn(`the probe "${probe.name}"`, probe, PROBE),
+      ...misspeltIn(`crashDuring of the probe "${probe.name}"`, probe.crashDuring, CRASH),
     ]),
-    ...invariants.flatMap((invariant) => slipsIn(`the invariant ${invariant.name}`, invariant, INVARIANT)),
-    ...slipsIn('the closing job', closingJob, JOB),
+    ...invariants.flatMap((invariant) => misspeltIn(`the invariant ${invariant.name}`, invariant, INVARIANT)),
+    ...misspeltIn('the closing job', closingJob, JOB),
     ...ofDeployments(setups),
     ...ofTransaction(setups[0]),
   ];

@@ -39,7 +39,7 @@ export interface CaseVerdict {
 /** Replays a case. If that breaks nothing only after leaving the saved steps, other schedules decide. */
 export function replayCase(file: string, saved: SavedCase, { withoutBug, model }: CaseOptions = {}): CaseVerdict {
   try {
-    if (saved.bug === undefined || model !== undefined) return doubtingSlips(replayOnModel(saved, model, false));
+    if (saved.bug === undefined || model !== undefined) return staleIfMisspelt(replayOnModel(saved, model, false));
     if (!withoutBug) return replayWithBug(saved, saved.bug);
     return replayOnModel(saved, undefined, replayWithBug(saved, saved.bug).status === 'fail');
   } catch (error) {
@@ -48,10 +48,10 @@ export function replayCase(file: string, saved: SavedCase, { withoutBug, model }
 }
 
 /** A misspelt field may be the very invariant that the case broke. */
-function doubtingSlips(verdict: CaseVerdict): CaseVerdict {
+function staleIfMisspelt(verdict: CaseVerdict): CaseVerdict {
   const { setup } = verdict.run;
-  const slips = verdict.status === 'pass' ? misspellingsOf(setup.model, [setup]) : [];
-  return slips.length === 0 ? verdict : { ...verdict, status: 'stale', reason: slips.join('; ') };
+  const misspelt = verdict.status === 'pass' ? misspellingsOf(setup.model, [setup]) : [];
+  return misspelt.length === 0 ? verdict : { ...verdict, status: 'stale', reason: misspelt.join('; ') };
 }
 
 function replayWithBug(saved: SavedCase, bug: string): CaseVerdict {

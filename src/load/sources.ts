@@ -9,7 +9,7 @@ import { compile, isInPackage, isTypeScript, tsconfigOf } from './compile';
 export type Substitutes = Readonly<Record<string, string>>;
 
 export const COMPILED_ROOT = resolve(__dirname, '../..') + sep;
-export const PUBLIC_API = require.resolve('../index');
+const PUBLIC_API = require.resolve('../index');
 /** The built-in models, and the files of the bench that hold on to them. */
 const HOLDS_MODELS = /^(models|sims|src.index\.js|src.load.(resolve|guarded-model)\.js)/;
 const TYPESCRIPT_ENDINGS = ['.ts', '.mts', '.cts', '/index.ts'];

@@ -23,5 +23,3 @@ export function firstRound({ violation, entries, auditEntries }: TracedRun): Loo
   const round = { first: before + violation.loop.first, last: before + violation.loop.last };
   return round.last <= entries.length + auditEntries.length ? round : undefined;
 }
-
-export type Round = Loop;

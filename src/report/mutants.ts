@@ -25,9 +25,9 @@ export interface Survival {
   readonly lostProbes: readonly string[];
 }
 
-export type Fate = Kill | Survival | { readonly status: 'unreached' | 'untried' };
+export type MutantOutcome = Kill | Survival | { readonly status: 'unreached' | 'untried' };
 
-export type TriedMutant = Change & Fate;
+export type TriedMutant = Change & MutantOutcome;
 
 const survived = (changedRuns: boolean) => (mutant: TriedMutant) =>
   mutant.status === 'survived' && mutant.changedRuns === changedRuns;

@@ -30,7 +30,7 @@ const STEPS_PER_TIMER = 20;
 /** How far a world had got at some moment. */
 export type Mark = Pick<World, 'steps' | 'timers'>;
 
-export function markOf({ steps, timers }: Mark): Mark {
+function markOf({ steps, timers }: Mark): Mark {
   return { steps, timers };
 }
 

@@ -8,9 +8,9 @@ const RELEASE_PROBABILITIES = [0.2, 0.5, 0.9];
 /** A copy arrives this many more times, each after about one in three of the requests that follow it. */
 const ECHOES = 5;
 const ECHO_PROBABILITY = 0.35;
-/** All in virtual microseconds. The wait after a blow lets a server that has crashed come back. */
+/** All in virtual microseconds. The wait after a server's fault lets one that has crashed come back. */
 const AT_ONCE = 20;
-const AFTER_A_BLOW = 1_100;
+const AFTER_A_SERVER_FAULT = 1_100;
 const COPY_LIFETIME = 1_500_000;
 /** Most requests without a key ask for a timestamp, and meet nothing that another has left. */
 const KEYLESS_WEIGHT = 0.15;
@@ -107,9 +107,9 @@ export class Ambush {
     if (held.echoesLeft > 0) {
       held.echoesLeft--;
       wire.after(random.below(AT_ONCE), () => this.echo(call));
-    } else if (plan.blows.length > 0 && random.chance(plan.blowProbability)) {
-      wire.after(0, () => this.nemesis.strikeServer(random.pick(plan.blows), call));
-      wire.after(AFTER_A_BLOW, () => this.release(held));
+    } else if (plan.serverFaults.length > 0 && random.chance(plan.serverFaultProbability)) {
+      wire.after(0, () => this.nemesis.strikeServer(random.pick(plan.serverFaults), call));
+      wire.after(AFTER_A_SERVER_FAULT, () => this.release(held));
     } else {
       wire.after(random.below(AT_ONCE), () => this.release(held));
     }

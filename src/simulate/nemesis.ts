@@ -24,7 +24,7 @@ interface Partition {
 }
 
 /** The state that faults leave on a node. */
-export interface Ailments {
+export interface NodeFaults {
   stalledUntil: number;
   /** When it crashed or stalled. */
   silentSince: number;
@@ -43,7 +43,7 @@ export class Nemesis {
   readonly kinds: FaultKind[] = [];
   /** The phase of the protocol that each fault met: a request, before or after it was handled. */
   readonly windows: [request: string, handled: boolean, fault: string][] = [];
-  readonly ailments: (Ailments | undefined)[] = [];
+  readonly nodeFaults: (NodeFaults | undefined)[] = [];
   partitions: Partition[] = [];
   onCount: (() => void) | undefined = undefined;
   private clientsToCrash: number;
@@ -95,8 +95,8 @@ export class Nemesis {
         this.after(0, () => this.disturb(this.serverNear(call), call));
         return 0;
       case 'clock-skew':
-        this.ailmentsOf(call.to).onLook = this.countLater(fault, call);
-        this.ailmentsOf(call.to).skew = random.between(-200, 400) * MILLISECOND;
+        this.faultsOn(call.to).onLook = this.countLater(fault, call);
+        this.faultsOn(call.to).skew = random.between(-200, 400) * MILLISECOND;
         return 0;
     }
   }
@@ -120,7 +120,7 @@ export class Nemesis {
       return false;
     if (!isLastTransaction) this.clientsToCrash--;
     this.countLater('client-crash', call)();
-    this.ailmentsOf(node).silentSince = this.world.clocks.now;
+    this.faultsOn(node).silentSince = this.world.clocks.now;
     this.world.apply({ do: 'crash', node });
     return true;
   }
@@ -165,8 +165,8 @@ export class Nemesis {
   /** For how long `lookingNode` has heard no keep-alive from `holder`. */
   silence(holder: Node, lookingNode: Node): number {
     const { now } = this.world.clocks;
-    const ailments = this.ailments[holder.index];
-    if (ailments && (!holder.up || ailments.stalledUntil > now)) return now - ailments.silentSince;
+    const nodeFaults = this.nodeFaults[holder.index];
+    if (nodeFaults && (!holder.up || nodeFaults.stalledUntil > now)) return now - nodeFaults.silentSince;
     if (this.partitions.length === 0 || !this.isCut(holder, lookingNode)) return 0;
     return now - (this.partitions.find(({ node }) => node === holder)?.since ?? now);
   }
@@ -190,9 +190,9 @@ export class Nemesis {
     };
   }
 
-  private ailmentsOf({ index }: Node): Ailments {
-    this.ailments[index] ??= { stalledUntil: 0, silentSince: 0, skew: 0 };
-    return this.ailments[index];
+  private faultsOn({ index }: Node): NodeFaults {
+    this.nodeFaults[index] ??= { stalledUntil: 0, silentSince: 0, skew: 0 };
+    return this.nodeFaults[index];
   }
 
   private serverNear(call: Call): Node {
@@ -214,11 +214,11 @@ export class Nemesis {
   }
 
   private stall(node: Node, call: Call): void {
-    const ailments = this.ailmentsOf(node);
-    if (!node.up || ailments.stalledUntil > this.world.clocks.now) return;
+    const nodeFaults = this.faultsOn(node);
+    if (!node.up || nodeFaults.stalledUntil > this.world.clocks.now) return;
     this.count('stall', call);
-    ailments.silentSince = this.world.clocks.now;
-    ailments.stalledUntil = this.world.clocks.now + this.random.between(50, 900) * MILLISECOND;
+    nodeFaults.silentSince = this.world.clocks.now;
+    nodeFaults.stalledUntil = this.world.clocks.now + this.random.between(50, 900) * MILLISECOND;
   }
 
   private crashServer(node: Node, call: Call, isBrief: boolean): void {
@@ -227,8 +227,8 @@ export class Nemesis {
     const count = this.countLater('server-crash', call, `${role}-crash`);
     const hasWork = node.coroutines.length + node.scheduled.length + node.parked.length > 0;
     if (volatile || recover || hasWork) count();
-    this.ailmentsOf(node).onLoss = count;
-    this.ailmentsOf(node).silentSince = this.world.clocks.now;
+    this.faultsOn(node).onLoss = count;
+    this.faultsOn(node).silentSince = this.world.clocks.now;
     this.world.apply({ do: 'crash', node });
     const downtime = isBrief || this.random.chance(0.5) ? MILLISECOND : this.longTail() >> 2;
     this.after(downtime, () => this.world.apply({ do: 'restart', node }));

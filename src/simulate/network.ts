@@ -143,9 +143,9 @@ export class Network extends Strategy {
   }
 
   override leaseIsDue(lookingNode: Node, { until }: Deadline, of: string): boolean {
-    const ailments = this.isHealed ? undefined : this.nemesis.ailments[lookingNode.index];
-    ailments?.onLook?.();
-    const now = this.world.clocks.now + (ailments?.skew ?? 0);
+    const nodeFaults = this.isHealed ? undefined : this.nemesis.nodeFaults[lookingNode.index];
+    nodeFaults?.onLook?.();
+    const now = this.world.clocks.now + (nodeFaults?.skew ?? 0);
     return now > until || (lookingNode.server !== undefined && this.expiresEarly(of));
   }
 
@@ -249,8 +249,8 @@ export class Network extends Strategy {
 
   /** Puts an event off if its node is stalled, and says whether it did. */
   private defer(node: Node, event: Event): boolean {
-    const { ailments } = this.nemesis;
-    const until = node.index < ailments.length ? (ailments[node.index]?.stalledUntil ?? 0) : 0;
+    const { nodeFaults } = this.nemesis;
+    const until = node.index < nodeFaults.length ? (nodeFaults[node.index]?.stalledUntil ?? 0) : 0;
     if (until <= this.world.clocks.now) return false;
     this.queue.push(until + this.random.below(MIN_LATENCY), event);
     return true;
@@ -269,7 +269,7 @@ export class Network extends Strategy {
     const isCut =
       !call.isLocal && nemesis.partitions.length > 0 && nemesis.isCut(isRequest ? call.from : call.to, receiver);
     const isDropped = !call.isLocal && (flight.isLost || isCut || !receiver.up);
-    if (isRequest && !receiver.up) nemesis.ailments[receiver.index]?.onLoss?.();
+    if (isRequest && !receiver.up) nemesis.nodeFaults[receiver.index]?.onLoss?.();
     const ambush = isRequest && !isDropped && !this.isHealed && isAmbushable(call) ? this.ambush : undefined;
     if (ambush && this.isHeldBy(ambush, flight)) return;
     this.note(flight, isDropped ? 1 : isRequest ? 2 : 3);

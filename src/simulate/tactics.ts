@@ -25,8 +25,8 @@ export interface AmbushPlan {
   /** For how many microseconds, at most, a request waits for a rival. */
   readonly longestHold: number;
   /** What may strike the server between the rival's request and the held one, and how likely that is. */
-  readonly blows: readonly ('server-crash' | 'disturbance')[];
-  readonly blowProbability: number;
+  readonly serverFaults: readonly ('server-crash' | 'disturbance')[];
+  readonly serverFaultProbability: number;
   /** The first so many requests of each type leave a copy behind, and ever fewer of the rest, so rare types all do. */
   readonly copiesOfEachType: number;
   /** How likely a client is to die with a fan-out half delivered: in its last transaction, and before that. */
@@ -40,7 +40,7 @@ export interface AmbushPlan {
 /** What a plan draws from. */
 export interface Ambushes {
   readonly heldShares: readonly number[];
-  readonly blowProbabilities: readonly number[];
+  readonly serverFaultProbabilities: readonly number[];
   readonly copiesOfEachType: readonly number[];
   readonly earlyCrashProbability: number;
 }
@@ -67,7 +67,7 @@ const COLLIDING: Shape = {
 
 const HOLDS: Ambushes = {
   heldShares: [0.1, 0.2, 0.3],
-  blowProbabilities: [0, 0.3],
+  serverFaultProbabilities: [0, 0.3],
   copiesOfEachType: [0],
   earlyCrashProbability: 0,
 };
@@ -77,7 +77,7 @@ const HOLD: Tactic = { shape: COLLIDING, ambushes: HOLDS };
 const HOLD_ANY_SIZE: Tactic = { shape: ANY_SIZE, ambushes: HOLDS };
 const ECHO: Tactic = {
   shape: { ...COLLIDING, clients: [3, 3, 4], bias: { spreadShare: 0.2, redraws: [0, 3], abortShares: [0, 0.15, 0.3] } },
-  ambushes: { ...HOLDS, heldShares: [0.05, 0.15], blowProbabilities: [0, 0, 0, 0.1], copiesOfEachType: [6, 14] },
+  ambushes: { ...HOLDS, heldShares: [0.05, 0.15], serverFaultProbabilities: [0, 0, 0, 0.1], copiesOfEachType: [6, 14] },
 };
 /** What the dead leave behind is soon repaired by the living, so these runs are short. */
 const CRASH: Tactic = {
@@ -89,7 +89,7 @@ const CRASH: Tactic = {
   },
   ambushes: {
     heldShares: [0.05, 0.2],
-    blowProbabilities: [0],
+    serverFaultProbabilities: [0],
     copiesOfEachType: [0, 0, 3],
     earlyCrashProbability: 0.5,
   },
@@ -122,8 +122,8 @@ export function drawAmbushPlan(
     heldShare,
     heldSiblingShare: Math.max(heldShare, Math.min(0.8, when('reordering', random.pick(HELD_SIBLING_SHARES)))),
     longestHold: random.pick(LONGEST_HOLDS),
-    blows: (['server-crash', 'disturbance'] as const).filter((kind) => allowed.includes(kind)),
-    blowProbability: Math.min(0.5, random.pick(ambushes.blowProbabilities) * intensity),
+    serverFaults: (['server-crash', 'disturbance'] as const).filter((kind) => allowed.includes(kind)),
+    serverFaultProbability: Math.min(0.5, random.pick(ambushes.serverFaultProbabilities) * intensity),
     copiesOfEachType: when('duplicate', random.pick(ambushes.copiesOfEachType)),
     lastCrashProbability: when('client-crash', random.pick(LAST_CRASH_PROBABILITIES)),
     earlyCrashProbability: when('client-crash', ambushes.earlyCrashProbability),

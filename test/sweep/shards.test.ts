@@ -86,7 +86,7 @@ describe('merging', () => {
       reasons: [expect.stringContaining('another release')],
     });
     const shown = merge([fixture('v1-failing')], { shrink: false }, NO_IO);
-    expect([shown.verdict, shown.findings.length, shown.hearsay]).toEqual(['fail', 1, []]);
+    expect([shown.verdict, shown.findings.length, shown.unreproduced]).toEqual(['fail', 1, []]);
     const gone = { ...old, tally: { ...old.tally, causes: { progress: { seed: 3, count: 2 } } } };
     expect(merged({ ...gone, scenario: { model: 'percolator', bug: 'renamed' } }).verdict).toBe('fail');
     const { status, json } = await inProcess(['merge', 'old.json', '--json'], {

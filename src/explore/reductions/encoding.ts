@@ -14,8 +14,8 @@ import type { Servers } from '../meaning/servers';
 import { SharedHistories } from '../meaning/shared-history';
 import { Steps } from '../meaning/steps';
 import type { Tables } from '../meaning/tables';
-import { type Likeness, likenessOf } from './likeness';
 import { Moves } from './private-steps';
+import { type Symmetries, symmetriesOf } from './symmetric-clients';
 
 /** A state is these two words, then one for each server's data, one for the servers' activity and one per client. */
 export const FLAGS = 0;
@@ -45,7 +45,7 @@ export class Encoding {
   readonly context: Context;
   readonly lookups: Lookups;
   readonly clients: readonly Origin[];
-  readonly likeness: Likeness;
+  readonly symmetries: Symmetries;
   readonly reduce: boolean;
   /** Where the strictest order decides, a transaction may as well begin just before its client's next step. */
   readonly beginsLate: boolean;
@@ -71,7 +71,7 @@ export class Encoding {
     this.context = context;
     this.lookups = new Lookups(tables, assumptions);
     this.clients = context.clientsOf(setup);
-    this.likeness = likenessOf(setup, assumptions);
+    this.symmetries = symmetriesOf(setup, assumptions);
     this.reduce = reduce;
     this.beginsLate = assumptions.has('the strictest order decides');
     this.budgets = new Budgets(budget);
@@ -128,7 +128,7 @@ export class Encoding {
     const wordOf = (client: number): number =>
       this.firstActivity + 1 + this.clients.findIndex(({ node }) => node === clientName(client));
     let flag = FIRST_ACTED_FLAG / 2;
-    for (const [follower, predecessor] of this.likeness.predecessors) {
+    for (const [follower, predecessor] of this.symmetries.predecessors) {
       const word = wordOf(predecessor);
       if (this.actedFlags[word] === 0) this.actedFlags[word] = flag *= 2;
       this.predecessors[wordOf(follower)] = word;

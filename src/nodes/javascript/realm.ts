@@ -135,7 +135,7 @@ class JavaScriptRuntime implements Runtime {
   }
 }
 
-/** The model of ordinary TypeScript or JavaScript. Without a manifest, the code is loaded at once to get one. */
+/** @public The model of ordinary TypeScript or JavaScript. Without a manifest, the code is loaded at once to get one. */
 export function javaScriptModel(origin: Origin, manifest?: Manifest): Model {
   const runtime = (): JavaScriptRuntime => new JavaScriptRuntime(origin, manifest?.name);
   return adapterModel(manifest ?? runtime().manifest!, {

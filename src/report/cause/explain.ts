@@ -1,7 +1,6 @@
-import type { Violation } from '../../check/violation';
+import type { Loop, Violation } from '../../check/violation';
 import { AUDIT_ID } from '../../history/run';
 import { isDecision } from '../../kernel/steps';
-import type { Round } from '../../replay/stuck';
 import { transactionName } from '../../run/client';
 import { describeConsequences, describeStep } from '../story';
 import { addAdapterSteps, tellAdapterSteps } from './adapter-causes';
@@ -34,7 +33,7 @@ export interface Explanation {
   readonly flaw?: string;
   /** For a stuck run: who waits for what, and why for ever. */
   readonly waits: readonly string[];
-  readonly loop?: Round;
+  readonly loop?: Loop;
 }
 
 /** With so few transactions, a violation that blames nobody is taken to involve them all. */

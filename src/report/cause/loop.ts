@@ -1,8 +1,9 @@
+import type { Loop } from '../../check/violation';
 import type { StoredRun } from '../../replay/inspect';
-import { firstRound, type Round } from '../../replay/stuck';
+import { firstRound } from '../../replay/stuck';
 
 /** The round of a stuck run that is told: the first or, if a variant leaves its base in a later one, that. */
-export function toldRound(run: Omit<StoredRun, 'store' | 'servers' | 'footprints'>): Round | undefined {
+export function toldRound(run: Omit<StoredRun, 'store' | 'servers' | 'footprints'>): Loop | undefined {
   const round = firstRound(run);
   if (round === undefined || typeof run.divergence !== 'object') return round;
   const { first, last } = round;
@@ -12,6 +13,6 @@ export function toldRound(run: Omit<StoredRun, 'store' | 'servers' | 'footprints
   return { first: first + shift, last: last + shift };
 }
 
-export function describeRound({ first, last }: Round): string {
+export function describeRound({ first, last }: Loop): string {
   return `${first === last ? `Step ${first} repeats` : `Steps ${first} to ${last} repeat`}, and so on for ever.`;
 }

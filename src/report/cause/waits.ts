@@ -1,5 +1,5 @@
+import type { Loop } from '../../check/violation';
 import { capitalised } from '../../check/violation';
-import type { Round } from '../../replay/stuck';
 import { callWordsOf, isMinor } from '../adapter-story';
 import { describeMessage, describeRequest } from '../story';
 import type { RunIndex } from './run-index';
@@ -19,7 +19,7 @@ interface Wait {
 /** Says who waits for what, who holds it and why it is never released, and selects the steps that show it. */
 export function explainWaits(
   index: RunIndex,
-  loop: Round,
+  loop: Loop,
   selection: Selection,
 ): { sentences: string[]; step?: number } {
   const requests = index.steps(
@@ -80,7 +80,7 @@ export function explainWaits(
 }
 
 /** The holder is a transaction that an answer names, and that has a cell in a row which the request took. */
-function waitOf(index: RunIndex, waiter: string, allRequests: readonly number[], loop: Round): Wait {
+function waitOf(index: RunIndex, waiter: string, allRequests: readonly number[], loop: Loop): Wait {
   const requests = allRequests.filter((step) => index.ownerOf(step) === waiter);
   let named: Wait | undefined;
   for (const blocked of requests) {
@@ -102,7 +102,7 @@ function waitOf(index: RunIndex, waiter: string, allRequests: readonly number[],
 }
 
 /** A server may leave a request waiting, and answer it at a later step or not at all. */
-function answerTo(index: RunIndex, delivery: number, loop: Round): unknown {
+function answerTo(index: RunIndex, delivery: number, loop: Loop): unknown {
   for (let step = delivery; step <= Math.min(index.entries.length, 2 * loop.last - loop.first); step++) {
     if (index.deliveryOf(step) === delivery) return index.entry(step).message!.reply;
   }

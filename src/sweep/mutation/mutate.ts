@@ -1,4 +1,4 @@
-import type { Fate, TriedMutant } from '../../report/mutants';
+import type { MutantOutcome, TriedMutant } from '../../report/mutants';
 import { InputError } from '../../support/input-error';
 import { Pool } from '../pool/pool';
 import type { SeedRange } from '../range';
@@ -26,7 +26,7 @@ export function untried({ mutants }: MutableModel): TriedMutant[] {
 export async function sweepMutants(model: MutableModel, options: MutationOptions): Promise<TriedMutant[]> {
   const { seeds, jobs, signal, digest, onProgress } = options;
   const results = untried(model);
-  const pool = new Pool<MutantTask, Baseline | Fate>({
+  const pool = new Pool<MutantTask, Baseline | MutantOutcome>({
     jobs,
     module: require.resolve('./trial'),
     setup: model,
@@ -39,7 +39,7 @@ export async function sweepMutants(model: MutableModel, options: MutationOptions
       return result;
     },
     // Work that the watchdog has ended may have left the bench in any state.
-    isSpent: (fate) => 'killedBy' in fate && fate.killedBy === 'loop',
+    isSpent: (outcome) => 'killedBy' in outcome && outcome.killedBy === 'loop',
   });
   signal.addEventListener('abort', () => void pool.close());
   try {
@@ -47,16 +47,16 @@ export async function sweepMutants(model: MutableModel, options: MutationOptions
     if (baseline === undefined || signal.aborted) return results;
     if (!('tally' in baseline) || baseline.tally.stopped || String(baseline.tally.digest) !== String(digest))
       throw new InputError('the model runs differently once it is instrumented, so its mutants would show nothing');
-    const record = (mutant: Mutant, fate: Fate): void => {
+    const record = (mutant: Mutant, outcome: MutantOutcome): void => {
       const index = model.mutants.indexOf(mutant);
-      results[index] = { ...results[index], ...fate };
+      results[index] = { ...results[index], ...outcome };
       onProgress?.(results);
     };
     const reached = model.mutants.filter(({ id }) => id in baseline.hits);
     for (const mutant of model.mutants) if (!reached.includes(mutant)) record(mutant, { status: 'unreached' });
     await pool.work({
       next: () => (reached.length > 0 ? { seeds, mutant: reached.shift()!, baseline } : undefined),
-      done: (fate, { mutant }) => record(mutant!, fate as Fate),
+      done: (outcome, { mutant }) => record(mutant!, outcome as MutantOutcome),
       accept: () => true,
     });
   } catch (thrown) {

@@ -1,5 +1,5 @@
 import { resolveScenario } from '../../load/resolve';
-import type { Fate, Kill, Survival } from '../../report/mutants';
+import type { Kill, MutantOutcome, Survival } from '../../report/mutants';
 import { hastily } from '../../run/progress';
 import type { Scenario } from '../../run/scenario';
 import { Hang, watch } from '../../run/watchdog/watchdog';
@@ -33,7 +33,7 @@ export interface MutantTask {
 }
 
 /** @public For the pool. */
-export function performer(model: MutableModel): (task: MutantTask) => Baseline | Fate {
+export function performer(model: MutableModel): (task: MutantTask) => Baseline | MutantOutcome {
   // What is loaded only once, such as the compiler, must not count against a mutant's time.
   resolveScenario(model.spec);
   return ({ seeds, mutant, baseline }) =>
@@ -72,7 +72,7 @@ export function runBaseline(model: MutableModel, seeds: SeedRange, mustConfirm =
 }
 
 /** Sweeps one mutant until a seed fails. */
-export function tryMutant(model: MutableModel, mutant: Mutant, seeds: SeedRange, baseline: Baseline): Fate {
+export function tryMutant(model: MutableModel, mutant: Mutant, seeds: SeedRange, baseline: Baseline): MutantOutcome {
   const hitLimit = LOOP.hits + LOOP.factor * baseline.hits[mutant.id];
   const stall = Math.max(STALL.milliseconds, STALL.factor * baseline.slowestMilliseconds);
   const tally = emptyTally();

@@ -11,7 +11,7 @@ const MAX_RENAMED_KEYS = 4;
 const SAME_KEYS: ReadonlyMap<string, string> = new Map();
 
 /** Which clients of a setup are taken to be interchangeable. */
-export interface Likeness {
+export interface Symmetries {
   /** By client, the one that acts before it. Every run is a renaming of one that keeps to this. */
   readonly predecessors: ReadonlyMap<number, number>;
   /** Those renamings, each of which maps the setup to itself. */
@@ -22,7 +22,7 @@ export interface Likeness {
 /** Clients with the same transactions. */
 type Twins = readonly number[];
 
-export function likenessOf(setup: Setup, assumptions: ReadonlySet<Assumption>): Likeness {
+export function symmetriesOf(setup: Setup, assumptions: ReadonlySet<Assumption>): Symmetries {
   if (!assumptions.has('clients are symmetric')) return { predecessors: new Map(), ofClients: [], ofKeys: [] };
   const byPlan = twinsByPlan(setup);
   const sets = [...byPlan.values()];

@@ -1,7 +1,7 @@
 // What `npm start` shows: the correct model passing, then a planted bug found and shrunk.
 import { spawnSync } from 'node:child_process';
 
-function show(title, args, expectedStatus) {
+function show(title: string, args: string, expectedStatus: number): void {
   console.log(`\n${title}\n$ percolab ${args}\n`);
   const { status } = spawnSync(process.execPath, ['dist/src/cli/main.js', ...args.split(' ')], { stdio: 'inherit' });
   if (status !== expectedStatus) process.exit(1);
