@@ -1,47 +1,12 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { catalogue } from '../../models';
-import { explore } from '../../src/explore/explore';
-import { sampled, sized } from '../effort';
-import { referenceSearch } from './reference';
-import { expectStrictest, outcomesOf, setupOf } from './scenes';
+import { sized } from '../effort';
+import { expectAgreement, FAULTS, propertiesOf } from './agreement';
+import { setupOf } from './scenes';
 import { smallModel, TRAITS } from './small-model';
 
 /** A larger number, such as 20, makes a thorough run of some minutes. */
 const EFFORT = Number(process.env.REFERENCE_EFFORT ?? 1);
-const FAULTS = [{}, { crashes: 1 }, { drops: 1 }, { duplicates: 1 }];
-const SEARCHES = [{ reduce: false }, { groupAfter: Number.POSITIVE_INFINITY }, { groupAfter: 0 }];
-
-const propertiesOf = ({ outcomes, isStuck }) => [new Set(outcomes.map((text) => JSON.parse(text)[1])), isStuck];
-
-/** Gives what all the searches found, or nothing if the reference gives up. */
-function expectAgreement(setup, faults, options = {}) {
-  const expected = referenceSearch(setup, faults, options);
-  if (expected === undefined) return undefined;
-  for (const how of SEARCHES) expect(outcomesOf(setup, { ...faults, ...how }).found).toEqual(expected);
-  // Symmetry leaves out renamings of an outcome, but no kind of outcome.
-  for (const groupAfter of [0, Number.POSITIVE_INFINITY]) {
-    const { found } = outcomesOf(setup, { ...faults, groupAfter, symmetry: true });
-    expect(propertiesOf(found)).toEqual(propertiesOf(expected));
-    expectStrictest(outcomesOf(setup, { ...faults, groupAfter, strictestOrder: true }).found, expected);
-  }
-  return expected;
-}
-
-const models = catalogue.map(({ model }) => model.name);
-
-test.each(
-  sampled(
-    models.flatMap((model) => FAULTS.map((faults) => [model, faults])),
-    3,
-  ),
-)('the explorer reaches the outcomes of the real World: %s, %j', (model, faults) => {
-  const pair = setupOf({ model, txn: ['w a', 'r a'] });
-  const isTried = EFFORT > 1 || Object.keys(faults).length === 0;
-  const isSmall = isTried && explore(pair, { ...faults, reduce: false, maxStates: 3_000 * EFFORT }).complete;
-  const setup = isSmall ? pair : setupOf({ model, txn: ['r a, w a'] });
-  expect(expectAgreement(setup, faults).outcomes.length).toBeGreaterThan(isSmall ? 2 : 0);
-});
 
 test.each([
   [{ model: 'tikv', set: { mode: 'async-commit' }, txn: ['w a'] }, { crashes: 1 }, undefined],
@@ -49,7 +14,7 @@ test.each([
   [{ set: { batching: 'on' }, txn: ['r a', 'r a'] }, {}, undefined],
   [{ bug: 'dead-primary-never-cleaned', txn: ['w a'] }, { crashes: 1 }, 'progress'],
   [{ bug: 'cleanup-after-unknown-commit', txn: ['w a, w b'] }, { drops: 1 }, 'atomicity'],
-])('and those of %j, %j', (spec, faults, property) => {
+])('the explorer reaches the outcomes of the real World: %j, %j', (spec, faults, property) => {
   const [properties] = propertiesOf(expectAgreement(setupOf(spec), faults));
   expect([...properties].filter(Boolean)).toEqual(property ? expect.arrayContaining([property]) : []);
 });
