@@ -51,6 +51,6 @@ export interface AdapterDefinition {
   readonly promise: Level;
   /** Whether all clients share one instance, which is the default, or each has its own. */
   readonly instances?: 'one' | 'per-client';
-  /** Makes an instance, with an empty store. The bench makes many, so all state belongs in here. */
+  /** Makes an instance, with an empty store. The bench makes many, each with modules of its own. */
   open(env: AdapterEnv): Awaitable<AdapterStore>;
 }

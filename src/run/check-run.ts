@@ -17,7 +17,7 @@ import type { Journal } from './journal';
 import type { Setup } from './scenario';
 import { Hang } from './watchdog/watchdog';
 
-/** Audits a run that has come to rest and applies every checker. All three drivers end here. */
+/** Audits a run that has come to rest and applies every checker. Every run ends here. */
 export function checkRun(setup: Setup, quiescent: QuiescentState, journal: Journal, auditTrace?: Trace): Conclusion {
   const rest = auditServers(setup, quiescent, journal, auditTrace);
   if (!('states' in rest)) return checkUnfinished(setup, journal, rest);

@@ -43,8 +43,9 @@ function outline({ violation, setup, entries }: TracedRun): string {
 }
 
 /** The first seeds' setups. A workload that cannot draw one of them must not cost the sweep a failure that it has found. */
-export function sampleSetups(scenario: Scenario, most: typeof SAMPLED, { causes }: Tally): Setup[] {
-  const count = Math.min(most.setups, Math.ceil(most.transactions / mostTransactions(scenario)));
+export function sampleSetups(scenario: Scenario, most: typeof SAMPLED, { causes, seeds }: Tally): Setup[] {
+  // Where no seed has ended, the time may be up, and a large setup is slow to draw.
+  const count = Math.min(seeds === 0 ? 0 : most.setups, Math.ceil(most.transactions / mostTransactions(scenario)));
   const setups: Setup[] = [];
   try {
     while (setups.length < count) setups.push(drawSetup(scenario, setups.length + 1));

@@ -69,7 +69,7 @@ export function* removeDetours({ setup, steps }: Candidate): Iterable<Candidate>
   }
 }
 
-/** A story reads best when each reply follows its request. */
+/** A story reads best when each reply follows its request or, if that had to wait, its transaction's last step. */
 export function* hastenReplies({ setup, steps }: Candidate): Iterable<Candidate> {
   for (const [index, step] of steps.entries()) {
     if (step.do !== 'reply') continue;
@@ -77,6 +77,9 @@ export function* hastenReplies({ setup, steps }: Candidate): Iterable<Candidate>
     if (request < 0 || request === index - 1) continue;
     yield { setup, steps: steps.toSpliced(index, 1).toSpliced(request + 1, 0, step) };
     yield { setup, steps: steps.toSpliced(index, 0, steps[request]).toSpliced(request, 1) };
+    const last = steps.findLastIndex((other, at) => at < index && 'by' in other && other.by === step.by);
+    if (last > request && last < index - 1)
+      yield { setup, steps: steps.toSpliced(index, 1).toSpliced(last + 1, 0, step) };
   }
 }
 

@@ -1,4 +1,5 @@
 import { isFault } from '../../kernel/steps';
+import type { TraceEntry } from '../../kernel/trace';
 import type { Operation } from '../../workload/workload';
 import type { TracedRun } from '../replay';
 
@@ -14,9 +15,8 @@ function weight({ op, value }: Operation): number {
 function sizeOf({ setup, entries }: TracedRun): number[] {
   const { transactions, settings, model } = setup;
   const unusualSettings = (model.settings ?? []).filter((setting) => settings[setting.name] !== setting.default);
-  const lateReplies = entries.filter(
-    ({ step, message }, index) => step.do === 'reply' && entries[index - 1].message?.id !== message!.id,
-  );
+  const repliesAfterOther = (mark: (entry: TraceEntry) => unknown): number =>
+    entries.filter((entry, index) => entry.step.do === 'reply' && mark(entries[index - 1]) !== mark(entry)).length;
   return [
     transactions.length,
     transactions.flatMap(({ operations }) => operations).reduce((sum, operation) => sum + weight(operation), 0),
@@ -27,7 +27,8 @@ function sizeOf({ setup, entries }: TracedRun): number[] {
     entries.length,
     transactions.length - new Set(transactions.map(({ client }) => client)).size,
     setup.initial.size + (setup.workload ? 1 : 0) + Number(settings.tablets),
-    lateReplies.length,
+    repliesAfterOther(({ message }) => message?.id),
+    repliesAfterOther(({ step }) => 'by' in step && step.by),
   ];
 }
 

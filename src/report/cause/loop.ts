@@ -14,5 +14,5 @@ export function toldRound(run: Omit<StoredRun, 'store' | 'servers' | 'footprints
 }
 
 export function describeRound({ first, last }: Loop): string {
-  return `${first === last ? `Step ${first} repeats` : `Steps ${first} to ${last} repeat`}, and so on for ever.`;
+  return `${first === last ? `Step ${first} repeats` : `Steps ${first} to ${last} repeat`}, and so on until the bound on progress.`;
 }

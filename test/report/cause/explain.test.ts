@@ -75,7 +75,7 @@ test('a stuck run says who waits, who holds the key and why for ever, and shows 
   expect(story).toMatch(/A fresh client \(newcomer\) waits for a, which T1 has held since step \d+\./);
   expect(story).toMatch(/T1 never releases it, because its client crashed at step \d+/);
   expect(story.match(/handles newcomer's status-check/g)).toHaveLength(1);
-  expect(story).toContain('and so on for ever');
+  expect(story).toContain('and so on until the bound on progress');
 });
 
 test("a loop among the run's own steps is shown once, in the terminal and on the page", () => {

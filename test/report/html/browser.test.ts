@@ -251,7 +251,7 @@ inBrowsers((open) => {
     expect(await text(page, '.sentence')).toContain('undecided');
     const rows = await texts(page, '.row');
     expect(rows.length).toBeLessThan(40);
-    expect(rows.at(-1)).toContain('and so on for ever');
+    expect(rows.at(-1)).toContain('and so on until the bound on progress');
   });
 
   test('on a phone a wide table says that it scrolls and keeps its row names, and a plot stays legible', async () => {

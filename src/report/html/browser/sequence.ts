@@ -84,7 +84,7 @@ export function sequence(run: RunView, cursor: Cursor): Tag {
     const texts = {
       fold: h('button', { click: unfold, tabindex: -1 }, `⋯ steps ${counted(first)} to ${counted(last)}`),
       'end of run': h('span', {}, 'The run is over. Now the checks.'),
-      'for ever': h('b', {}, '↻ and so on for ever'),
+      'for ever': h('b', {}, '↻ and so on until the bound on progress'),
     };
     return h('div', { class: `row remark ${kind.replaceAll(' ', '-')}`, style }, texts[kind]);
   };
