@@ -58,7 +58,7 @@ export function runBaseline(model: MutableModel, seeds: SeedRange, mustConfirm =
   };
   const loadingBegan = performance.now();
   const scenario = switchOn(model);
-  const confirms = mustConfirm || scenario.model.stepCost === undefined;
+  const confirms = mustConfirm || (scenario.model.stepCost ?? 1) <= 1;
   let slowestMilliseconds = performance.now() - loadingBegan;
   collectHits();
   for (let seed = seeds.first; seed <= seeds.last && !tally.stopped; seed++) {
