@@ -168,6 +168,15 @@ function guardAddOns(): void {
   };
 }
 
+/** A look at the globals has Node 22 load `fetch`, whose parser would finish compiling in the middle of some turn. */
+function compilingAtOnce(work: () => void): void {
+  const owner = Object(Reflect.get(globalThis, 'WebAssembly'));
+  const { compile, Module } = owner;
+  owner.compile = async (bytes: unknown) => new Module(bytes);
+  work();
+  owner.compile = compile;
+}
+
 export function refuseUnlisted(): void {
   const language: string[] = runInNewContext('Object.getOwnPropertyNames(globalThis)');
   const globals = Object.getOwnPropertyNames(globalThis).filter(
@@ -195,5 +204,5 @@ export function refuseUnlisted(): void {
     standIns.set(exports, exports);
     guardMembers(exports, pathOf(name));
   }
-  guardMembers(globalThis, '', globals);
+  compilingAtOnce(() => guardMembers(globalThis, '', globals));
 }

@@ -88,5 +88,6 @@ export function shareLocalStorage(): void {
       return shared.getStore()?.has(this) ? shared.getStore()!.get(this) : this.options?.defaultValue;
     }
   }
-  Object.assign(asyncHooks, { AsyncLocalStorage });
+  // From Node 22 on, this is a getter.
+  Object.defineProperty(asyncHooks, 'AsyncLocalStorage', { value: AsyncLocalStorage });
 }
