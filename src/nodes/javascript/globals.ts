@@ -69,9 +69,13 @@ function fill<Bytes extends Uint8Array>({ instance }: Turn, bytes: Bytes): Bytes
   return bytes;
 }
 
-function fillView(turn: Turn, view: ArrayBufferView, offset = 0, size = view.byteLength - offset): ArrayBufferView {
-  fill(turn, new Uint8Array(view.buffer, view.byteOffset + offset, size));
-  return view;
+/** The offset and the size count elements. */
+function fillView(turn: Turn, given: ArrayBufferView | ArrayBuffer, offset = 0, size = Infinity): object {
+  const view = ArrayBuffer.isView(given) ? given : new DataView(given);
+  const width = Reflect.get(view, 'BYTES_PER_ELEMENT') ?? 1;
+  const bytes = new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+  fill(turn, bytes.subarray(offset * width, (offset + size) * width));
+  return given;
 }
 
 function randomUuid(turn: Turn): string {
@@ -134,9 +138,11 @@ function catchEndings(): void {
   }
 }
 
-/** A simulated process never exits and gets no signal. The real one would call the listener outside any run. */
+/** A simulated process never exits and gets no signal. The real one would keep a listener, and call it outside any run. */
 function dropProcessListeners(): void {
-  for (const name of ['on', 'addListener', 'prependListener']) replace(process, name, () => process);
+  for (const owner of [process, process.stdout, process.stderr]) {
+    for (const name of ['on', 'addListener', 'prependListener']) replace(owner, name, () => owner);
+  }
 }
 
 export function replaceGlobals(): void {

@@ -70,7 +70,11 @@ export function shareLocalStorage(): void {
   class AsyncLocalStorage {
     static bind = bind;
     static snapshot = snapshot;
-    constructor(private readonly options?: { defaultValue?: unknown }) {}
+    readonly #defaultValue: unknown;
+
+    constructor(options?: { defaultValue?: unknown }) {
+      this.#defaultValue = options?.defaultValue;
+    }
 
     run(store: unknown, work: AnyFunction, ...args: unknown[]): unknown {
       return shared.run(new Map(shared.getStore()).set(this, store), work, ...args);
@@ -85,7 +89,7 @@ export function shareLocalStorage(): void {
       this.enterWith(undefined);
     }
     getStore(): unknown {
-      return shared.getStore()?.has(this) ? shared.getStore()!.get(this) : this.options?.defaultValue;
+      return shared.getStore()?.has(this) ? shared.getStore()!.get(this) : this.#defaultValue;
     }
   }
   // From Node 22 on, this is a getter.

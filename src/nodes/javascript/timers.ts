@@ -1,4 +1,5 @@
-import { createHook } from 'node:async_hooks';
+import { AsyncResource, createHook } from 'node:async_hooks';
+import { EventEmitter, on, setMaxListeners } from 'node:events';
 import timers from 'node:timers';
 import timerPromises from 'node:timers/promises';
 import type { EnvCall } from '../runtime';
@@ -14,9 +15,11 @@ function delayOf(given: unknown): number {
   return milliseconds >= 1 && milliseconds <= LONGEST_DELAY ? milliseconds : 1;
 }
 
-/** Stands for Node's `Timeout` and `Immediate`. */
-class Timer {
-  private call: EnvCall | undefined;
+/** Stands for Node's class of that name. */
+class Timeout {
+  /** The callback keeps the `AsyncLocalStorage` values of whoever made the timer, and not of who refreshes it. */
+  private readonly context = new AsyncResource('Timeout');
+  protected call: EnvCall | undefined;
   private at: string | undefined;
   private isCleared = false;
   private isReferenced = true;
@@ -81,7 +84,7 @@ class Timer {
     void asked?.answer.then(() =>
       process.nextTick(() => {
         this.call = undefined;
-        this.callback(...this.args);
+        this.context.runInAsyncScope(this.callback, this, ...this.args);
         if (this.repeats && !this.isCleared && this.call === undefined) this.start(entry);
       }),
     );
@@ -93,9 +96,15 @@ class Timer {
   }
 }
 
+class Immediate extends Timeout {
+  override hasRef(): boolean {
+    return this.call !== undefined && super.hasRef();
+  }
+}
+
 function clear(turn: Turn, [timer]: unknown[]): void {
-  if (timer instanceof Timer) timer.close();
-  else turn.instance.timers.get(Number(timer))?.();
+  if (timer instanceof Timeout) timer.close();
+  else if (typeof timer !== 'object') turn.instance.timers.get(Number(timer))?.();
 }
 
 function delayed(milliseconds: number, value: unknown, signal: AbortSignal | undefined, entry: AnyFunction) {
@@ -109,7 +118,7 @@ function delayed(milliseconds: number, value: unknown, signal: AbortSignal | und
       signal?.removeEventListener('abort', abort);
       resolve(value);
     };
-    const timer = new Timer(fire, [], milliseconds, false, entry);
+    const timer = new Timeout(fire, [], milliseconds, false, entry);
     if (signal?.aborted) abort();
     else signal?.addEventListener('abort', abort, { once: true });
   });
@@ -129,7 +138,20 @@ export async function withoutLeavingTimers<Result>(work: () => Promise<Result>):
   }
 }
 
+/** Node's own keeps a signal that has listeners until it aborts, and with it the whole instance, long after its run. */
+function anyOf(signals: readonly AbortSignal[]): AbortSignal {
+  const controller = new AbortController();
+  for (const signal of signals) {
+    const abort = (): void => controller.abort(signal.reason);
+    if (signal.aborted) abort();
+    setMaxListeners(0, signal);
+    signal.addEventListener('abort', abort);
+  }
+  return controller.signal;
+}
+
 export function replaceTimers(): void {
+  replace(AbortSignal, 'any', (_turn, [signals]) => anyOf(signals));
   replace(timerPromises, 'setTimeout', (_turn, [delay, value, options], _real, entry) =>
     delayed(delayOf(delay), value, options?.signal, entry),
   );
@@ -137,26 +159,36 @@ export function replaceTimers(): void {
     delayed(0, value, options?.signal, entry),
   );
   replace(timerPromises, 'setInterval', async function* (_turn, [delay, value, options], _real, entry) {
-    for (;;) yield await delayed(delayOf(delay), value, options?.signal, entry);
+    // The interval goes on while the loop's body waits, and its ticks queue up.
+    const ticks = new EventEmitter();
+    const queued = on(ticks, 'tick', { signal: options?.signal });
+    const timer = new Timeout(() => ticks.emit('tick'), [], delayOf(delay), true, entry);
+    try {
+      for await (const _ of queued) yield value;
+    } finally {
+      timer.close();
+    }
   });
   replace(timerPromises.scheduler, 'wait', (_turn, [delay, options], _real, entry) =>
     delayed(delayOf(delay), undefined, options?.signal, entry),
   );
   replace(timerPromises.scheduler, 'yield', (_turn, _args, _real, entry) => delayed(0, undefined, undefined, entry));
-  replace(AbortSignal, 'timeout', (_turn, [delay], _real, entry) => {
+  replace(AbortSignal, 'timeout', (_turn, [delay], real, entry) => {
+    // Node refuses any other delay.
+    if (delay !== delay >>> 0) return real();
     const controller = new AbortController();
     const reason = new DOMException('The operation was aborted due to timeout', 'TimeoutError');
-    new Timer(() => controller.abort(reason), [], delayOf(delay), false, entry);
+    new Timeout(() => controller.abort(reason), [], delayOf(delay), false, entry);
     return controller.signal;
   });
   for (const owner of [globalThis, timers]) {
     for (const name of ['setTimeout', 'setInterval']) {
       replace(owner, name, (_turn, [callback, delay, ...args], _real, entry) => {
-        return new Timer(callback, args, delayOf(delay), name === 'setInterval', entry);
+        return new Timeout(callback, args, delayOf(delay), name === 'setInterval', entry);
       });
     }
     replace(owner, 'setImmediate', (_turn, [callback, ...args], _real, entry) => {
-      return new Timer(callback, args, 0, false, entry);
+      return new Immediate(callback, args, 0, false, entry);
     });
     for (const name of ['clearTimeout', 'clearInterval', 'clearImmediate']) replace(owner, name, clear);
   }
