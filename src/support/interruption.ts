@@ -10,6 +10,8 @@ const request = (getEnvironmentData(STOP_REQUEST) as Int32Array | undefined) ?? 
 const { now } = Date;
 /** Missing outside work that may be abandoned. */
 let deadline: number | undefined;
+/** The deadline of work that has none of its own, such as shrinking. */
+let lastMoment = Number.POSITIVE_INFINITY;
 
 const controller = new AbortController();
 /** The same request, for work that waits. The command line passes Ctrl-C on to it. */
@@ -26,11 +28,7 @@ export function isInterrupted(): boolean {
 }
 
 /** Does `work`, unless the command is interrupted or `until`, a reading of `Date.now`, passes. Then it gives `otherwise`. */
-export function abandonable<Result>(
-  work: () => Result,
-  otherwise: () => Result,
-  until = Number.POSITIVE_INFINITY,
-): Result {
+export function abandonable<Result>(work: () => Result, otherwise: () => Result, until = lastMoment): Result {
   const outer = deadline;
   deadline = Math.min(until, outer ?? until);
   try {
@@ -40,6 +38,16 @@ export function abandonable<Result>(
     return otherwise();
   } finally {
     deadline = outer;
+  }
+}
+
+/** Does a command's work, and gives `until` as their deadline to the parts that can be abandoned. */
+export async function endingBy<Result>(until: number, work: () => Promise<Result>): Promise<Result> {
+  lastMoment = until;
+  try {
+    return await work();
+  } finally {
+    lastMoment = Number.POSITIVE_INFINITY;
   }
 }
 

@@ -7,6 +7,7 @@ import type { NamedSpec } from '../../run/scenario';
 import { tuneEngine } from '../engine';
 import { DB_OPTION, duration, ISOLATION_OPTION, jobsOption, wholeNumber, withScenarioOptions } from '../options';
 import { conclude, ioOf, type OutputOptions, withJunitOption, withOutputOptions, writeJunit } from '../output';
+import { keepingTime } from '../time-limit';
 
 export function define(command: Command): void {
   const faultCount = wholeNumber(0, MAX_FAULTS_OF_A_KIND);
@@ -43,7 +44,7 @@ export function define(command: Command): void {
 }
 
 async function run(options: ExploreRequest & NamedSpec & OutputOptions): Promise<void> {
-  const search = await explore(options, ioOf(options));
+  const search = await keepingTime(options, () => explore(options, ioOf(options)));
   const { document, sentence } = search;
   const { verdict, failures, report } = document;
   const text = [

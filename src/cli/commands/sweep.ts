@@ -5,6 +5,7 @@ import { tuneEngine } from '../engine';
 import { duration, jobsOption, seedRange, shardNumber, withScenarioOptions } from '../options';
 import { ioOf, withJunitOption, withOutputOptions } from '../output';
 import { concludeSweep } from '../sweep-conclusion';
+import { keepingTime } from '../time-limit';
 
 export function define(command: Command): void {
   withJunitOption(withOutputOptions(withScenarioOptions(command), { alwaysWrites: true }))
@@ -23,5 +24,5 @@ export function define(command: Command): void {
     .option('--queue <url>', 'hand the seeds to `percolab worker` processes through this Redis')
     .addHelpText('after', '\nExample:\n  percolab sweep --bug commit-skips-lock-check --seeds 500 --bail')
     .hook('preAction', tuneEngine)
-    .action(async (options) => concludeSweep(await sweepSeeds(options, ioOf(options)), options));
+    .action(async (options) => concludeSweep(await keepingTime(options, () => sweepSeeds(options, ioOf(options))), options));
 }
