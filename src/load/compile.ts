@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { relative, sep } from 'node:path';
+import { basename, dirname, relative, resolve, sep } from 'node:path';
 import type { TransformFailure, TransformOptions } from 'esbuild';
 import type { TsConfigResult } from 'get-tsconfig';
 import { PlacedError } from '../support/input-error';
@@ -11,6 +11,7 @@ const TYPESCRIPT = /\.[cm]?tsx?$/i;
  * importer's name, and cannot know that the imported file is compiled too.
  */
 const DEFAULT_IMPORT = ['isNodeMode || !mod || !mod.__esModule', '!mod?.__esModule || !("default" in mod)'] as const;
+const BEFORE_CLASS_FIELDS = /^es(\d|201\d|202[01])$/i;
 const configurations = new Map<string, unknown>();
 
 export function isTypeScript(file: string): boolean {
@@ -21,12 +22,17 @@ export function isInPackage(file: string): boolean {
   return file.includes(`${sep}node_modules${sep}`);
 }
 
-/** The `tsconfig.json` nearest to a file of the user's. */
+/** The `tsconfig.json` nearest to a file of the user's or, if that leaves the file to a project that it refers to, that one's. */
 export function tsconfigOf(file: string): TsConfigResult | undefined {
   if (isInPackage(file)) return undefined;
-  return (
-    (require('get-tsconfig') as typeof import('get-tsconfig')).getTsconfig(file, undefined, configurations) ?? undefined
-  );
+  const { getTsconfig, createFilesMatcher } = require('get-tsconfig') as typeof import('get-tsconfig');
+  const nearest = getTsconfig(file, undefined, configurations) ?? undefined;
+  if (!nearest?.config.references || createFilesMatcher(nearest)(file)) return nearest;
+  const projects = nearest.config.references.map(({ path }) => {
+    const named = resolve(dirname(nearest.path), path);
+    return getTsconfig(named, named.endsWith('.json') ? basename(named) : undefined, configurations);
+  });
+  return projects.find((each) => each && createFilesMatcher(each)(file)) ?? nearest;
 }
 
 /** A file, or some text in its place, as CommonJS. Types are not checked. */
@@ -82,7 +88,9 @@ function isCommonJs(file: string, code: string): boolean {
 /** For the two things that esbuild does not write: decorators' metadata, and CommonJS with a top-level `await`. */
 function byTypeScript(file: string, text: string, given: object | undefined, awaits: boolean): Source {
   const ts = require('typescript') as typeof import('typescript');
-  const { experimentalDecorators, emitDecoratorMetadata, useDefineForClassFields } = Object(given);
+  const { experimentalDecorators, emitDecoratorMetadata, target = 'esnext' } = Object(given);
+  // The default goes by the user's target. A field that is defined would hide what a decorator puts on the prototype.
+  const { useDefineForClassFields = !BEFORE_CLASS_FIELDS.test(target) } = Object(given);
   const { outputText, sourceMapText } = ts.transpileModule(text, {
     // A name that ends in .mts would keep the output an ES module.
     fileName: isTypeScript(file) ? 'module.ts' : 'module.js',
