@@ -79,7 +79,7 @@ test('what is not known to be safe is refused before it has an effect, however i
 test.runIf(isBuiltin('node:sqlite'))('SQLite is refused, even through what was prepared beforehand', () => {
   const open = "const { DatabaseSync } = require('node:sqlite'); const db = new DatabaseSync('real.db')";
   const { told, cwd } = sweepEach([
-    [`${open}; db.exec('CREATE TABLE t (n); INSERT INTO t VALUES (1)')`, "db.exec('DELETE FROM t')"],
+    [`${open}; db.exec('CREATE TABLE IF NOT EXISTS t AS SELECT 1 n')`, "db.exec('DELETE FROM t')"],
     [`${open}; const empty = db.prepare('DELETE FROM t')`, 'empty.run()'],
     [`${open}; const tags = db.createTagStore?.() ?? db.prepare('DELETE FROM t')`, 'tags.run`DELETE FROM t`'],
     [open, "new DatabaseSync('made')"],

@@ -114,4 +114,6 @@ function store(hooks = {}) {
   });
 }
 
-module.exports = { serialStore, lockedStore, store, defineAdapter };
+const defineBy = (make, ...args) => defineAdapter(make(...args));
+
+module.exports = { serialStore, lockedStore, store, defineAdapter, defineBy };

@@ -33,3 +33,9 @@ const inFile =
 export const [serialStore, lockedStore, store, adapter] = ['serialStore', 'lockedStore', 'store', 'defineAdapter'].map(
   inFile,
 );
+
+/** For an adapter that has parameters: `make` gives its definition, and is called in the file. */
+export const adapterOf =
+  (make) =>
+  (...args) =>
+    inFile('defineBy')(make, ...args);

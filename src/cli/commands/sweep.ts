@@ -24,5 +24,7 @@ export function define(command: Command): void {
     .option('--queue <url>', 'hand the seeds to `percolab worker` processes through this Redis')
     .addHelpText('after', '\nExample:\n  percolab sweep --bug commit-skips-lock-check --seeds 500 --bail')
     .hook('preAction', tuneEngine)
-    .action(async (options) => concludeSweep(await keepingTime(options, () => sweepSeeds(options, ioOf(options))), options));
+    .action(async (options) =>
+      concludeSweep(await keepingTime(options, () => sweepSeeds(options, ioOf(options))), options),
+    );
 }
