@@ -23,7 +23,8 @@ const fromTheBuild: Plugin = {
 };
 
 /** A long file that started last would leave the other cores idle. Vitest knows the lengths only from an earlier run. */
-const LONG = /\/(built-in-models|servers|queue|browser|examples|mutation|output|shrink|demos?|sweep|regress)\.test\.ts$/;
+const LONG =
+  /\/(built-in-models|servers|queue|browser|examples|mutation|output|shrink|demos?|sweep|regress)\.test\.ts$/;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

@@ -102,7 +102,7 @@ async function runContender(contender: Contender, options: SweepOptions, io: Io)
   const scenario = resolveScenario(contender.spec);
   const reasons = whyInconclusive(scenario, tally);
   if (reason !== undefined && tally.inconclusive === 0) reasons.push(`while its costs were measured, ${reason}`);
-  if (isInterrupted()) reasons.push(`only ${plural(tally.seeds, 'seed')} ran`);
+  if (isInterrupted() || tally.seeds === 0) reasons.push(`only ${plural(tally.seeds, 'seed')} ran`);
   return {
     summary: {
       name: contender.name,

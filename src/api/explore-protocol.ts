@@ -114,17 +114,17 @@ function publishSurvey(question: Question, result: Survey, io: Io) {
 }
 
 /**
- * Two kinds of failure may come of the search's bounds. A run that polls its clock looks stuck once the ticks are spent,
- * and the search's audit goes without endless background work. In a real run, time and that work go on.
+ * A failure may come of the search's bounds. A run that polls looks stuck once the ticks are spent or its loop is cut,
+ * and the search's audit goes without endless background work. In a real run, all these go on.
  */
 function unlessDueToBounds(result: Survey): Survey {
   const { clocks, failure, last, basis } = result;
   if (failure === undefined || failure.violation.hang) return result;
-  const isOutOfTicks = clocks !== undefined && failure.violation.property === 'progress';
-  if (!(isOutOfTicks || basis.bounds.includes(ENDLESS_WORK)) || replay(last, failure.steps).verdict !== 'pass')
-    return result;
-  const reason = 'the audit needs background work that never ends';
-  return { ...result, failure: undefined, ...(isOutOfTicks ? { limit: 'ticks' } : { limit: 'checker', reason }) };
+  const isStuck = failure.violation.property === 'progress';
+  const mayBeDue = basis.bounds.includes(ENDLESS_WORK) || (isStuck && (clocks || basis.bounds.length > 0));
+  if (!mayBeDue || replay(last, failure.steps).verdict !== 'pass') return result;
+  const reason = `it fails within the search's bounds, but not in a real run: ${basis.bounds.join('; ')}`;
+  return { ...result, failure: undefined, ...(isStuck && clocks ? { limit: 'ticks' } : { limit: 'checker', reason }) };
 }
 
 /** A counterexample counts only once a real run has followed it. */

@@ -61,14 +61,14 @@ function report(error: unknown): void {
 let isEnding = false;
 
 /** For what nobody caught. Node would print a stack and exit with 1, which here means a violation. */
-async function endAbruptly(tell: () => void): Promise<void> {
+async function endAbruptly(tell: () => void, hasHung = false): Promise<void> {
   if (isEnding) return;
   isEnding = true;
   const hasFailed = process.exitCode === EXIT_STATUS.fail;
   tell();
   const status = hasFailed ? EXIT_STATUS.fail : process.exitCode;
-  if (lastDuties.size > 0) await Promise.allSettled([...lastDuties].map((duty) => duty()));
-  post({ status: Number(status) });
+  if (lastDuties.size > 0 && !hasHung) await Promise.allSettled([...lastDuties].map((duty) => duty()));
+  post({ status: Number(status), hasHung });
 }
 
 function refuse(mistake: string): void {
@@ -90,7 +90,7 @@ if (require.main === module) {
     const placed = describeMistake(new Error('the process was ended before there was a verdict'));
     if (placed) void endAbruptly(() => refuse(placed));
   });
-  watchCommand((mistake) => void endAbruptly(() => refuse(mistake)));
+  watchCommand((mistake) => void endAbruptly(() => refuse(mistake), true));
   // What users' code has left to do at once may yet go wrong.
   void execute().then(() => setTimeout(() => isEnding || post({ status: Number(process.exitCode ?? 0) }), 1));
 }

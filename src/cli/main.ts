@@ -1,5 +1,5 @@
 #!/usr/bin/env node
-import { closeSync, fstatSync, writeFileSync } from 'node:fs';
+import { fstatSync, writeFileSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { setEnvironmentData, Worker } from 'node:worker_threads';
 import { ASKED, STOP_REQUEST, URGED } from '../support/interruption';
@@ -7,8 +7,10 @@ import { EXIT_STATUS, type News, type Terminal } from './news';
 
 /** This thread only listens and prints. The command runs on another, so that no amount of work can keep a signal waiting. */
 
-/** Ctrl-C, and what CI sends on a timeout. */
-const SIGNALS = ['SIGINT', 'SIGTERM'];
+/** Ctrl-C, what CI sends on a timeout, and a terminal that is closed. */
+const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'];
+/** Node would take a watchdog that is still at work for a debugger, and say so. */
+const WATCHDOG_MILLISECONDS = 300;
 /** After a signal: when work is abandoned, and when the command is ended with what it has found so far. */
 const [URGE_MILLISECONDS, END_MILLISECONDS] = [300, 1500];
 
@@ -42,14 +44,10 @@ function print(text: string | Uint8Array): void {
 }
 
 /** A timer or socket that users' code has left open must not keep a finished command alive. */
-function end(status: number): void {
+function end(status: number, delay = 0): void {
   command.removeAllListeners().on('error', () => {});
-  const exit = (): void => {
-    // Node would take a watchdog that is still at work for a debugger, and say so.
-    closeSync(2);
-    process.exit(status || (isOutputLost ? EXIT_STATUS.badInput : EXIT_STATUS.pass));
-  };
-  process.stdout.write('', () => process.stderr.write('', exit));
+  const exit = (): never => process.exit(status || (isOutputLost ? EXIT_STATUS.badInput : EXIT_STATUS.pass));
+  process.stdout.write('', () => process.stderr.write('', () => (delay > 0 ? setTimeout(exit, delay) : exit())));
 }
 
 function interrupt(): void {
@@ -75,7 +73,7 @@ command.on('message', (news: News) => {
   if (news.wantsInput) process.stdin.pipe(command.stdin!);
   soFar = news.soFar ?? soFar;
   hasDuties ||= news.hasDuties === true;
-  if (news.status !== undefined) end(news.status);
+  if (news.status !== undefined) end(news.status, news.hasHung ? WATCHDOG_MILLISECONDS : 0);
 });
 // A fault of the bench itself proves nothing about the model, so it must not look like a violation.
 command.on('error', (error) => {

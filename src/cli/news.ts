@@ -19,4 +19,6 @@ export interface News {
   readonly hasDuties?: boolean;
   /** The command is over. */
   readonly status?: number;
+  /** Whether the watchdog has ended it. */
+  readonly hasHung?: boolean;
 }

@@ -202,9 +202,11 @@ class CodeStep {
   private takeTurn(inputs: Input[]): State['output']['done'] {
     const { code, record, request, states } = this;
     const before = this.state;
+    // Once the fair order has taken over and waits, a loop really goes round, so that no failure rests on a guess.
+    const mayFold = this.isBounded && code.runtime.deadline(0).waits === 0;
     const stimulus = {
       inputs,
-      mayFold: this.isBounded,
+      mayFold,
       isHastened: this.settings.boundsTimers,
       isPassive: isPassive(request),
     };

@@ -40,6 +40,13 @@ export class EventQueue<Event> {
     return first;
   }
 
+  /** Empties the queue. */
+  takeAll(): [time: number, event: Event][] {
+    const all = this.events.slice(0, this.size).map((event, at): [number, Event] => [this.times[at], event]);
+    this.size = 0;
+    return all;
+  }
+
   /** The time of the event that `pop` would give. */
   get nextTime(): number {
     return this.size > 0 ? this.times[0] : Number.POSITIVE_INFINITY;

@@ -19,6 +19,7 @@ const LOCAL_SERVER_SPREAD = 4_000;
 /** A pause takes time only if somebody else has something to do this soon. */
 const COMPANY = 100_000;
 const MEAN_THINK_TIMES = [1_000, 20_000, 80_000];
+const EVENTS_IN_A_STALL = [30, 130, 700];
 const RARE_CHOICE_PROBABILITIES = [0, 0.15, 0.5];
 
 /** What the network keeps for each type of request. */
@@ -48,6 +49,14 @@ class Flight {
 /** A message arrives, a call's timer fires, a coroutine wakes, or the nemesis acts. */
 type Event = Call | Flight | Coroutine | (() => void);
 
+/** A stall of all that was under way, but for timers. */
+interface Stall {
+  readonly held: readonly (readonly [time: number, event: Event])[];
+  readonly calls: readonly Call[];
+  readonly since: number;
+  eventsLeft: number;
+}
+
 /** The strategy of a sweep: a seed draws when each message arrives, and a plan which faults strike. */
 export class Network extends Strategy {
   readonly digest = new Digest();
@@ -62,6 +71,7 @@ export class Network extends Strategy {
   private readonly ambush: Ambush | undefined;
   private messagesUntilFault: number;
   private eventsUntilLongStall: number;
+  private stall: Stall | undefined = undefined;
   private isHealed = false;
   private events = 0;
   /** An expiry is recorded before the step that looks, so a lease that one look spares must outlast the whole step. */
@@ -92,7 +102,8 @@ export class Network extends Strategy {
 
   /** A step, or something that the network does between two. */
   step(): boolean {
-    const { queue } = this;
+    const { queue, stall } = this;
+    if (stall && (stall.eventsLeft-- === 0 || queue.size === 0 || this.isHealed)) this.endStall(stall);
     if (queue.size === 0) return false;
     const event = queue.pop();
     const { clocks } = this.world;
@@ -168,9 +179,30 @@ export class Network extends Strategy {
 
   /** What was under way is as late as the stall was long, which times nothing out: the callers were stalled too. */
   private stallEveryone(): void {
-    const length = this.nemesis.stallEveryone();
-    for (const { note } of this.world.calls) (note as Flight).deadline += length;
+    const { world, queue, random } = this;
     this.eventsUntilLongStall = 4 * this.events + this.plan.drawLongStallGap();
+    if (this.stall || !world.calls.some(isTimer) || random.chance(0.5)) {
+      this.postpone(world.calls, this.nemesis.stallEveryone());
+      return;
+    }
+    // Code may count the ticks of a short timer, so here timers run on, with all that they start.
+    const timed = queue.takeAll();
+    const held = timed.filter(([, event]) => !isTimer(event));
+    for (const [time, event] of timed) if (isTimer(event)) queue.push(time, event);
+    const eventsLeft = random.pick(EVENTS_IN_A_STALL);
+    this.stall = { held, calls: [...world.calls], since: world.clocks.now, eventsLeft };
+    this.nemesis.count('stall');
+  }
+
+  private endStall({ held, calls, since }: Stall): void {
+    const length = this.world.clocks.now - since;
+    for (const [time, event] of held) this.queue.push(time + length, event);
+    this.postpone(calls, length);
+    this.stall = undefined;
+  }
+
+  private postpone(calls: readonly Call[], length: number): void {
+    for (const { note } of calls) (note as Flight).deadline += length;
   }
 
   private expiresEarly(owner: string): boolean {
@@ -308,6 +340,10 @@ export class Network extends Strategy {
     this.digest.add(this.world.clocks.now ^ (this.world.steps << 20));
     this.digest.add(hash + action);
   }
+}
+
+function isTimer(event: Event): boolean {
+  return event instanceof Call && event.scheduledMilliseconds > 0;
 }
 
 /** What a server has scheduled for itself can run late too. A call within one process cannot. */

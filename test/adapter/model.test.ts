@@ -43,7 +43,7 @@ describe('waiting', () => {
     const model = serialStore(undefined, { freesOnAbort: false });
     const { failures } = await api.sweep({ model, txn: ['abort', 'r a'], seeds: 1, shrink: false });
     expect(failures[0].property).toBe('progress');
-    expect(failures[0].message).toMatch(/no step was left; \S+ waits in begin\(\) \(stores\.cjs:\d+\)/);
+    expect(failures[0].message).toMatch(/no step was left; \S+ waits in begin\(\) \(sample-stores\.cjs:\d+\)/);
   });
 
   const ticking = () => void setInterval(() => {}, 1_000);
@@ -59,7 +59,9 @@ describe('waiting', () => {
   test('a deadlock behind an interval still says who waits where', async () => {
     const model = serialStore(undefined, { freesOnAbort: false, onOpen: ticking });
     const { failures } = await api.sweep({ model, txn: ['abort'], seeds: 1, shrink: false });
-    expect(failures[0].message).toMatch(/in 600 s of simulated time.*; \S+ waits in begin\(\) \(stores\.cjs:\d+\)/);
+    expect(failures[0].message).toMatch(
+      /in 600 s of simulated time.*; \S+ waits in begin\(\) \(sample-stores\.cjs:\d+\)/,
+    );
   });
 });
 

@@ -5,7 +5,7 @@ import { isThorough, sampled, sized } from '../effort';
 import { node, project } from '../load/project';
 import { adapterOf, api, load, lockedStore, SMALL, store } from './stores';
 
-const STORES = JSON.stringify(join(ROOT, 'test/adapter/stores.cjs'));
+const STORES = JSON.stringify(join(ROOT, 'test/adapter/sample-stores.cjs'));
 const INCREMENTS = ['r a, w a', 'r a, w a'];
 const ONE_WRITE = { txn: ['w a'], set: { initial: 'absent' } };
 
@@ -60,6 +60,48 @@ describe('correct code passes', () => {
       },
     });
     expect(stepsWith(long) - stepsWith(store())).toBe(600);
+  });
+
+  test('a search that takes a long commit for an endless one is inconclusive', async () => {
+    const model = store({
+      async commit({ pause }, writes) {
+        for (let page = 0; page < 1500 && writes.size > 0; page++) await pause('flush');
+      },
+    });
+    expect(await api.explore({ model, ...ONE_WRITE })).toMatchObject({ verdict: 'inconclusive', failures: [] });
+  });
+
+  test('what `begin` enters into an AsyncLocalStorage stays with its transaction', async () => {
+    const model = adapterOf(() => ({
+      name: 'entering',
+      promise: 'read-committed',
+      open() {
+        const [rows, context] = [new Map(), new (require('node:async_hooks').AsyncLocalStorage)()];
+        const transaction = {
+          get: (key) => context.getStore().get(key) ?? rows.get(key),
+          set: (key, value) => context.getStore().set(key, value),
+          commit() {
+            for (const [key, value] of context.getStore()) rows.set(key, value);
+            return 'committed';
+          },
+          abort() {},
+        };
+        return { begin: () => context.enterWith(new Map()) ?? transaction };
+      },
+    }))();
+    await expectPass(api.sweep({ model, txn: INCREMENTS, seeds: 3, faults: 'none' }));
+  });
+
+  test('each instance gets the answers that its top level first got, and may change them', async () => {
+    const text = `const fs = require('node:fs'), assert = require('node:assert'), file = __dirname + '/data';
+      const [text, bytes, names] = [fs.readFileSync(file, { encoding: 'utf8' }), fs.readFileSync(file, {}), fs.readdirSync(__dirname)];
+      const handle = fs.openSync(file), parts = [Buffer.alloc(1), Buffer.alloc(1)];
+      for (const part of parts) fs.readSync(handle, part);
+      assert.deepStrictEqual([text, bytes[0]++, parts.join()], ['ab', 97, 'a,b']);
+      assert(names.splice(0).includes('data'));
+      module.exports = require(${STORES}).store();`;
+    const model = join(project({ 'adapter.cjs': text, data: 'ab' }), 'adapter.cjs');
+    await expectPass(api.sweep({ model, txn: INCREMENTS, seeds: 3, faults: 'none' }));
   });
 
   test('thirty sleeps of 1 ms keep a deadline of 10 s', async () => {
@@ -182,14 +224,15 @@ const racy = adapterOf((wait) => ({
 
 describe('broken code fails', () => {
   /** Its collector frees the buffers of transactions that it takes for abandoned, and they then commit nothing. */
-  const collecting = adapterOf((period) => ({
+  const collecting = adapterOf((period, ticks = 1) => ({
     name: 'collecting',
     promise: 'read-committed',
     open() {
       const [rows, buffers] = [new Map(), new Set()];
+      let count = 0;
       setInterval(() => {
-        for (const buffer of buffers) buffer.clear();
-      }, period);
+        if (++count % ticks === 0) for (const buffer of buffers) buffer.clear();
+      }, period / ticks);
       const begin = (writes = new Map()) => {
         buffers.add(writes);
         const commit = () => {
@@ -243,6 +286,10 @@ describe('broken code fails', () => {
       await expectAnomaly(hunt(scenario.model));
       await expectAnomaly(search(scenario));
     });
+  });
+
+  test('a collector fires on the sixtieth tick of a timer, inside a transaction', async () => {
+    await expectAnomaly(hunt(collecting(60_000, 60), ['w a', 'r a']));
   });
 
   test.runIf(isThorough)('a lease in storage is judged by the clock to have ended, after an hour', async () => {

@@ -19,14 +19,14 @@ function sourceOf(value) {
 }
 
 /**
- * An adapter needs a file. Each of these writes `adapter.cjs`, which calls its namesake in stores.cjs, and gives its path.
+ * An adapter needs a file. Each of these writes `adapter.cjs`, which calls its namesake in sample-stores.cjs, and gives its path.
  * Functions go there as text, so they can use `require`, `assert` and `own`, an object of the module's, but no variable of the test.
  */
 const inFile =
   (name) =>
   (...args) => {
     const text = `const assert = require('node:assert'), own = {};
-      module.exports = require(${JSON.stringify(join(__dirname, 'stores.cjs'))}).${name}(${args.map(sourceOf)});`;
+      module.exports = require(${JSON.stringify(join(__dirname, 'sample-stores.cjs'))}).${name}(${args.map(sourceOf)});`;
     return join(project({ 'adapter.cjs': text }), 'adapter.cjs');
   };
 

@@ -35,7 +35,7 @@ const LONG_SEARCHES = {
   adapter: [
     ...modelIn(`console.error('under way');
       const onGet = ({ storage }, key) => storage.put(key, Math.random());
-      module.exports = require(${JSON.stringify(join(ROOT, 'test/adapter/stores.cjs'))}).serialStore(onGet);`),
+      module.exports = require(${JSON.stringify(join(ROOT, 'test/adapter/sample-stores.cjs'))}).serialStore(onGet);`),
     ...FAULTS,
   ],
 };

@@ -42,23 +42,41 @@ function refusal(turn: Turn, path: string): Error {
   return turn.escaped(`${USES.find(([paths]) => paths.test(path))?.[1] ?? 'used'} ${path}`);
 }
 
+/** Enough of an argument to tell one call from another. The order of the calls does the rest. */
+function shown(argument: unknown): string {
+  if (argument instanceof Uint8Array) return `${argument.length} bytes`;
+  return !isObject(argument) || argument instanceof URL ? String(argument) : typeof argument;
+}
+
+function copied(value: unknown): unknown {
+  return value instanceof Uint8Array ? Buffer.from(value) : Array.isArray(value) ? [...value] : value;
+}
+
 function guardedFunction(real: AnyFunction, path: string): AnyFunction {
   const opens = OPENERS.test(path);
   const opened = (handle: unknown): unknown =>
     (path === 'process.binding' ? guardedCopy : guarded)(handle as object, `${path}()`);
   const use = (args: unknown[], work: () => unknown): unknown => {
     const { turn, loading } = current;
-    const asked = `${path} ${args.filter((each) => !isObject(each) || each instanceof URL).map(String)}`;
+    if (!turn && !loading && !opens) return work();
+    const asked = `${path} ${args.map(shown)}`;
     const known = turn?.instance.loadingCalls?.get(asked);
-    if (known) return known();
+    if (known) return (known.length > 1 ? known.shift()! : known[0])(args);
     if (turn) throw refusal(turn, path);
+    const record = (answer: (args: unknown[]) => unknown): void =>
+      void loading?.set(asked, [...(loading.get(asked) ?? []), answer]);
     try {
       const given = work();
       const result = !opens ? given : given instanceof Promise ? given.then(opened) : opened(given);
-      loading?.set(asked, () => result);
+      // A call may fill a buffer, and the code may change what it is given.
+      const [kept, ...filled] = [result, ...args].map(copied);
+      record((again) => {
+        for (const [at, each] of again.entries()) if (each instanceof Uint8Array) each.set(filled[at] as Uint8Array);
+        return copied(kept);
+      });
       return result;
     } catch (thrown) {
-      loading?.set(asked, () => {
+      record(() => {
         throw thrown;
       });
       throw thrown;

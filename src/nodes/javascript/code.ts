@@ -34,7 +34,7 @@ export class Code {
     try {
       const { name, summary, promise, instances } = await withoutLeavingTimers(() => this.evaluate());
       // A real call that is still under way would end in the middle of some turn.
-      await Promise.allSettled([...this.loadingCalls.values()].map(async (answer) => answer()));
+      await Promise.allSettled([...this.loadingCalls.values()].flat().map(async (answer) => answer([])));
       this.isShared = instances !== 'per-client';
       return { name, summary, promise, instances };
     } catch (thrown) {

@@ -1,3 +1,4 @@
+import { AsyncResource } from 'node:async_hooks';
 import { setImmediate } from 'node:timers';
 import { InputError } from '../../support/input-error';
 import { Readings } from '../readings';
@@ -39,6 +40,8 @@ export class ThreadInstance implements Running {
   /** By id. */
   private readonly asked: (Asked | undefined)[] = [];
   private readonly transactions = new Map<string, AdapterTransaction>();
+  /** Each transaction has a caller of its own, in whose context an `enterWith` stays. */
+  private readonly contexts = new Map<string, AsyncResource>();
   private definition: AdapterDefinition | undefined;
   private store: AdapterStore | undefined;
 
@@ -116,7 +119,7 @@ export class ThreadInstance implements Running {
   }
 
   private async open(): Promise<AdapterStore> {
-    this.loadingCalls = this.code.loadingCalls;
+    this.loadingCalls = new Map([...this.code.loadingCalls].map(([call, answers]) => [call, [...answers]]));
     this.definition ??= await this.code.evaluate();
     this.loadingCalls = undefined;
     return this.definition.open(envOf(this));
@@ -137,7 +140,11 @@ export class ThreadInstance implements Running {
       }
     };
     try {
-      Promise.resolve(this.apply(invocation)).then(end, fail);
+      (this.contexts.get(transaction) ?? new AsyncResource('operation')).runInAsyncScope(() => {
+        Promise.resolve(this.apply(invocation)).then(end, fail);
+        if (method === 'commit' || method === 'abort') this.contexts.delete(transaction);
+        else this.contexts.set(transaction, new AsyncResource('operation'));
+      });
     } catch (thrown) {
       Promise.reject(thrown).catch(fail);
     }

@@ -80,5 +80,10 @@ process.on('beforeExit', () => {
   ending = `${[...codes.values()].at(-1)!.shownFile} never finished loading: a top-level await waits for ever`;
 });
 process.on('exit', () => channel.send({ error: ending }));
-replaceGlobals();
+try {
+  replaceGlobals();
+} catch (thrown) {
+  ending = String((thrown as Error).stack);
+  throw thrown;
+}
 void serve();

@@ -8,8 +8,8 @@ export interface Asking {
   readonly answer: Promise<unknown>;
 }
 
-/** By function and arguments: what each call of Node gave, or threw. */
-export type LoadingCalls = Map<string, () => unknown>;
+/** By function and arguments: what each call of Node gave or threw, in their order. */
+export type LoadingCalls = Map<string, ((args: unknown[]) => unknown)[]>;
 
 /** What the replaced globals need of the instance that is running. */
 export interface Running {

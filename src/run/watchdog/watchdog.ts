@@ -117,5 +117,6 @@ function look(beats: number, stalledMilliseconds: number): boolean {
   if (sightings.count < SIGHTINGS && !isOverdue) return false;
   hang = new Hang(frame);
   if (current === undefined) onUnwatchedHang?.(hang.mistake);
-  return true;
+  // With no evaluation to unwind to, ending the work would take Node down.
+  return current !== undefined;
 }

@@ -46,9 +46,16 @@ export async function evaluate(
     const measured = resolveScenario(measuredSpec);
     // Each hang costs the watchdog's whole patience, so after one nothing more is run.
     const hasHung = failures.some(({ run }) => run.violation?.hang);
+    // Where time cut the sweep short, no more seeds are measured than it had time for.
     const seeds = firstOf(
       options.seeds,
-      hasHung ? 0 : Math.min(sample.seeds, sample.transactions / mostTransactions(measured)),
+      hasHung
+        ? 0
+        : Math.min(
+            sample.seeds,
+            findings.length > 0 ? Number.POSITIVE_INFINITY : tally.seeds,
+            sample.transactions / mostTransactions(measured),
+          ),
     );
     let measurement: Measurement;
     try {
