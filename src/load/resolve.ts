@@ -3,7 +3,7 @@ import { faultProfiles } from '../../sims/faults';
 import { defaultMix, workloads } from '../../sims/workloads';
 import type { Machine } from '../explore/machine';
 import { canonicalLevel, LEVELS, type Level } from '../history/levels';
-import type { FaultProfile } from '../model/faults';
+import { FAULT_KINDS, type FaultProfile } from '../model/faults';
 import type { Model } from '../model/model';
 import { BENCH_SETTINGS, checkSettings, defaultsOf, MAX_CLIENTS } from '../model/settings';
 import type { SavedCase } from '../replay/case';
@@ -63,6 +63,8 @@ export function resolveWorkload(name: string | Workload): Workload {
 
 function resolveFaults(name: string | FaultProfile = faultProfiles[0].name): FaultProfile {
   if (typeof name === 'object') return checked('fault profile', name);
+  const kind = FAULT_KINDS.find((each) => each === name && faultProfiles.every((profile) => profile.name !== name));
+  if (kind) return { name, summary: 'that kind of fault alone', always: [kind] };
   return isFileName(name)
     ? loadDefault<FaultProfile>('fault profile', name)
     : named('fault profile', name, faultProfiles);

@@ -3,13 +3,13 @@ import type { World } from '../kernel/world';
 import type { FaultKind } from '../model/faults';
 import { addOnce } from '../support/basis';
 import type { Random } from '../support/random';
-import type { Strike } from './fault-plan';
+import type { Aim, FaultPlan, Strike } from './fault-plan';
 
 const MILLISECOND = 1000;
 /** A timer that is further off than this would seldom fire within a run. */
 const DISTANT = 2_000 * MILLISECOND;
 const MAX_CLIENT_CRASHES = 8;
-/** What `strike` returns for a message that will never arrive. */
+/** What `delayOf` returns for a message that will never arrive. */
 export const LOST = -1;
 
 interface Partition {
@@ -47,20 +47,36 @@ export class Nemesis {
   partitions: Partition[] = [];
   onCount: (() => void) | undefined = undefined;
   private clientsToCrash: number;
+  private messagesUntilFault: number;
 
   constructor(
     private readonly world: World,
     private readonly random: Random,
+    private readonly plan: FaultPlan,
     clients: number,
     /** Runs an action after the current step, so many microseconds from now. */
     private readonly after: (microseconds: number, action: () => void) => void,
   ) {
     // Dead clients stay dead, so some must be left to meet what the others leave behind.
     this.clientsToCrash = Math.min(Math.ceil(clients / 2), MAX_CLIENT_CRASHES);
+    this.messagesUntilFault = plan.drawGap();
   }
 
-  /** Injects a fault as this message sets out. Returns how much later it will arrive, or `LOST`. */
-  strike(fault: Strike, call: Call): number {
+  /** Sees every message as it sets out, until the network heals. Returns how much later it will arrive, or `LOST`. */
+  delayOf(call: Call, aim: Aim | undefined): number {
+    const { plan, random } = this;
+    if (--this.messagesUntilFault === 0) {
+      this.messagesUntilFault = plan.drawGap();
+      return this.strike(plan.drawStrike(), call);
+    }
+    if (call.hasSiblings && call.state === 'request' && random.chance(plan.stragglerShare))
+      return this.strike('reordering', call);
+    if (aim === undefined || aim.atReply !== (call.state === 'reply') || !random.chance(aim.probability)) return 0;
+    return this.strike(aim.fault, call);
+  }
+
+  /** Injects a fault at the one message that the plan has picked for it. */
+  private strike(fault: Strike, call: Call): number {
     const { random } = this;
     const isReply = call.state === 'reply';
     switch (fault) {

@@ -69,7 +69,6 @@ export class Network extends Strategy {
   private drift: Drift | undefined = undefined;
   private rareProbability: number | undefined = undefined;
   private readonly ambush: Ambush | undefined;
-  private messagesUntilFault: number;
   private eventsUntilLongStall: number;
   private stall: Stall | undefined = undefined;
   private isHealed = false;
@@ -93,10 +92,9 @@ export class Network extends Strategy {
         (call.note as Flight).isLost = true;
       },
     };
-    this.nemesis = new Nemesis(world, random, clients, wire.after);
-    this.ambush = plan.ambush && new Ambush(random, plan.ambush, this.nemesis, wire, lastTransactions);
     this.meanThinkTime = random.pick(MEAN_THINK_TIMES);
-    this.messagesUntilFault = plan.drawGap();
+    this.nemesis = new Nemesis(world, random, plan, clients, wire.after);
+    this.ambush = plan.ambush && new Ambush(random, plan.ambush, this.nemesis, wire, lastTransactions);
     this.eventsUntilLongStall = plan.drawLongStallGap();
   }
 
@@ -259,17 +257,8 @@ export class Network extends Strategy {
     if (arrival >= flight.deadline) this.startTimer(flight);
   }
 
-  private faultDelay({ call, traffic: { aim } }: Flight): number {
-    if (this.isHealed) return 0;
-    if (--this.messagesUntilFault === 0) {
-      this.messagesUntilFault = this.plan.drawGap();
-      return this.nemesis.strike(this.plan.drawStrike(), call);
-    }
-    if (call.hasSiblings && call.state === 'request' && this.random.chance(this.plan.stragglerShare)) {
-      return this.nemesis.strike('reordering', call);
-    }
-    if (aim === undefined || aim.atReply !== (call.state === 'reply') || !this.random.chance(aim.probability)) return 0;
-    return this.nemesis.strike(aim.fault, call);
+  private faultDelay({ call, traffic }: Flight): number {
+    return this.isHealed ? 0 : this.nemesis.delayOf(call, traffic.aim);
   }
 
   /** Most calls are answered in time, so a timer is queued only once it is known that it may fire. */

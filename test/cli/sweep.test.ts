@@ -52,10 +52,15 @@ test('forced duplicates show why Percolator assumes them away', async () => {
 });
 
 test("a stuck run's size counts its loop once", async () => {
-  const args = ['sweep', '--model', 'tikv', '--bug', 'gc-before-resolving-locks', '--seeds', '32..32', '--json'];
+  const args = ['sweep', '--bug', 'dead-primary-never-cleaned', '--bail', '--jobs', '1', '--json'];
   const [{ property, steps }] = (await inProcess(args)).json.failures;
   expect(property).toBe('progress');
   expect(steps).toBeLessThan(50);
+});
+
+test('the name of a kind of fault is a profile of that fault alone', async () => {
+  const { json } = await inProcess(['sweep', '--faults', 'stall', '--seeds', '10', '--jobs', '1', '--json']);
+  expect([json.verdict, Object.keys(json.faults)]).toEqual(['pass', ['stall']]);
 });
 
 test('a model that throws is a failure with its seed and line', async () => {

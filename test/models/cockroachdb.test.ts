@@ -3,6 +3,7 @@ import { cockroachdb as model } from '../../models/cockroachdb';
 import { resolveScenario } from '../../src/load/resolve';
 import { everyOrder, script } from '../../src/scripting';
 import { simulate } from '../../src/simulate/simulate';
+import { expectPassesWithEveryProbe } from './probes';
 
 const slow = (node) => ({ do: 'skew', node, offset: -5 });
 const whole = (run, name) => run.begin(name).proceed(name);
@@ -12,11 +13,7 @@ function sweep(spec, seeds) {
   return Array.from({ length: seeds }, (_, seed) => simulate(scenario, seed + 1));
 }
 
-test('it passes seeds of every workload and fault, and reaches every probe', () => {
-  const runs = sweep({}, 150);
-  expect(runs.flatMap(({ violation }) => violation ?? [])).toEqual([]);
-  expect(new Set(runs.flatMap(({ probes }) => probes))).toEqual(new Set(model.probes.map(({ name }) => name)));
-});
+test('it passes seeds of every workload and fault, and reaches every probe', () => expectPassesWithEveryProbe(model));
 
 test('beyond the clock bound it loses real-time order, and stays serializable', () => {
   const broken = (level) =>

@@ -1,15 +1,11 @@
 import { expect, test } from 'vitest';
 import { megastore as model } from '../../models/megastore';
 import { megastoreBugs } from '../../models/megastore/bugs';
-import { resolveScenario } from '../../src/load/resolve';
 import { defineVariant } from '../../src/modelling';
 import { everyOrder, script } from '../../src/scripting';
-import { simulate } from '../../src/simulate/simulate';
-import { sized } from '../effort';
+import { expectPassesWithEveryProbe } from './probes';
 
 const transactions = ['w a = 1', 'r a'];
-/** The first in which a validation comes from an earlier epoch. */
-const RARE_SEED = 183;
 const bug = (name) => megastoreBugs.find((each) => each.name === name);
 const variant = (rules) => defineVariant(model, { name: 'variant', summary: '', rules });
 
@@ -24,16 +20,7 @@ const led = (scene = {}) =>
 const missed = (scene) =>
   led(scene).call('T1', 'accept', 'replica-2').drop('T1', 'accept', 'replica-1').timeout('T1', 'accept', 'replica-1');
 
-test('it passes seeds of every workload and fault, and reaches every probe', () => {
-  const scenario = resolveScenario({ model: model.name });
-  const reached = new Set();
-  for (const seed of [...Array.from({ length: sized(80, 400) }, (_, index) => index + 1), RARE_SEED]) {
-    const { violation, probes } = simulate(scenario, seed);
-    expect(violation, `seed ${seed}`).toBeUndefined();
-    for (const probe of probes) reached.add(probe);
-  }
-  expect([...reached].sort()).toEqual(model.probes.map(({ name }) => name).sort());
-});
+test('it passes seeds of every workload and fault, and reaches every probe', () => expectPassesWithEveryProbe(model));
 
 test('every order of a writer and a reader passes, but not without catching up', () => {
   expect(everyOrder({ model, transactions }).broken).toEqual([]);

@@ -1,11 +1,9 @@
 import { expect, test } from 'vitest';
 import { omid as model } from '../../models/omid';
 import { omidBugs } from '../../models/omid/bugs';
-import { resolveScenario } from '../../src/load/resolve';
 import { defineVariant } from '../../src/modelling';
 import { everyOrder, script } from '../../src/scripting';
-import { simulate } from '../../src/simulate/simulate';
-import { sized } from '../effort';
+import { expectPassesWithEveryProbe } from './probes';
 
 const transactions = ['w a = 1', 'r a'];
 
@@ -15,16 +13,7 @@ const decided = (variant = model) =>
 const failedOver = (variant = model) =>
   decided(variant).take({ do: 'disturb', node: 'oracle', fault: 'oracle-failover' });
 
-test('it passes seeds of every workload and fault, and reaches every probe', () => {
-  const scenario = resolveScenario({ model: model.name });
-  const reached = new Set();
-  for (let seed = 1; seed <= sized(80, 400); seed++) {
-    const { violation, probes } = simulate(scenario, seed);
-    expect(violation, `seed ${seed}`).toBeUndefined();
-    for (const probe of probes) reached.add(probe);
-  }
-  expect([...reached].sort()).toEqual(model.probes.map(({ name }) => name).sort());
-});
+test('it passes seeds of every workload and fault, and reaches every probe', () => expectPassesWithEveryProbe(model));
 
 test('every order with a crash or a failover passes', () => {
   expect(everyOrder({ model, transactions }, { crashes: 1 }).broken).toEqual([]);

@@ -6,6 +6,7 @@ import { defineVariant } from '../../src/modelling';
 import { everyOrder, script } from '../../src/scripting';
 import { simulate } from '../../src/simulate/simulate';
 import { isThorough, sized } from '../effort';
+import { expectPassesWithEveryProbe } from './probes';
 
 const leaderChange = { do: 'disturb', node: 'group-1', fault: 'leader-change' };
 
@@ -13,16 +14,7 @@ const leaderChange = { do: 'disturb', node: 'group-1', fault: 'leader-change' };
 const commitOf = (run, owner) =>
   run.proceed(owner).wake('group-1', `completion of ${owner}`).proceed('group-1').proceed(owner);
 
-test('it passes seeds of every workload and fault, and reaches every probe', () => {
-  const scenario = resolveScenario({ model: model.name });
-  const reached = new Set();
-  for (let seed = 1; seed <= sized(80, 500); seed++) {
-    const { violation, probes } = simulate(scenario, seed);
-    expect(violation, `seed ${seed}`).toBeUndefined();
-    for (const probe of probes) reached.add(probe);
-  }
-  expect([...reached].sort()).toEqual(model.probes.map(({ name }) => name).sort());
-});
+test('it passes seeds of every workload and fault, and reaches every probe', () => expectPassesWithEveryProbe(model));
 
 test('with clocks beyond the bound it loses real-time order, and nothing else', () => {
   const broken = (level) => {

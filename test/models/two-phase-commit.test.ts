@@ -1,10 +1,9 @@
 import { expect, test } from 'vitest';
 import { twoPhaseCommit as model } from '../../models/two-phase-commit';
 import { twoPhaseCommitBugs } from '../../models/two-phase-commit/bugs';
-import { resolveScenario } from '../../src/load/resolve';
 import { defineVariant } from '../../src/modelling';
 import { everyOrder, script } from '../../src/scripting';
-import { simulate } from '../../src/simulate/simulate';
+import { expectPassesWithEveryProbe } from './probes';
 
 const transactions = ['w a = 1, w b = 2', 'r a'];
 
@@ -14,16 +13,7 @@ const prepared = (variant = model) =>
     .deliver('T1', 'commit')
     .proceed('coordinator', { before: 'log-decision' });
 
-test('it passes seeds of every workload and fault, and reaches every probe', () => {
-  const scenario = resolveScenario({ model: model.name });
-  const reached = new Set();
-  for (let seed = 1; seed <= 150; seed++) {
-    const { violation, probes } = simulate(scenario, seed);
-    expect(violation, `seed ${seed}`).toBeUndefined();
-    for (const probe of probes) reached.add(probe);
-  }
-  expect([...reached].sort()).toEqual(model.probes.map(({ name }) => name).sort());
-});
+test('it passes seeds of every workload and fault, and reaches every probe', () => expectPassesWithEveryProbe(model));
 
 test('every order with a crash passes, and the bug does not', () => {
   expect(everyOrder({ model, transactions }, { crashes: 1 }).broken).toEqual([]);

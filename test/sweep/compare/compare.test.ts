@@ -104,3 +104,19 @@ test('compare shows what an unsafe change buys, and that it is unsafe', async ()
   expect(existsSync(join(cwd, json.failures[0].case))).toBe(true);
   expect(readFileSync(join(cwd, json.report), 'utf8')).toContain('clients on 8 keys');
 });
+
+test('a comparison in which no seed ends in time is inconclusive', async () => {
+  const args = [
+    'compare',
+    'percolator',
+    'tikv',
+    '--time',
+    '20ms',
+    '--set',
+    'transactions=200000',
+    '--jobs',
+    '1',
+    '--json',
+  ];
+  expect((await inProcess(args)).json).toMatchObject({ verdict: 'inconclusive', seeds: 0 });
+});
