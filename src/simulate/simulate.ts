@@ -65,6 +65,10 @@ export function simulateSetup(
   let execution: Execution | undefined;
   let network: Network | undefined;
   let calmUntil: number | undefined;
+  // V8 takes a closure that is assigned straight to a field for long-lived, and would keep the whole run with it.
+  const noteFault = (): void => {
+    calmUntil ??= execution!.journal.clock;
+  };
   const ending = watch(() => {
     try {
       execution = new Execution(setup, options.trace);
@@ -77,9 +81,7 @@ export function simulateSetup(
         setup.model.idleRequests,
         lastTransactions(setup),
       );
-      network.nemesis.onCount = (): void => {
-        calmUntil ??= execution!.journal.clock;
-      };
+      network.nemesis.onCount = noteFault;
       execution.start();
       runOnClock(execution, network);
       return execution.conclude(options.auditTrace);
