@@ -118,6 +118,7 @@ function checkFinalState(history: RunHistory, index: WriteIndex): Violation | un
 /** A key that held data at the start can be found absent only if somebody deleted it. */
 export function checkInitialData(history: RunHistory, index: WriteIndex, level: Level): Violation | undefined {
   const { initial, transactions } = history;
+  if (initial.size === 0) return undefined;
   let deleters: Map<string, TransactionRecord[]> | undefined;
   let hasDirtyDeletes: boolean | undefined;
   for (const reader of transactions) {

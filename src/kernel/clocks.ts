@@ -16,7 +16,9 @@ export function readingAt(time: number, offset: number): number {
  * every step that reads no clock, so it is recorded only when one does.
  */
 export class Clocks {
-  /** Microseconds since the start of the run. */
+  /** The true time at which this world starts. A fork starts late, and `now` stays a small integer, which V8 does not box. */
+  origin = EPOCH;
+  /** Microseconds since then. */
   now = 0;
   /** The latest true time that any step has seen. */
   recordedTime = EPOCH;
@@ -30,12 +32,12 @@ export class Clocks {
 
   /** True time, in milliseconds. */
   get time(): number {
-    return EPOCH + Math.floor(this.now / MICROSECONDS_PER_MILLISECOND);
+    return this.origin + Math.floor(this.now / MICROSECONDS_PER_MILLISECOND);
   }
 
   /** Moves true time forward to this many milliseconds. */
   advance(to: number): void {
-    this.now = Math.max(this.now, (to - EPOCH) * MICROSECONDS_PER_MILLISECOND);
+    this.now = Math.max(this.now, (to - this.origin) * MICROSECONDS_PER_MILLISECOND);
   }
 
   /** Only a fault may set a clock beyond the bound. */

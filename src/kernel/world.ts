@@ -1,4 +1,4 @@
-import { type Clocks, EPOCH, MICROSECONDS_PER_MILLISECOND, undeclaredBound } from './clocks';
+import { type Clocks, MICROSECONDS_PER_MILLISECOND, undeclaredBound } from './clocks';
 import { copy } from './data';
 import { type Answers, Decisions } from './decisions';
 import type { Effect, Request } from './effects';
@@ -181,7 +181,7 @@ export class World implements Owner {
       case 'disturb':
         move.node.server!.disturb!(this.hostOf(move.node), move.fault);
     }
-    this.startSpawned();
+    if (this.unstarted.length > 0) this.startSpawned();
     this.afterStep?.();
   }
 
@@ -341,7 +341,9 @@ export class World implements Owner {
   }
 
   private clearFinished(): void {
-    this.posted = this.posted.filter(({ state }) => state !== 'done');
+    const unfinished: Call[] = [];
+    for (const call of this.posted) if (call.state !== 'done') unfinished.push(call);
+    this.posted = unfinished;
     this.finished = 0;
   }
 
@@ -376,7 +378,10 @@ export class World implements Owner {
     coroutine.wakesAt = effect.kind === 'until' ? (effect.subject as number) : undefined;
     if (effect.kind === 'until' && this.system.clockBound === undefined) throw undeclaredBound();
     // How far a clock is off is known only once it is read, so a wait for one is due as soon as it may be.
-    const earliest = ((coroutine.wakesAt ?? 0) - this.clocks.bound - EPOCH) * MICROSECONDS_PER_MILLISECOND;
+    const earliest =
+      coroutine.wakesAt === undefined
+        ? 0
+        : (coroutine.wakesAt - this.clocks.bound - this.clocks.origin) * MICROSECONDS_PER_MILLISECOND;
     const length = effect.kind === 'sleep' ? (effect.subject as number) * MICROSECONDS_PER_MILLISECOND : 0;
     coroutine.dueAt = Math.max(earliest, this.clocks.now + length);
     this.strategy.coroutineIdle(coroutine);

@@ -56,9 +56,8 @@ export function stateOf(world: World, background?: QuiescentState['background'])
 export function fork(rest: QuiescentState, listener: Pick<Journal, 'notice'>, trace?: Trace): FairOrder {
   const world = new World(rest.system, { listener, forkOf: rest.states, trace });
   const order = new FairOrder(world);
-  world.waits = rest.waits;
-  world.clocks.advance(rest.time ?? 0);
-  order.wait(DAY);
+  world.waits = rest.waits + 1;
+  world.clocks.origin = Math.max(rest.time ?? 0, world.clocks.origin) + DAY;
   const watch = trace instanceof AuditTrace ? trace.watch : undefined;
   world.afterStep = watch && (() => watch(world));
   world.afterStep?.();

@@ -116,7 +116,10 @@ export function simulateSetup(
  */
 function runOnClock(execution: Execution, network: Network): void {
   const { setup, world, journal, patience, progressAt } = execution;
-  for (let healedAt = 0; network.step() && !hasRunAway(setup, journal); ) {
+  for (let healedAt = 0, events = 0; network.step(); ) {
+    // Neither limit is sharp, and to look at each step would cost a sweep a few percent.
+    if (++events % 16 !== 0) continue;
+    if (hasRunAway(setup, journal)) return;
     if (workSince(progressAt, world) < patience) continue;
     if (execution.haveClientsFinished()) return;
     if (world.steps - Math.max(progressAt.steps, healedAt) < patience) continue;
