@@ -127,15 +127,16 @@ export class World implements Owner {
 
   /** Every step that can be taken now, faults included. */
   enabled(): Move[] {
-    const moves = this.coroutines().flatMap((coroutine) =>
-      coroutine.waitsFor === 'replies' ? [] : wakingOf(coroutine),
-    );
-    for (const call of this.calls) for (const action of MESSAGE_ACTIONS) moves.push({ do: action, call });
+    const moves: Move[] = [];
+    const offer = (move: Move): unknown => this.allows(move) && moves.push(move);
+    for (const coroutine of this.coroutines()) offer(wakingOf(coroutine));
+    for (const call of this.calls)
+      for (const action of MESSAGE_ACTIONS) if (call.allows(action)) moves.push({ do: action, call });
     for (const node of this.nodes) {
-      moves.push({ do: 'crash', node }, { do: 'restart', node });
-      for (const fault of node.server?.faults ?? []) moves.push({ do: 'disturb', node, fault });
+      offer({ do: node.up ? 'crash' : 'restart', node });
+      for (const fault of node.server?.faults ?? []) offer({ do: 'disturb', node, fault });
     }
-    return moves.filter((move) => this.allows(move));
+    return moves;
   }
 
   allows(move: Move): boolean {

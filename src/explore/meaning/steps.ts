@@ -40,9 +40,15 @@ export function isCrash({ action }: Handling): boolean {
   return action === 'crash' || action === 'reboot';
 }
 
+function isAnswered({ hasParked, waiters }: Activity, { answers }: Handling): boolean {
+  if (!hasParked || answers.length === 0) return false;
+  return waiters.some(({ calls }) => calls.some(({ value }) => answers.some(({ label }) => label === value)));
+}
+
 /** The steps that a search takes from an activity. The world on the stage says which there are, and what they do. */
 export class Steps {
   private readonly stage: Stage;
+  private readonly startedBy = new Map<Handling, readonly Outcome[]>();
   /** By how far a call has got, and whether it is local. */
   private readonly offers = [new Map<string, readonly Offer[]>(), new Map<string, readonly Offer[]>()];
 
@@ -91,7 +97,7 @@ export class Steps {
   /** The sender's side of a delivery. What a local server starts for it only waits at first, so it goes in one way. */
   delivered(activity: Activity, { event }: Delivery, handling: Handling): Activity {
     const change = this.change(activity, 0);
-    if (handling.answers.length + handling.forCaller.length > 0)
+    if (handling.forCaller.length > 0 || isAnswered(activity, handling))
       return this.play(change, activity, (stage) => stage.take(event, handling))[0].activity;
     return this.activities.after(change, partOf(event), this.outcomes(activity, event, handling)[0]).activity;
   }
@@ -100,18 +106,21 @@ export class Steps {
   affected(activity: Activity, handling: Handling): Activity {
     const crash: Event = { do: 'crash', node: this.context.system.servers[handling.next.index].name };
     const isStruck = isCrash(handling) && (activity.hasParked || activity.client === undefined);
-    if (!isStruck && !(activity.hasParked && handling.answers.length > 0)) return activity;
+    if (!isStruck && !isAnswered(activity, handling)) return activity;
     const act = (stage: Stage): void => (isStruck ? stage.take(crash) : stage.answer(handling));
     return this.play(this.change(activity, 0), activity, act)[0].activity;
   }
 
   /** Adds what a server's step has scheduled and spawned to the servers' activity, which `change` holds. */
-  started(change: Change, { scheduled, spawns }: Handling): readonly Change[] {
+  started(change: Change, handling: Handling): readonly Change[] {
+    const { scheduled, spawns } = handling;
     if (change.error || scheduled.length + spawns.length === 0) return [change];
-    return this.play(change, NOBODY, (stage) => {
+    const start = (stage: Stage): void => {
       for (const message of scheduled) stage.schedule(message);
       for (const origin of spawns) stage.spawn(origin);
-    });
+    };
+    if (!this.startedBy.has(handling)) this.startedBy.set(handling, this.stage.play(NOBODY, start));
+    return this.startedBy.get(handling)!.map((outcome) => this.activities.after(change, NOBODY, outcome));
   }
 
   /** Every step that needs no server. */

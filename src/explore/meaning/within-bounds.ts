@@ -59,14 +59,16 @@ export class WithinBounds extends Strategy {
   /** The steps that spend nothing come first. A run that has none is at rest, or stuck. */
   offers(): Offer[] {
     const enabled = this.world.enabled();
-    const offers = enabled.flatMap((move) => {
+    let free: Offer[] = [];
+    const faults: Offer[] = [];
+    for (const move of enabled) {
       const fault = budgetOf(move, 'call' in move && this.losable.has(move.call));
-      return fault === 'nothing' || (fault && this.left[fault] === 0) ? [] : { move, fault };
-    });
-    let free: Offer[] = offers.filter(({ fault }) => fault === undefined);
+      if (fault === undefined) free.push({ move });
+      else if (fault !== 'nothing' && this.left[fault] > 0) faults.push({ move, fault });
+    }
     // A caller that a server leaves waiting gives up by itself only when nothing else can happen.
     if (free.length === 0) free = enabled.filter((move) => move.do === 'timeout').map((move) => ({ move }));
-    return [...free, ...offers.filter(({ fault }) => fault)];
+    return [...free, ...faults];
   }
 
   override leaseIsDue(): boolean {
