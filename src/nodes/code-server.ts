@@ -210,9 +210,10 @@ class CodeStep {
       isHastened: this.settings.boundsTimers,
       isPassive: isPassive(request),
     };
-    let turn = states.next(before, stimulus, this.timekeeper);
+    const timekeeper: Timekeeper = (isRead) => this.now(isRead);
+    let turn = states.next(before, stimulus, timekeeper);
     const extreme = this.settings.triesExtremes ? this.chooseExtreme('random number', turn.output.draws) : undefined;
-    if (extreme) turn = states.next(before, { ...stimulus, extreme }, this.timekeeper);
+    if (extreme) turn = states.next(before, { ...stimulus, extreme }, timekeeper);
     requireSound(turn);
     if (turn.sameAs) code.note('bounds', ENDLESS_LOOPS);
     record.state = (turn.sameAs ?? turn).id;
@@ -243,7 +244,7 @@ class CodeStep {
   }
 
   /** The world's time. A search has none, so there a clock moves with what its instance does and hears. */
-  private readonly timekeeper: Timekeeper = (isRead) => {
+  private now(isRead: boolean): number {
     const { code, record, request } = this;
     const { origin } = code.durable;
     if (!this.isBounded) {
@@ -256,7 +257,7 @@ class CodeStep {
       this.time = this.searchTime + (leap ? LEAPS[leap] : 0);
     }
     return this.time;
-  };
+  }
 
   private get searchTime(): number {
     return Math.max(this.code.durable.origin, this.record.heard, this.state.clock);
@@ -287,7 +288,7 @@ class CodeStep {
     if (call === undefined || due === undefined || record.alarms.some((other) => other <= due)) return;
     record.alarms.push(due);
     const request: CodeRequest = { type: 'timer', kind: 'timer', instance: record.name, call, due };
-    const now = this.isBounded ? this.state.clock : this.timekeeper(false);
+    const now = this.isBounded ? this.state.clock : this.now(false);
     this.code.runtime.caller.schedule(request, Math.max(0, due - now));
   }
 
