@@ -116,7 +116,9 @@ function look(beats: number, stalledMilliseconds: number): boolean {
   const isOverdue = current !== undefined && stalledMilliseconds > PATIENCE_MILLISECONDS + LIBRARY_MILLISECONDS;
   if (sightings.count < SIGHTINGS && !isOverdue) return false;
   hang = new Hang(frame);
-  if (current === undefined) onUnwatchedHang?.(hang.mistake);
+  if (current) return true;
   // With no evaluation to unwind to, ending the work would take Node down.
-  return current !== undefined;
+  setPatience(0);
+  onUnwatchedHang?.(hang.mistake);
+  return false;
 }
