@@ -136,7 +136,6 @@ export interface ModelInvariant<Rules, Cluster> {
   ): string | Breach | undefined;
 }
 
-/** @internal */
 export interface Printed {
   /** Such as "What the code printed". */
   readonly source: string;
