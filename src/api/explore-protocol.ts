@@ -121,9 +121,11 @@ function unlessDueToBounds(result: Survey): Survey {
   const { clocks, failure, last, basis } = result;
   if (failure === undefined || failure.violation.hang) return result;
   const isStuck = failure.violation.property === 'progress';
-  const mayBeDue = basis.bounds.includes(ENDLESS_WORK) || (isStuck && (clocks || basis.bounds.length > 0));
-  if (!mayBeDue || replay(last, failure.steps).verdict !== 'pass') return result;
-  const reason = `it fails within the search's bounds, but not in a real run: ${basis.bounds.join('; ')}`;
+  if (!isStuck && !basis.bounds.includes(ENDLESS_WORK)) return result;
+  const real = replay(last, failure.steps);
+  const bounds = [...new Set([...basis.bounds, ...real.basis.bounds])];
+  if (real.verdict !== 'pass' || (bounds.length === 0 && !clocks)) return result;
+  const reason = `it fails within the search's bounds, but not in a real run: ${bounds.join('; ')}`;
   return { ...result, failure: undefined, ...(isStuck && clocks ? { limit: 'ticks' } : { limit: 'checker', reason }) };
 }
 

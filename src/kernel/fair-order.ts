@@ -31,6 +31,12 @@ export class FairOrder extends Strategy {
     return (timer ?? message) !== undefined;
   }
 
+  /** Delivers what is in flight, and what that leads to, for at most so many steps. No timer fires. */
+  drain(steps: number): void {
+    this.isStalled = false;
+    for (let left = steps; left > 0 && this.world.calls.some(isInFlight); left--) this.step();
+  }
+
   /** Lets every lease that exists run out, and so many milliseconds pass. */
   wait(milliseconds: number): void {
     this.world.waits++;

@@ -39,7 +39,8 @@ export class World implements Owner {
   afterStep: (() => void) | undefined = undefined;
   delivered: Call | undefined = undefined;
   readonly nodes: Node[] = [];
-  readonly trace: Trace | undefined;
+  trace: Trace | undefined;
+  listener: WorldOptions['listener'];
   readonly clocks: Clocks;
   readonly decisions: Decisions;
   private readonly places: ReadonlyMap<string, number>;
@@ -55,6 +56,7 @@ export class World implements Owner {
     readonly options: WorldOptions,
   ) {
     this.trace = options.trace;
+    this.listener = options.listener;
     this.decisions = new Decisions(this, system.clockBound ?? 0, options.forkOf !== undefined);
     this.clocks = this.decisions.clocks;
     this.places = placesOf(system);
@@ -74,17 +76,10 @@ export class World implements Owner {
     return coroutine;
   }
 
-  /** Starts a process or a timer of another world again, in this fork of it. */
-  carryOver(work: Coroutine | Call): void {
-    if (work instanceof Call) {
-      const node = this.nodes[work.to.index];
-      this.schedule(node.name, node, node, work.request, work.scheduledMilliseconds);
-    } else if (work.node.server) {
-      this.nodes[work.node.index].spawn(work.task!, work.body, copy(work.args));
-      this.startSpawned();
-    } else {
-      this.addClient(work.node.name, work.body, work.args);
-    }
+  /** Sets a server's timer of another world again, in this fork of it. */
+  carryOver({ to, request, scheduledMilliseconds }: Call): void {
+    const node = this.nodes[to.index];
+    this.schedule(node.name, node, node, request, scheduledMilliseconds);
   }
 
   /** Forgets every process and message, and brings every node up. */
@@ -173,7 +168,8 @@ export class World implements Owner {
         this.wake(move.coroutine);
         break;
       case 'crash':
-        this.crash(move.node);
+        this.options.beforeCrash?.(move.node);
+        this.halt(move.node);
         break;
       case 'restart':
         move.node.up = true;
@@ -249,9 +245,8 @@ export class World implements Owner {
     this.resume(coroutine, undefined);
   }
 
-  /** Requests that the node has already sent stay in the network. */
-  private crash(node: Node): void {
-    this.options.beforeCrash?.(node);
+  /** Takes a node down. Requests that it has already sent stay in the network. */
+  halt(node: Node): void {
     node.up = false;
     for (const coroutine of node.coroutines) {
       for (const call of coroutine.awaited()) {
@@ -271,7 +266,7 @@ export class World implements Owner {
 
   notice(notice: Notice): void {
     this.trace?.notice(notice);
-    this.options.listener.notice(notice);
+    this.listener.notice(notice);
   }
 
   spawn(node: Node, actor: string, task: string | undefined, body: Body, args: unknown): Coroutine {

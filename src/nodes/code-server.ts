@@ -150,10 +150,10 @@ class CodeStep {
     durable.phase = phase;
     record.alarms = [];
     record.spares = [];
-    // A call that was under way as the last world ended may have taken effect, so it cannot be made again.
+    // A call that was under way as the last world ended is made again, unless its answer depends on whether it took effect.
     for (const { call } of this.state.pending) {
       if (call.method === 'sleep' || record.withheld.some(({ id }) => id === call.id)) continue;
-      if (call.method === 'pause') record.withheld.push(call);
+      if (call.method !== 'compareAndSet') record.withheld.push(call);
       else this.resumeLater('resume', call, 'timeout');
     }
   }
@@ -270,7 +270,7 @@ class CodeStep {
     const isAwaited = ({ call }: PendingCall): boolean =>
       invocations.some(({ transaction }) => transaction === (call.transaction ?? transaction));
     const sleeps = pending.filter(({ call }) => call.method === 'sleep');
-    return !sleeps.some(isAwaited) && (invocations.length === 0 || sleeps.length < pending.length);
+    return !sleeps.some(isAwaited) && (invocations.length === 0 || (this.isBounded && sleeps.length < pending.length));
   }
 
   private nextSleep(): PendingCall | undefined {

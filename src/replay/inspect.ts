@@ -74,7 +74,7 @@ function testOfInvariant({ setup, violation, history, entries }: TracedRun): ((w
   const alone = { ...setup, model: { ...setup.model, invariants } };
   return (world) => {
     try {
-      return checkModelInvariants(alone, stateOf(world), history)?.message === violation!.message;
+      return checkModelInvariants(alone, stateOf(world, {}), history)?.message === violation!.message;
     } catch {
       // It was written for a run at rest, and owes nothing to a state in the middle of one.
       return false;

@@ -5,7 +5,7 @@ import { AUDIT_ID, type RunHistory } from '../history/run';
 import { DAY } from '../kernel/clocks';
 import type { Process } from '../kernel/effects';
 import { FairOrder } from '../kernel/fair-order';
-import type { Call, Coroutine } from '../kernel/node';
+import type { Call } from '../kernel/node';
 import { UNHEARD } from '../kernel/notices';
 import type { Client } from '../kernel/participant';
 import type { ServerState, System } from '../kernel/server';
@@ -25,6 +25,7 @@ import { Hang } from './watchdog/watchdog';
 /** A copy costs as much as the servers and their logs, so where keys are many or logs long, some keys share one. */
 const COPIES = { least: 12, most: 128, valuesInAll: 2_000_000 };
 const SHARED_COPIES = `beyond ${COPIES.least} keys, some were tried for progress in turn, so that one may have repaired another`;
+const NO_COPIES = 'the keys were then tried for progress in turn, so that one may have repaired another';
 const MOST_TRIES_WITHOUT_A_STEP = 300;
 const PROBE_TAG = -2;
 
@@ -35,8 +36,10 @@ export interface QuiescentState {
   readonly waits: number;
   /** The latest true time that a step has seen. */
   readonly time?: number | undefined;
-  /** Heartbeats and the like, which were still going on. Each copy starts them again. */
-  readonly background?: readonly (Coroutine | Call)[] | undefined;
+  /** The servers' timers that were still set. Each copy sets them again. */
+  readonly timers?: readonly Call[] | undefined;
+  /** A process cannot be copied. So while one goes on in the background, there are no copies: the audit is in this world. */
+  readonly live?: World | undefined;
   readonly passedTrials?: PassedTrials;
 }
 
@@ -47,21 +50,28 @@ export interface PassedTrials {
   add(keys: readonly string[], asked: readonly number[]): void;
 }
 
-export function stateOf(world: World, background?: QuiescentState['background']): QuiescentState {
+export type Background = Pick<QuiescentState, 'timers' | 'live'>;
+
+export function stateOf(world: World, { timers, live }: Background): QuiescentState {
   const { system, waits, clocks } = world;
-  return { system, states: world.serverStates(), waits, time: clocks.recordedTime, background };
+  return { system, states: world.serverStates(), waits, time: clocks.recordedTime, timers, live };
 }
 
-/** A copy of the servers, a day later. */
+/** A copy of the servers, or else the live world, a day later. */
 export function fork(rest: QuiescentState, listener: Pick<Journal, 'notice'>, trace?: Trace): FairOrder {
-  const world = new World(rest.system, { listener, forkOf: rest.states, trace });
+  const world = rest.live ?? new World(rest.system, { listener, forkOf: rest.states, trace });
   const order = new FairOrder(world);
-  world.waits = rest.waits + 1;
-  world.clocks.origin = Math.max(rest.time ?? 0, world.clocks.origin) + DAY;
+  if (rest.live) {
+    Object.assign(world, { listener, trace });
+    order.wait(DAY);
+  } else {
+    world.waits = rest.waits + 1;
+    world.clocks.origin = Math.max(rest.time ?? 0, world.clocks.origin) + DAY;
+  }
   const watch = trace instanceof AuditTrace ? trace.watch : undefined;
   world.afterStep = watch && (() => watch(world));
   world.afterStep?.();
-  for (const work of rest.background ?? []) world.carryOver(work);
+  for (const timer of rest.timers ?? []) world.carryOver(timer);
   return order;
 }
 
@@ -152,6 +162,11 @@ function copiesFor(keys: number, { states }: QuiescentState): number {
  */
 export function checkProgress(setup: Setup, rest: QuiescentState, journal: Journal, trace?: Trace): Answer {
   const keys = allKeys(setup);
+  if (rest.live) {
+    const audited = trace?.entries.length;
+    if (keys.length > 1) addOnce(journal.basis.bounds, NO_COPIES);
+    return tryKeys(setup, rest, keys, trace) ?? void trace?.entries.splice(audited!);
+  }
   const copies = copiesFor(keys.length, rest);
   if (copies < keys.length) addOnce(journal.basis.bounds, SHARED_COPIES);
   for (let copy = 0; copy < copies; copy++) {
@@ -246,7 +261,7 @@ export function checkModelInvariants(
   history: RunHistory,
 ): Violation | undefined {
   if (!model.invariants) return undefined;
-  const { world } = fork({ ...rest, background: [] }, UNHEARD);
+  const { world } = fork({ ...rest, timers: undefined, live: undefined }, UNHEARD);
   for (const { name, check } of model.invariants) {
     const breach = check(rest.system.cluster, (server) => world.hostOf(world.nodeOf(server)!) as never, history);
     if (typeof breach === 'string') return { property: name, message: breach, transactions: [] };

@@ -21,12 +21,15 @@ import { Hang } from './watchdog/watchdog';
 export function checkRun(setup: Setup, quiescent: QuiescentState, journal: Journal, auditTrace?: Trace): Conclusion {
   const rest = auditServers(setup, quiescent, journal, auditTrace);
   if (!('states' in rest)) return checkUnfinished(setup, journal, rest);
-  return checkAudited(
+  const conclusion = checkAudited(
     setup,
     checkOnceConverged(setup, () => rest, journal),
     rest,
     journal,
   );
+  // A trial writes, so in the live world it has to come last.
+  const stuck = rest.live && !conclusion.violation && checkProgress(setup, rest, journal, auditTrace);
+  return stuck ? checkUnfinished(setup, journal, stuck) : conclusion;
 }
 
 /** Adds the invariants to the checks of a history. Without `rest`, the model's are known to hold. */
@@ -61,7 +64,8 @@ export function auditServers(
 ): QuiescentState | Violation | Unknown {
   const rest = runClosingJob(setup, quiescent, journal, auditTrace);
   if (!('states' in rest)) return rest;
-  return checkProgress(setup, rest, journal, auditTrace) ?? audit(setup, rest, journal, auditTrace) ?? rest;
+  const stuck = rest.live ? undefined : checkProgress(setup, rest, journal, auditTrace);
+  return stuck ?? audit(setup, rest, journal, auditTrace) ?? rest;
 }
 
 /** An exception from a model is a failure of that model. One that blames the user's input is passed on. */

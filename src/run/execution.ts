@@ -3,13 +3,13 @@ import type { Violation } from '../check/violation';
 import { nameOf } from '../history/run';
 import { FairOrder } from '../kernel/fair-order';
 import { expectSize } from '../kernel/heartbeat';
-import type { Call, Coroutine, Node } from '../kernel/node';
+import type { Coroutine, Node } from '../kernel/node';
 import type { Notice } from '../kernel/notices';
 import type { Trace } from '../kernel/trace';
 import { World, type WorldOptions } from '../kernel/world';
 import { addBasis, addOnce } from '../support/basis';
 import { sentenceOf, unknown } from '../support/verdict';
-import { graceOf, stateOf } from './audit';
+import { type Background, graceOf, stateOf } from './audit';
 import { checkRun, checkUnfinished } from './check-run';
 import { hasRunAway, runJob } from './job';
 import { Journal, type RunNotice } from './journal';
@@ -107,17 +107,21 @@ export class Execution {
     return { ...conclusion, violation: { ...violation, message } };
   }
 
-  /** Gives the work that is still going on and can be started again. A job that has run transactions cannot. */
-  private cutOff(stepsToKeep: number): (Coroutine | Call)[] | undefined {
+  /** Says what goes on into the audit. Nothing that may begin a transaction does, since the audit has to be the last. */
+  private cutOff(stepsToKeep: number): Background {
     const { world, journal } = this;
     const coroutines = world.coroutines();
-    if (coroutines.length + world.calls.length === 0) return undefined;
+    if (coroutines.length + world.calls.length === 0) return {};
     addOnce(journal.basis.bounds, ENDLESS_WORK);
     world.trace?.entries.splice(Math.max(stepsToKeep, this.progressAt.steps + IDLE_STEPS_SHOWN));
-    return [
-      ...coroutines.filter(({ node, body }) => node.server || (body === runJob && node.alias === node.name)),
-      ...world.calls.filter(({ from, scheduledMilliseconds }) => from.server && scheduledMilliseconds >= 0),
-    ];
+    const jobs = coroutines.filter(({ body }) => body === runJob);
+    const transacting = jobs.filter(({ node, waitsFor }) => node.alias !== node.name || waitsFor === 'begin');
+    if (jobs.length === transacting.length && !coroutines.some(({ node }) => node.server))
+      return {
+        timers: world.calls.filter(({ from, scheduledMilliseconds }) => from.server && scheduledMilliseconds >= 0),
+      };
+    for (const { node } of transacting) world.halt(node);
+    return { live: world };
   }
 
   private stuck(standstill: Standstill): Violation {

@@ -72,5 +72,5 @@ export function runClosingJob(
     durable,
     volatile,
   }));
-  return { ...stateOf(world, rest.background), states };
+  return { ...stateOf(world, rest), states };
 }

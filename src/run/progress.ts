@@ -24,6 +24,8 @@ const HASTY_BOUND = 20;
 /** The rest of a standstill would swamp its story. */
 const STEPS_SHOWN = 300;
 
+const MOST_DRAINED = 100;
+
 /** An interval has shown what it does after far fewer steps than a piece of work takes. */
 const STEPS_PER_TIMER = 20;
 
@@ -104,6 +106,8 @@ export function settle(
       return { evidence: ` in ${bound}${waitsIn(world, goal)}`, loop: foldLoop(world, progressAt.steps) };
     }
   }
+  // Background work is left where it waits for a timer, if it ever does.
+  if (!goal.isOver?.()) order.drain(Math.min(goal.grace, MOST_DRAINED));
   return undefined;
 }
 

@@ -78,7 +78,7 @@ export class Modules {
     }
     const { evaluate, ...meta } = prepared.get(source)!;
     const require = this.requireFor(file);
-    const module = { exports: {}, id: file, filename: file, require };
+    const module = { exports: {}, id: file, filename: file, path: meta.dirname, paths: [], children: [], require };
     this.loaded.set(file, module);
     try {
       return evaluate(module.exports, require, module, file, meta.dirname, { ...meta, filename: file }).call(

@@ -15,7 +15,7 @@ test.each([
   ],
   ['opened a socket', () => require('node:net').connect(`${__dirname}/socket`)],
   ['used zlib.gzip', () => new Promise((done) => require('node:zlib').gzip('a', done))],
-  ['by WebAssembly.compile', () => WebAssembly.compile(new Uint8Array(8))],
+  ['by WebAssembly.compileStreaming', () => WebAssembly.compileStreaming(null)],
   ['started a process', () => require('node:child_process').execFileSync('true')],
   ['started a thread', () => new (require('node:worker_threads').Worker)('', { eval: true })],
   ['used crypto.pbkdf2', () => new Promise((done) => require('node:crypto').pbkdf2('a', 'b', 1, 8, 'sha1', done))],

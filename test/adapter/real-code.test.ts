@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { ROOT } from '../cli';
+import { percolab, ROOT } from '../cli';
 import { isThorough, sampled, sized } from '../effort';
 import { node, project } from '../load/project';
-import { adapterOf, api, load, lockedStore, SMALL, store } from './stores';
+import { adapterOf, api, load, lockedStore, SMALL, serialStore, store } from './stores';
 
 const STORES = JSON.stringify(join(ROOT, 'test/adapter/sample-stores.cjs'));
 const INCREMENTS = ['r a, w a', 'r a, w a'];
@@ -32,6 +32,30 @@ describe('correct code passes', () => {
       module.exports = require(${STORES}).serialStore(undefined, { onOpen });`;
     const model = join(project({ 'adapter.cjs': text }), 'adapter.cjs');
     await expectPass(api.sweep({ model, seeds: sized(4, 50), set: SMALL }));
+  });
+
+  test('a heartbeat gets no timeout that never struck, and may hold a mutex while it sleeps', async () => {
+    const onOpen = ({ storage, pause, sleep }) => {
+      setInterval(async () => await storage.put('alive', Date.now()), 7);
+      own.loops = [
+        async () => await pause('poll'),
+        () => (own.busy = [1, 2, 3, 4, 5].reduce((last) => last.then(() => sleep(10)), Promise.resolve())),
+      ].map(async (round) => {
+        for (;;) await round();
+      });
+    };
+    const model = serialStore(() => own.busy, { onOpen });
+    await expectPass(api.sweep({ model, ...ONE_WRITE, faults: 'none', seeds: sized(3, 20), shrink: false }));
+  });
+
+  test('a top level that compiles WebAssembly, makes a Response and reads a file by callback', async () => {
+    const text = `import { readFile } from 'node:fs'; import stores from ${STORES};
+      await WebAssembly.instantiate(new Uint8Array([0, 97, 115, 109, 1, 0, 0, 0]));
+      new Response();
+      const data = await new Promise((done) => readFile(new URL('data', import.meta.url), 'utf8', (_, text) => done(text)));
+      export default stores.store({ begin() { if (data !== 'ab') throw new TypeError(data); } });`;
+    const model = join(project({ 'adapter.mjs': text, data: 'ab' }), 'adapter.mjs');
+    await expectPass(api.sweep({ model, txn: INCREMENTS, seeds: 2, faults: 'none' }));
   });
 
   test('a model with a heartbeat that never ends', async () => {
@@ -302,6 +326,13 @@ describe('broken code fails', () => {
     await expectAnomaly(hunt(racy(wait)));
     await expectAnomaly(search({ model: racy(wait), txn: INCREMENTS, set: { initial: 'absent' } }));
   });
+});
+
+test('a top level that cannot be evaluated twice is bad input, and no violation', () => {
+  const text = `Object.defineProperty(globalThis, 'definedOnce', { get() {} }); module.exports = require(${STORES}).store();`;
+  const cwd = project({ 'adapter.cjs': text });
+  const { status, stderr } = percolab(['run', '--model', './adapter.cjs'], { cwd });
+  expect([status, stderr]).toEqual([2, expect.stringMatching(/loads once, but not again.*adapter\.cjs:1/)]);
 });
 
 test('a pause is one step of a case', () => {

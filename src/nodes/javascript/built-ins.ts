@@ -16,6 +16,9 @@ const NEVER_LOADED = ['domain', 'repl', 'sys'];
 /** What these give can be of a class that no module exports. */
 const OPENERS = /^fs\.(promises\.open|create\w+Stream)$|^process\.binding$|^node:(?!test)|\.node\b/;
 
+/** These call their last argument once, when they are done. */
+const WITH_CALLBACK = /^fs\.(?!watch|unwatch)\w+$/;
+
 const ADD_ON = /\.node\b/;
 
 const USES: readonly (readonly [paths: RegExp, use: string])[] = [
@@ -65,6 +68,15 @@ function guardedFunction(real: AnyFunction, path: string): AnyFunction {
     if (turn) throw refusal(turn, path);
     const record = (answer: (args: unknown[]) => unknown): void =>
       void loading?.set(asked, [...(loading.get(asked) ?? []), answer]);
+    if (loading && WITH_CALLBACK.test(path) && typeof args.at(-1) === 'function') {
+      const callback = args.pop() as AnyFunction;
+      const ended = new Promise<unknown[]>((resolve) => args.push((...results: unknown[]) => resolve(results)));
+      const answer = (then: unknown) =>
+        ended.then((results) => (then as AnyFunction | undefined)?.(...results.map(copied)));
+      void answer(callback);
+      record((again) => answer(again.at(-1)));
+      return work();
+    }
     try {
       const given = work();
       const result = !opens ? given : given instanceof Promise ? given.then(opened) : opened(given);
@@ -186,7 +198,7 @@ function guardAddOns(): void {
   };
 }
 
-/** A look at the globals has Node 22 load `fetch`, whose parser would finish compiling in the middle of some turn. */
+/** Node loads `fetch` when it is first looked at, and its parser would finish compiling in the middle of some turn. */
 function compilingAtOnce(work: () => void): void {
   const owner = Object(Reflect.get(globalThis, 'WebAssembly'));
   const { compile, Module } = owner;
@@ -201,6 +213,7 @@ export function refuseUnlisted(): void {
     (name) => !language.includes(name) && !SAFE_GLOBALS.includes(name),
   );
   const modules = loadModules();
+  compilingAtOnce(() => Reflect.get(globalThis, 'Headers'));
   // The first release of a reader has Node make a context, once and for its own ends.
   new ReadableStream().getReader().releaseLock();
   // One function or class can go by several names, so all that is safe is marked first.

@@ -4,12 +4,18 @@ import { current, replace } from './turn';
 
 /** Finds code that reaches outside its run other than by calling one of Node's functions that are not safe. */
 
-/** The language itself has two ways to wait for something outside the run. */
+/** The language itself has two ways to wait for something outside the run. Compiling can be done at once instead. */
 export function refuseWaits(): void {
-  const { WebAssembly } = globalThis as { WebAssembly?: object };
-  for (const name of ['compile', 'instantiate', 'compileStreaming', 'instantiateStreaming']) {
-    replace(WebAssembly ?? {}, name, (turn) => {
-      throw turn.escaped(`had V8 compile in the background, by WebAssembly.${name}`, 'use new WebAssembly.Instance()');
+  const wasm = Object(Reflect.get(globalThis, 'WebAssembly'));
+  replace(wasm, 'compile', async (_turn, [bytes]) => new wasm.Module(bytes));
+  replace(wasm, 'instantiate', async (_turn, [source, imports]) => {
+    const module = source instanceof wasm.Module ? source : new wasm.Module(source);
+    const instance = new wasm.Instance(module, imports);
+    return module === source ? instance : { module, instance };
+  });
+  for (const name of ['compileStreaming', 'instantiateStreaming']) {
+    replace(wasm, name, (turn) => {
+      throw turn.escaped(`had V8 compile in the background, by WebAssembly.${name}`, 'use WebAssembly.instantiate()');
     });
   }
   for (const name of ['wait', 'waitAsync']) {

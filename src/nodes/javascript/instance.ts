@@ -120,7 +120,16 @@ export class ThreadInstance implements Running {
 
   private async open(): Promise<AdapterStore> {
     this.loadingCalls = new Map([...this.code.loadingCalls].map(([call, answers]) => [call, [...answers]]));
-    this.definition ??= await this.code.evaluate();
+    try {
+      this.definition ??= await this.code.evaluate();
+    } catch (thrown) {
+      const attempt = located(
+        `the code under test loads once, but not again for another instance: ${showThrown(thrown)}`,
+        placeOf(thrown),
+      );
+      current.turn!.escape ??= new InputError(attempt);
+      throw thrown;
+    }
     this.loadingCalls = undefined;
     return this.definition.open(envOf(this));
   }

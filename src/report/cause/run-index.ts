@@ -3,6 +3,7 @@ import type { TraceEntry } from '../../kernel/trace';
 import type { StoredRun } from '../../replay/inspect';
 import { transactionName } from '../../run/client';
 import type { RunNotice } from '../../run/journal';
+import { addTo } from '../../support/collections';
 import { callWordsOf } from '../adapter-story';
 import { CellLog } from './cell-log';
 
@@ -97,8 +98,8 @@ export class RunIndex {
     const exchanges = new Map<number, Exchange>();
     /** For each transaction, the answers that it has had since it last read or wrote. */
     const received = new Map<string, Exchange[]>();
-    /** A client may fetch a key ahead of its first read, as when it takes its primary lock. */
-    const fetched = new Map<string, Exchange>();
+    /** A client may fetch a key ahead of a read, as when it takes its primary lock. */
+    const fetched = new Map<string, Exchange[]>();
     /** What each transaction has done to each key so far. */
     const done = new Map<string, Access[]>();
     for (const [index, entry] of this.entries.entries()) {
@@ -117,7 +118,7 @@ export class RunIndex {
         this.deliveries.set(number, exchange.delivered);
         exchange.reply = message!.reply;
         if (!received.get(step.by)?.push(exchange)) received.set(step.by, [exchange]);
-        fetched.set(`${step.by} ${step.key}`, exchange);
+        addTo(fetched, `${step.by} ${step.key}`, exchange);
       }
       for (const id of this.run.footprints[index]?.answered ?? []) exchanges.get(id)!.answered = number;
       for (const id of entry.sent) sent.set(id, number);
@@ -126,8 +127,8 @@ export class RunIndex {
       for (const { transaction, access } of accesses) {
         const id = `${transaction} ${access.key}`;
         const earlier = done.get(id) ?? [];
-        const ahead = earlier.length === 0 ? fetched.get(id) : undefined;
-        const source = this.lookUp(transaction, access, earlier, received.get(transaction) ?? []);
+        const ahead = earlier.length === 0 ? fetched.get(id)?.at(-1) : undefined;
+        const source = this.lookUp(transaction, access, earlier, received.get(transaction) ?? [], fetched.get(id));
         this.accesses.set(access, source ?? (ahead && this.lookUp(transaction, access, [], [ahead])) ?? number);
         done.set(id, [...earlier, access]);
       }
@@ -160,7 +161,13 @@ export class RunIndex {
   }
 
   /** The step at which a server took the row for the answer that gave a read its version. */
-  private lookUp(reader: string, read: Access, earlier: Access[], received: Exchange[]): number | undefined {
+  private lookUp(
+    reader: string,
+    read: Access,
+    earlier: Access[],
+    received: Exchange[],
+    fetched: Exchange[] = [],
+  ): number | undefined {
     if (read.kind === 'write') return undefined;
     const stepOf = ({ delivered, answered = delivered }: Exchange): number | undefined =>
       [delivered, answered].find((step) => this.keysAt(step).includes(read.key));
@@ -175,6 +182,8 @@ export class RunIndex {
       // A model need not keep its data in rows. A version that no answer held came from the client's own memory.
       const source = received.findLast(({ reply }) => carries(reply, read));
       if (source || transactionName(writerOf(read.tag)) === reader) return source?.delivered;
+      const ahead = fetched.findLast(({ reply }) => carries(reply, read));
+      if (ahead) return stepOf(ahead);
     }
     // An absence may go unsaid, as when a scan lists the keys that exist and then reads only those.
     const witness = onRow.at(-1) === received.at(-1) ? onRow.at(-1) : onRow[0];
