@@ -13,6 +13,8 @@ export class FairOrder extends Strategy {
    * takes a millisecond and ends every lease, and each choice goes through its options in turn.
    */
   isStalled = false;
+  /** For how many waits a lease lasts. With none, even one that is always renewed is seen to end. */
+  leaseWaits = 0;
   private timesChosen: Map<string, number> | undefined = undefined;
 
   step(): boolean {
@@ -44,7 +46,7 @@ export class FairOrder extends Strategy {
   }
 
   override leaseIsDue(_lookingNode: Node, { waits }: Deadline): boolean {
-    return this.world.waits > waits;
+    return this.world.waits > waits + this.leaseWaits;
   }
 
   override sessionIsDue(_lookingNode: Node, holder: Node | undefined): boolean {

@@ -26,6 +26,8 @@ import { Hang } from './watchdog/watchdog';
 const COPIES = { least: 12, most: 128, valuesInAll: 2_000_000 };
 const SHARED_COPIES = `beyond ${COPIES.least} keys, some were tried for progress in turn, so that one may have repaired another`;
 const NO_COPIES = 'the keys were then tried for progress in turn, so that one may have repaired another';
+/** Background work may be renewing a lease, and gets about a second to show that. */
+const WAITS_FOR_RENEWAL = 1_000;
 const MOST_TRIES_WITHOUT_A_STEP = 300;
 const PROBE_TAG = -2;
 
@@ -64,6 +66,7 @@ export function fork(rest: QuiescentState, listener: Pick<Journal, 'notice'>, tr
   if (rest.live) {
     Object.assign(world, { listener, trace });
     order.wait(DAY);
+    order.leaseWaits = WAITS_FOR_RENEWAL;
   } else {
     world.waits = rest.waits + 1;
     world.clocks.origin = Math.max(rest.time ?? 0, world.clocks.origin) + DAY;

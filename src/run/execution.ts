@@ -116,7 +116,8 @@ export class Execution {
     world.trace?.entries.splice(Math.max(stepsToKeep, this.progressAt.steps + IDLE_STEPS_SHOWN));
     const jobs = coroutines.filter(({ body }) => body === runJob);
     const transacting = jobs.filter(({ node, waitsFor }) => node.alias !== node.name || waitsFor === 'begin');
-    if (jobs.length === transacting.length && !coroutines.some(({ node }) => node.server))
+    const goesOn = ({ node, task, waitsFor }: Coroutine): boolean => !!node.server || (!!task && waitsFor === 'wake');
+    if (jobs.length === transacting.length && !coroutines.some(goesOn))
       return {
         timers: world.calls.filter(({ from, scheduledMilliseconds }) => from.server && scheduledMilliseconds >= 0),
       };

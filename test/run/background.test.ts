@@ -77,7 +77,37 @@ test.each(['commit-skips-lock-check', 'dead-primary-never-cleaned', 'missing-pri
   },
 );
 
-test('and a key that can be read, but never written again', () => {
+test('a keep-alive that is never stopped blocks the audit, and one that stops does not', async () => {
+  function* keepAlive(_client, rounds) {
+    for (let round = 0; round !== rounds; round++) {
+      yield* ask('renew');
+      yield* sleep(50);
+    }
+  }
+  function handle(host, { type }) {
+    if (type === 'renew') host.durable.lease = host.lease('hold', 'T1', 3_000);
+    return host.durable.lease && !host.expired(host.durable.lease) ? 'held' : 'open';
+  }
+  const renewing = (rounds) => {
+    const base = passing(percolator);
+    function* begin(client, name, ...rest) {
+      const transaction = yield* base.begin(client, name, ...rest);
+      if (name === 'T1') client.spawn('keep-alive', keepAlive, rounds);
+      return transaction;
+    }
+    return sweep({
+      model: gated({ ...base, begin }, heartbeat, handle),
+      txn: ['w a'],
+      faults: 'none',
+      seeds: 1,
+      shrink: false,
+    });
+  };
+  expect((await renewing(-1)).failures).toMatchObject([{ property: 'progress' }]);
+  expect((await renewing(400)).verdict).toBe('pass');
+});
+
+test('beside a heartbeat it also finds a key that can be read, but never written again', () => {
   const { setup } = shrunk('read-ignores-locks');
   const rules = { ...percolator.rules, prewriteConflict: () => ({ status: 'write-conflict', commitTs: 1 }) };
   const run = replay({ ...setup, transactions: [], model: gated({ ...percolator, rules }, heartbeat) }, []);
