@@ -4,6 +4,8 @@ import { getEnvironmentData } from 'node:worker_threads';
 export const STOP_REQUEST = 'percolab.stop';
 /** At first, work ends at its next convenient point. Soon after, it is abandoned wherever it is. */
 export const [ASKED, URGED] = [1, 2];
+/** What is said when users' code, and not a signal, cuts the work short. */
+export const ENDED_EARLY = 'the process was ended before there was a verdict';
 
 const request = (getEnvironmentData(STOP_REQUEST) as Int32Array | undefined) ?? new Int32Array(1);
 /** Taken early, since a test may fake it. */

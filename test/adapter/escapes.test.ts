@@ -1,6 +1,9 @@
+import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { BIN, scratch } from '../cli';
+import { project } from '../load/project';
 import { api, SMALL, serialStore } from './stores';
 
 const sweep = (onGet, options?) =>
@@ -41,6 +44,57 @@ test('an escape has no effect, and catching it hides nothing', async () => {
   const model = serialStore(quietly);
   await expect(api.sweep({ model, seeds: 1 })).rejects.toThrow(/fs\.writeFileSync/);
   expect(existsSync(join(model, '../escaped'))).toBe(false);
+});
+
+test("a folder with a compiler's name is still the user's", async () => {
+  const folder = project({ 'typescript/look.cjs': "module.exports = () => require('node:fs').existsSync('.');" });
+  const look = new Function(`return require(${JSON.stringify(join(folder, 'typescript/look.cjs'))})();`);
+  await expect(sweep(look)).rejects.toThrow(/fs\.existsSync \(look\.cjs:1\)/);
+});
+
+test('a wait for a promise that nothing will settle is a failure with its place', async () => {
+  const { failures } = await sweep(async () => {
+    globalThis.never ??= new Promise(() => {});
+    await globalThis.never;
+  });
+  expect(failures[0].message).toMatch(/no step was left; \S+ waits in get\(\w+\) \(adapter\.cjs:\d+\)/);
+});
+
+test.each([
+  [
+    'a plain loop',
+    () => {
+      for (;;);
+    },
+  ],
+  [
+    'promise jobs',
+    async () => {
+      for (;;) await null;
+    },
+  ],
+  [
+    'ticks',
+    () =>
+      new Promise(function spin() {
+        process.nextTick(spin);
+      }),
+  ],
+])('code that goes on for ever by %s is a failure with its place', (_, onGet) => {
+  const { stdout, stderr, status } = spawnSync(
+    process.execPath,
+    [BIN, 'sweep', '--model', serialStore(onGet), '--json'],
+    {
+      cwd: scratch(),
+      encoding: 'utf8',
+      env: { ...process.env, PERCOLAB_WATCHDOG_MS: '300' },
+      timeout: 30_000,
+    },
+  );
+  expect([status, stderr]).toEqual([1, '']);
+  const [{ property, message }] = JSON.parse(stdout).failures;
+  expect(property).toBe('model-error');
+  expect(message).toMatch(/looped without ever waiting for anything \(adapter\.cjs:\d+\)/);
 });
 
 test('a store that outlives its run is refused', async () => {
@@ -104,7 +158,9 @@ test('clocks, randomness and timers are the same in every run, and real in the c
     }
     await require('node:timers/promises').scheduler.wait(5);
     for await (const _ of require('node:timers/promises').setInterval(5)) break;
-    assert([2020, 2021].includes(new Date().getUTCFullYear()));
+    own.years = new Set(own.years).add(new Date().getUTCFullYear());
+    // The audit comes a year after the run.
+    assert.match([...own.years].join(), /^2020(,2021)?$/);
     await env.pause(`${Date.now()} ${Math.random()} ${crypto.randomUUID()}`);
   });
   expect(verdict, failures[0]?.message).toBe('pass');

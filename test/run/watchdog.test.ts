@@ -77,11 +77,13 @@ test.skipIf(process.platform === 'win32')('time for which the process is stopped
 
 test('process.exit in a rule fails its run, and the program goes on', async () => {
   const { ended } = start(
-    'const lockRow = () => process.exit(0);',
-    `say(() => lab.run({ model: odd(() => ({ lockRow })), txn: ['w a'], faults: 'none', shrink: false }).failures[0].message);
+    'const ways = [() => process.exit(0), () => process.reallyExit(0)];',
+    `for (const lockRow of ways)
+       say(() => lab.run({ model: odd(() => ({ lockRow })), txn: ['w a'], faults: 'none', shrink: false }).failures[0].message);
      process.exit(7);`,
   );
-  expect(await ended).toMatchObject({ lines: [expect.stringMatching(/exit\(0\) was called.*mine\.js:1/)], status: 7 });
+  const lines = Array(2).fill(expect.stringMatching(/xit\(0\) was called.*mine\.js:1/));
+  expect(await ended).toMatchObject({ lines, status: 7 });
 });
 
 test('a rule that took hold of process.exit beforehand ends the program, but never with a pass', async () => {

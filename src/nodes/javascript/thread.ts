@@ -1,5 +1,5 @@
 import { workerData } from 'node:worker_threads';
-import { installLook, stalledFrame } from '../../run/watchdog/look';
+import { AWAITED_LOOK, installLook, stalledFrame } from '../../run/watchdog/look';
 import { InputError, PlacedError } from '../../support/input-error';
 import type { Source } from '../../support/modules';
 import { Channel } from './channel';
@@ -69,11 +69,12 @@ async function serve(): Promise<void> {
   }
 }
 
-installLook('percolabRealm', (beats) => {
+// The thread that waits ends this one. To end only its work, as the inspector would, can abort Node within a tick.
+installLook(AWAITED_LOOK, (beats) => {
   const frame = stalledFrame(true);
-  if (beats !== pulse[0] || (frame === undefined && (current.turn === undefined || ++looks < MOST_LOOKS))) return false;
-  channel.send({ hang: { frame } } satisfies Answer);
-  return true;
+  const isStuck = beats === pulse[0] && (frame !== undefined || (current.turn !== undefined && ++looks >= MOST_LOOKS));
+  if (isStuck) channel.send({ hang: { frame } } satisfies Answer);
+  return false;
 });
 let ending = 'the thread of the code under test has ended';
 process.on('beforeExit', () => {

@@ -4,6 +4,9 @@ import { type Frame, framesOf, isBuiltInModel, isInLibrary, isUsers } from '../.
 /** Runs on top of the code that has stalled, and says whether to end it. */
 export type Look = (beats: number, stalledMilliseconds: number) => boolean;
 
+/** The name of the look of a thread that the watched one waits for. */
+export const AWAITED_LOOK = 'percolabRealm';
+
 /** Puts a function where the inspector can reach it, and gives the name of that global variable. */
 export function installLook(name: string, look: Look | (() => void)): string {
   // A test runner may give this module another global object than the inspector sees, or load it twice.

@@ -2,11 +2,11 @@ import { Session, url } from 'node:inspector';
 import { basename } from 'node:path';
 import { threadId, Worker } from 'node:worker_threads';
 import type { Violation } from '../../check/violation';
-import { beat, pulse, setPatience } from '../../kernel/heartbeat';
+import { beat, pulse, setPatience, WATCHED_THREAD } from '../../kernel/heartbeat';
 import { InputError, PlacedError } from '../../support/input-error';
 import type { Frame } from '../../support/user-frame';
 import { refuseExit } from './exit-guard';
-import { installLook, stalledFrame } from './look';
+import { AWAITED_LOOK, installLook, stalledFrame } from './look';
 import { keepWatch, type WatcherData } from './watcher';
 
 /** How long one step may compute. */
@@ -99,6 +99,7 @@ function start(): Session {
     pulse,
     threadId,
     look: installLook('percolabLook', look),
+    awaited: { place: WATCHED_THREAD, look: AWAITED_LOOK },
     patienceMilliseconds: PATIENCE_MILLISECONDS,
   };
   const source = `(${keepWatch})(require, require('node:worker_threads').workerData)`;

@@ -4,6 +4,8 @@ export interface WatcherData {
   readonly threadId: number;
   /** The name of that thread's global function that decides, from its stack, whether to end its work. */
   readonly look: string;
+  /** The place in `pulse` of a thread that it is waiting for, and the name of that thread's function. */
+  readonly awaited: { readonly place: number; readonly look: string };
   readonly patienceMilliseconds: number;
 }
 
@@ -11,7 +13,8 @@ export interface WatcherData {
  * The watchdog's own thread. It is started from this function's text, so that it runs alike from compiled code and
  * under a test runner, and so it can use nothing but its arguments.
  */
-export function keepWatch(load: NodeJS.Require, { pulse, threadId, look, patienceMilliseconds }: WatcherData): void {
+export function keepWatch(load: NodeJS.Require, data: WatcherData): void {
+  const { pulse, threadId, look, awaited, patienceMilliseconds } = data;
   const TICK_MILLISECONDS = 100;
   const MILLISECONDS_PER_ITEM = 1;
   /** Code that blocks uses no processor time, so time in which this thread runs counts too, for this much. */
@@ -20,7 +23,8 @@ export function keepWatch(load: NodeJS.Require, { pulse, threadId, look, patienc
   const MOST_GROWTH_BYTES = 256 * 2 ** 20;
   const BYTES_PER_ITEM = 20_000;
 
-  type Post = (method: string, params?: object) => Promise<{ result?: { value?: unknown } } | undefined>;
+  type Reply = { result?: { value?: unknown } };
+  type Post = (method: string, params?: object) => Promise<Reply | undefined>;
 
   /** The inspector interrupts running code. It reaches a worker thread by way of the main one. */
   async function interrupt(threadId: number, work: (post: Post) => Promise<void>): Promise<void> {
@@ -28,21 +32,26 @@ export function keepWatch(load: NodeJS.Require, { pulse, threadId, look, patienc
     session.connectToMainThread();
     try {
       if (threadId === 0) return await work((method, params) => session.post(method, params) as never);
-      const sessionId = await new Promise<string>((resolve) => {
-        session.on('NodeWorker.attachedToWorker', ({ params }) => {
-          if (params.workerInfo.title.startsWith(`[worker ${threadId}]`)) resolve(params.sessionId);
-        });
-        void session.post('NodeWorker.enable', { waitForDebuggerOnStart: false });
+      let sessionId: string | undefined;
+      let answer: (reply?: Reply) => void = () => {};
+      session.on('NodeWorker.attachedToWorker', ({ params }) => {
+        if (params.workerInfo.title.startsWith(`[worker ${threadId}]`)) sessionId = params.sessionId;
       });
+      session.on('NodeWorker.receivedMessageFromWorker', ({ params }) => answer(JSON.parse(params.message).result));
+      // The thread may end at any moment, and must not leave this one waiting.
+      session.on('NodeWorker.detachedFromWorker', ({ params }) => {
+        if (params.sessionId !== sessionId) return;
+        sessionId = undefined;
+        answer();
+      });
+      await session.post('NodeWorker.enable', { waitForDebuggerOnStart: false });
       await work(
         (method, params) =>
           new Promise((resolve) => {
-            session.once('NodeWorker.detachedFromWorker', () => resolve(undefined));
-            session.once('NodeWorker.receivedMessageFromWorker', (reply) =>
-              resolve(JSON.parse(reply.params.message).result),
-            );
+            if (sessionId === undefined) return resolve(undefined);
+            answer = resolve;
             const message = JSON.stringify({ id: 1, method, params });
-            void session.post('NodeWorker.sendMessageToWorker', { sessionId, message });
+            session.post('NodeWorker.sendMessageToWorker', { sessionId, message }).catch(() => answer());
           }),
       );
     } finally {
@@ -76,7 +85,7 @@ export function keepWatch(load: NodeJS.Require, { pulse, threadId, look, patienc
     const growth = process.memoryUsage.rss() - bytes;
     if (stalled < patience && growth < MOST_GROWTH_BYTES + BYTES_PER_ITEM * pulse[1]) return;
     isLooking = true;
-    const [thread, looker] = pulse[3] === 0 ? [threadId, look] : [pulse[3], 'percolabRealm'];
+    const [thread, looker] = pulse[awaited.place] === 0 ? [threadId, look] : [pulse[awaited.place], awaited.look];
     void interrupt(thread, async (post) => {
       const answer = await post('Runtime.evaluate', { expression: `${looker}(${beats}, ${stalled})` });
       if (answer?.result?.value === true) await post('Runtime.terminateExecution');
