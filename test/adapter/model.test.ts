@@ -20,6 +20,11 @@ describe('waiting', () => {
       for (let round = 0; round < 40; round++) await sleep(5);
     });
     expect(await api.explore({ model, txn: ['r a'] })).toMatchObject({ verdict: 'pass', complete: true });
+    const failing = serialStore(async ({ sleep }) => {
+      for (let round = 0; round < 40; round++) await sleep(5);
+      throw new TypeError('past the loop');
+    });
+    expect((await api.explore({ model: failing, txn: ['r a'] })).failures[0].message).toContain('past the loop');
   });
 
   test('a loop that waits for a later timer sees it fire', async () => {
@@ -61,6 +66,9 @@ describe('waiting', () => {
     const { failures } = await api.sweep({ model, txn: ['abort'], seeds: 1, shrink: false });
     expect(failures[0].message).toMatch(
       /in 600 s of simulated time.*; \S+ waits in begin\(\) \(sample-stores\.cjs:\d+\)/,
+    );
+    expect(failures[0].story).toMatch(
+      /The audit takes no step, and only background work goes on\. .* after sleep\(1000\) \(adapter\.cjs:\d+\)/,
     );
   });
 });
@@ -114,15 +122,17 @@ test('storage keeps JSON, compares by value and scans across tablets', async () 
       ['v/b', [2]],
     ];
     assert.deepStrictEqual(seen, [true, false, true, rows, undefined, undefined]);
+    throw new TypeError('all was as expected');
   });
-  const { verdict, failures } = await api.sweep({
+  const { failures } = await api.sweep({
     model,
     seeds: 1,
+    shrink: false,
     faults: 'none',
     txn: ['r a, r b'],
     set: { tablets: 2 },
   });
-  expect(verdict, failures[0]?.message).toBe('pass');
+  expect(failures[0].message).toContain('all was as expected');
 });
 
 test('a value that nobody wrote, and a wrong outcome, are errors', async () => {

@@ -3,6 +3,7 @@ import { cockroachdb as model } from '../../models/cockroachdb';
 import { resolveScenario } from '../../src/load/resolve';
 import { everyOrder, script } from '../../src/scripting';
 import { simulate } from '../../src/simulate/simulate';
+import { sized } from '../effort';
 import { expectPassesWithEveryProbe } from './probes';
 
 const slow = (node) => ({ do: 'skew', node, offset: -5 });
@@ -13,7 +14,8 @@ function sweep(spec, seeds) {
   return Array.from({ length: seeds }, (_, seed) => simulate(scenario, seed + 1));
 }
 
-test('it passes seeds of every workload and fault, and reaches every probe', () => expectPassesWithEveryProbe(model));
+test('it passes seeds of every workload and fault, and reaches every probe', () =>
+  expectPassesWithEveryProbe(model, sized(150, 400)));
 
 test('beyond the clock bound it loses real-time order, and stays serializable', () => {
   const broken = (level) =>

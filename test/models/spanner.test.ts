@@ -14,7 +14,8 @@ const leaderChange = { do: 'disturb', node: 'group-1', fault: 'leader-change' };
 const commitOf = (run, owner) =>
   run.proceed(owner).wake('group-1', `completion of ${owner}`).proceed('group-1').proceed(owner);
 
-test('it passes seeds of every workload and fault, and reaches every probe', () => expectPassesWithEveryProbe(model));
+test('it passes seeds of every workload and fault, and reaches every probe', () =>
+  expectPassesWithEveryProbe(model, sized(80, 500)));
 
 test('with clocks beyond the bound it loses real-time order, and nothing else', () => {
   const broken = (level) => {

@@ -3,6 +3,7 @@ import { twoPhaseCommit as model } from '../../models/two-phase-commit';
 import { twoPhaseCommitBugs } from '../../models/two-phase-commit/bugs';
 import { defineVariant } from '../../src/modelling';
 import { everyOrder, script } from '../../src/scripting';
+import { sized } from '../effort';
 import { expectPassesWithEveryProbe } from './probes';
 
 const transactions = ['w a = 1, w b = 2', 'r a'];
@@ -13,7 +14,8 @@ const prepared = (variant = model) =>
     .deliver('T1', 'commit')
     .proceed('coordinator', { before: 'log-decision' });
 
-test('it passes seeds of every workload and fault, and reaches every probe', () => expectPassesWithEveryProbe(model));
+test('it passes seeds of every workload and fault, and reaches every probe', () =>
+  expectPassesWithEveryProbe(model, sized(150, 400)));
 
 test('every order with a crash passes, and the bug does not', () => {
   expect(everyOrder({ model, transactions }, { crashes: 1 }).broken).toEqual([]);

@@ -129,9 +129,10 @@ function describeWait(index: RunIndex, { waiter, requests, blocked, holder }: Wa
   const who = /^[a-z]+ /.test(nameInWords(waiter)) ? capitalised(nameInWords(waiter)) : waiter;
   const others = requests.filter((step) => step !== blocked && index.keysAt(step).length > 0).map(exchange);
   const round = [...new Set([exchange(blocked), ...others])].slice(0, MOST_WAITS).join('; its ');
-  const obstacle = callWordsOf(index.entry(blocked), index.run.setup.model)?.isInClient
-    ? 'its own loop'
-    : index.entry(blocked).node;
+  const { isInClient, by = waiter } = callWordsOf(index.entry(blocked), index.run.setup.model) ?? {};
+  // A client that is blocked in its code takes no step, but its instance may have other work.
+  if (!holder && by !== waiter) return `${who} takes no step, and only ${by} goes on. In every round its ${round}.`;
+  const obstacle = isInClient ? 'its own loop' : index.entry(blocked).node;
   if (!holder) return `${who} never gets past ${obstacle}. In every round its ${round}.`;
   const what = holder.key ? `${holder.key}, which ${holder.name} has held since step ${holder.since}` : holder.name;
   return `${who} waits for ${what}. In every round its ${round}.`;
