@@ -16,8 +16,11 @@ export interface Io {
   tell(text: string): void;
   /** `fraction` is the share that is done, if that is known. */
   progress(text: string, fraction?: number): void;
-  /** What the command has found so far. That is its report if it is interrupted, and cannot make a better one in time. */
-  soFar(document: { readonly verdict: Verdict }, text: string): void;
+  /**
+   * What the command has found so far. That is its report if it is interrupted, and cannot make a better one in time.
+   * Each call replaces the one before, but a `file` is added to the report's files.
+   */
+  soFar(document: { readonly verdict: Verdict }, text: string, file?: { report: object; text: string }): void;
   /** A file that the user asked for by name could not be written. */
   onLoss(): void;
 }

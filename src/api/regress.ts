@@ -81,14 +81,10 @@ export function regress(folder: string, request: RegressRequest, io: Io) {
     return { file, status, model: result.saved.model, bug, reason };
   };
   const cases: ReturnType<typeof tryCase>[] = [];
-  for (const file of files)
-    if (!isInterrupted())
-      cases.push(
-        ...abandonable(
-          () => [tryCase(file)],
-          () => [],
-        ),
-      );
+  const tryCases = (): void => {
+    for (const file of files) if (!isInterrupted()) cases.push(tryCase(file));
+  };
+  abandonable(tryCases, () => {});
   const untried = files.slice(cases.length);
   if (untried.length > 0) io.warn(`interrupted, with ${untried.length} of ${plural(files.length, 'case')} not run`);
   const { verdict } = judge([

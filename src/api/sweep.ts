@@ -121,14 +121,10 @@ async function runSeeds(
   const reached = instrumented?.coverageOf(tally.coverage ?? [], tally.seeds);
   if (tally.seeds === wanted) return { tally, reached };
   if (isInterrupted()) return { tally, reached, shortfall: `interrupted after ${plural(tally.seeds, 'seed')}` };
+  if (tally.seeds > 0) return { tally, reached };
   return {
     tally,
     reached,
-    shortfall:
-      tally.seeds === 0
-        ? queue === undefined
-          ? 'no seed finished in time'
-          : 'no worker finished any seeds in time'
-        : undefined,
+    shortfall: `no ${queue === undefined ? 'seed finished' : 'worker finished any seeds'} in time`,
   };
 }

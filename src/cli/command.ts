@@ -2,6 +2,7 @@ import './thread';
 import { parentPort } from 'node:worker_threads';
 import { Command, CommanderError } from 'commander';
 import { describeMistake, describeRejection, interrupt, lastDuties, mistakeIn, watchCommand } from '../api/supervision';
+import { ENDED_EARLY } from '../support/interruption';
 import { EXIT_STATUS } from './news';
 import { withoutPasswords, writeError } from './output';
 import { post } from './thread';
@@ -87,7 +88,7 @@ if (require.main === module) {
   process.on('unhandledRejection', (reason) => endAbruptly(() => refuse(describeRejection(reason))));
   process.on('uncaughtException', (error) => endAbruptly(() => report(error)));
   process.on('exit', () => {
-    const placed = describeMistake(new Error('the process was ended before there was a verdict'));
+    const placed = describeMistake(new Error(ENDED_EARLY));
     if (placed) void endAbruptly(() => refuse(placed));
   });
   watchCommand((mistake) => void endAbruptly(() => refuse(mistake), true));

@@ -2,7 +2,7 @@
 import { fstatSync, writeFileSync } from 'node:fs';
 import { isatty } from 'node:tty';
 import { setEnvironmentData, Worker } from 'node:worker_threads';
-import { ASKED, STOP_REQUEST, URGED } from '../support/interruption';
+import { ASKED, ENDED_EARLY, STOP_REQUEST, URGED } from '../support/interruption';
 import { EXIT_STATUS, type News, type Terminal } from './news';
 
 /** This thread only listens and prints. The command runs on another, so that no amount of work can keep a signal waiting. */
@@ -22,7 +22,12 @@ const command = new Worker(require.resolve('./command'), {
   workerData: terminal,
   stdin: true,
 });
-let soFar: News['soFar'];
+let soFar: NonNullable<News['soFar']> = {
+  report: 'INCONCLUSIVE: interrupted.',
+  isJson: false,
+  status: EXIT_STATUS.inconclusive,
+};
+const filesSoFar: string[] = [];
 let hasDuties = false;
 let isOutputLost = false;
 
@@ -50,6 +55,12 @@ function end(status: number, delay = 0): void {
   process.stdout.write('', () => process.stderr.write('', () => (delay > 0 ? setTimeout(exit, delay) : exit())));
 }
 
+function reportSoFar(): string {
+  if (!soFar.isJson) return [soFar.report, ...filesSoFar].join('\n\n');
+  const files = filesSoFar.length > 0 ? filesSoFar.map((file) => JSON.parse(file)) : undefined;
+  return JSON.stringify({ ...JSON.parse(soFar.report), files }, null, 2);
+}
+
 function interrupt(): void {
   if (request[0] !== 0) return;
   Atomics.store(request, 0, ASKED);
@@ -59,8 +70,8 @@ function interrupt(): void {
     // From now on a signal ends the process, even one that is dropping its table or waiting for a reader.
     for (const signal of SIGNALS) process.off(signal, interrupt);
     if (hasDuties || command.listenerCount('message') === 0) return;
-    print(soFar?.text ?? 'INCONCLUSIVE: interrupted.\n');
-    end(soFar?.status ?? EXIT_STATUS.inconclusive);
+    print(`${reportSoFar()}\n`);
+    end(soFar.status);
   }, END_MILLISECONDS);
 }
 
@@ -72,6 +83,7 @@ command.on('message', (news: News) => {
   if (news.error) process.stderr.write(news.error);
   if (news.wantsInput) process.stdin.pipe(command.stdin!);
   soFar = news.soFar ?? soFar;
+  if (news.fileSoFar) filesSoFar.push(news.fileSoFar);
   hasDuties ||= news.hasDuties === true;
   if (news.status !== undefined) end(news.status, news.hasHung ? WATCHDOG_MILLISECONDS : 0);
 });
@@ -81,6 +93,6 @@ command.on('error', (error) => {
   end(EXIT_STATUS.inconclusive);
 });
 command.on('exit', () => {
-  process.stderr.write('error: the process was ended before there was a verdict\n');
+  process.stderr.write(`error: ${ENDED_EARLY}\n`);
   end(EXIT_STATUS.badInput);
 });

@@ -14,7 +14,9 @@ export interface News {
   readonly error?: string | Uint8Array;
   readonly wantsInput?: boolean;
   /** The report, should the command be cut off. */
-  readonly soFar?: { readonly text: string; readonly status: number };
+  readonly soFar?: { readonly report: string; readonly isJson: boolean; readonly status: number };
+  /** One more of that report's files. */
+  readonly fileSoFar?: string | undefined;
   /** After a signal: that the command has to tidy up, however long that takes. */
   readonly hasDuties?: boolean;
   /** The command is over. */

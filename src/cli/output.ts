@@ -26,7 +26,7 @@ export function ioOf({ out, json }: OutputOptions): Io {
     warn,
     tell,
     progress: showProgress,
-    soFar: (document, text) => soFar(json, document, text),
+    soFar: (...report) => soFar(json, ...report),
     onLoss: loseOutput,
   };
 }
@@ -74,22 +74,22 @@ function loseOutput(): void {
   process.exitCode ||= EXIT_STATUS.badInput;
 }
 
-function soFar<Document extends { readonly verdict: Verdict }>(
-  json: boolean | undefined,
-  document: Document,
-  text: string,
-): void {
+function soFar(json: boolean | undefined, ...[document, text, file]: Parameters<Io['soFar']>): void {
   const { verdict } = document;
   const report = json
-    ? JSON.stringify({ ...document, warnings: [...warnings, 'interrupted'] }, null, 2)
+    ? JSON.stringify({ ...document, warnings: [...warnings, 'interrupted'] })
     : closingLine(verdict, text);
-  post({ soFar: { text: `${report}\n`, status: EXIT_STATUS[verdict] } });
+  post({
+    soFar: { report, isJson: json === true, status: EXIT_STATUS[verdict] },
+    fileSoFar: file && (json ? JSON.stringify(file.report) : file.text),
+  });
 }
 
 export function withJsonOption(command: Command): Command {
   return command.option('--json', 'print one JSON document instead of text').hook('preAction', () => {
     if (!command.opts<OutputOptions>().json) return;
-    soFar(true, { verdict: 'inconclusive', failures: [] }, '');
+    const nothingYet = { verdict: 'inconclusive', failures: [] } as const;
+    soFar(true, nothingYet, '');
     // What users' code prints, on this thread or a worker's, must not spoil the document.
     process.stdout.write = (...chunk: unknown[]) => Reflect.apply(process.stderr.write, process.stderr, chunk) || true;
   });

@@ -91,7 +91,7 @@ export function copyOf<Original extends object>(original: Original, changes: Par
  * model's names and some of its wrappers were spread from it, so whatever differs is a replacement or an addition.
  *
  * `base` is what they were made from, where that is known. With `keepsBase`, a replacement in it still has to run,
- * even if something has been put over it. `isBuiltIn` spares them the check of treported results, which takes time.
+ * even if something has been put over it. `isBuiltIn` spares them the check of their results, which takes time.
  */
 export function withCounters<Rules extends object>(
   rules: Rules,

@@ -4,9 +4,8 @@ import { type PendingCall, State, sameCall, sameInputs } from './state';
 
 /**
  * A reduction for searches, on which no sweep relies. Code that polls has a new state after every round, since its
- * inputs grow, so a search of it would never end. Such a loop is recognised by trying it:
- * if the same answers bring the same calls for `TRIAL_ROUNDS` more rounds, while the
- * clock runs on for weeks, it is taken to be endless, and further rounds are forgotten.
+ * inputs grow, so a search of it would never end. A loop is taken to be endless, and its further rounds are forgotten,
+ * if the same answers bring the same calls for `TRIAL_ROUNDS` more rounds while the clock runs on for weeks.
  */
 
 const TRIAL_ROUNDS = 1_024;

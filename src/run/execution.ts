@@ -11,7 +11,7 @@ import { addBasis, addOnce } from '../support/basis';
 import { sentenceOf, unknown } from '../support/verdict';
 import { type Background, graceOf, stateOf } from './audit';
 import { checkRun, checkUnfinished } from './check-run';
-import { hasRunAway, runJob } from './job';
+import { hasRunAway, isIdleJob, runJob } from './job';
 import { Journal, type RunNotice } from './journal';
 import { deployNodes } from './nodes';
 import { lackOfProgress, type Mark, type Standstill, settle } from './progress';
@@ -76,10 +76,9 @@ export class Execution {
     return graceOf(this.setup, system) + 100 * this.clients.length + 20 * (longest + jobs * system.servers.length);
   }
 
-  /** A job counts as a client while it is in a transaction. */
   haveClientsFinished(): boolean {
     return this.processes.every(
-      ({ waitsFor, body, actor }) => waitsFor === 'nothing' || (body === runJob && !this.journal.isOpen(actor)),
+      ({ waitsFor, body, actor }) => waitsFor === 'nothing' || isIdleJob(body, actor, () => this.journal),
     );
   }
 

@@ -5,6 +5,12 @@ export function addTo<Key, Item>(groups: Map<Key, Item[]>, key: Key, item: Item)
   else group.push(item);
 }
 
+/** The first index that holds nothing, which may be the one after the last. */
+export function firstFree(slots: readonly unknown[]): number {
+  const index = slots.indexOf(undefined);
+  return index < 0 ? slots.length : index;
+}
+
 /** A stable sort in place. Ranks may be infinite. On the few items of a simulated run, insertion is several times faster. */
 export function sortBy<Item>(items: Item[], rank: (item: Item) => number): Item[] {
   if (items.length > 64) return items.sort((a, b) => rank(a) - rank(b) || 0);

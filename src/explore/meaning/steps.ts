@@ -28,7 +28,8 @@ type Subject = Delivery['event'];
 /** A step of one process or request. */
 type OwnEvent = Extract<Event, { readonly waiter: Waiter } | { readonly orphan: Orphan }>;
 
-interface Offer {
+/** What a call may do next, and the budget that this spends. */
+interface CallStep {
   readonly do: Subject['do'];
   readonly budget: keyof FaultBudget | undefined;
 }
@@ -50,7 +51,7 @@ export class Steps {
   private readonly stage: Stage;
   private readonly startedBy = new Map<Handling, readonly Outcome[]>();
   /** By how far a call has got, and whether it is local. */
-  private readonly offers = [new Map<string, readonly Offer[]>(), new Map<string, readonly Offer[]>()];
+  private readonly offers = [new Map<string, readonly CallStep[]>(), new Map<string, readonly CallStep[]>()];
 
   constructor(
     private readonly context: Context,
@@ -203,7 +204,7 @@ export class Steps {
     }
   }
 
-  private offersFor(subject: Subject): readonly Offer[] {
+  private offersFor(subject: Subject): readonly CallStep[] {
     const isOrphan = 'orphan' in subject;
     const stand = isOrphan ? subject.orphan.kind : subject.waiter.calls[subject.position].state;
     const { isLocal } = isOrphan ? subject.orphan.message : subject.waiter.process.calls[subject.position];
@@ -213,7 +214,7 @@ export class Steps {
         const budget = budgetOf(move, stand === 'losable');
         // To its caller, the loss of a reply is the same as a timeout.
         const isLeftOut = budget === 'nothing' || move.do === 'deliver' || (move.do === 'drop' && stand === 'reply');
-        return isLeftOut ? [] : { do: move.do as Offer['do'], budget };
+        return isLeftOut ? [] : { do: move.do as CallStep['do'], budget };
       });
       known.set(stand, offers);
     }
@@ -228,18 +229,15 @@ export class Steps {
   /** A process or request that has company turns up in many activities, so its steps are worth remembering. */
   private outcomes({ waiters, orphans }: Activity, event: OwnEvent, handling?: Handling): readonly Outcome[] {
     const { stage } = this;
-    if (waiters.length + orphans.length === 1) return stage.play(partOf(event), () => stage.take(event, handling));
+    const play = (): readonly Outcome[] => stage.play(partOf(event), () => stage.take(event, handling));
+    if (waiters.length + orphans.length === 1) return play();
     const subject = 'orphan' in event ? event.orphan : event.waiter;
     const what = handling
       ? -1 - 2 * handling.response.id - Number(handling.isParked)
       : MESSAGE_ACTIONS.indexOf(event.do as never) + 1;
     const key = 'position' in event ? what * event.waiter.calls.length + event.position : what;
     subject.outcomes ??= new Map();
-    if (!subject.outcomes.has(key))
-      subject.outcomes.set(
-        key,
-        stage.play(partOf(event), () => stage.take(event, handling)),
-      );
+    if (!subject.outcomes.has(key)) subject.outcomes.set(key, play());
     return subject.outcomes.get(key)!;
   }
 

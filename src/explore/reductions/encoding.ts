@@ -1,6 +1,6 @@
 import type { Violation } from '../../check/violation';
 import { clientName } from '../../run/client';
-import { runJob } from '../../run/job';
+import { isIdleJob } from '../../run/job';
 import type { Journal } from '../../run/journal';
 import type { Setup } from '../../run/scenario';
 import { Activities } from '../meaning/activity';
@@ -111,11 +111,9 @@ export class Encoding {
     return [...new Set(this.processes(state).map(({ actor }) => actor))];
   }
 
-  /** A job counts as a client while it is in a transaction. */
   haveClientsFinished(state: Int32Array): boolean {
     return this.processes(state).every(
-      ({ origin, actor }) =>
-        origin.task !== undefined || (origin.body === runJob && !this.journal(state).isOpen(actor)),
+      ({ origin, actor }) => origin.task !== undefined || isIdleJob(origin.body, actor, () => this.journal(state)),
     );
   }
 

@@ -1,6 +1,7 @@
 import { builtinModules } from 'node:module';
 import { Stream, Writable } from 'node:stream';
 import { runInNewContext } from 'node:vm';
+import { addTo } from '../../support/collections';
 import { SAFE_GLOBALS, SAFE_MEMBERS, SAFE_MODULES } from './safe';
 import { type AnyFunction, current, type Turn } from './turn';
 
@@ -66,8 +67,7 @@ function guardedFunction(real: AnyFunction, path: string): AnyFunction {
     const known = turn?.instance.loadingCalls?.get(asked);
     if (known) return (known.length > 1 ? known.shift()! : known[0])(args);
     if (turn) throw refusal(turn, path);
-    const record = (answer: (args: unknown[]) => unknown): void =>
-      void loading?.set(asked, [...(loading.get(asked) ?? []), answer]);
+    const record = (answer: (args: unknown[]) => unknown): void => loading && addTo(loading, asked, answer);
     if (loading && WITH_CALLBACK.test(path) && typeof args.at(-1) === 'function') {
       const callback = args.pop() as AnyFunction;
       const ended = new Promise<unknown[]>((resolve) => args.push((...results: unknown[]) => resolve(results)));

@@ -10,8 +10,8 @@ import { replaceTimers } from './timers';
 import { type AnyFunction, current, replace, type Turn } from './turn';
 
 /**
- * Gives the bench the clock, the timers and randomness during a turn. Only the realm's thread has
- * these replacements, and between turns they pass through.
+ * Gives the bench the clock, the timers and randomness during a turn. Only the realm's thread has these replacements,
+ * and between turns they pass through.
  */
 
 function replaceGetter<Value>(owner: object, name: string, change: (real: Value) => Value): void {

@@ -1,5 +1,6 @@
 import { AsyncResource } from 'node:async_hooks';
 import { setImmediate } from 'node:timers';
+import { firstFree } from '../../support/collections';
 import { InputError } from '../../support/input-error';
 import { Readings } from '../readings';
 import {
@@ -91,7 +92,7 @@ export class ThreadInstance implements Running {
     }
     const { method, subject, to, expected, value, milliseconds } = asked;
     const at = asked.at ?? (turn.isRepeat && method !== 'sleep' ? undefined : callerOf(entry));
-    const id = this.asked.includes(undefined) ? this.asked.indexOf(undefined) : this.asked.length;
+    const id = firstFree(this.asked);
     const call = { id, method, subject, to, expected, value, milliseconds, at, transaction: work.owner };
     turn.output.calls.push(call);
     const answer = new Promise((resolve, reject) => {

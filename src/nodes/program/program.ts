@@ -1,5 +1,6 @@
 import type { z } from 'zod';
 import { beat } from '../../kernel/heartbeat';
+import { firstFree } from '../../support/collections';
 import { InputError } from '../../support/input-error';
 import { checkInterruption, isInterrupted } from '../../support/interruption';
 import { Readings } from '../readings';
@@ -83,7 +84,7 @@ export class Program implements Runtime {
       const calls = output.calls.flatMap((call) => {
         if (ids.includes(call.id)) throw this.end(`gave the id ${call.id} to two calls that are under way`);
         if (output.cancelled.includes(call.id)) return [];
-        const id = ids.includes(undefined) ? ids.indexOf(undefined) : ids.length;
+        const id = firstFree(ids);
         ids[id] = call.id;
         return { ...call, id };
       });

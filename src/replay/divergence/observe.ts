@@ -71,7 +71,7 @@ export function observe(subject: Subject, watched: number, { usesBase, rival }: 
     afterStep(world, number) {
       recorder.watch(world);
       if (hasBegun) {
-        observation.effects.push(deedsOf(world, recorder, states));
+        observation.effects.push(effectsOf(world, recorder, states));
         observation.numbers.push(number);
       }
       for (const call of world.calls) states.set(call, call.state);
@@ -85,7 +85,7 @@ export function observe(subject: Subject, watched: number, { usesBase, rival }: 
   return observation;
 }
 
-function deedsOf(world: World, recorder: StoreRecorder, before: WeakMap<Call, Call['state']>): StepEffects {
+function effectsOf(world: World, recorder: StoreRecorder, before: WeakMap<Call, Call['state']>): StepEffects {
   const entry = world.trace!.entries.at(-1)!;
   const { step, node, message } = entry;
   const messageOf = ({ actor: by, to, request, reply }: Call): Message =>

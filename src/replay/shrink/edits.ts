@@ -227,7 +227,7 @@ export function withKeys(setup: Setup, keys: readonly string[]): Setup {
   return { ...setup, keys: keys.toSorted(), initial };
 }
 
-/** Gives transactions new ids, lists them by id, and numbers tkept clients in that order. */
+/** Gives transactions new ids, lists them by id, and numbers their clients in that order. */
 export function renumbered({ setup, steps }: Candidate, ids: ReadonlyMap<number, number>): Candidate {
   const ordered = setup.transactions
     .map((each) => ({ ...each, id: ids.get(each.id) ?? each.id }))

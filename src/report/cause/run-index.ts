@@ -117,7 +117,7 @@ export class RunIndex {
       if (step.do === 'reply' && exchange) {
         this.deliveries.set(number, exchange.delivered);
         exchange.reply = message!.reply;
-        if (!received.get(step.by)?.push(exchange)) received.set(step.by, [exchange]);
+        addTo(received, step.by, exchange);
         addTo(fetched, `${step.by} ${step.key}`, exchange);
       }
       for (const id of this.run.footprints[index]?.answered ?? []) exchanges.get(id)!.answered = number;
@@ -130,7 +130,7 @@ export class RunIndex {
         const ahead = earlier.length === 0 ? fetched.get(id)?.at(-1) : undefined;
         const source = this.lookUp(transaction, access, earlier, received.get(transaction) ?? [], fetched.get(id));
         this.accesses.set(access, source ?? (ahead && this.lookUp(transaction, access, [], [ahead])) ?? number);
-        done.set(id, [...earlier, access]);
+        addTo(done, id, access);
       }
       for (const { transaction } of accesses) received.delete(transaction);
     }

@@ -47,13 +47,14 @@ export async function sweepMutants(model: MutableModel, options: MutationOptions
     if (baseline === undefined || signal.aborted) return results;
     if (!('tally' in baseline) || baseline.tally.stopped || String(baseline.tally.digest) !== String(digest))
       throw new InputError('the model runs differently once it is instrumented, so its mutants would show nothing');
+    const indexes = new Map(model.mutants.map((mutant, index) => [mutant, index]));
     const record = (mutant: Mutant, outcome: MutantOutcome): void => {
-      const index = model.mutants.indexOf(mutant);
+      const index = indexes.get(mutant)!;
       results[index] = { ...results[index], ...outcome };
       onProgress?.(results);
     };
     const reached = model.mutants.filter(({ id }) => id in baseline.hits);
-    for (const mutant of model.mutants) if (!reached.includes(mutant)) record(mutant, { status: 'unreached' });
+    for (const mutant of model.mutants) if (!(mutant.id in baseline.hits)) record(mutant, { status: 'unreached' });
     await pool.work({
       next: () => (reached.length > 0 ? { seeds, mutant: reached.shift()!, baseline } : undefined),
       done: (outcome, { mutant }) => record(mutant!, outcome as MutantOutcome),
