@@ -202,6 +202,8 @@ class Shrinker {
 
   /** Tries fresh schedules on setups with one transaction fewer, a few tries each at first and then more. */
   reschedule(): void {
+    // What fails before its first step, as in the set-up, has no schedule to improve on.
+    if (this.best.entries.length === 0) return;
     let budget = SEARCH_BUDGET / stepCost(this.best.setup);
     const findsSimpler = (setup: Setup, tries: number): boolean => {
       for (let count = 0; count < tries; count++) {
