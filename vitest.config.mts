@@ -24,7 +24,7 @@ const fromTheBuild: Plugin = {
 
 /** A long file that started last would leave the other cores idle. Vitest knows the lengths only from an earlier run. */
 const LONG =
-  /\/(built-in-models|servers|queue|browser|examples|mutation|output|shrink|demos?|sweep|regress)\.test\.ts$/;
+  /\/(built-in-models|servers|queue|browser|examples|mutation|output|shrink|demos?|sweep|regress|verdicts|model|survey)\.test\.ts$/;
 
 class LongestFirst extends BaseSequencer {
   override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {

@@ -10,7 +10,7 @@ describe('waiting', () => {
     expect(await api.explore({ model: lockedStore(), txn })).toMatchObject({ verdict: 'pass', complete: true });
   });
 
-  test('a lock that a crash leaves behind for ever is a failure of progress', async () => {
+  test.runIf(isThorough)('a lock that a crash leaves behind for ever is a failure of progress', async () => {
     const { failures } = await api.explore({ model: lockedStore(), txn: ['w a'], crashes: 1 });
     expect(failures).toMatchObject([{ property: 'progress' }]);
   });
@@ -27,7 +27,7 @@ describe('waiting', () => {
     expect((await api.explore({ model: failing, txn: ['r a'] })).failures[0].message).toContain('past the loop');
   });
 
-  test('a loop that waits for a later timer sees it fire', async () => {
+  test.runIf(isThorough)('a loop that waits for a later timer sees it fire', async () => {
     const model = serialStore(async ({ sleep }) => {
       let hasFired = false;
       setTimeout(() => (hasFired = true), 60_000);

@@ -6,6 +6,7 @@ import { sweepSeeds } from '../../src/api/sweep';
 import { judge, PASS, unknown } from '../../src/support/verdict';
 import { api, lockedStore, SMALL, store } from '../adapter/stores';
 import { inProcess, scratch } from '../cli';
+import { isThorough, sampled, sized } from '../effort';
 import { linkPackages, project } from '../load/project';
 
 const { defineWorkload, explore, run, sweep } = api;
@@ -24,15 +25,18 @@ test('a failure decides, and a pass needs every result, and some, to be one', ()
 });
 
 describe('checks do not give up', () => {
-  test.each([20, 600])('a tombstone that is never cleared shows in %i transactions', async (transactions) => {
-    const apply = (rows, writes) => new Map([...rows, ...[...writes].filter(([key]) => rows.get(key) !== null)]);
-    const options = { workload: 'registers', set: { transactions }, seeds: 3, shrink: false, bail: true };
-    const promise = 'strict-serializable';
-    expect((await sweep({ ...options, model: store({ promise, apply }) })).verdict).toBe('fail');
-    expect((await sweep({ ...options, model: store({ promise }) })).verdict).toBe('pass');
-  });
+  test.each(sized([20], [20, 600]))(
+    'a tombstone that is never cleared shows in %i transactions',
+    async (transactions) => {
+      const apply = (rows, writes) => new Map([...rows, ...[...writes].filter(([key]) => rows.get(key) !== null)]);
+      const options = { workload: 'registers', set: { transactions }, seeds: 3, shrink: false, bail: true };
+      const promise = 'strict-serializable';
+      expect((await sweep({ ...options, model: store({ promise, apply }) })).verdict).toBe('fail');
+      expect((await sweep({ ...options, model: store({ promise }) })).verdict).toBe('pass');
+    },
+  );
 
-  test.each(['serializable', 'snapshot-isolation', 'strong-session-serializable', 'read-committed'])(
+  test.each(sampled(['snapshot-isolation', 'serializable', 'strong-session-serializable', 'read-committed'], 4))(
     'a write that is acknowledged and dropped is lost at %s',
     async (level) => {
       const model = store({ apply: (rows, writes) => new Map(rows.has('a') ? rows : writes) });
@@ -43,7 +47,7 @@ describe('checks do not give up', () => {
 
   test('initial data that is gone is a lost write too', async () => {
     const model = store({ more: { get: () => undefined } });
-    const result = await sweep({ model, txn: ['r a'], set: { initial: 'present' }, seeds: 1 });
+    const result = await sweep({ model, txn: ['r a'], set: { initial: 'present' }, seeds: 1, shrink: isThorough });
     expect(result).toMatchObject(failing(/there at the start.*a lost write/));
     expect(result.failures[0].story).not.toMatch(/tag -1|garbage/);
   });
@@ -86,7 +90,7 @@ describe('checks do not give up', () => {
       open: () => ({ begins: 0 }),
       view: (rows, own) => (++own.begins === 2 ? new Map() : rows),
     });
-    const result = await sweep({ model, txn: ['r a'], set: { initial: 'present' }, seeds: 1 });
+    const result = await sweep({ model, txn: ['r a'], set: { initial: 'present' }, seeds: 1, shrink: isThorough });
     expect(result).toMatchObject(failing(/there at the start/));
   });
 
@@ -245,7 +249,7 @@ describe('evidence is what happened', () => {
     ]);
   });
 
-  test('a verdict states the rounds after which a loop was taken to be endless', async () => {
+  test.runIf(isThorough)('a verdict states the rounds after which a loop was taken to be endless', async () => {
     const model = store({
       open: () => ({ isLocked: false }),
       async begin(env, own) {
