@@ -1,5 +1,6 @@
 import type { Loop } from '../../check/violation';
 import { capitalised } from '../../check/violation';
+import type { TraceEntry } from '../../kernel/trace';
 import { callWordsOf, isMinor } from '../adapter-story';
 import { describeMessage, describeRequest } from '../story';
 import type { RunIndex } from './run-index';
@@ -119,8 +120,9 @@ function nameInWords(actor: string): string {
 }
 
 function describeWait(index: RunIndex, { waiter, requests, blocked, holder }: Wait): string {
+  const wordsAt = (step: number) => callWordsOf(index.entry(step), index.run.setup.model);
   const exchange = (step: number): string => {
-    const words = callWordsOf(index.entry(step), index.run.setup.model);
+    const words = wordsAt(step);
     if (words) return words.isInClient ? `code ${words.text}` : `${words.label} gets ${words.result}`;
     const message = index.entry(step).message!;
     const { reply } = describeMessage(message, index.run.setup.model);
@@ -129,9 +131,13 @@ function describeWait(index: RunIndex, { waiter, requests, blocked, holder }: Wa
   const who = /^[a-z]+ /.test(nameInWords(waiter)) ? capitalised(nameInWords(waiter)) : waiter;
   const others = requests.filter((step) => step !== blocked && index.keysAt(step).length > 0).map(exchange);
   const round = [...new Set([exchange(blocked), ...others])].slice(0, MOST_WAITS).join('; its ');
-  const { isInClient, by = waiter } = callWordsOf(index.entry(blocked), index.run.setup.model) ?? {};
-  // A client that is blocked in its code takes no step, but its instance may have other work.
-  if (!holder && by !== waiter) return `${who} takes no step, and only ${by} goes on. In every round its ${round}.`;
+  const { isInClient, by } = wordsAt(blocked) ?? {};
+  // A client that is blocked in its code takes no step, but its instance may have other work. Its later tries are numbered.
+  const isOwn = ({ step }: TraceEntry, at: number): boolean =>
+    at >= requests[0] && step.do === 'deliver' && (wordsAt(at)?.by ?? index.ownerOf(at)).startsWith(waiter);
+  // One round would not tell, since it counts all of an instance's timers as one step.
+  if (!holder && index.steps(isOwn).length === 0)
+    return `${who} takes no step, and only ${by} goes on. In every round its ${round}.`;
   const obstacle = isInClient ? 'its own loop' : index.entry(blocked).node;
   if (!holder) return `${who} never gets past ${obstacle}. In every round its ${round}.`;
   const what = holder.key ? `${holder.key}, which ${holder.name} has held since step ${holder.since}` : holder.name;
