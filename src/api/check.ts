@@ -40,14 +40,13 @@ export async function checkFiles(
   const files: HistoryReport[] = [];
   const errors: { file: string; message: string }[] = [];
   const folder = new CheckFolder(io, paths);
-  let ifInterrupted: HistoryReport['verdict'] = 'inconclusive';
   for (const file of paths.length > 0 ? paths : [STANDARD_INPUT]) {
     try {
       const report = checkHistory(file, await loadHistory(file, options), options, io, folder);
       files.push(report);
-      if (report.verdict === 'fail') ifInterrupted = 'fail';
+      const { verdict } = judge([...files, unknown('interrupted')]);
       const added = { report, text: renderHistoryReport(report) };
-      io.soFar({ verdict: ifInterrupted }, `interrupted after ${plural(files.length, 'file')}.`, added);
+      io.soFar({ verdict }, `interrupted after ${plural(files.length, 'file')}.`, added);
     } catch (error) {
       if (!(error instanceof HistoryError)) throw error;
       errors.push({ file, message: error.message });
