@@ -71,6 +71,15 @@ describe('waiting', () => {
       /The audit takes no step, and only background work goes on\. .* after sleep\(1000\) \(adapter\.cjs:\d+\)/,
     );
   });
+
+  test('a client that polls beside background work is not said to take no step', async () => {
+    const onGet = async ({ sleep }) => {
+      while (new Date().getUTCFullYear() > 2020) await sleep(1_000);
+    };
+    const model = serialStore(onGet, { onOpen: ticking });
+    const { failures } = await api.sweep({ model, txn: ['w a'], seeds: 1, shrink: false });
+    expect(failures[0].story).toContain('A fresh client (newcomer) never gets past its own loop.');
+  });
 });
 
 describe('calls that are under way together', () => {
@@ -107,7 +116,7 @@ describe('calls that are under way together', () => {
 });
 
 test('storage keeps JSON, compares by value and scans across tablets', async () => {
-  const model = serialStore(async ({ storage }) => {
+  const onGet = async ({ storage }) => {
     await Promise.all([storage.put('v/b', { x: 1, y: null }), storage.put('v/a', null), storage.put('v/other', 3)]);
     const seen = [
       await storage.compareAndSet('v/b', { y: null, x: 1 }, [2]),
@@ -122,17 +131,14 @@ test('storage keeps JSON, compares by value and scans across tablets', async () 
       ['v/b', [2]],
     ];
     assert.deepStrictEqual(seen, [true, false, true, rows, undefined, undefined]);
-    throw new TypeError('all was as expected');
-  });
-  const { failures } = await api.sweep({
-    model,
-    seeds: 1,
-    shrink: false,
-    faults: 'none',
-    txn: ['r a, r b'],
-    set: { tablets: 2 },
-  });
-  expect(failures[0].message).toContain('all was as expected');
+  };
+  const sweep = (model) =>
+    api.sweep({ model, seeds: 1, shrink: false, faults: 'none', txn: ['r a, r b'], set: { tablets: 2 } });
+  const { verdict, failures } = await sweep(serialStore(onGet));
+  expect(verdict, failures[0]?.message).toBe('pass');
+  // That assertion is made on another thread, so this shows that it is reached, and that a miss is reported.
+  const wrong = `async (env) => (${onGet})({ storage: { ...env.storage, delete: async () => {} } })`;
+  expect((await sweep(serialStore(new Function(`return ${wrong}`)()))).failures[0].message).toContain('AssertionError');
 });
 
 test('a value that nobody wrote, and a wrong outcome, are errors', async () => {

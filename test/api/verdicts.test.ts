@@ -47,7 +47,7 @@ describe('checks do not give up', () => {
 
   test('initial data that is gone is a lost write too', async () => {
     const model = store({ more: { get: () => undefined } });
-    const result = await sweep({ model, txn: ['r a'], set: { initial: 'present' }, seeds: 1, shrink: isThorough });
+    const result = await sweep({ model, txn: ['r a'], set: { initial: 'present' }, seeds: 1 });
     expect(result).toMatchObject(failing(/there at the start.*a lost write/));
     expect(result.failures[0].story).not.toMatch(/tag -1|garbage/);
   });
@@ -90,7 +90,7 @@ describe('checks do not give up', () => {
       open: () => ({ begins: 0 }),
       view: (rows, own) => (++own.begins === 2 ? new Map() : rows),
     });
-    const result = await sweep({ model, txn: ['r a'], set: { initial: 'present' }, seeds: 1, shrink: isThorough });
+    const result = await sweep({ model, txn: ['r a'], set: { initial: 'present' }, seeds: 1 });
     expect(result).toMatchObject(failing(/there at the start/));
   });
 

@@ -82,7 +82,9 @@ test('process.exit in a rule fails its run, and the program goes on', async () =
        say(() => lab.run({ model: odd(() => ({ lockRow })), txn: ['w a'], faults: 'none', shrink: false }).failures[0].message);
      process.exit(7);`,
   );
-  const lines = Array(2).fill(expect.stringMatching(/xit\(0\) was called.*mine\.js:1/));
+  const lines = [/\.exit\(0\) was called.*mine\.js:1/, /\.reallyExit\(0\) was called.*mine\.js:1/].map((line) =>
+    expect.stringMatching(line),
+  );
   expect(await ended).toMatchObject({ lines, status: 7 });
 });
 
