@@ -142,6 +142,9 @@ export interface Printed {
   readonly text: string;
 }
 
+/** @internal Whose work a call is, if it is no transaction's. */
+export const BACKGROUND_WORK = 'background work';
+
 /** @internal */
 export interface CallWords {
   /** What the client does or, unless `isInClient`, the call that a server handles. */

@@ -1,5 +1,5 @@
 import type { Request } from '../kernel/effects';
-import type { CallWords } from '../model/model';
+import { BACKGROUND_WORK, type CallWords } from '../model/model';
 import { type CodeReply, type CodeRequest, type EnvReply, type EnvRequest, LOADER } from './messages';
 import { brief, showJson } from './notation';
 import { type Completion, type EnvCall, type Invocation, located, type Output } from './runtime';
@@ -69,7 +69,7 @@ export function wordsFor(request: Request, reply: unknown): CallWords {
 
 /** What began before the run, as in `open`, is no transaction's. */
 function ownerOf({ transaction }: EnvCall): string | undefined {
-  return transaction?.startsWith(LOADER) ? 'background work' : transaction;
+  return transaction?.startsWith(LOADER) ? BACKGROUND_WORK : transaction;
 }
 
 function nameOfCall({ method }: EnvCall): string {

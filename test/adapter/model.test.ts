@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { isThorough } from '../effort';
-import { adapter, api, lockedStore, SMALL, serialStore } from './stores';
+import { adapter, api, lockedStore, SMALL, serialStore, store } from './stores';
 
 const txn = ['w a', 'r a, w a'];
 const leases = { stamp: () => Date.now() + 100, mayTake: (stamp) => Date.now() > stamp };
@@ -79,6 +79,25 @@ describe('waiting', () => {
     const model = serialStore(onGet, { onOpen: ticking });
     const { failures } = await api.sweep({ model, txn: ['w a'], seeds: 1, shrink: false });
     expect(failures[0].story).toContain('A fresh client (newcomer) never gets past its own loop.');
+  });
+
+  test.each([
+    ['w z', /T2 never gets past its own loop\. In every round its code resumes after sleep\(3000\)/],
+    ['w b', /No transaction takes a step, and only background work goes on\. .* after sleep\(1000\)/],
+  ])('a story names who goes on, not who started the background work: %s', async (second, sentence) => {
+    const model = store({
+      open: () => ({ timer: setInterval(() => {}, 1_000), begun: 0 }),
+      begin: (_, own) => own.begun++,
+      async commit({ pause, sleep }, writes, own) {
+        await pause('commit');
+        if (own.begun === 1) return own.begun--;
+        while (writes.has('z')) await sleep(3_000);
+        await new Promise(() => {});
+      },
+    });
+    const { failures } = await api.sweep({ model, txn: ['w a', second], faults: 'none', bail: true, shrink: false });
+    expect(failures[0].story).toMatch(sentence);
+    expect(failures[0].story).not.toMatch(/T1 (takes no step|never gets past)/);
   });
 });
 

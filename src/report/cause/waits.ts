@@ -1,6 +1,6 @@
 import type { Loop } from '../../check/violation';
 import { capitalised } from '../../check/violation';
-import type { TraceEntry } from '../../kernel/trace';
+import { BACKGROUND_WORK } from '../../model/model';
 import { callWordsOf, isMinor } from '../adapter-story';
 import { describeMessage, describeRequest } from '../story';
 import type { RunIndex } from './run-index';
@@ -23,10 +23,7 @@ export function explainWaits(
   loop: Loop,
   selection: Selection,
 ): { sentences: string[]; step?: number } {
-  const requests = index.steps(
-    (entry, at) =>
-      entry.step.do === 'deliver' && at >= loop.first && at <= loop.last && !isMinor(entry, index.run.setup.model),
-  );
+  const requests = requestsIn(index, loop);
   if (requests.length === 0) {
     selection.add(loop.first, 'violation');
     return {
@@ -78,6 +75,24 @@ export function explainWaits(
     selection,
   );
   return { sentences, step: told[0].blocked };
+}
+
+/**
+ * The requests of one round. A round counts all of an instance's timers as one step, so a client whose timer it
+ * leaves out gets a later step. Background work waits for nothing, and is told only if nothing else goes on.
+ */
+function requestsIn(index: RunIndex, loop: Loop): number[] {
+  const { model } = index.run.setup;
+  const all = index.steps((entry, at) => entry.step.do === 'deliver' && at >= loop.first && !isMinor(entry, model));
+  const byAt = (step: number): string | undefined => callWordsOf(index.entry(step), model)?.by;
+  const seen = new Set<string>();
+  const clients = all.filter((step) => {
+    if (byAt(step) === BACKGROUND_WORK) return false;
+    const isLeftOut = byAt(step) !== undefined && !seen.has(index.ownerOf(step));
+    seen.add(index.ownerOf(step));
+    return step <= loop.last || isLeftOut;
+  });
+  return clients.length > 0 ? clients : all.filter((step) => step <= loop.last);
 }
 
 /** The holder is a transaction that an answer names, and that has a cell in a row which the request took. */
@@ -132,12 +147,11 @@ function describeWait(index: RunIndex, { waiter, requests, blocked, holder }: Wa
   const others = requests.filter((step) => step !== blocked && index.keysAt(step).length > 0).map(exchange);
   const round = [...new Set([exchange(blocked), ...others])].slice(0, MOST_WAITS).join('; its ');
   const { isInClient, by } = wordsAt(blocked) ?? {};
-  // A client that is blocked in its code takes no step, but its instance may have other work. Its later tries are numbered.
-  const isOwn = ({ step }: TraceEntry, at: number): boolean =>
-    at >= requests[0] && step.do === 'deliver' && (wordsAt(at)?.by ?? index.ownerOf(at)).startsWith(waiter);
-  // One round would not tell, since it counts all of an instance's timers as one step.
-  if (!holder && index.steps(isOwn).length === 0)
-    return `${who} takes no step, and only ${by} goes on. In every round its ${round}.`;
+  if (by === BACKGROUND_WORK) {
+    // Background work runs under the name of whichever client happened to start it. The audit and the newcomer run alone.
+    const idle = ['audit', 'newcomer'].includes(waiter) ? `${who} takes no step` : 'No transaction takes a step';
+    return `${idle}, and only ${by} goes on. In every round its ${round}.`;
+  }
   const obstacle = isInClient ? 'its own loop' : index.entry(blocked).node;
   if (!holder) return `${who} never gets past ${obstacle}. In every round its ${round}.`;
   const what = holder.key ? `${holder.key}, which ${holder.name} has held since step ${holder.since}` : holder.name;
