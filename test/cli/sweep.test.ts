@@ -103,22 +103,15 @@ test('Ctrl-C keeps the failures found so far', async () => {
 });
 
 test('a list-append history passes check for the correct model, and fails for a lost update', async () => {
+  const options = ['--workload', 'list-append', '--set', 'clients=6', '--no-shrink'];
+  const bug = ['--bug', 'no-write-conflict-check'];
+  const [{ seed }] = (await inProcess(['sweep', ...options, ...bug, '--bail', '--json'])).json.failures;
   const verdict = async (...more) => {
-    const { cwd, status } = await inProcess([
-      'run',
-      '--workload',
-      'list-append',
-      '--set',
-      'clients=6',
-      '--no-shrink',
-      '--history',
-      'h.edn',
-      ...more,
-    ]);
+    const { cwd, status } = await inProcess(['run', ...options, '--seed', `${seed}`, '--history', 'h.edn', ...more]);
     return [status, (await inProcess(['check', 'h.edn', '--level', 'snapshot-isolation'], { cwd })).status];
   };
   expect(await verdict()).toEqual([0, 0]);
-  expect(await verdict('--bug', 'no-write-conflict-check')).toEqual([1, 1]);
+  expect(await verdict(...bug)).toEqual([1, 1]);
 });
 
 test('a history goes into a folder that is not there yet', async () => {

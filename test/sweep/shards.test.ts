@@ -85,7 +85,12 @@ describe('merging', () => {
       verdict: 'inconclusive',
       reasons: [expect.stringContaining('another release')],
     });
-    const shown = merge([fixture('v1-failing')], { shrink: false }, NO_IO);
+    expect(merge([fixture('v1-failing')], { shrink: false }, NO_IO).verdict).toBe('fail');
+    // A seed gives another run in each release, so the copy names one that fails in this one.
+    const failing = JSON.parse(readFileSync(fixture('v1-failing'), 'utf8'));
+    const sweep = ['sweep', '--level', 'serializable', '--bail', '--no-shrink', '--json'];
+    failing.tally.causes.serializable.seed = (await inProcess(sweep)).json.failures[0].seed;
+    const shown = merged(failing);
     expect([shown.verdict, shown.findings.length, shown.unreproduced]).toEqual(['fail', 1, []]);
     const gone = { ...old, tally: { ...old.tally, causes: { progress: { seed: 3, count: 2 } } } };
     expect(merged({ ...gone, scenario: { model: 'percolator', bug: 'renamed' } }).verdict).toBe('fail');
