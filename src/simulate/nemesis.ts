@@ -62,7 +62,7 @@ export class Nemesis {
     this.messagesUntilFault = plan.drawGap();
   }
 
-  /** Sees every message as it sets out, until the network heals. Returns how much later it will arrive, or `LOST`. */
+  /** Sees each original message as it sets out, until the network heals. Returns how much later it arrives, or `LOST`. */
   delayOf(call: Call, aim: Aim | undefined): number {
     const { plan, random } = this;
     if (--this.messagesUntilFault === 0) {
