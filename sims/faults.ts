@@ -7,6 +7,11 @@ export const faultProfiles: readonly FaultProfile[] = [
     summary: 'a different mix for each seed, of all that the model does not assume away',
     sometimes: FAULT_KINDS.filter((kind) => kind !== 'disk-error'),
   },
+  {
+    name: 'maelstrom',
+    summary: "Maelstrom's, and the default with --node: delays, and partitions between nodes",
+    sometimes: ['delay', 'reordering', 'partition'],
+  },
   { name: 'none', summary: 'a healthy network, whose latency still varies a little' },
   {
     name: 'network',

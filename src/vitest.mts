@@ -16,7 +16,7 @@ export function testSavedCases(
   {
     passWithNoCases = false,
     ...subject
-  }: { readonly passWithNoCases?: boolean } & Pick<ScenarioOptions, 'model' | 'program'> = {},
+  }: { readonly passWithNoCases?: boolean } & Pick<ScenarioOptions, 'model' | 'node' | 'program'> = {},
 ): void {
   const files = passWithNoCases ? casesIn(folder) : findCases(folder);
   const modelFor = substitutes(files, subject);

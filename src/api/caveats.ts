@@ -25,12 +25,15 @@ function caveatsOf(scenario: Scenario, basis: Basis): string[] {
   ];
 }
 
+const MORE_FAULTS = 'Not tried: losses, duplicates and crashes, which --faults swarm adds.';
+
 export function caveatsOfSeeds(scenario: Scenario, basis: Basis): string[] {
   const possible = possibleFaults(scenario);
   const listed = (label: string, kinds: readonly string[]): string[] =>
     kinds.length > 0 ? [`${label}: ${kinds.join(', ')}.`] : [];
   const spared = possible.length === 0 ? [] : faultsAssumedAway(scenario);
   return [
+    ...(scenario.faults.name === 'maelstrom' ? [MORE_FAULTS] : []),
     ...listed('Faults that never struck', unstruck(possible, basis)),
     ...listed('Faults assumed away', spared),
     ...caveatsOf(scenario, basis),

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { capitalised } from '../check/violation';
+import { nodeModel } from '../load/node-file';
 import { resolveScenario } from '../load/resolve';
 import { type ContenderResult, comparisonPage } from '../report/comparison';
 import type { ScenarioSpec } from '../run/scenario';
@@ -23,6 +24,8 @@ export type CompareRequest = ScenarioSpec &
   SeedsRequest & {
     /** Milliseconds, which the contenders share for their verdicts. */
     readonly time?: number;
+    /** Files of Maelstrom nodes, each of which is one more contender. */
+    readonly nodes?: readonly string[];
     /** Commands, each of which is one more contender. */
     readonly programs?: readonly string[];
   };
@@ -30,8 +33,9 @@ export type CompareRequest = ScenarioSpec &
 /** The `compare` command: runs the same seeds on each contender. */
 export async function compare(names: readonly string[], options: CompareRequest, io: Io) {
   const contenders = names.map((name) => parseContender(name, specOf(options)));
+  const { nodes = [], programs = [] } = options;
+  for (const node of nodes) contenders.push({ name: node, spec: specOf({ ...options, model: nodeModel(node) }) });
   // A command may hold a secret, so no page shows one.
-  const { programs = [] } = options;
   for (const [at, program] of programs.entries()) {
     contenders.push({
       name: programs.length > 1 ? `program ${at + 1}` : 'program',
@@ -74,7 +78,7 @@ export async function compare(names: readonly string[], options: CompareRequest,
   const most = Math.max(...summaries.map((each) => each.seeds));
   const count = time ? Math.min(most, ...passing.map((each) => each.seeds)) : wanted;
   const { verdict, sentence } = overall(summaries, warnings, count);
-  const method = `Verdicts are under ${faults ?? 'swarm'} faults, and costs under ${faults ?? 'none'}. Changes are from ${summaries[0].name}.`;
+  const method = `Verdicts are under ${faults ?? [...new Set(scenarios.map((each) => each.faults.name))].join(' or ')} faults, and costs under ${faults ?? 'none'}. Changes are from ${summaries[0].name}.`;
   const failed = results.flatMap(({ summary: { name }, published }) => published.map((each) => ({ name, ...each })));
   const notes = failed.map(
     ({ name, failure }) =>
@@ -82,7 +86,7 @@ export async function compare(names: readonly string[], options: CompareRequest,
   );
   const again = `--seeds ${seeds.first}..${seeds.first + Math.min(wanted, Math.max(most, COST_SAMPLE.seeds)) - 1}`;
   const command = commandFor(
-    ['compare', ...names],
+    ['compare', ...names, ...nodes.flatMap((node) => ['--node', node])],
     { ...effectiveSpec(scenarios, specOf(options)), model: undefined },
     [...programs.map(() => '--program COMMAND'), again],
   );

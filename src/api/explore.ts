@@ -13,7 +13,7 @@ export type { ExploreRequest };
 
 /** The `explore` command. */
 export async function explore(request: ExploreRequest & { readonly model: string }, io: Io) {
-  const machine = findMachine(request.model);
+  const machine = request.node === undefined && findMachine(request.model);
   if (machine) return explorePlainMachine(machine, request, io);
   return (require('./explore-protocol') as typeof import('./explore-protocol')).exploreProtocol(request, io);
 }

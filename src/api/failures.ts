@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { basename, join, parse, relative } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { modelOption } from '../load/node-file';
 import { storedSpec } from '../load/paths';
 import type { GivenScenario } from '../load/resolve';
 import { caseOf, formatCase, type SavedCase } from '../replay/case';
@@ -160,7 +161,9 @@ export function plainStory(run: TracedRun): string {
 }
 
 function replayCommand(file: string, { withoutBug, model }: CaseOrigin, program: string | undefined): string {
-  const subject = program !== undefined ? ['--program', program] : typeof model === 'string' ? ['--model', model] : [];
+  const [option, value] =
+    program !== undefined ? ['program', program] : typeof model === 'string' ? modelOption(model) : [];
+  const subject = option ? [`--${option}`, value!] : [];
   return ['percolab', 'replay', file, ...(withoutBug ? ['--without-bug'] : []), ...subject].map(shellWord).join(' ');
 }
 

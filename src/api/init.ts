@@ -8,6 +8,8 @@ const STARTING_POINTS = {
   variant: ['variant.test.ts', 'variant.ts', 'workload.ts'],
   adapter: ['adapter.ts'],
   program: ['store.py'],
+  node: ['node.ts'],
+  goNode: ['node.go'],
   cluster: ['cluster', 'oracle', 'shard', 'client', 'rpc', 'log', 'for-real'].map((name) => `cluster/${name}.mjs`),
 };
 

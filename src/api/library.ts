@@ -26,6 +26,7 @@ const definition = z.union([z.string(), z.custom((value) => typeof value === 'ob
 
 const SCENARIO = {
   model: definition,
+  node: z.string(),
   program: z.string(),
   bug: z.string(),
   workload: definition,
@@ -78,9 +79,10 @@ export async function explore(options: Public.ExploreOptions = {}): Promise<Publ
 /** Takes the steps of a saved case again and, if they no longer apply, searches other schedules. */
 export function replay(
   file: string,
-  options: { readonly withoutBug?: boolean } & Pick<Public.ScenarioOptions, 'model' | 'program'> = {},
+  options: { readonly withoutBug?: boolean } & Pick<Public.ScenarioOptions, 'model' | 'node' | 'program'> = {},
 ): Public.ReplayResult {
-  checkOptions('replay', options, { withoutBug: flag, model: SCENARIO.model, program: SCENARIO.program });
+  const { model, node, program } = SCENARIO;
+  checkOptions('replay', options, { withoutBug: flag, model, node, program });
   const outcome = replayFile(file, options, NO_IO);
   return { ...resultOf(outcome), history: outcome.run.history };
 }
@@ -101,8 +103,8 @@ export async function check(
 function checkOptions(caller: string, options: unknown, shape: z.ZodRawShape): void {
   const flaw = firstFlaw(strict(shape).partial(), options);
   if (flaw) throw new InputError(`${caller}: ${flaw}`);
-  const { model, program } = options as Public.ScenarioOptions;
-  if (model !== undefined && program !== undefined) throw new InputError(`${caller}: give model or program, not both`);
+  const [one, other] = (['model', 'node', 'program'] as const).filter((name) => Object(options)[name] !== undefined);
+  if (other) throw new InputError(`${caller}: give ${one} or ${other}, not both`);
 }
 
 function resultOf(

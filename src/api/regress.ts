@@ -1,5 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { modelIn } from '../load/node-file';
 import { type CaseOptions, type CaseVerdict, replayCase } from '../load/replay-case';
 import { PROGRAM, resolveModel } from '../load/resolve';
 import type { SavedCase } from '../replay/case';
@@ -38,15 +39,16 @@ export function findCases(path: string): string[] {
 }
 
 export interface RegressRequest extends Pick<CaseOptions, 'model'> {
+  readonly node?: string | undefined;
   readonly program?: string | undefined;
 }
 
 /** Gives what each case runs on, if not the model that it names. A program is for the cases that came from one, if any did. */
 export function substitutes(
   files: readonly string[],
-  { model, program }: RegressRequest,
+  { program, ...request }: RegressRequest,
 ): (file: string) => CaseOptions['model'] {
-  if (program === undefined) return () => model;
+  if (program === undefined) return () => modelIn(request);
   const own = new Set(files.filter(cameFromProgram));
   return (file) => (own.size === 0 || own.has(file) ? resolveModel(PROGRAM, undefined, program) : undefined);
 }
@@ -64,7 +66,7 @@ function cameFromProgram(file: string): boolean {
 export function regress(folder: string, request: RegressRequest, io: Io) {
   // A bad model or program is one mistake, not one for each case.
   if (request.program !== undefined) resolveModel(PROGRAM, undefined, request.program);
-  else if (request.model !== undefined) resolveModel(request.model);
+  else if (modelIn(request) !== undefined) resolveModel(modelIn(request));
   const published = new Map<string, PublishedFailure>();
   const files = findCases(folder);
   const modelFor = substitutes(files, request);

@@ -1,3 +1,4 @@
+import { modelIn } from '../load/node-file';
 import { type CaseOptions, replayCase } from '../load/replay-case';
 import { PROGRAM, resolveModel } from '../load/resolve';
 import { readCase } from '../replay/case-file';
@@ -7,6 +8,7 @@ import type { Io } from './io';
 import { reasonOf } from './untested';
 
 export interface ReplayRequest extends CaseOptions {
+  readonly node?: string | undefined;
   /** A command, in place of `model`. */
   readonly program?: string | undefined;
 }
@@ -15,7 +17,10 @@ export interface ReplayRequest extends CaseOptions {
 export function replayFile(file: string, request: ReplayRequest, io: Io) {
   const saved = readCase(file);
   const { program } = request;
-  const options = program === undefined ? request : { ...request, model: resolveModel(PROGRAM, undefined, program) };
+  const options = {
+    ...request,
+    model: program === undefined ? modelIn(request) : resolveModel(PROGRAM, undefined, program),
+  };
   const { status, run, reason, warning } = replayCase(file, saved, options);
   if (warning !== undefined) io.warn(warning);
   const outcome = judge(

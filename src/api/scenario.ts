@@ -1,3 +1,4 @@
+import { modelIn } from '../load/node-file';
 import { DEFAULT_MODEL, type GivenScenario, PROGRAM } from '../load/resolve';
 import type { NamedSpec, ScenarioSpec } from '../run/scenario';
 import { InputError } from '../support/input-error';
@@ -8,8 +9,9 @@ export { DEFAULT_MODEL };
 /** Picks the scenario out of a command's options. */
 export function specOf(options: ScenarioSpec): NamedSpec;
 export function specOf(options: GivenScenario): GivenScenario;
-export function specOf(options: GivenScenario): GivenScenario {
-  const { model = DEFAULT_MODEL, program, bug, workload, faults, level, set, txn } = options;
+export function specOf(options: GivenScenario & { readonly node?: string }): GivenScenario {
+  const model = modelIn(options) ?? DEFAULT_MODEL;
+  const { program, bug, workload, faults, level, set, txn } = options;
   return {
     ...(program === undefined ? { model } : { model: PROGRAM, program }),
     bug,

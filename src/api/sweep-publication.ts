@@ -48,8 +48,10 @@ export function publishSweep(sweep: JudgedSweep, io: Io) {
     ...unreproduced.map((failure) => ({ property: failure.cause, ...failure })),
   ];
   const failed = failures.reduce((sum, { count }) => sum + count, 0);
+  const under =
+    outcome.faults === 'maelstrom' ? ", under Maelstrom's faults alone: delays, and partitions between nodes" : '';
   const sentence = {
-    pass: `no seed broke ${levelAsChecked(outcome.level!, outcome.basis)}. Other seeds may; \`percolab explore\` tries every order.`,
+    pass: `no seed broke ${levelAsChecked(outcome.level!, outcome.basis)}${under}. Other seeds may; \`percolab explore\` tries every order.`,
     fail: `${failed} of ${plural(tally.seeds, 'seed')}${reasons.length > 0 ? ` (${reasons.join('; ')})` : ''}.`,
     inconclusive: sentenceOf(reasons),
   }[verdict];

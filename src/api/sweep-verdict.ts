@@ -17,6 +17,8 @@ const DEPLOYED = { setups: 20, transactions: 5_000 };
 export interface SweepVerdict extends Judgement {
   /** Missing if another release ran the seeds. */
   readonly level: Scenario['level'] | undefined;
+  /** The name of the fault profile. */
+  readonly faults: string | undefined;
   readonly totals: Totals;
   readonly basis: Basis;
   readonly caveats: readonly string[];
@@ -56,6 +58,7 @@ export function judgeSweep(scenario: Scenario | undefined, tally: Tally, demands
   return {
     ...judge([causes.length > 0 ? FAIL : PASS, ...reasons.map(unknown)], isRequired ? [] : unreached),
     level: swept?.level,
+    faults: swept?.faults.name,
     totals: totalsOf(tally, probes),
     basis: tally.basis,
     caveats: swept ? caveatsOfSeeds(swept, tally.basis) : [],

@@ -10,6 +10,8 @@ import type { Workload } from '../workload/workload';
 /** The scenario flags of the command line. A string is a built-in name or a file. */
 export interface ScenarioOptions {
   readonly model?: string | Model;
+  /** In place of `model`: the file of a Maelstrom node, as JavaScript, TypeScript or WebAssembly. */
+  readonly node?: string;
   /** In place of `model`: the command of a program that speaks the adapter protocol. */
   readonly program?: string;
   readonly bug?: string;

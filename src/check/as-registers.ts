@@ -41,7 +41,11 @@ export function anomalyIn(
   options: IsolationOptions,
 ): Anomaly | undefined {
   const [found] = checkIsolation(observe(history, sourceOf, readableNames(history)), level, options).anomalies;
-  if (found === undefined) return undefined;
+  return found && inTermsOfRun(found, history);
+}
+
+/** An anomaly with a run's names for its transactions, which are then given by id. */
+export function inTermsOfRun(found: Anomaly, history: RunHistory): Anomaly {
   const idOf = (at: number): number => history.transactions[at].id;
   // To the graph checker every key starts as nil, even one that held data.
   const initially = (_: string, key: string): string =>

@@ -1,6 +1,7 @@
 import { includesRealTime, isSerializable, type Level, readsOneState } from '../history/levels';
 import { auditOf, type RunHistory, type TransactionRecord } from '../history/run';
 import { addOnce } from '../support/basis';
+import { checkAppends } from './appends';
 import { Checklist } from './checklist';
 import { anomalyBeside, checkDependencies } from './dependencies';
 import { checkLatestReads, LATEST_READS_PROVISO, withoutLatestReads } from './latest-reads';
@@ -13,6 +14,10 @@ import { WriteIndex } from './writes';
 /** Applies the timestamp-based checks and, independently of them, the dependency-graph checker. */
 export function checkHistory(history: RunHistory, level: Level): Checklist {
   const checks = new Checklist();
+  if (history.hasAppends) {
+    checks.check(['truthful-outcome', level], () => checkAppends(history, level));
+    return checks;
+  }
   const index = new WriteIndex(history);
   const snapshots = withoutLatestReads(history);
   const ifAny = (has: (transaction: TransactionRecord) => unknown, ...properties: string[]): string[] =>

@@ -25,8 +25,10 @@ export function withScenarioOptions(command: Command, { takesSeveral = false } =
     'the protocol, or a file that exports a model, an adapter or a cluster; see `percolab list`',
   );
   const program = programOption('in place of --model: a program that speaks the adapter protocol', takesSeveral);
+  const node = nodeOption('in place of --model: a Maelstrom node, as JavaScript, TypeScript or .wasm', takesSeveral);
   return command
     .addOption(takesSeveral ? model.argParser(repeated) : model.default(DEFAULT_MODEL))
+    .addOption(takesSeveral ? node.argParser(repeated) : node)
     .addOption(takesSeveral ? program.argParser(repeated) : program)
     .option('--bug <name>', "switch on one of the model's catalogued bugs")
     .option('--workload <name|file>', 'what clients do (default: varies by seed)')
@@ -46,6 +48,10 @@ export function withScenarioOptions(command: Command, { takesSeveral = false } =
 
 export function programOption(meaning: string, goesWithModel = false): Option {
   return new Option('--program <command>', meaning).conflicts(goesWithModel ? [] : 'model');
+}
+
+export function nodeOption(meaning: string, goesWithOthers = false): Option {
+  return new Option('--node <file>', meaning).conflicts(goesWithOthers ? [] : ['model', 'program']);
 }
 
 export function jobsOption(meaning = 'worker threads'): Option {

@@ -3,7 +3,7 @@ import type { RunHistory } from '../history/run';
 import { type Call, type Coroutine, isFaultMove, type Move } from '../kernel/node';
 import { Strategy } from '../kernel/strategy';
 import { Trace } from '../kernel/trace';
-import type { MachineRequest } from '../nodes/cluster/messages';
+import type { OwnRequest } from '../nodes/machine/own-requests';
 import { modelError } from '../run/check-run';
 import { Execution } from '../run/execution';
 import { Journal } from '../run/journal';
@@ -26,7 +26,7 @@ const MOST_STEPS = 2_000;
 const LONG_RUNS = `after ${MOST_IDLE_TIMERS} timers that fired with nothing else to do, or ${plural(MOST_STEPS, 'step')}, a run was finished in one order only`;
 const PLAIN_MACHINES =
   'segments arrived whole, a node that crashed came back at once, and random numbers came from one sequence (--set randomSeed)';
-const STRUCK = { drops: 'lost-request', crashes: 'client-crash' } as const;
+const STRUCK = { drops: 'lost-request', crashes: 'client-crash', duplicates: 'duplicate' } as const;
 
 type Budgets = Required<RunBounds>;
 
@@ -63,13 +63,20 @@ function offerOf(move: Move): Offer | undefined {
     const isWorthIt = move.do === 'crash' && (server !== undefined || coroutines.length > 0);
     return isWorthIt ? { name: `crash ${name}`, move, nodes: [index], budget: 'crashes' } : undefined;
   }
-  const { from, to, stream, scheduledMilliseconds, actor } = move.call;
-  const request = move.call.request as MachineRequest;
-  const name = `${move.do} ${to.name} ${stream?.name ?? ('call' in request ? request.call.id : request.kind === 'invoke' ? actor : request.kind)}`;
-  if (isFaultMove(move)) return to.up ? { name, move, nodes: [to.index, from.index], budget: 'drops' } : undefined;
+  const { from, to, stream, scheduledMilliseconds, actor, state, isCopy } = move.call;
+  const request = move.call.request as OwnRequest | { kind: 'sent'; serial?: string };
+  const own = 'call' in request ? request.call.id : 'machine' in request ? request.kind : (request.serial ?? actor);
+  const name = `${move.do} ${to.name} ${stream?.name ?? own}${isCopy ? ' copy' : ''}`;
+  const [receiver, sender] = state === 'reply' || state === 'lost' ? [from, to] : [to, from];
+  if (isFaultMove(move)) {
+    const budget = move.do === 'duplicate' ? 'duplicates' : 'drops';
+    // A datagram's sender never hears of its fate.
+    const nodes = stream || !from.server ? [receiver.index, sender.index] : [receiver.index];
+    return receiver.up ? { name, move, nodes, budget } : undefined;
+  }
   const budget =
     scheduledMilliseconds <= 0 ? undefined : request.kind === 'timer' && request.isTimeout ? 'drops' : 'ticks';
-  return { name, move, nodes: [(move.do === 'reply' ? from : to).index], budget };
+  return { name, move, nodes: [receiver.index], budget };
 }
 
 /** Follows the path as far as it goes, and then extends it. */
@@ -133,7 +140,7 @@ class Descent extends Strategy {
     this.latest.set(nodes[0], this.depth);
     if (stream !== undefined) this.latest.set(stream, this.depth);
     if (budget) this.left[budget]--;
-    if (budget === 'crashes' || budget === 'drops') addOnce(means.cache.basis.struck, STRUCK[budget]);
+    if (budget && budget !== 'ticks') addOnce(means.cache.basis.struck, STRUCK[budget]);
     if (waitsForAll) this.idleTimers++;
     this.depth++;
     if (!isKnown) here.footprint ??= { nodes, waitsForAll, begins: false, ends: false };

@@ -24,7 +24,7 @@ export function varied(scenario: Scenario, variation: Settings): Scenario {
  */
 export function variationsOf(scenario: Scenario): Settings[] {
   const open = (scenario.model.settings ?? []).filter(
-    ({ name, searched }) => searched === undefined && !Object.hasOwn(scenario.settings, name),
+    ({ name, searched, isFixed }) => searched === undefined && !isFixed && !Object.hasOwn(scenario.settings, name),
   );
   const values = open.map((setting) => otherValues(setting, scenario));
   const singles: Settings[] = [];

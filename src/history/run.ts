@@ -47,6 +47,8 @@ export interface Access {
   readonly locking?: true;
   /** Set for a key that a scan did not find. */
   readonly scanned?: true;
+  /** Set for a write that adds to a list unseen. `value` then holds only what it adds. */
+  readonly appended?: true;
 }
 
 export interface TransactionRecord {
@@ -80,6 +82,8 @@ export interface RunHistory {
   readonly initial: ReadonlyMap<string, Value>;
   /** In order of invocation. The audit, if it ran, is last, after any earlier tries that read something else. */
   readonly transactions: readonly TransactionRecord[];
+  /** @internal Whether any access is `appended`. */
+  readonly hasAppends?: boolean | undefined;
   /** The first timestamp that was issued out of order, if any was. */
   readonly regression: { readonly issued: number; readonly after: number } | undefined;
 }

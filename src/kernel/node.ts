@@ -217,6 +217,8 @@ export class Call {
   isCopy = false;
   /** Whether it set out together with other requests. */
   hasSiblings = false;
+  /** Whether it is a datagram that answers another. */
+  isResponse = false;
   /** For a message that a server has scheduled, the delay that it asked for. */
   scheduledMilliseconds = -1;
   /** The time at which it is meant to arrive or, while it is parked, to time out. */
@@ -246,7 +248,7 @@ export class Call {
 
   /** Whether it is on its way back to the node that asked. */
   get isAnswer(): boolean {
-    return this.state === 'reply' || this.stream?.leg === 'back';
+    return this.state === 'reply' || this.isResponse || this.stream?.leg === 'back';
   }
 
   allows(action: MessageAction): boolean {
@@ -259,7 +261,12 @@ export class Call {
       case 'drop':
         return (this.state === 'request' || this.state === 'reply') && !this.isLocal;
       case 'duplicate':
-        return this.state === 'request' && !this.isLocal && !this.stream;
+        return (
+          this.state === 'request' &&
+          !this.isLocal &&
+          !this.stream &&
+          this.to.handler?.machine?.mayGetTwice?.(this.request) !== false
+        );
       case 'timeout':
         return this.caller !== undefined && !this.isLocal;
     }

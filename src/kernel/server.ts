@@ -175,7 +175,9 @@ export interface MachineHooks<Self extends Host = Host> {
   /** Runs as the power fails. */
   crash(host: Self): void;
   /** The message that was to be delivered to it, on a stream, is lost. */
-  lose(host: Self): void;
+  lose?(host: Self): void;
+  /** Whether the network may hand it this request twice. */
+  mayGetTwice?(request: Request): boolean;
   /** Whether a crash now could lose something that it has written. */
   hasUnsyncedData(): boolean;
   /** Whether its program has ended lately, so that it is too soon to say that it has come up. */
@@ -192,6 +194,10 @@ export interface System<Rules = unknown, Cluster = unknown> {
   readonly clientsShareProcess?: boolean | undefined;
   /** For a system in which each client is a machine: what handles the messages to it. */
   readonly clientMachine?: ((client: string) => Server) | undefined;
+  /** If it is given, the first so many servers are machines. Only they crash, and partitions lie only between them. */
+  readonly peers?: number | undefined;
+  /** For how many microseconds a caller waits, if not for as long as is usual. */
+  readonly callTimeout?: number | undefined;
 }
 
 export function hasMachines({ servers }: System): boolean {
@@ -218,5 +224,6 @@ export function initialState(server: Server): ServerState {
 
 /** Without a server, it asks about a client. */
 export function canCrash(system: System, server: Server | undefined): boolean {
-  return server ? !server.local || server.machine !== undefined : !system.clientsShareProcess;
+  if (server === undefined) return !system.clientsShareProcess;
+  return server.machine !== undefined || (!server.local && system.peers === undefined);
 }

@@ -3,7 +3,7 @@ import { copy } from './data';
 import { type Answers, Decisions } from './decisions';
 import type { Effect, Request } from './effects';
 import { beat } from './heartbeat';
-import { Call, Coroutine, type Move, Node, type Owner, type ProcessOptions, type Stream, wakingOf } from './node';
+import { Call, Coroutine, type Move, Node, type Owner, type ProcessOptions, wakingOf } from './node';
 import type { Notice } from './notices';
 import type { Body } from './participant';
 import { STILL_WAITING, UNANSWERED } from './routine';
@@ -12,7 +12,7 @@ import { type Decision, MESSAGE_ACTIONS, type Step } from './steps';
 import type { Trace } from './trace';
 
 /** In microseconds. */
-export const CALL_TIMEOUT = 500_000;
+const CALL_TIMEOUT = 500_000;
 const MOST_FINISHED_CALLS_KEPT = 64;
 
 export interface WorldOptions extends ProcessOptions {
@@ -43,6 +43,7 @@ export class World implements Owner {
   listener: WorldOptions['listener'];
   readonly clocks: Clocks;
   readonly decisions: Decisions;
+  readonly callTimeout: number;
   private readonly places: ReadonlyMap<string, number>;
   private readonly clientsByName = new Map<string, Node>();
   /** Finished calls are cleared out in batches, since a sweep seldom looks. */
@@ -62,6 +63,7 @@ export class World implements Owner {
     this.decisions = new Decisions(this, system.clockBound ?? 0, options.forkOf !== undefined);
     this.clocks = this.decisions.clocks;
     this.places = placesOf(system);
+    this.callTimeout = system.callTimeout ?? CALL_TIMEOUT;
     for (const server of system.servers) this.addNode(server.name, server);
   }
 
@@ -86,11 +88,12 @@ export class World implements Owner {
 
   /** Takes over what the servers had under way in another world, in which they were set up. */
   adopt(earlier: World): void {
-    for (const { actor, from, to, request, stream, scheduledMilliseconds, dueAt } of earlier.calls) {
+    for (const { actor, from, to, request, stream, isResponse, scheduledMilliseconds, dueAt } of earlier.calls) {
       if (!from.server || !to.server) continue;
       const left = Math.max(1, Math.ceil((dueAt - earlier.clocks.now) / MICROSECONDS_PER_MILLISECOND));
       const [sender, receiver] = [this.nodes[from.index], this.nodes[to.index]];
-      if (stream) this.transmit({ actor, from: sender, to: receiver, request }, stream, false);
+      if (scheduledMilliseconds < 0)
+        this.transmit({ actor, from: sender, to: receiver, request }, { stream, isResponse });
       else this.schedule(actor, sender, receiver, request, scheduledMilliseconds > 0 ? left : 0);
     }
   }
@@ -248,15 +251,21 @@ export class World implements Owner {
     return call;
   }
 
-  /** Sends a message on a stream. Its sender may not change it afterwards. */
-  transmit(message: Pick<Call, 'actor' | 'from' | 'to' | 'request'>, stream: Stream, hasSiblings: boolean): void {
+  /** Sends a message that has no reply, on a stream or as a datagram. Its sender may not change it afterwards. */
+  transmit(
+    message: Pick<Call, 'actor' | 'from' | 'to' | 'request'>,
+    { stream, hasSiblings = false, isResponse = false }: Partial<Pick<Call, 'stream' | 'hasSiblings' | 'isResponse'>>,
+  ): void {
     const call = new Call(this.nextId++, message.actor, message.from, message.to, message.request, undefined, 0);
-    this.streams ??= new Map();
-    call.stream = stream;
     call.hasSiblings = hasSiblings;
-    call.previous = this.streams.get(stream.name);
-    if (call.previous) call.previous.next = call;
-    this.streams.set(stream.name, call);
+    call.isResponse = isResponse;
+    if (stream) {
+      this.streams ??= new Map();
+      call.stream = stream;
+      call.previous = this.streams.get(stream.name);
+      if (call.previous) call.previous.next = call;
+      this.streams.set(stream.name, call);
+    }
     this.post(call);
   }
 
@@ -275,7 +284,7 @@ export class World implements Owner {
   private breakStream(lost: Call): void {
     for (let call = lost.next; call; call = call.next) this.retire(call);
     this.delivered = lost;
-    lost.to.handler!.machine!.lose(this.hostOf(lost.to));
+    lost.to.handler!.machine!.lose!(this.hostOf(lost.to));
   }
 
   /** Takes back a message that a node has scheduled. */
@@ -377,7 +386,7 @@ export class World implements Owner {
       this.retire(call);
     } else {
       call.state = state;
-      call.dueAt = this.clocks.now + (state === 'parked' ? CALL_TIMEOUT : 0);
+      call.dueAt = this.clocks.now + (state === 'parked' ? this.callTimeout : 0);
       this.strategy.callChanged(call);
     }
   }

@@ -17,7 +17,7 @@ type ResultCheck = (method: string, result: unknown) => void;
 
 /** Built-in models are left as they are, which keeps them quick, and so is one that can check its own code. */
 export function guardedModel(model: Model): Model {
-  if (model.lacks) return model;
+  if (model.lacks || model.submit) return model;
   const isOwn = (part: 'begin' | 'deploy'): boolean => catalogue.every((entry) => entry.model[part] !== model[part]);
   const deploy: Model['deploy'] = (blueprint) => checkedDeployment(model.deploy(blueprint));
   const begin: Model['begin'] = function* (...args) {

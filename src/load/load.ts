@@ -1,7 +1,8 @@
-import { statSync } from 'node:fs';
+import { readFileSync, realpathSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
 import type { Model } from '../model/model';
 import { Programs } from '../nodes/cluster/programs';
+import type { Kind as CodeKind } from '../nodes/model';
 import type { AdapterDefinition, ClusterDefinition } from '../nodes/types';
 import type { Scenario, ScenarioSpec } from '../run/scenario';
 import { Hang, watchInput } from '../run/watchdog/watchdog';
@@ -13,6 +14,7 @@ import type { Kind } from './shapes';
 import { Sources, type Substitutes } from './sources';
 
 const EXTENSION = /\.[cm]?[jt]s$/i;
+const LARGEST_NODE_MEBIBYTES = 512;
 const TEST_FILE = /\.(test|spec)\.\w+$/;
 
 /** Whether a name given for a model, workload or fault profile is a file's. */
@@ -25,6 +27,7 @@ class Loader {
   readonly modules = new Modules((request, importer) => this.sources.find(request, importer, false), require);
   /** The adapters whose files have a top-level `await`, which this thread cannot wait for. */
   readonly awaiting = new Map<string, Model>();
+  readonly nodes = new Map<string, Model>();
   /** The file that is being loaded. */
   entry: string | undefined = undefined;
 
@@ -79,6 +82,41 @@ export function clusterIn(file: string, definition: ClusterDefinition): Model {
   });
   const { javaScriptCluster } = require('../nodes/javascript/realm') as typeof import('../nodes/javascript/realm');
   return javaScriptCluster({ file, find }, programs);
+}
+
+/** The model of a Maelstrom node, whose file is relative to the working directory. */
+export function loadNode(given: string): Model {
+  const stats = statSync(given, { throwIfNoEntry: false });
+  if (!stats?.isFile())
+    throw new InputError(stats ? `${given} is not a file; give the node's own` : `there is no file ${given}`);
+  if (stats.size > LARGEST_NODE_MEBIBYTES * 2 ** 20)
+    throw new InputError(`${given} is larger than ${LARGEST_NODE_MEBIBYTES} MiB`);
+  const file = realpathSync(given);
+  const { nodes, sources } = loader;
+  if (!nodes.has(file)) {
+    const { maelstromModel } = require('../nodes/maelstrom/model') as typeof import('../nodes/maelstrom/model');
+    nodes.set(file, maelstromModel(file, EXTENSION.test(file) ? scriptNodes(file, sources) : wasiNodes(given)));
+  }
+  return nodes.get(file)!;
+}
+
+function scriptNodes(file: string, sources: Sources): CodeKind {
+  const find = (request: string, importer: string) => sources.find(request, importer, true);
+  const { javaScriptMachines } = require('../nodes/javascript/realm') as typeof import('../nodes/javascript/realm');
+  return javaScriptMachines({ file, find }, (name) => ({
+    name,
+    file,
+    args: [],
+    env: {},
+    hosts: [name],
+    hasPipes: true,
+  }));
+}
+
+function wasiNodes(file: string): Pick<CodeKind, 'runtime'> {
+  const { readBinary } = require('../nodes/wasi/binary') as typeof import('../nodes/wasi/binary');
+  const { wasiRuntimes } = require('../nodes/wasi/runtime') as typeof import('../nodes/wasi/runtime');
+  return { runtime: wasiRuntimes(readBinary(file, readFileSync(file))) };
 }
 
 /** The file whose loading, or running, has led to this call: the last of the user's frames that follow each other. */

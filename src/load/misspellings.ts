@@ -46,6 +46,8 @@ const MODEL = fields<Model>({
   groupOf: 1,
   kindOf: 1,
   wordsFor: 1,
+  submit: 1,
+  flawOf: 1,
   lacks: 1,
   listen: 1,
   sharingGlobal: 1,
@@ -65,7 +67,16 @@ const VARIANT = fields<VariantDefinition<object>>({
   invariants: 1,
   probes: 1,
 });
-const SETTING = fields<Setting>({ name: 1, summary: 1, default: 1, choices: 1, range: 1, searched: 1, draw: 1 });
+const SETTING = fields<Setting>({
+  name: 1,
+  summary: 1,
+  default: 1,
+  choices: 1,
+  range: 1,
+  searched: 1,
+  isFixed: 1,
+  draw: 1,
+});
 const PROBE = fields<Probe>({ name: 1, applies: 1, crashDuring: 1 });
 const CRASH = fields<NonNullable<Probe['crashDuring']>>({ request: 1, handled: 1 });
 const INVARIANT = fields<ModelInvariant<object, unknown>>({ name: 1, check: 1 });
@@ -77,6 +88,8 @@ const DEPLOYMENT = fields<Deployment<object, unknown>>({
   clockBound: 1,
   clientsShareProcess: 1,
   clientMachine: 1,
+  peers: 1,
+  callTimeout: 1,
   setUpIn: 1,
 });
 const SERVER = fields<Server>({

@@ -3,6 +3,7 @@ import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import type { ScenarioSpec } from '../run/scenario';
 import { InputError } from '../support/input-error';
 import { isFileName } from './load';
+import { nodeFileOf, nodeModel } from './node-file';
 
 /** Users type paths from the working directory. Cases store them from the project's root, so that they can travel. */
 
@@ -23,7 +24,9 @@ function withFiles<Spec extends ScenarioSpec>(spec: Spec, change: (file: string)
   const changed: Record<string, string> = {};
   for (const field of ['model', 'workload', 'faults'] as const) {
     const name = spec[field];
-    if (name !== undefined && isFileName(name)) changed[field] = change(name);
+    const node = field === 'model' ? nodeFileOf(name) : undefined;
+    if (node !== undefined) changed[field] = nodeModel(change(node));
+    else if (name !== undefined && isFileName(name)) changed[field] = change(name);
   }
   return { ...spec, ...changed };
 }

@@ -8,12 +8,15 @@ import type { Model } from '../model/model';
 import { BENCH_SETTINGS, checkSettings, defaultsOf, MAX_CLIENTS } from '../model/settings';
 import type { SavedCase } from '../replay/case';
 import type { Scenario, ScenarioSpec, Setup } from '../run/scenario';
+import { writesOf } from '../run/submit';
 import { watchInput } from '../run/watchdog/watchdog';
 import { InputError, named } from '../support/input-error';
 import { NO_LOCKING_READS, parseTransaction } from '../workload/operations';
 import { equipped, type Workload } from '../workload/workload';
 import { guardedModel } from './guarded-model';
-import { checked, isFileName, loadDefault } from './load';
+import { checked, isFileName, loadDefault, loadNode } from './load';
+import { nodeFileOf } from './node-file';
+import { nodeScenario } from './node-scenario';
 import { localSpec } from './paths';
 
 /** Turns names, as users type them and cases store them, into models, workloads and fault profiles. */
@@ -37,6 +40,10 @@ export function resolveModel(name: string | Model = DEFAULT_MODEL, bug?: string,
     if (program === undefined) throw new InputError("this needs the command of its program: add --program 'COMMAND'");
     return (require('../nodes/program') as typeof import('../nodes/program')).programModel(program);
   }
+  const node = nodeFileOf(name);
+  if (node !== undefined && bug !== undefined)
+    throw new InputError('--bug names a variant of a built-in model, so it cannot go with --node');
+  if (node !== undefined) return loadNode(node);
   if (typeof name === 'object' || isFileName(name)) {
     if (bug !== undefined)
       throw new InputError('--bug names a variant of a built-in model, so it cannot go with a model file');
@@ -61,7 +68,14 @@ export function resolveWorkload(name: string | Workload): Workload {
   return (require('./guarded-workload') as typeof import('./guarded-workload')).guarded(own);
 }
 
-function resolveFaults(name: string | FaultProfile = faultProfiles[0].name): FaultProfile {
+/** A node's are Maelstrom's. */
+function defaultsFor({ submit }: Model): { readonly faults: string; readonly workloads: readonly Workload[] } {
+  return submit
+    ? { faults: 'maelstrom', workloads: [resolveWorkload('list-append')] }
+    : { faults: faultProfiles[0].name, workloads: defaultMix };
+}
+
+function resolveFaults(name: string | FaultProfile): FaultProfile {
   if (typeof name === 'object') return checked('fault profile', name);
   const kind = FAULT_KINDS.find((each) => each === name && faultProfiles.every((profile) => profile.name !== name));
   if (kind) return { name, summary: 'that kind of fault alone', always: [kind] };
@@ -100,7 +114,7 @@ export function resolveScenario(spec: GivenScenario): Scenario {
   const settings = checkSettings(spec.set ?? {}, [...BENCH_SETTINGS, ...(model.settings ?? [])]);
   const transactions = spec.txn?.length ? spec.txn.map(parseTransaction) : undefined;
   if (transactions && spec.workload !== undefined) throw new InputError('give either --txn or --workload, not both');
-  if (!model.lockingReads && transactions?.flat().some(({ op }) => op === 'l'))
+  if (!model.lockingReads && !model.submit && transactions?.flat().some(({ op }) => op === 'l'))
     throw new InputError(`${model.name} has ${NO_LOCKING_READS}`);
   for (const op of new Set(transactions?.flat().map((operation) => operation.op))) {
     const lacking = model.lacks && watchInput(() => model.lacks!(op));
@@ -108,14 +122,16 @@ export function resolveScenario(spec: GivenScenario): Scenario {
   }
   if (transactions && transactions.length > MAX_CLIENTS)
     throw new InputError(`give at most ${MAX_CLIENTS} transactions`);
-  return {
+  const defaults = defaultsFor(model);
+  const scenario = {
     model,
     level: canonicalLevel(spec.level === undefined ? model.promise : resolveLevel(spec.level)),
     settings,
-    faults: resolveFaults(spec.faults),
-    workloads: workload === undefined ? defaultMix : [workload],
+    faults: resolveFaults(spec.faults ?? defaults.faults),
+    workloads: workload === undefined ? defaults.workloads : [workload],
     transactions,
   };
+  return model.submit ? nodeScenario(scenario) : scenario;
 }
 
 /** The setup of a saved case: with its bug on or off, or on another model. */
@@ -143,8 +159,12 @@ export function resolveCase(saved: SavedCase, withBug: boolean, other?: string |
 }
 
 /** What a sweep of a setup's model and workload runs by default. */
-export function widestScenario({ model, level, workload }: Setup): Scenario {
-  return { model, level, settings: {}, faults: resolveFaults(), workloads: workload ? [workload] : defaultMix };
+export function widestScenario(setup: Setup): Scenario {
+  const { model, level, workload } = setup;
+  const faults = faultProfiles[0];
+  if (!model.submit) return { model, level, settings: {}, faults, workloads: workload ? [workload] : defaultMix };
+  const workloads = [workload ?? resolveWorkload(writesOf(setup).by === 'w' ? 'registers' : 'list-append')];
+  return nodeScenario({ model, level, settings: { nodes: setup.settings.nodes }, faults, workloads });
 }
 
 export function hasBug(model: string, bug: string): boolean {

@@ -4,6 +4,7 @@ import type { RunHistory, Value, Version } from '../history/run';
 import type { Process, Request } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
 import type { Host, Server, System } from '../kernel/server';
+import type { MessageAction } from '../kernel/steps';
 import type { World } from '../kernel/world';
 import { nearest } from '../support/nearest';
 import { framesOf, isBuiltInModel } from '../support/user-frame';
@@ -35,6 +36,30 @@ export interface Transaction {
   set(key: string, version: Version | null): Process<undefined | Aborted>;
   commit(): Process<Outcome>;
   abort(): Process<void>;
+}
+
+/** @internal A read, or with a value a write or an append, of a transaction that is sent whole. */
+export interface MicroOperation {
+  readonly op: 'r' | 'w' | 'append';
+  readonly key: string;
+  readonly value?: number | undefined;
+}
+
+/** @internal A transaction that is sent whole. */
+export interface Submission {
+  readonly name: string;
+  readonly operations: readonly MicroOperation[];
+  /** How the run's keys are written, if they are, and so what a read has to give. */
+  readonly writesBy: 'w' | 'append' | undefined;
+}
+
+/** @internal */
+export interface Receipt {
+  readonly outcome: Outcome;
+  /** Once it has committed: for each operation, what it read or wrote. */
+  readonly values?: readonly (Value | null)[];
+  /** Otherwise, what came in place of that. */
+  readonly setback?: string;
 }
 
 /** What a model is set up with for one run. */
@@ -89,6 +114,10 @@ export interface Deployment<Rules, Cluster> {
   readonly clientsShareProcess?: boolean;
   /** @internal */
   readonly clientMachine?: System['clientMachine'];
+  /** @internal */
+  readonly peers?: System['peers'];
+  /** @internal */
+  readonly callTimeout?: System['callTimeout'];
   /** @internal The world in which its machines were set up. */
   readonly setUpIn?: World;
 }
@@ -167,8 +196,8 @@ export interface CallWords {
   readonly ending?: string | undefined;
   /** Whether it only hands something on, so that a story can do without it. */
   readonly isMinor: boolean;
-  /** For a message between machines: whole sentences for its arrival and its loss. */
-  readonly sentences?: { readonly deliver: string; readonly drop: string };
+  /** For a message between machines: a whole sentence for each thing that can become of it. */
+  readonly sentences?: Readonly<Partial<Record<MessageAction, string>>>;
   readonly isAnswer?: boolean;
 }
 
@@ -231,6 +260,10 @@ export interface Model<Rules extends object = object, Cluster = unknown> {
   describe?(request: Request, reply: unknown): { readonly request?: string; readonly reply?: string };
   /** @internal For stories: a message in the terms of the code behind it. That code's state is then in no row. */
   wordsFor?(request: Request, reply: unknown): CallWords;
+  /** @internal For a model that takes each transaction whole. `begin` is then never called. */
+  submit?(client: Client<Rules, Cluster>, submission: Submission): Process<Receipt>;
+  /** @internal For such a model: what it does with this way to write, if it plainly lacks it. */
+  flawOf?(op: 'w' | 'append', settings: Settings): string | undefined;
   /** @internal The function that its transactions lack for an operation such as `d`. */
   lacks?(operation: string): string | undefined;
   /** @internal Starts to keep what its code prints. What it gives stops that, and gives the text. */

@@ -16,6 +16,8 @@ export interface Setting {
   readonly range?: readonly [min: number, max: number];
   /** @internal What a search always takes in place of `default`. */
   readonly searched?: SettingValue;
+  /** @internal Set if another value makes another system, so that neither shrinking nor `--vary` tries one. */
+  readonly isFixed?: boolean;
   /** The value for one seed, if it should vary from seed to seed. */
   draw?(random: Random): SettingValue;
 }

@@ -42,7 +42,10 @@ export interface Packet {
 
 /** What only a machine is given. */
 export type MachineInput =
-  | { readonly method: 'start' | 'quit' }
+  /** `text` is what a start finds on its standard input. */
+  | { readonly method: 'start' | 'quit'; readonly text?: string }
+  /** More arrives there. */
+  | { readonly method: 'read'; readonly text: string; readonly transaction?: string | undefined }
   | { readonly method: 'receive'; readonly from: string; readonly packets: readonly Packet[] }
   /** The power fails, before the disk's change or sync of this number if one is given. */
   | { readonly method: 'halt'; readonly before?: number | undefined }
@@ -60,11 +63,17 @@ export function isInvocation(input: Input): input is Invocation {
 export type Effect =
   | { readonly kind: 'packet'; packet: Packet }
   | { readonly kind: 'change' | 'sync' | 'loss'; readonly change: number; readonly text: string | undefined }
+  /** A `line` is one of standard output, where that carries messages. */
+  | { readonly kind: 'line'; readonly text: string }
   | { readonly kind: 'print'; readonly text: string }
   /** A process that has met a disk's error takes its machine down with it. */
   | { readonly kind: 'exit'; readonly status: number; readonly text: string; readonly isCrash: boolean };
 
-/** What one machine of a cluster runs. */
+export function isSending({ kind }: Effect): boolean {
+  return kind === 'packet' || kind === 'line';
+}
+
+/** What one machine runs. */
 export interface Program {
   readonly name: string;
   readonly file: string;
@@ -72,6 +81,8 @@ export interface Program {
   readonly env: Readonly<Record<string, string>>;
   /** The names of the cluster's servers. */
   readonly hosts: readonly string[];
+  /** Whether its standard input and output carry messages. */
+  readonly hasPipes?: boolean;
 }
 
 export const ENV_METHODS = ['pause', 'sleep', 'timestamp', 'get', 'put', 'delete', 'scan', 'compareAndSet'] as const;
@@ -161,6 +172,11 @@ export interface Runtime {
   readonly hasEnded: boolean;
   /** `seed` is that of its random numbers. */
   instantiate(seed: string, inspected: boolean): Instance;
+}
+
+/** The seed of a machine's random numbers begins with its name. */
+export function machineOf(seed: string): string {
+  return seed.split(' ')[0];
 }
 
 export type Manifest = Omit<AdapterDefinition, 'open'>;

@@ -6,6 +6,8 @@ import { type Extreme, type Instance, located, type Output, type Runtime } from 
 import { State, type Stimulus, sameCall, sameInputs, type Timekeeper } from './state';
 
 const MAX_INSTANCES = 2_048;
+/** An order to an instance has to fit in its channel. */
+const TURNS_AT_ONCE = 128;
 
 /**
  * The states that instances have had in one run or search, each named by a number, which is all that the world holds.
@@ -108,13 +110,11 @@ export class States {
   private rebuild(state: State, inspected = false): Instance {
     const instance = this.runtime.instantiate(state.seed, inspected);
     const states = state.lastTurns(state.depth);
-    const outputs =
-      states.length === 0
-        ? []
-        : instance.take(
-            states.map(({ turn }) => turn),
-            () => state.clock,
-          );
+    const outputs: Output[] = [];
+    for (let first = 0; first < states.length; first += TURNS_AT_ONCE) {
+      const turns = states.slice(first, first + TURNS_AT_ONCE).map(({ turn }) => turn);
+      outputs.push(...instance.take(turns, () => state.clock));
+    }
     const differs = outputs.findIndex((output, at) => !sameOutput(states[at].output, output));
     if (differs < 0) return instance;
     const { output } = states[differs];
@@ -141,7 +141,9 @@ function sameOutput(a: Output, b: Output): boolean {
   const endings = ({ done }: Output): string =>
     done.length === 0 ? '' : JSON.stringify(done.map((each) => [each.transaction, each.result, !each.error]));
   const sent = ({ effects = [] }: Output): string =>
-    effects.map((effect) => (effect.kind === 'packet' ? effect.packet.bytes : '')).join('');
+    effects
+      .map((effect) => (effect.kind === 'packet' ? effect.packet.bytes : effect.kind === 'line' ? effect.text : ''))
+      .join('');
   return (
     a.calls.length === b.calls.length &&
     a.calls.every((call, at) => sameCall(call, b.calls[at]) && call.milliseconds === b.calls[at].milliseconds) &&

@@ -21,7 +21,7 @@ export function describeAdapterStep(entry: TraceEntry, model: Model): string | u
     if (step.do !== 'reply') return `${by} is held up while it ${text}`;
     return words.ending ? `${step.by}'s ${words.ending}` : `${step.by} goes on`;
   }
-  if (words.sentences) return step.do === 'drop' ? words.sentences.drop : words.sentences.deliver;
+  if (words.sentences) return words.sentences[step.do];
   const name = `${by}'s ${step.copy ? 'duplicate ' : ''}${text}`;
   return {
     deliver: `${message!.to} handles ${name}${result ? `: ${result}` : ''}`,
@@ -41,5 +41,11 @@ export function isMinor(entry: TraceEntry, model: Model): boolean {
   if (step.do === 'tick' || step.do === 'reply') return true;
   const words = callWordsOf(entry, model);
   const hasRemarks = entry.notices.some(({ type }) => type === 'remark');
-  return words?.isMinor === true && words.result === undefined && !hasRemarks && step.do !== 'drop';
+  return (
+    words?.isMinor === true &&
+    words.result === undefined &&
+    !hasRemarks &&
+    step.do !== 'drop' &&
+    step.do !== 'duplicate'
+  );
 }

@@ -1,8 +1,8 @@
+import { observeLists } from '../check/appends';
 import { observe } from '../check/as-registers';
 import { RunOrder } from '../check/run-order';
 import { WriteIndex } from '../check/writes';
-import type { ObservedOperation, ObservedTransaction } from '../history/observed';
-import type { Access } from '../history/run';
+import type { ObservedTransaction } from '../history/observed';
 import type { TracedRun } from '../replay/replay';
 
 /**
@@ -14,17 +14,8 @@ export function exportedHistory({ setup, history }: Pick<TracedRun, 'setup' | 'h
   const isListAppend =
     setup.initial.size === 0 &&
     operations.every(({ op }) => op === 'append' || op === 'r' || op === 's' || op === 'abort');
-  const observed = observe(history, new RunOrder(history, new WriteIndex(history)).sources());
   const all = isListAppend
-    ? observed.map((transaction, index) => ({
-        ...transaction,
-        operations: history.transactions[index].accesses.map(asListOperation),
-      }))
-    : observed;
+    ? observeLists(history)
+    : observe(history, new RunOrder(history, new WriteIndex(history)).sources());
   return all.filter((transaction) => transaction.operations.length > 0);
-}
-
-function asListOperation({ kind, key, value }: Access): ObservedOperation {
-  const list = Array.isArray(value) ? value : [];
-  return kind === 'write' ? { kind: 'append', key, value: list.at(-1) } : { kind: 'read-list', key, values: list };
 }

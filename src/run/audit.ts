@@ -20,6 +20,7 @@ import type { Journal } from './journal';
 import { lackOfProgress, settle } from './progress';
 import { GIVEN_UP, RecordedStore, report } from './recorded-store';
 import { allKeys, type Setup } from './scenario';
+import { writesOf } from './submit';
 import { Hang } from './watchdog/watchdog';
 
 /** A copy costs as much as the servers and their logs, so where keys are many or logs long, some keys share one. */
@@ -30,6 +31,8 @@ const NO_COPIES = 'the keys were then tried for progress in turn, so that one ma
 const WAITS_FOR_RENEWAL = 1_000;
 const MOST_TRIES_WITHOUT_A_STEP = 300;
 const PROBE_TAG = -2;
+/** Above all that a workload writes, for a model that takes transactions whole. */
+const FIRST_PROBE_VALUE = 1_000_000_000;
 
 /** The servers once a run has ended. The audit works on copies, and leaves these as they are. */
 export interface QuiescentState {
@@ -119,6 +122,24 @@ function* readThenWrite(client: Client<object>, trial: Trial): Process<void> {
   }
 }
 
+function* submitReadAndWrite(client: Client<object>, trial: Trial): Process<void> {
+  const { setup, keys } = trial;
+  const writesBy = writesOf(setup).by;
+  for (let tries = 1; trial.done < keys.length; tries++) {
+    const key = keys[trial.done];
+    const write = writesBy ? [{ op: writesBy, key, value: FIRST_PROBE_VALUE + tries }] : [];
+    const operations = [{ op: 'r', key } as const, ...write];
+    trial.hasRead = writesBy !== undefined;
+    const { outcome } = yield* setup.model.submit!(client, { name: client.name, operations, writesBy });
+    if (outcome === 'committed') trial.done++;
+    else yield* sleep(backOff(tries));
+  }
+}
+
+function backOff(tries: number): number {
+  return Math.min(10 * tries, 1_000);
+}
+
 /** The audit's worlds are out of a driver's reach, so `watch` sees each at its start and after each step. */
 export class AuditTrace extends Trace {
   constructor(readonly watch: ((world: World) => void) | undefined) {
@@ -130,7 +151,7 @@ function tryKeys(setup: Setup, rest: QuiescentState, keys: readonly string[], tr
   const order = fork(rest, UNHEARD, trace);
   const { world } = order;
   const trial: Trial = { setup, world, keys, done: 0, hasRead: false };
-  const newcomer = world.addClient('newcomer', readThenWrite, trial);
+  const newcomer = world.addClient('newcomer', setup.model.submit ? submitReadAndWrite : readThenWrite, trial);
   const standstill = settle(order, setup.settings, {
     progress: () => 2 * trial.done + Number(trial.hasRead),
     isReached: () => newcomer.waitsFor === 'nothing',
@@ -238,7 +259,7 @@ function* readUntilCommitted(client: Client<object>, reading: Reading): Process<
   for (let tries = 1; ; tries++) {
     yield* readEverything(client, reading);
     if (transactions.at(-1)!.outcome === 'committed') return;
-    yield* sleep(Math.min(10 * tries, 1_000));
+    yield* sleep(backOff(tries));
     transactions.pop();
   }
 }

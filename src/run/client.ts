@@ -10,6 +10,7 @@ import type { Operation, OperationBody, PlannedTransaction } from '../workload/w
 import { Reach } from './reach';
 import { GIVEN_UP, RecordedStore, report } from './recorded-store';
 import { allKeys, type Setup } from './scenario';
+import { submitTransaction } from './submit';
 
 export interface ClientPlan {
   readonly setup: Setup;
@@ -47,6 +48,7 @@ export function* runTransaction(
   name: string,
   unplanned?: (store: Store, startTs: number | undefined) => Process<unknown>,
 ): Process<Outcome> {
+  if (setup.model.submit) return yield* submitTransaction(client, setup, planned, name);
   report(client, { type: 'invoke', transaction: name, id: planned.id, client: planned.client });
   let outcome: Outcome = 'aborted';
   const readsOnce = planned.id !== AUDIT_ID && isSingleRead(planned.operations);

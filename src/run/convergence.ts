@@ -31,8 +31,8 @@ export function checkOnceConverged(setup: Setup, rest: () => QuiescentState, jou
   return checks;
 }
 
-function withoutAudit({ initial, regression, transactions }: Journal): RunHistory {
-  return { initial, regression, transactions: transactions.filter(({ id }) => id !== AUDIT_ID) };
+function withoutAudit({ initial, regression, hasAppends, transactions }: Journal): RunHistory {
+  return { initial, regression, hasAppends, transactions: transactions.filter(({ id }) => id !== AUDIT_ID) };
 }
 
 /** Gives each audit that reads something new, or else why one could not finish. */

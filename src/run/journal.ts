@@ -10,6 +10,8 @@ export type ClientNotice =
   | { readonly type: 'reads-latest'; readonly transaction: string }
   | { readonly type: 'commit-call'; readonly transaction: string }
   | { readonly type: 'access'; readonly transaction: string; readonly access: Access }
+  /** The writes of a transaction that has been sent whole. They stand for its accesses until it is answered. */
+  | { readonly type: 'intent'; readonly transaction: string; readonly writes: readonly Access[] }
   | { readonly type: 'purpose'; readonly transaction: string; readonly purpose: string }
   | { readonly type: 'outcome'; readonly transaction: string; readonly outcome: Outcome };
 
@@ -21,6 +23,7 @@ export class Journal implements RunHistory {
   readonly probes: string[] = [];
   readonly basis = emptyBasis();
   regression: RunHistory['regression'] = undefined;
+  hasAppends: boolean | undefined;
   /** Counts the clients' notices. It is both the real-time order and the measure of progress. */
   clock = 0;
   private highestIssued = -1;
@@ -62,6 +65,10 @@ export class Journal implements RunHistory {
         if (record) record.commitTs = notice.commitTs;
         break;
       }
+      case 'intent':
+        this.byName.get(notice.transaction)!.accesses.splice(0, Number.POSITIVE_INFINITY, ...notice.writes);
+        this.hasAppends ||= notice.writes[0]?.appended;
+        break;
       case 'purpose':
         this.byName.get(notice.transaction)!.purpose = notice.purpose;
         break;

@@ -23,6 +23,7 @@ export function deployNodes(setup: Setup): Nodes {
   for (const [key, value] of setup.initial) initial.set(key, { value, tag: INITIAL_TAG });
   const deployment = model.deploy({ rules: model.rules, settings, keys, initial });
   const { cluster, servers, jobs = [], clockBound, clientsShareProcess, clientMachine, setUpIn } = deployment;
+  const { peers, callTimeout } = deployment;
   if (clockBound !== undefined && !(Number.isSafeInteger(clockBound) && clockBound >= 0)) {
     throw new InputError(`${model.name}'s clockBound must be a whole number of milliseconds, not ${clockBound}`);
   }
@@ -30,7 +31,16 @@ export function deployNodes(setup: Setup): Nodes {
   for (const [index, job] of jobs.entries()) {
     clients.push({ name: job.name, body: runJob, args: { setup, job, number: index + 1 } satisfies JobPlan });
   }
-  const system = { rules: model.rules, cluster, servers, clockBound, clientsShareProcess, clientMachine };
+  const system = {
+    rules: model.rules,
+    cluster,
+    servers,
+    clockBound,
+    clientsShareProcess,
+    clientMachine,
+    peers,
+    callTimeout,
+  };
   return { system, setUpIn, clients };
 }
 

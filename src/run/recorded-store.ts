@@ -18,6 +18,11 @@ export function report(client: Client, notice: ClientNotice): void {
   client.runtime.notice(notice);
 }
 
+/** Easy to read: T3's second write is 32. Past the ninth it is the negated tag, which cannot collide with those. */
+export function uniqueValue(transaction: number, write: number): number {
+  return write < 10 ? transaction * 10 + write : -tagOf(transaction, write);
+}
+
 /** Stands between a workload and a model's transaction: tags each write and reports each access. */
 export class RecordedStore implements Store {
   private writes = 0;
@@ -117,10 +122,8 @@ export class RecordedStore implements Store {
     return this.transaction.set(key, value === null ? null : { value, tag });
   }
 
-  /** Easy to read: T3's second write is 32. Past the ninth it is the negated tag, which cannot collide with those. */
   private uniqueValue(): number {
-    const write = this.writes + 1;
-    return write < 10 ? this.id * 10 + write : -tagOf(this.id, write);
+    return uniqueValue(this.id, this.writes + 1);
   }
 
   record(access: Access): void {

@@ -35,15 +35,15 @@ export class CrashAims {
   }
 
   sent(call: Call): void {
-    if (call.isAnswer) this.answering = call.from;
+    if (call.isAnswer && !call.isLocal) this.answering = call.state === 'reply' ? call.to : call.from;
   }
 
   handled(call: Call): void {
     const node = call.to;
     const hasAnswered = this.answering === node || node.isLocal;
     this.answering = undefined;
-    if (this.crashesLeft === 0 || !node.server || !node.up) return;
-    const isInWindow = this.window === 'answer' ? hasAnswered : node.server.machine!.hasUnsyncedData();
+    if (this.crashesLeft === 0 || !node.server?.machine || !node.up) return;
+    const isInWindow = this.window === 'answer' ? hasAnswered : node.server.machine.hasUnsyncedData();
     const isRecovering = node === this.victim && this.recoveryStepsLeft-- > 0;
     const weight = this.victim === undefined ? 1 : node === this.victim ? 2 : 0.5;
     const probability = isRecovering ? RECOVERY_PROBABILITY : isInWindow ? weight * this.probability : 0;

@@ -28,7 +28,7 @@ function drawUnwatched(scenario: Scenario, seed: number): Setup {
   const random = new Random(`setup ${seed}`);
   const { model, level, settings: fixed } = scenario;
   const { shape } = tacticOf(scenario.faults, seed);
-  const isPresent = (fixed.initial ?? random.pick(['absent', 'present'])) === 'present';
+  const isPresent = (fixed.initial ?? random.pick(['absent', 'present'])) === 'present' && !model.submit;
   // Groups of keys may depend on the settings, which then come first, and from numbers of their own.
   const early = model.groupOf && drawSettings(scenario, new Random(`settings ${seed}`));
   const drawn = scenario.transactions
@@ -97,7 +97,9 @@ function drawWorkload(
   };
 
   const drawSome = (some: number): Operation[][] => drawTransactions(workload, draw, some, groupOf);
-  const drawn = shape.bias ? drawColliding(shape.bias, random, count, drawSome) : drawSome(count);
+  // A transaction that is sent whole cannot give up.
+  const bias = shape.bias && model.submit ? { ...shape.bias, abortShares: [0] } : shape.bias;
+  const drawn = bias ? drawColliding(bias, random, count, drawSome) : drawSome(count);
   const all = workload.isUsers ? keysOfRun(workload, keys, drawn, isPresent, model.derivedKeys?.(keys)) : keys;
   const transactions = drawn.map((operations, index) => ({ id: index + 1, client: (index % clients) + 1, operations }));
   return { keys: all, initial: initialData(workload, all, isPresent), transactions, workload };

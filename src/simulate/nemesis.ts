@@ -1,4 +1,5 @@
 import type { Call, Node } from '../kernel/node';
+import { hasMachines } from '../kernel/server';
 import type { World } from '../kernel/world';
 import { DISK_ERRORS, type FaultKind, LATENESS } from '../model/faults';
 import { addOnce } from '../support/basis';
@@ -13,6 +14,7 @@ const MAX_CLIENT_CRASHES = 8;
 const MAX_MACHINE_CRASHES = 6;
 /** How likely what a machine has just sent is not to have left it when it crashes. */
 const UNSENT_PROBABILITY = 0.3;
+const SINGLE_LINK_PROBABILITY = 0.2;
 /** What `delayOf` returns for a message that will never arrive. */
 export const LOST = -1;
 
@@ -101,7 +103,8 @@ export class Nemesis {
         return 0;
       case 'partition':
       case 'one-way-partition':
-        this.partition(fault, call);
+        if (this.world.system.peers === undefined) this.partition(fault, call);
+        else this.partitionPeers(fault, call);
         return 0;
       case 'stall':
         this.stall(random.chance(0.8) ? call.from : call.to, call);
@@ -110,13 +113,13 @@ export class Nemesis {
         this.after(0, () => this.crashClient(call));
         return 0;
       case 'server-crash':
-        if (this.mayCrashNear(call)) this.after(0, () => this.crashServer(this.serverNear(call), call, false));
+        if (this.mayCrash()) this.after(0, () => this.crashServer(this.serverNear(call), call, false));
         return 0;
       case 'disturbance':
         this.after(0, () => this.disturb(this.serverNear(call), call));
         return 0;
       case 'disk-error':
-        if (this.mayCrashNear(call)) this.after(0, () => this.failDisk(this.serverNear(call), call));
+        if (this.mayCrash()) this.after(0, () => this.failDisk(this.serverNear(call), call));
         return 0;
       case 'clock-skew':
         this.faultsOn(call.to).onLook = this.countLater(fault, call);
@@ -128,11 +131,15 @@ export class Nemesis {
   /** Strikes the very server that this request is for. After a crash it is back in a millisecond. */
   strikeServer(fault: 'server-crash' | 'disturbance', call: Call): void {
     if (fault === 'disturbance') this.disturb(call.to, call);
-    else if (this.mayCrashNear(call)) this.crashServer(call.to, call, true);
+    else if (this.isVulnerable(call.to) && this.mayCrash()) this.crashServer(call.to, call, true);
   }
 
-  private mayCrashNear({ to }: Call): boolean {
-    return !to.handler!.machine || this.machinesToCrash-- > 0;
+  private mayCrash(): boolean {
+    return !hasMachines(this.world.system) || this.machinesToCrash-- > 0;
+  }
+
+  private isVulnerable({ index }: Node): boolean {
+    return index < (this.world.system.peers ?? Number.POSITIVE_INFINITY);
   }
 
   duplicate(call: Call): void {
@@ -224,9 +231,11 @@ export class Nemesis {
   }
 
   private serverNear(call: Call): Node {
-    const near = call.to.server ? call.to : call.from;
+    const near = call.to.server && this.isVulnerable(call.to) ? call.to : call.from;
     const { nodes, system } = this.world;
-    return this.random.chance(0.6) && near.server ? near : nodes[this.random.below(system.servers.length)];
+    return this.random.chance(0.6) && near.server && this.isVulnerable(near)
+      ? near
+      : nodes[this.random.below(system.peers ?? system.servers.length)];
   }
 
   private partition(fault: FaultKind, call: Call): void {
@@ -243,6 +252,27 @@ export class Nemesis {
     });
   }
 
+  /** Parts a minority from the rest, or two peers from each other, and often for longer than an election takes. */
+  private partitionPeers(fault: FaultKind, call: Call): void {
+    const { random, world } = this;
+    const { now } = world.clocks;
+    if (this.partitions.some(({ until }) => until > now)) return;
+    const near = this.serverNear(call);
+    const rest = world.nodes.filter((node) => node !== near && this.isVulnerable(node));
+    const takeOne = (): Node[] => rest.splice(random.below(rest.length), 1);
+    const side = [near, ...Array.from({ length: random.below((rest.length + 1) >> 1) }, takeOne).flat()];
+    const others = random.chance(SINGLE_LINK_PROBABILITY) ? takeOne() : rest;
+    const cutsOutgoing = fault === 'partition' || random.chance(0.5);
+    const cut = {
+      cutsOutgoing,
+      cutsIncoming: fault === 'partition' || !cutsOutgoing,
+      since: now,
+      until: now + 2 * this.longTail(),
+      onCut: this.countLater(fault, call),
+    };
+    this.partitions = side.flatMap((node) => others.map((peer) => ({ node, peer, ...cut })));
+  }
+
   private stall(node: Node, call: Call): void {
     const nodeFaults = this.faultsOn(node);
     if (!node.up || nodeFaults.stalledUntil > this.world.clocks.now) return;
@@ -253,7 +283,8 @@ export class Nemesis {
 
   private crash(node: Node): void {
     for (const call of node.handler?.machine ? this.world.calls : [])
-      if (call.stream && call.from === node && !call.isLocal && this.random.chance(UNSENT_PROBABILITY)) this.lose(call);
+      if (call.from === node && !call.isLocal && !call.caller && this.random.chance(UNSENT_PROBABILITY))
+        this.lose(call);
     this.world.apply({ do: 'crash', node });
   }
 

@@ -2,7 +2,7 @@ import { MICROSECONDS_PER_MILLISECOND } from '../kernel/clocks';
 import { Call, Coroutine, type Node, wakingOf } from '../kernel/node';
 import { type Deadline, hasMachines } from '../kernel/server';
 import { Strategy } from '../kernel/strategy';
-import { CALL_TIMEOUT, type World } from '../kernel/world';
+import type { World } from '../kernel/world';
 import type { Random } from '../support/random';
 import { Ambush, type Wire } from './ambush';
 import { CrashAims } from './crash-aims';
@@ -141,7 +141,7 @@ export class Network extends Strategy {
   override callChanged(call: Call): void {
     if (call.state === 'request') call.note = this.flightOf(call);
     const flight = call.note as Flight;
-    if (call.stream) this.crashAims?.sent(call);
+    this.crashAims?.sent(call);
     if (call.state === 'parked' || call.state === 'lost') this.startTimer(flight);
     else if (call.isLocal) this.queue.push(this.world.clocks.now + LOCAL_LATENCY + this.localDelay(flight), call);
     else if (!call.isCopy || !this.ambush?.claims(call)) this.transmit(flight);
@@ -263,7 +263,7 @@ export class Network extends Strategy {
       this.traffic.set(type, traffic);
     }
     const hash = (traffic.hash + (call.id << 3) + (key === undefined ? 0 : hashText(key) << 16)) | 0;
-    return new Flight(call, traffic, this.world.clocks.now + CALL_TIMEOUT, hash);
+    return new Flight(call, traffic, this.world.clocks.now + this.world.callTimeout, hash);
   }
 
   private transmit(flight: Flight): void {
@@ -312,7 +312,8 @@ export class Network extends Strategy {
     const isCut =
       !call.isLocal && nemesis.partitions.length > 0 && nemesis.isCut(isRequest ? call.from : call.to, receiver);
     // A stream outlasts a partition, and a server's downtime. Only a new connection is refused.
-    if (receiver.handler?.machine && (isCut || (!receiver.up && receiver.server && call.stream?.leg !== 'opening'))) {
+    const isOnStream = receiver.handler?.machine !== undefined && (call.stream !== undefined || call.isLocal);
+    if (isOnStream && (isCut || (!receiver.up && receiver.server && call.stream?.leg !== 'opening'))) {
       this.queue.push(world.clocks.now + RETRANSMISSION, call);
       return;
     }

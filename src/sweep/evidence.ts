@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { relative, resolve, sep } from 'node:path';
+import { modelOption } from '../load/node-file';
 import { PROGRAM } from '../load/resolve';
 import { filesNamedIn, isBuiltIn, modelFiles, usersFiles } from '../load/source/files';
 import { FAULT_KINDS } from '../model/faults';
@@ -53,8 +54,8 @@ export function ignoredSettings(scenario: Scenario): string[] {
     clients: transactions !== undefined,
     transactions: transactions !== undefined,
     keys: transactions !== undefined || areAll(({ keys }) => Array.isArray(keys)),
-    initial: areAll(({ initial }) => initial !== undefined),
-    tablets: ignoresTablets(scenario),
+    initial: scenario.model.submit !== undefined || areAll(({ initial }) => initial !== undefined),
+    tablets: scenario.model.submit !== undefined || ignoresTablets(scenario),
   };
   return Object.entries(isIgnored).flatMap(([name, ignored]) => (ignored ? [name] : []));
 }
@@ -119,9 +120,10 @@ export function commandFor(
   more: readonly (string | false | undefined)[],
 ): string {
   const { model, bug, workload, faults, level, set = {}, txn = [] } = spec;
-  const named = model === PROGRAM ? { program: 'COMMAND' } : { model };
+  const named = model === PROGRAM ? ['program', 'COMMAND'] : model === undefined ? [] : modelOption(model);
   const options = [
-    ...Object.entries({ ...named, bug, workload, faults, level }),
+    named,
+    ...Object.entries({ bug, workload, faults, level }),
     ...Object.entries(set).map((setting) => ['set', setting.join('=')]),
     ...txn.map((text) => ['txn', text]),
   ].flatMap(([name, value]) => (value === undefined ? [] : [`--${name}`, value]));

@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { join, resolve, sep } from 'node:path';
 import { PROGRAM, resolveScenario } from '../load/resolve';
-import { filesNamedIn, importedFiles } from '../load/source/files';
+import { filesNamedIn, importedFiles, textOf } from '../load/source/files';
 import type { ScenarioSpec } from '../run/scenario';
 
 const BENCH_ROOT = resolve(__dirname, '../..');
@@ -29,7 +29,7 @@ function benchFiles(): string[] {
   const inFolder = (folder: string): string[] =>
     readdirSync(folder, { recursive: true, encoding: 'utf8' }).map((file) => folder + file.replaceAll(sep, '/'));
   // The pages' script varies with the version of the bundler, and takes no part in a run.
-  const counts = (file: string): boolean => file.endsWith('.js') && !file.endsWith('browser/main.js');
+  const counts = (file: string): boolean => /\.m?js$/.test(file) && !file.endsWith('browser/main.js');
   return BENCH_FOLDERS.flatMap((folder) => inFolder(folder).sort()).filter(counts);
 }
 
@@ -40,7 +40,7 @@ function userFiles(spec: ScenarioSpec): string[] {
 }
 
 function hashFile(file: string): string {
-  if (!fileHashes.has(file)) fileHashes.set(file, hash(readFileSync(file, 'utf8').replaceAll('\r\n', '\n')));
+  if (!fileHashes.has(file)) fileHashes.set(file, hash(textOf(file).replaceAll('\r\n', '\n')));
   return fileHashes.get(file)!;
 }
 

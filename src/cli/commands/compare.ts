@@ -11,7 +11,7 @@ export function define(command: Command): void {
   withOutputOptions(withScenarioOptions(command, { takesSeveral: true }), { alwaysWrites: true })
     .argument(
       '[contenders...]',
-      'two or more of MODEL, FILE or MODEL:KEY=VALUE,...; each --model and --program is one too',
+      'two or more of MODEL, FILE or MODEL:KEY=VALUE,...; each --model, --node and --program is one too',
     )
     .option(
       '--seeds <N|A..B>',
@@ -24,8 +24,8 @@ export function define(command: Command): void {
       'after',
       '\nExamples:\n  percolab compare percolator ./variant.ts\n  percolab compare tikv:mode=optimistic tikv:mode=one-phase',
     )
-    .action((named: string[], { model = [], program, ...options }) =>
-      run([...model, ...named], { ...options, programs: program }),
+    .action((named: string[], { model = [], node, program, ...options }) =>
+      run([...model, ...named], { ...options, nodes: node, programs: program }),
     );
 }
 

@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { type CaseResult, type RegressRequest, regress, SAVED_CASES } from '../../api/regress';
 import { PAINT } from '../../report/terminal';
 import { EXIT_STATUS } from '../news';
-import { programOption } from '../options';
+import { nodeOption, programOption } from '../options';
 import { conclude, ioOf, type OutputOptions, withJunitOption, withOutputOptions, writeJunit } from '../output';
 
 const PAINTS = { ...PAINT, stale: PAINT.inconclusive, error: PAINT.fail };
@@ -11,6 +11,7 @@ export function define(command: Command): void {
   withJunitOption(withOutputOptions(command))
     .argument('[dir]', 'a folder of saved cases', SAVED_CASES)
     .option('--model <name|file>', 'run every case on this model, in place of the model and bug that it names')
+    .addOption(nodeOption('run every case on this Maelstrom node'))
     .addOption(programOption('run the cases that came from a program, or failing those every case, on this one'))
     .addHelpText(
       'after',

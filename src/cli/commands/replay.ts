@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { type ReplayRequest, replayFile } from '../../api/replay';
 import { showRun } from '../../report/failure';
 import { closingLine } from '../../report/terminal';
-import { programOption } from '../options';
+import { nodeOption, programOption } from '../options';
 import { conclude, ioOf, type OutputOptions, withOutputOptions } from '../output';
 
 export function define(command: Command): void {
@@ -10,6 +10,7 @@ export function define(command: Command): void {
     .argument('<file>', 'a saved case')
     .option('--without-bug', 'take the same steps on the model as it is')
     .option('--model <name|file>', 'take them on this model, in place of the model and bug that the case names')
+    .addOption(nodeOption('take them on this Maelstrom node'))
     .addOption(programOption('take them on this program; a case never starts one by itself'))
     .action(run);
 }

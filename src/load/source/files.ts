@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { catalogue } from '../../../models';
@@ -6,6 +7,7 @@ import type { ScenarioSpec } from '../../run/scenario';
 import { InputError } from '../../support/input-error';
 import { isInPackage } from '../compile';
 import { exportsOf, hasToAwait, isFileName } from '../load';
+import { nodeFileOf } from '../node-file';
 import { resolveModel, resolveScenario } from '../resolve';
 import { COMPILED_ROOT, resolutions, resolveImport } from '../sources';
 
@@ -33,6 +35,8 @@ export function modelFiles(spec: ScenarioSpec): SourceFile[] {
   // A workload such as indexing brings a part of the model with it.
   const equipment = workloads.filter((workload) => workload.equip);
   const named = resolveModel(spec.model, spec.bug);
+  // Only the machines load these, so it is their text that says what they import.
+  if (model.programs?.length) return importedFrom(model.programs, isUsers, reachedFrom).map(read);
   if (spec.model === undefined || !isFileName(spec.model)) {
     const bugs = spec.bug === undefined ? [] : moduleDefining(named);
     return [
@@ -40,8 +44,6 @@ export function modelFiles(spec: ScenarioSpec): SourceFile[] {
       ...bugs.map((module) => ({ ...read(module), variant: named.name })),
     ];
   }
-  // Only the machines load these, so it is their text that says what they import.
-  if (model.programs?.length) return importedFrom(model.programs, isUsers, reachedFrom).map(read);
   const [root, ...imported] = importedFrom([realpathSync(spec.model)], isUsers);
   const base = lineageOf(named)?.base;
   const ofBase = importedFrom(
@@ -60,6 +62,9 @@ export function modelFiles(spec: ScenarioSpec): SourceFile[] {
 /** The model's files, for running it with other code in their place. */
 export function substitutableFiles(spec: ScenarioSpec): SourceFile[] {
   const files = modelFiles(spec);
+  const compiled = files.find(({ file }) => !SCRIPT.test(file));
+  if (compiled)
+    throw new InputError(`coverage and mutants need TypeScript or JavaScript source, which ${compiled.file} is not`);
   if (spec.model === undefined || !hasToAwait(spec.model)) return files;
   throw new InputError(
     `coverage and mutants need files that load at once, and ${spec.model}, or a module that it imports, has a top-level await`,
@@ -67,7 +72,9 @@ export function substitutableFiles(spec: ScenarioSpec): SourceFile[] {
 }
 
 export function filesNamedIn({ model, workload, faults }: ScenarioSpec): string[] {
-  return [model, workload, faults].filter((name) => name !== undefined).filter(isFileName);
+  const node = nodeFileOf(model);
+  const others = [node === undefined ? model : undefined, workload, faults].filter((name) => name !== undefined);
+  return [...(node === undefined ? [] : [node]), ...others.filter(isFileName)];
 }
 
 /** These files of the user's, with the local files that they import, JSON too. */
@@ -122,11 +129,17 @@ function isUsers(module: string): boolean {
   return SCRIPT.test(module) && isLocal(module);
 }
 
+/** Of WebAssembly, a digest stands for the text. */
+export function textOf(file: string): string {
+  const bytes = readFileSync(file);
+  return bytes[0] === 0 ? createHash('sha256').update(bytes).digest('hex') : bytes.toString();
+}
+
 function read(module: string): SourceFile {
   const path = module.startsWith(COMPILED_MODELS)
     ? join(PACKAGE_ROOT, relative(COMPILED_ROOT, module)).replace(/\.js$/, '.ts')
     : module;
-  const text = readFileSync(path, 'utf8').replace(/^\uFEFF/, '');
+  const text = textOf(path).replace(/^\uFEFF/, '');
   return { module, file: relative('.', path).replaceAll(sep, '/'), text };
 }
 

@@ -1,8 +1,8 @@
 import type { Request } from '../../kernel/effects';
-import type { EnvCall, Invocation, Packet } from '../runtime';
+import type { Invocation, Packet } from '../runtime';
 
-/** What a machine is asked. A step is named by `type` and `key`, which therefore hold nothing that an edit would change. */
-export type MachineRequest = Request &
+/** What a cluster's machine is sent. A step is named by `type` and `key`, which therefore hold nothing that an edit would change. */
+export type ClusterRequest = Request &
   (
     | { readonly kind: 'invoke'; readonly invocation: Invocation; readonly notBefore?: number }
     | {
@@ -13,23 +13,9 @@ export type MachineRequest = Request &
         /** For the rest of a segment that was split: all of it. */
         readonly whole?: string;
       }
-    /** A call to the disk ends, or a pause. */
-    | { readonly kind: 'resume'; readonly call: EnvCall; readonly machine: string }
-    /** A timer `isTimeout` if it was set as something was sent, and so guards that. */
-    | {
-        readonly kind: 'timer';
-        readonly call: EnvCall;
-        readonly machine: string;
-        readonly due: number;
-        readonly isTimeout: boolean;
-      }
-    /** The process goes on, after a synchronous call to the disk. */
-    | { readonly kind: 'go on'; readonly machine: string }
-    /** The process is started again, after it has ended by itself. */
-    | { readonly kind: 'start'; readonly machine: string }
   );
 
-export type PacketRequest = Extract<MachineRequest, { kind: 'packet' }>;
+export type PacketRequest = Extract<ClusterRequest, { kind: 'packet' }>;
 
 const JSON_TYPE = /"(?:type|op|method|cmd|command|action|kind)" ?: ?"([A-Za-z][A-Za-z_.-]{0,23})"/;
 const JSON_KEY = /"key" ?: ?"([^"]{1,64})"/;

@@ -1,24 +1,16 @@
 import { readsAreFresh } from '../../history/levels';
-import { EPOCH } from '../../kernel/clocks';
-import { FairOrder } from '../../kernel/fair-order';
-import { UNHEARD } from '../../kernel/notices';
-import { World } from '../../kernel/world';
 import type { FaultKind } from '../../model/faults';
 import type { Blueprint, Model } from '../../model/model';
 import { begin } from '../client';
 import { loadInitial } from '../loading';
+import { Sites } from '../machine/sites';
 import { type Cluster, CODE } from '../messages';
-import { isVerified, type Kind, lacksOf, RANDOM_SEED, TIMERS } from '../model';
+import { type Kind, lacksOf, RANDOM_SEED, TIMERS } from '../model';
 import type { Manifest } from '../runtime';
-import { States } from '../states';
-import { Machine, type Site } from './machine';
+import { ClusterMachine } from './machine';
 import type { Programs } from './programs';
 import { wordsFor } from './words';
 
-/** Runs that begin alike, as in shrinking and searches, share their machines' turns, up to so many. */
-const MOST_STATES_KEPT = 200_000;
-const MOST_PRINTED_LINES = 40;
-const MOST_STEPS_TO_SETTLE = 1_000;
 /** These have no meaning for TCP or for code that keeps its own leases. */
 const IMPOSSIBLE: readonly FaultKind[] = ['duplicate', 'disturbance', 'lease-expiry', 'clock-beyond-bound'];
 
@@ -28,47 +20,25 @@ interface Layout extends Pick<Model, 'name' | 'summary' | 'promise' | 'assumesAw
   readonly isShared: boolean;
 }
 
-function machinesModel({ hosts, isShared, ...manifest }: Layout, { runtime, sharingGlobal }: Kind): Model {
-  let known: { readonly states: States; readonly seed: string } | undefined;
-  let runs = 0;
-  let isListening = false;
-  let settingUp: Site | undefined;
+function machinesModel({ hosts, isShared, ...manifest }: Layout, kind: Kind): Model {
+  const sites = new Sites({ ...kind, output: 'What the machines printed' });
 
-  function statesFor(seed: string): States {
-    const earlier = known;
-    known = undefined;
-    if (isVerified(++runs)) earlier?.states.verify();
-    earlier?.states.release();
-    const { runtime: old, size } = earlier?.states ?? {};
-    const isUsable =
-      earlier?.seed === seed && !old!.hasEnded && old!.keepsOutput === isListening && size! < MOST_STATES_KEPT;
-    known = isUsable ? earlier : { states: new States(runtime(), () => {}), seed };
-    known.states.runtime.keepsOutput = isListening;
-    return known.states;
-  }
-
-  function deploy({ rules, settings, keys, initial }: Blueprint<object>) {
-    const seed = String(settings.randomSeed ?? 0);
-    const site: Site = { states: statesFor(seed), seed, keys: new Set(keys), isBounded: false, origin: 0, printed: [] };
-    settingUp = site;
+  function deploy(blueprint: Blueprint<object>) {
+    const { rules, settings, keys, initial } = blueprint;
+    const site = sites.open(blueprint);
     const cluster = { isShared, isInClient: !isShared, opensItself: isShared, keys } as Cluster;
-    const servers = hosts.map((host) => new Machine(site, host, 'node', isShared));
-    const clientMachine = isShared ? undefined : (client: string) => new Machine(site, client, 'client');
+    const servers = hosts.map((host) => new ClusterMachine(site, host, 'node', isShared));
+    const clientMachine = isShared ? undefined : (client: string) => new ClusterMachine(site, client, 'client');
     const deployment = { cluster, servers, clientMachine, clientsShareProcess: isShared };
-    const order = new FairOrder(new World({ rules, ...deployment }, { listener: UNHEARD }));
-    const { world } = order;
-    for (const node of world.nodes) {
-      node.up = false;
-      world.apply({ do: 'restart', node });
-    }
-    order.drain(MOST_STEPS_TO_SETTLE);
-    const { optional } = loadInitial(order, settings, initial, !readsAreFresh(manifest.promise));
-    for (const node of world.nodes) if (!node.server) (node.handler as Machine | undefined)?.leave(world.hostOf(node));
-    new FairOrder(world).drain(MOST_STEPS_TO_SETTLE);
-    settingUp = undefined;
-    site.origin = world.clocks.time - EPOCH;
-    site.isBounded = settings.timers === 'bounded';
-    return { ...deployment, setUpIn: world, optional };
+    let optional: readonly string[] = [];
+    const setUpIn = sites.setUp({ rules, ...deployment }, blueprint, (order) => {
+      const { world } = order;
+      ({ optional } = loadInitial(order, settings, initial, !readsAreFresh(manifest.promise)));
+      for (const node of world.nodes)
+        if (!node.server) (node.handler as ClusterMachine | undefined)?.leave(world.hostOf(node));
+    });
+    site.printed.length = 0;
+    return { ...deployment, setUpIn, optional };
   }
 
   const model: Model<object, Cluster> = {
@@ -83,24 +53,8 @@ function machinesModel({ hosts, isShared, ...manifest }: Layout, { runtime, shar
     begin,
     wordsFor,
     lacks: lacksOf(deploy),
-    // What a machine prints goes with its steps, but a set-up that fails has none to show.
-    listen() {
-      isListening = true;
-      return () => {
-        isListening = false;
-        return {
-          source: 'What the machines printed',
-          text: settingUp?.printed.slice(-MOST_PRINTED_LINES).join('\n') ?? '',
-        };
-      };
-    },
     stepCost: 40,
-    sharingGlobal(name, work) {
-      // Instrumented code counts what it does, so no turn may be spared or made again for an earlier run.
-      known?.states.release();
-      known = undefined;
-      return sharingGlobal!(name, work);
-    },
+    ...sites.parts,
   };
   return model as Model;
 }

@@ -21,7 +21,8 @@ export function transmit(world: World, actor: string, from: Node, request: Packe
   // The client that did the set-up has gone.
   if (to === undefined) return;
   const leg = kind === 'connect' ? 'opening' : isFromOpener ? 'out' : 'back';
-  world.transmit({ actor, from, to, request }, { name: isFromOpener ? connection : `${connection}'`, leg }, fansOut);
+  const stream = { name: isFromOpener ? connection : `${connection}'`, leg } as const;
+  world.transmit({ actor, from, to, request }, { stream, hasSiblings: fansOut });
 }
 
 /** A connection that has lost a segment is reset, unless one end is down, and so leaves the other half open. */

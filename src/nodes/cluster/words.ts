@@ -1,18 +1,15 @@
 import type { Request } from '../../kernel/effects';
 import type { CallWords } from '../../model/model';
 import { wordsFor as wordsForOperation } from '../describe';
+import { type OwnRequest, ownerOf, wordsForOwn } from '../machine/own-requests';
 import { showBytes } from '../notation';
 import { located, type Packet } from '../runtime';
-import type { MachineRequest, PacketRequest } from './messages';
+import type { ClusterRequest, PacketRequest } from './messages';
 
 /** Puts what goes between machines, and on within them, into words. */
 
 export function showSending({ bytes, to, at, isFromOpener }: Packet): string {
   return located(`${isFromOpener ? 'sends' : 'answers'} ${to} ${showBytes(Buffer.from(bytes!, 'latin1'))}`, at);
-}
-
-function ownerOf(transaction: string | undefined): string | undefined {
-  return transaction?.[0] === 'T' ? `${transaction}'s ` : undefined;
 }
 
 function wordsForPacket({ packet, from, whole }: PacketRequest): CallWords {
@@ -44,18 +41,8 @@ function wordsForPacket({ packet, from, whole }: PacketRequest): CallWords {
 }
 
 export function wordsFor(given: Request, reply: unknown): CallWords {
-  const request = given as MachineRequest;
+  const request = given as ClusterRequest | OwnRequest;
   if (request.kind === 'packet') return wordsForPacket(request);
   if (request.kind === 'invoke') return wordsForOperation(request, reply);
-  const own = { isInClient: true, by: request.machine, isMinor: false };
-  if (request.kind === 'start') return { ...own, text: 'is started again' };
-  if (request.kind === 'go on') return { ...own, text: 'goes on from a synchronous call' };
-  const { method, subject, to, milliseconds, at, transaction } = request.call;
-  const owner = ownerOf(transaction) ?? 'its ';
-  // What a write has written is told next, with its place.
-  if (method === 'disk')
-    return { ...own, text: located(`finishes ${owner}${subject} of ${to}`, subject === 'write' ? undefined : at) };
-  const wait =
-    method === 'pause' ? `pause(${subject})` : milliseconds === 0 ? 'setImmediate' : `timer of ${milliseconds} ms`;
-  return { ...own, isWait: true, text: located(`goes on after ${owner}${wait}`, at) };
+  return wordsForOwn(request);
 }

@@ -35,6 +35,8 @@ const COUNTS: Partial<Record<Name, readonly [count: string, given: string]>> = {
 const READ_LENGTH = 16_384;
 
 function begin(name: Name, args: unknown[]): FileCall {
+  if ((args[0] === 0 || args[0] === '/dev/stdin') && running().lines)
+    throw current.turn!.escaped('read its standard input through node:fs, and not as process.stdin');
   return (CALLS[name] as AnyFunction)(running().disk, ...args);
 }
 
@@ -43,7 +45,7 @@ function printed(name: Name, [fd, data, ...rest]: unknown[]): number | undefined
   if ((fd !== 1 && fd !== 2) || !/^(write|append|f(data)?sync)/.test(name)) return undefined;
   const parts = name === 'write' && typeof data !== 'string' ? [spanOf(data, ...rest)[0]] : [data ?? []].flat();
   const bytes = Buffer.concat(parts.map((part) => bytesOf(part)));
-  current.turn?.print(() => bytes.toString());
+  current.turn?.print(fd, () => bytes);
   return bytes.length;
 }
 

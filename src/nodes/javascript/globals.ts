@@ -108,11 +108,12 @@ function replaceRandomness(): void {
 /** Code runs thousands of times over, so what it prints is kept only for a failure. */
 function replaceOutput(): void {
   for (const name of ['log', 'info', 'debug', 'warn', 'error', 'trace', 'dir']) {
-    Reflect.set(console, name, (...args: unknown[]) => current.turn?.print(() => `${format(...args)}\n`));
+    const descriptor = ['warn', 'error', 'trace'].includes(name) ? 2 : 1;
+    Reflect.set(console, name, (...args: unknown[]) => current.turn?.print(descriptor, () => `${format(...args)}\n`));
   }
   for (const stream of [process.stdout, process.stderr]) {
     stream.write = (text: unknown, ...rest: unknown[]) => {
-      current.turn?.print(() => String(text));
+      current.turn?.print(stream === process.stdout ? 1 : 2, () => (text instanceof Uint8Array ? text : String(text)));
       if (typeof rest.at(-1) === 'function') process.nextTick(rest.at(-1) as AnyFunction);
       return true;
     };

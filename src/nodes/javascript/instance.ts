@@ -169,6 +169,11 @@ export class ThreadInstance implements Running {
       this.isServer = hardware.program !== undefined;
       const started = this.isServer ? this.code.run(process, hardware.file, true) : this.operations.reopen();
       started.catch((thrown) => this.failToLoad(thrown));
+      if (input.text !== undefined) process.receiveInput(input.text);
+    } else if (input.method === 'read') {
+      work.owner = input.transaction;
+      work.isPinned = true;
+      process.receiveInput(input.text);
     } else if (input.method === 'receive') {
       work.owner = input.packets[0].transaction;
       work.isPinned = this.isServer;
@@ -185,7 +190,7 @@ export class ThreadInstance implements Running {
 
   /** As in Node, a program ends once it has nothing left to wait for. */
   private get isIdle(): boolean {
-    if (!this.isServer || !this.process.isAlive || this.hardware.ports!.isAwaited) return false;
+    if (!this.isServer || !this.process.isAlive || this.process.isListening) return false;
     return this.asked.every((asked) => !asked || unreferenced.has(asked.call));
   }
 

@@ -1,4 +1,3 @@
-import type { Frame } from '../../support/user-frame';
 import type { Program, Turn } from '../runtime';
 
 /** What the bench and the thread of the code under test say to each other. */
@@ -29,14 +28,3 @@ export type Order =
 
 export type Question =
   { readonly kind: 'clock' } | { readonly kind: 'source'; readonly request: string; readonly importer: string };
-
-export interface Answer {
-  readonly result?: unknown;
-  /** One line. With `isPlaced` it starts with a file and line. */
-  readonly error?: string;
-  readonly isPlaced?: boolean;
-  /** Set if the watchdog has found the code in an endless loop. */
-  readonly hang?: { readonly frame: Frame | undefined };
-  /** The order is not done until this is answered. */
-  readonly question?: Question;
-}

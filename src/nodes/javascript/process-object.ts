@@ -1,5 +1,5 @@
 import { EventEmitter } from 'node:events';
-import { PassThrough } from 'node:stream';
+import { PassThrough, Readable } from 'node:stream';
 import { errnoOf } from '../disk/errors';
 import type { Program } from '../runtime';
 
@@ -26,9 +26,9 @@ const SHARED = {
     () => ({ rss: MEMORY, heapTotal: MEMORY, heapUsed: MEMORY / 2, external: 0, arrayBuffers: 0 }),
     { rss: () => MEMORY },
   ),
-  /** As if from `/dev/null`. */
-  get stdin(): PassThrough {
-    const own = this as { [STDIN]?: PassThrough };
+  /** Without a pipe, as if from `/dev/null`. */
+  get stdin(): Readable {
+    const own = this as { [STDIN]?: Readable };
     own[STDIN] ??= new PassThrough().end();
     return own[STDIN];
   },
@@ -47,14 +47,16 @@ export function announceExit(object: NodeJS.Process, status = object.exitCode): 
 }
 
 export function newProcessObject(
-  { file, args, env }: Program,
+  { file, args, env, hasPipes }: Program,
   home: string,
   pid: number,
   exit: (status: number) => never,
 ): NodeJS.Process {
   const object: NodeJS.Process = Object.create(BASE);
   Reflect.apply(EventEmitter, object, []);
+  const nothing = (): unknown => object.stdin;
   return Object.assign(object, {
+    [STDIN]: hasPipes ? Object.assign(new Readable({ read() {} }), { fd: 0, ref: nothing, unref: nothing }) : undefined,
     argv: [process.execPath, file, ...args],
     execArgv: [],
     env: { ...env },

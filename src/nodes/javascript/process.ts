@@ -1,5 +1,6 @@
 import threads from 'node:worker_threads';
 import { Disk } from '../disk/disk';
+import { OutputLines } from '../output-lines';
 import { type Effect, located, type Packet, type Program } from '../runtime';
 import { adoptUndeclaredVariables, newGlobalObject } from './global-object';
 import { Hosts } from './hosts';
@@ -84,6 +85,7 @@ export class Process implements RunningProcess {
   readonly globals: object | undefined = undefined;
   /** What its modules see in place of the thread's own. */
   readonly variables: { process: NodeJS.Process; global: object } | undefined = undefined;
+  readonly lines: OutputLines | undefined = undefined;
   private fs: { promises: object } | undefined = undefined;
 
   /** Without an `instance`, the code is only being tried out, and waits for nothing. */
@@ -97,6 +99,7 @@ export class Process implements RunningProcess {
       this.exit(status, `exits with status ${status}`, this.placeOf(undefined, true));
       throw ENDED;
     });
+    this.lines = program.hasPipes ? new OutputLines(program.name) : undefined;
     this.globals = { process: object };
     this.variables = { process: object, global: newGlobalObject(this.globals) };
   }
@@ -116,6 +119,17 @@ export class Process implements RunningProcess {
 
   get owner(): string | undefined {
     return work.owner;
+  }
+
+  /** Whether it waits for a connection, a segment or its standard input. */
+  get isListening(): boolean {
+    const stdin = this.lines && this.variables!.process.stdin;
+    return this.ports!.isAwaited || stdin?.readableFlowing === true || Boolean(stdin?.listenerCount('readable'));
+  }
+
+  /** From a tick, so that what a listener throws is an uncaught exception. */
+  receiveInput(text: string): void {
+    realProcess.nextTick(() => this.isAlive && this.variables!.process.stdin.push(text));
   }
 
   /** Taking a stack is slow, so only a run that will be shown has places. */

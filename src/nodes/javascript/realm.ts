@@ -1,20 +1,13 @@
-import { Worker } from 'node:worker_threads';
-import { beat, pulse, WATCHED_THREAD } from '../../kernel/heartbeat';
+import { beat } from '../../kernel/heartbeat';
 import type { Model } from '../../model/model';
-import { Hang } from '../../run/watchdog/watchdog';
 import { InputError, PlacedError } from '../../support/input-error';
-import { checkInterruption } from '../../support/interruption';
 import type { Source } from '../../support/modules';
 import { clusterModel, restartingModel } from '../cluster/model';
 import type { Programs } from '../cluster/programs';
 import { adapterModel, type Kind } from '../model';
-import type { Instance, Manifest, Output, Program, Runtime } from '../runtime';
-import { Channel } from './channel';
-import type { Answer, Order, Question, Start } from './orders';
-
-const LOOK_UP_MILLISECONDS = 50;
-/** A thread that has run out of memory cannot say so, and neither can the watchdog find it. */
-const MOST_MILLISECONDS = 600_000;
+import { type Instance, type Manifest, machineOf, type Output, type Program, type Runtime } from '../runtime';
+import { CodeThread } from '../thread/code-thread';
+import type { Order, Question, Start } from './orders';
 
 /** Where an adapter's modules come from. */
 export interface Origin {
@@ -27,57 +20,20 @@ export interface Origin {
  * The thread on which JavaScript under test runs. Its globals are the bench's to replace, its event loop runs promise jobs
  * to their end while a run waits, and it can be ended. Each thread that makes runs has one.
  */
-class Realm {
+class Realm extends CodeThread<Order, Question> {
   /** The one for adapters, and the one for clusters. */
   static readonly current = new Map<boolean, Realm>();
   /** The numbers of the adapters that it has loaded. */
   readonly codes = new WeakMap<Origin, number>();
   private count = 0;
   closed: number[] = [];
-  private readonly channel = new Channel(0);
-  private readonly worker: Worker;
 
-  constructor(readonly hasNetwork: boolean) {
-    this.worker = new Worker(require.resolve('./thread'), {
-      workerData: { memory: this.channel.memory, pulse, hasNetwork },
-      // Left to Node, these would be read, and each request for more would land in the middle of some turn.
-      stdout: true,
-      stderr: true,
-    });
-    this.worker.on('error', () => {}).unref();
+  constructor(hasNetwork: boolean) {
+    super(require.resolve('./thread'), { hasNetwork }, true);
   }
 
   nextNumber(): number {
     return ++this.count;
-  }
-
-  /** Whatever goes wrong may have left work behind in the thread, so the next run gets another. */
-  give<Result>(order: Order, answerTo?: (question: Question) => Answer): Result {
-    const watched = pulse[WATCHED_THREAD];
-    pulse[WATCHED_THREAD] = this.worker.threadId;
-    try {
-      let answer = this.exchange(order);
-      while (answer.question) answer = this.exchange(answerTo!(answer.question));
-      if (answer.hang) throw new Hang(answer.hang.frame);
-      if (answer.error !== undefined) throw new PlacedError(answer.error);
-      return answer.result as Result;
-    } catch (thrown) {
-      Realm.current.delete(this.hasNetwork);
-      void this.worker.terminate();
-      throw thrown;
-    } finally {
-      pulse[WATCHED_THREAD] = watched;
-    }
-  }
-
-  private exchange(message: Order | Answer): Answer {
-    this.channel.send(message);
-    for (let waited = 0; waited < MOST_MILLISECONDS; waited += LOOK_UP_MILLISECONDS) {
-      const answer = this.channel.receive<Answer>(LOOK_UP_MILLISECONDS);
-      if (answer) return answer;
-      checkInterruption();
-    }
-    throw new Hang();
   }
 }
 
@@ -90,8 +46,8 @@ class JavaScriptRuntime implements Runtime {
   constructor(
     private readonly origin: Origin,
     name: string | undefined,
-    /** For a cluster: what the machine runs whose random numbers have this seed. */
-    private readonly programOf?: (seed: string) => Program,
+    /** For machines: what the one of this name runs. */
+    private readonly programOf?: (machine: string) => Program,
   ) {
     const { file } = origin;
     if (file === undefined)
@@ -99,7 +55,7 @@ class JavaScriptRuntime implements Runtime {
         `the adapter ${name} is defined in a test or a script, which cannot be loaded afresh for each instance; move it to a file of its own`,
       );
     const hasNetwork = programOf !== undefined;
-    if (!Realm.current.has(hasNetwork)) Realm.current.set(hasNetwork, new Realm(hasNetwork));
+    if (Realm.current.get(hasNetwork)?.hasEnded !== false) Realm.current.set(hasNetwork, new Realm(hasNetwork));
     this.realm = Realm.current.get(hasNetwork)!;
     if (this.realm.codes.has(origin)) return;
     const code = this.realm.nextNumber();
@@ -114,7 +70,7 @@ class JavaScriptRuntime implements Runtime {
       code: realm.codes.get(this.origin)!,
       seed,
       inspected,
-      program: this.programOf?.(seed),
+      program: this.programOf?.(machineOf(seed)),
     };
     return {
       take: (turns, clock) => {
@@ -135,7 +91,7 @@ class JavaScriptRuntime implements Runtime {
   }
 
   get hasEnded(): boolean {
-    return this.realm !== Realm.current.get(this.realm.hasNetwork);
+    return this.realm.hasEnded;
   }
 
   give<Result>(order: Order, clock?: () => number): Result {
@@ -178,9 +134,13 @@ export function javaScriptModel(origin: Origin, given?: Manifest): Model {
 
 /** @public */
 export function javaScriptCluster(origin: Origin, programs: Programs): Model {
-  const programOf = (seed: string): Program => programs.of(seed.split(' ')[0]);
   return clusterModel(
     programs,
-    kindOf(() => new JavaScriptRuntime(origin, undefined, programOf)),
+    javaScriptMachines(origin, (machine) => programs.of(machine)),
   );
+}
+
+/** @public */
+export function javaScriptMachines(origin: Origin, programOf: (machine: string) => Program): Kind {
+  return kindOf(() => new JavaScriptRuntime(origin, undefined, programOf));
 }

@@ -2,11 +2,11 @@ import { workerData } from 'node:worker_threads';
 import { AWAITED_LOOK, installLook, stalledFrame } from '../../run/watchdog/look';
 import { InputError, PlacedError } from '../../support/input-error';
 import type { Source } from '../../support/modules';
-import { Channel } from './channel';
+import { type Answer, Channel } from '../thread/channel';
 import { Code } from './code';
 import { replaceGlobals } from './globals';
 import { ThreadInstance } from './instance';
-import type { Answer, Order, Question } from './orders';
+import type { Order, Question } from './orders';
 import { current } from './turn';
 
 /** The program of the realm's thread. It carries out one order at a time, and blocks in between. */
@@ -16,7 +16,7 @@ const { memory, pulse, hasNetwork } = workerData as {
   pulse: Int32Array;
   hasNetwork: boolean;
 };
-const channel = new Channel(1, memory);
+const channel = new Channel(1, true, memory);
 const codes = new Map<number, Code>();
 const instances = new Map<number, ThreadInstance>();
 /** A loop may be caught in Node's own code, so the watchdog looks again for a while. */
@@ -24,7 +24,7 @@ const MOST_LOOKS = 20;
 let looks = 0;
 
 function ask<Result>(question: Question): Result {
-  channel.send({ question } satisfies Answer);
+  channel.send({ question } satisfies Answer<Question>);
   const { result, error, isPlaced } = channel.receive<Answer>()!;
   if (error === undefined) return result as Result;
   throw isPlaced ? new PlacedError(error) : Object.assign(new Error(error), { code: 'MODULE_NOT_FOUND' });
@@ -80,7 +80,7 @@ async function serve(): Promise<void> {
 installLook(AWAITED_LOOK, (beats) => {
   const frame = stalledFrame(true);
   const isStuck = beats === pulse[0] && (frame !== undefined || (current.turn !== undefined && ++looks >= MOST_LOOKS));
-  if (isStuck) channel.send({ hang: { frame } } satisfies Answer);
+  if (isStuck) channel.send({ hang: { place: frame } } satisfies Answer);
   return false;
 });
 let ending = 'the thread of the code under test has ended';

@@ -1,5 +1,6 @@
 import { InputError } from '../../support/input-error';
 import type { Disk } from '../disk/disk';
+import type { OutputLines } from '../output-lines';
 import type { Readings } from '../readings';
 import { type Effect, type EnvCall, located, type Output } from '../runtime';
 import { placeOf, stackAbove } from './places';
@@ -20,6 +21,8 @@ export interface RunningProcess {
   /** Only a machine of a cluster has these two. */
   readonly ports: { readonly name: string } | undefined;
   readonly globals: object | undefined;
+  /** Set if its standard input and output carry messages. */
+  readonly lines: OutputLines | undefined;
   /** The transaction whose work is running. */
   readonly owner: string | undefined;
   /** Where the call to the disk that is under way was made. */
@@ -69,10 +72,16 @@ export class Turn {
     this.output.effects.push(effect);
   }
 
-  print(text: () => string): void {
-    if (!this.keepsOutput || this.isRepeat || !this.instance.process.isAlive) return;
-    if (this.instance.isMachine) this.add({ kind: 'print', text: text() });
-    else this.output.printed = (this.output.printed ?? '') + text();
+  print(descriptor: 1 | 2, data: () => string | Uint8Array): void {
+    const { isAlive, lines } = this.instance.process;
+    if (isAlive && lines && descriptor === 1) {
+      if (!lines.write(data(), this.output)) throw new Error('write EPIPE');
+      return;
+    }
+    if (!this.keepsOutput || this.isRepeat || !isAlive) return;
+    const text = Buffer.from(data()).toString();
+    if (this.instance.isMachine) this.add({ kind: 'print', text });
+    else this.output.printed = (this.output.printed ?? '') + text;
   }
 
   fail(what: string, thrown: unknown): void {

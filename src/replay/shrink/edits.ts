@@ -2,6 +2,7 @@ import { nameOf } from '../../history/run';
 import { isFault, type Step } from '../../kernel/steps';
 import { keyNames, keysBetween } from '../../model/keys';
 import type { Setup } from '../../run/scenario';
+import { writesOf } from '../../run/submit';
 import { keysOf } from '../../workload/operations';
 import type { Operation, PlannedTransaction } from '../../workload/workload';
 
@@ -187,7 +188,7 @@ export function* resetSettings({ setup, steps }: Candidate): Iterable<Candidate>
   // Under another setting, a request may go to another server.
   const unaddressed = steps.map((step) => ('request' in step ? { ...step, to: undefined } : step));
   for (const setting of setup.model.settings ?? []) {
-    if (setup.settings[setting.name] === setting.default) continue;
+    if (setup.settings[setting.name] === setting.default || setting.isFixed) continue;
     yield { setup: { ...setup, settings: { ...setup.settings, [setting.name]: setting.default } }, steps: unaddressed };
   }
 }
@@ -205,7 +206,9 @@ export function* lowerSettings({ setup, steps }: Candidate): Iterable<Candidate>
 /** A named choice in place of an unusual number, where it has the same effect, since it is easier to read. */
 export function* nameSettings({ setup, steps }: Candidate): Iterable<Candidate> {
   const { model, settings } = setup;
-  const numbers = (model.settings ?? []).filter((each) => !each.choices && settings[each.name] !== each.default);
+  const numbers = (model.settings ?? []).filter(
+    (each) => !each.choices && !each.isFixed && settings[each.name] !== each.default,
+  );
   for (const { name, choices = [] } of model.settings ?? []) {
     for (const choice of choices) {
       for (const number of numbers)
@@ -232,6 +235,16 @@ export function* simplifySetup({ setup, steps }: Candidate): Iterable<Candidate>
   if (setup.workload && !setup.workload.equip && !transactions.some(({ operations }) => operations.some(isOwn)))
     yield edited({ workload: undefined });
   if (setup.initial.size > 0) yield edited({ initial: new Map() });
+}
+
+/** Edits write with `w`. A model that takes transactions whole may know only the `append` that `original` had. */
+export function writingAs(original: Setup, setup: Setup): Setup {
+  if (!original.model.submit || writesOf(original).by !== 'append') return setup;
+  const transactions = setup.transactions.map((each) => ({
+    ...each,
+    operations: each.operations.map((operation) => (operation.op === 'w' ? { ...operation, op: 'append' } : operation)),
+  }));
+  return { ...setup, transactions };
 }
 
 export function withKeys(setup: Setup, keys: readonly string[]): Setup {

@@ -166,7 +166,7 @@ class Shrinker {
     for (let spent = 0, budget = SMALL_RUNS_BUDGET; this.original.entries.length > 0 && spent < budget; ) {
       const sizes = SMALL_SIZES.filter((size) => size < this.best.setup.transactions.length);
       if (sizes.length === 0) return;
-      const drawn = setupLike(this.original, random.pick(sizes), random);
+      const drawn = edits.writingAs(this.original.setup, setupLike(this.original, random.pick(sizes), random));
       // The writes of the set-up are in no story, so at first there are none.
       const small = spent < SMALL_RUNS_BUDGET / 2 ? { ...drawn, initial: new Map() } : drawn;
       const { cost, steps } = random.pick(searches).next(small);
@@ -261,7 +261,7 @@ class Shrinker {
       if (fewer.length === 0 && tries > 128) return;
       const candidates = [...fewer, ...edits.resetSettings(this.current()), this.current()];
       for (const { setup } of candidates) {
-        if (budget <= 0 || !findsSimpler(setup, tries)) continue;
+        if (budget <= 0 || !findsSimpler(edits.writingAs(this.original.setup, setup), tries)) continue;
         this.edit();
         if (this.best.setup.transactions.length < transactions.length) tries = 4;
         break;
@@ -322,7 +322,9 @@ class Shrinker {
   }
 
   private consider(candidate: edits.Candidate, follow = plainly): boolean {
-    const run = unlessOutOfReach(() => follow(candidate));
+    const run = unlessOutOfReach(() =>
+      follow({ ...candidate, setup: edits.writingAs(this.original.setup, candidate.setup) }),
+    );
     this.editBudget -= Math.max(candidate.steps.length, run?.entries.length ?? 0) + overhead(candidate.setup);
     return run !== undefined && this.keepIfSimpler(run);
   }

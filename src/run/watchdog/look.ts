@@ -24,7 +24,9 @@ export function stalledFrame(countsLibraries: boolean): Frame | undefined {
   Error.stackTraceLimit = stackTraceLimit;
   // Below the work lies the program that called us, and below a search for a module, code that only waits for the compiler.
   const frames = framesOf(
-    stack.split(/^.*(?:watchedWork|node:internal\/modules|Sources\.find|Code\.sourceOf|Realm\.give)/m)[0],
+    stack.split(
+      /^.*(?:watchedWork|node:internal\/modules|Sources\.find|Code\.sourceOf|(?:CodeThread|Realm)\.give)/m,
+    )[0],
   );
   return (
     frames.find(isUsers) ?? frames.find(isBuiltInModel) ?? (countsLibraries ? frames.find(isInLibrary) : undefined)

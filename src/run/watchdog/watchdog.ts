@@ -18,11 +18,11 @@ const SIGHTINGS = 3;
 
 /** What `watch` gives for work that it had to end. */
 export class Hang {
-  /** Such as `model.ts:12`. */
+  /** Such as `model.ts:12`. Compiled code has only the name of a function. */
   readonly place: string | undefined;
 
-  constructor(frame?: Frame) {
-    this.place = frame && `${basename(frame.file)}:${frame.line}`;
+  constructor(place?: Frame | string) {
+    this.place = typeof place === 'object' ? `${basename(place.file)}:${place.line}` : place;
   }
 
   get violation(): Violation {

@@ -1,3 +1,5 @@
+import type { Frame } from '../../support/user-frame';
+
 /** Taken early, since the code under test is refused it. */
 const { wait } = Atomics;
 
@@ -10,6 +12,17 @@ const CAPACITY = 32 * 2 ** 20;
 const [SPINS, MOST_SKIPS] = [20_000, 512];
 const [RECEIVER, LENGTH] = [0, 1];
 
+export interface Answer<Question = never> {
+  readonly result?: unknown;
+  /** One line. With `isPlaced` it starts with a file and line. */
+  readonly error?: string;
+  readonly isPlaced?: boolean;
+  /** Set if the watchdog has found the code in an endless loop. */
+  readonly hang?: { readonly place: Frame | string | undefined };
+  /** The order is not done until this is answered. */
+  readonly question?: Question;
+}
+
 /** Two threads that take turns to send each other JSON. A run is synchronous, so each blocks while the other works. */
 export class Channel {
   private readonly state: Int32Array;
@@ -17,9 +30,10 @@ export class Channel {
   private skips = 0;
   private skipsLeft = 0;
 
-  /** The side that makes the memory sends first. */
+  /** The side that makes the memory sends first. To spin pays only where the other side is often quick. */
   constructor(
     private readonly side: 0 | 1,
+    private readonly spins: boolean,
     readonly memory = new SharedArrayBuffer(CAPACITY),
   ) {
     this.state = new Int32Array(memory, 0, 2);
@@ -34,7 +48,7 @@ export class Channel {
 
   /** Gives nothing if the time runs out. */
   receive<Message>(milliseconds = Number.POSITIVE_INFINITY): Message | undefined {
-    if (this.skipsLeft-- <= 0) {
+    if (this.spins && this.skipsLeft-- <= 0) {
       let spins = SPINS;
       while (spins > 0 && Atomics.load(this.state, RECEIVER) !== this.side) spins--;
       this.skipsLeft = this.skips = spins > 0 ? this.skips >> 1 : Math.min(MOST_SKIPS, 2 * this.skips + 1);

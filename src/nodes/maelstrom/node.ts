@@ -1,0 +1,123 @@
+import type { Request } from '../../kernel/effects';
+import type { Host } from '../../kernel/server';
+import { Machine, type Site } from '../machine/machine';
+import type { Effect } from '../runtime';
+import { type Exchange, INITIATOR } from './exchange';
+import {
+  type Body,
+  Breach,
+  type Datagram,
+  isClient,
+  labelOf,
+  parseMessage,
+  quoted,
+  type TxnReply,
+  type TxnRequest,
+  txnOf,
+} from './protocol';
+
+/** In milliseconds. */
+const RESTART_DELAY = 100;
+
+/** A machine whose process gets Maelstrom's messages on its standard input, and sends them on its standard output. */
+export class MaelstromNode extends Machine<Datagram | TxnRequest> {
+  /** The `msg_id` of the `init` that it has yet to answer. */
+  private initId: number | undefined = undefined;
+  /** Set between an exit and the next start. */
+  private isDown = false;
+  private received = 0;
+
+  constructor(
+    site: Site,
+    private readonly exchange: Exchange,
+    name: string,
+  ) {
+    super(site, name, 'node');
+  }
+
+  recover(host: Host): void {
+    this.host = host;
+    const id = this.nextId();
+    this.initId = id;
+    this.isDown = false;
+    const body = { type: 'init', msg_id: id, node_id: this.name, node_ids: this.exchange.nodes };
+    this.take({ method: 'start', text: `${JSON.stringify({ id, src: INITIATOR, dest: this.name, body })}\n` });
+  }
+
+  isStarting(): boolean {
+    return this.isDown || this.initId !== undefined;
+  }
+
+  mayGetTwice(request: Request): boolean {
+    const given = request as Datagram | TxnRequest;
+    return given.kind === 'message' && !isClient(given.message.src);
+  }
+
+  describeWaits(): string | undefined {
+    return this.isStarting() ? `${this.name} has not answered init, where init_ok was due` : undefined;
+  }
+
+  protected accept(request: Datagram | TxnRequest): unknown {
+    if (request.kind === 'message') {
+      const { line, message } = request;
+      this.read(request, 'id' in message ? line : line.replace('{', `{"id":${this.nextId()},`));
+      return undefined;
+    }
+    // Maelstrom's clients begin only once every node has answered init.
+    if (this.isStarting())
+      return { outcome: 'aborted', setback: 'nothing, since it is still starting', sentAt: 0 } satisfies TxnReply;
+    const body = { type: 'txn', msg_id: request.id, txn: txnOf(request) };
+    const line = JSON.stringify({ id: this.nextId(), src: request.client, dest: this.name, body });
+    return this.exchange.request(request, () => this.read(request, line)) ?? this.host.later(labelOf(request));
+  }
+
+  protected send(effect: Effect, fansOut: boolean): void {
+    if (effect.kind !== 'line') return;
+    try {
+      const message = parseMessage(effect.text);
+      this.exchange.route(message, effect.text, {
+        from: this.node,
+        actor: this.actor,
+        sentAt: this.state.clock,
+        fansOut,
+      });
+      if (message.dest === INITIATOR) this.answerInit(message.body);
+    } catch (thrown) {
+      throw thrown instanceof Breach ? this.failure(`${this.name} ${thrown.message}.`) : thrown;
+    }
+  }
+
+  /** A node logs each message, as a rule, which would drown the steps. */
+  protected print(line: string): void {
+    this.site.printed.push(`${this.name}: ${line}`);
+  }
+
+  protected exit(text: string, isCrash: boolean): void {
+    this.remark('exit', text);
+    if (!isCrash) throw this.failure(`${this.name} ${text}. A node has to go on until it is killed.`);
+    this.isDown = true;
+    this.startAgain(true, RESTART_DELAY);
+  }
+
+  protected conclude(): void {}
+
+  /** No two messages of a run get the same, and it depends on this node's inputs alone. */
+  private nextId(): number {
+    return this.received++ * this.exchange.nodes.length + this.node.index + 1;
+  }
+
+  private read({ sentAt }: Datagram | TxnRequest, line: string): void {
+    const { actor } = this.world.delivered!;
+    const transaction = actor[0] === 'T' ? actor : undefined;
+    if (!this.isDown) this.take({ method: 'read', text: `${line}\n`, transaction }, this.isTimeless ? sentAt : 0);
+  }
+
+  private answerInit(body: Body): void {
+    if (this.initId === undefined || (body.in_reply_to !== this.initId && body.type !== 'init_ok')) return;
+    if (body.type !== 'init_ok' || body.in_reply_to !== this.initId)
+      throw new Breach(
+        `answered init with ${quoted(body)}, where ${quoted({ type: 'init_ok', in_reply_to: this.initId })} was due`,
+      );
+    this.initId = undefined;
+  }
+}

@@ -1,0 +1,164 @@
+import { createRequire } from 'node:module';
+import { WASIProcExit } from '@bjorn3/browser_wasi_shim';
+import { Random } from '../../support/random.js';
+import { Disk } from '../disk/disk.js';
+import { OutputLines } from '../output-lines.js';
+import { type Effect, type EnvCall, type Input, machineOf, type Output, type Turn } from '../runtime.js';
+import { type Binary, MOST_MEBIBYTES } from './binary.js';
+import { functionIn, lastWordsIn } from './endings.js';
+import { Process, type Surroundings } from './process.mjs';
+
+/** How much of what one turn writes to standard error is kept. */
+const MOST_PRINTED_BYTES = 65_536;
+/** Unwinds the stack of a process that is over. */
+const STOPPED = Symbol('stopped');
+
+type NextTurn = (output: Output | undefined) => Turn & { readonly keepsOutput: boolean };
+
+/** One machine that runs a WebAssembly program: its clock, its random numbers, its disk, and each start of its process. */
+export class Guest implements Surroundings {
+  readonly name: string;
+  readonly home: string;
+  readonly random: Random;
+  /** Its clock, which each reading moves on, so that a loop that watches it ends. */
+  microseconds = 0;
+  private process: Process | undefined = undefined;
+  private usedDisk: Disk | undefined = undefined;
+  private lines: OutputLines;
+  /** The one timer that it has set, and the millisecond at which that is due. */
+  private sleep: { readonly call: EnvCall; readonly due: number } | undefined = undefined;
+
+  /** These are of the turn under way. */
+  private output: Output | undefined = undefined;
+  private clock = 0;
+  private keepsOutput = false;
+  private transaction: string | undefined = undefined;
+  private printed: Uint8Array[] = [];
+  private printedBytes = 0;
+
+  constructor(
+    private readonly binary: Binary,
+    seed: string,
+    private readonly nextTurn: NextTurn,
+  ) {
+    this.name = machineOf(seed);
+    this.home = `/home/${this.name}`;
+    this.random = new Random(seed);
+    this.lines = new OutputLines(this.name);
+  }
+
+  get memoryBytes(): number {
+    return this.process?.memoryBytes ?? 0;
+  }
+
+  get disk(): Disk {
+    this.usedDisk ??= new Disk({
+      home: this.home,
+      newVolume: () => new (createRequire(import.meta.url)('memfs') as typeof import('memfs')).Volume(),
+      original: () => undefined,
+      tell: (kind, change, words) => this.add({ kind, change, text: this.keepsOutput ? words() : undefined }),
+      author: () => (this.transaction ? ` for ${this.transaction}` : ''),
+    });
+    return this.usedDisk;
+  }
+
+  serve(): never {
+    for (;;) {
+      const input = this.nextInput();
+      if (input.method === 'start') this.run(input.text ?? '');
+      else this.operateDisk(input);
+    }
+  }
+
+  block(until: number | undefined): void {
+    const due = until === undefined ? undefined : Math.ceil(until / 1000);
+    if (due !== this.sleep?.due) this.setTimer(due);
+    const input = this.nextInput();
+    if (input.method === 'read') this.process!.stdin.push(input.text);
+    else if (input.method === 'resume') this.sleep = undefined;
+    else this.operateDisk(input);
+    if (input.method === 'halt') throw STOPPED;
+  }
+
+  write(descriptor: 1 | 2, data: Uint8Array): void {
+    if (descriptor === 1) {
+      if (!this.lines.write(data, this.output!)) throw STOPPED;
+      return;
+    }
+    this.printed.push(data);
+    this.printedBytes += data.length;
+    while (this.printedBytes > MOST_PRINTED_BYTES && this.printed.length > 1)
+      this.printedBytes -= this.printed.shift()!.length;
+  }
+
+  private run(input: string): void {
+    this.lines = new OutputLines(this.name);
+    this.process = new Process(this.binary, this);
+    this.process.stdin.push(input);
+    try {
+      this.process.run();
+      this.exit('exits with status 0');
+    } catch (thrown) {
+      if (thrown instanceof WASIProcExit) this.exit(`exits with status ${thrown.code}`);
+      else if (thrown instanceof Error) this.exit(`traps ${functionIn(thrown) ?? 'in its code'} (${thrown.message})`);
+      else if (thrown !== STOPPED) throw thrown;
+    }
+    this.setTimer(undefined);
+    this.process = undefined;
+  }
+
+  private exit(words: string): void {
+    const isFull =
+      this.memoryBytes > 0.9 * MOST_MEBIBYTES * 2 ** 20 || /out of memory|memory allocation of/.test(this.printedText);
+    const text = `${words}${lastWordsIn(this.printedText)}${isFull ? `, at the cap of ${MOST_MEBIBYTES} MiB on its memory` : ''}`;
+    this.usedDisk?.closeAll();
+    this.add({ kind: 'exit', status: 1, text, isCrash: this.usedDisk?.hasFailed === true });
+  }
+
+  private operateDisk(input: Input): void {
+    const disk = this.usedDisk;
+    if (disk === undefined) return;
+    if (input.method === 'halt') this.output!.atRisk = disk.halt(input.before);
+    else if (input.method === 'recover') disk.recover(input.fates);
+    else if (input.method === 'fail') disk.nextError = input.code;
+  }
+
+  private setTimer(due: number | undefined): void {
+    if (this.sleep) this.output!.cancelled.push(this.sleep.call.id);
+    const id = this.sleep?.call.id === 0 ? 1 : 0;
+    this.sleep = due === undefined ? undefined : { call: { id, method: 'sleep', milliseconds: due - this.clock }, due };
+    if (this.sleep) this.output!.calls.push(this.sleep.call);
+  }
+
+  private get printedText(): string {
+    return Buffer.concat(this.printed).toString();
+  }
+
+  private add(effect: Effect): void {
+    this.output!.effects ??= [];
+    this.output!.effects.push(effect);
+  }
+
+  private nextInput(): Input {
+    if (this.output) this.conclude(this.output);
+    const { inputs, clock, keepsOutput } = this.nextTurn(this.output);
+    const [input] = inputs;
+    this.output = { calls: [], cancelled: [], done: [], draws: 0 };
+    this.clock = clock!;
+    this.microseconds = Math.max(this.microseconds, 1000 * clock!);
+    this.keepsOutput = keepsOutput;
+    this.transaction = input.method === 'read' ? input.transaction : undefined;
+    this.printed = [];
+    this.printedBytes = 0;
+    return input;
+  }
+
+  private conclude(output: Output): void {
+    output.hasUnsyncedData = this.usedDisk?.hasUnsyncedData || undefined;
+    if (!this.keepsOutput) return;
+    if (output.effects?.some((effect) => 'change' in effect)) output.files = this.usedDisk?.describe();
+    // First, so that it is kept even if a later effect ends the run.
+    if (this.printed.length > 0)
+      output.effects = [{ kind: 'print', text: this.printedText }, ...(output.effects ?? [])];
+  }
+}
