@@ -10,6 +10,8 @@ import type { Violation } from './violation';
 
 /** The checks of a run whose transactions append to lists without reading them, as in Jepsen's test. */
 
+const MOST_ELEMENTS_SHOWN = 8;
+
 function elementsOf({ value }: Access): readonly number[] {
   return Array.isArray(value) ? value : [];
 }
@@ -58,7 +60,9 @@ function lostAppend(history: RunHistory, level: Level): Violation | undefined {
     const name = nameOf(id);
     const reason =
       outcome === 'committed' ? `${name} was reported committed` : `${nameOf(witness!)} saw ${name} take effect`;
-    const message = `${saying(audit, read)}, missing ${name}'s append of ${element}, although ${reason}: a lost write.`;
+    const { length } = elementsOf(read);
+    const found = length > MOST_ELEMENTS_SHOWN ? `The audit read ${length} elements of ${key}` : saying(audit, read);
+    const message = `${found}, missing ${name}'s append of ${element}, although ${reason}: a lost write.`;
     return { property: 'truthful-outcome', message, transactions: [id, AUDIT_ID], key, read, mayConverge: true };
   }
   return undefined;

@@ -153,7 +153,8 @@ function ofDeployments(setups: readonly Setup[]): string[] {
   const found: string[] = [];
   try {
     watch(() => {
-      for (const setup of setups) {
+      // The bench itself deploys machines, and that is slow.
+      for (const setup of setups.filter(({ model }) => !model.programs)) {
         const { model, settings } = setup;
         const initial = new Map([...setup.initial].map(([key, value]) => [key, { value, tag: INITIAL_TAG }]));
         const deployment = model.deploy({ rules: model.rules, settings, keys: allKeys(setup), initial });

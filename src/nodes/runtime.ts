@@ -168,6 +168,8 @@ export interface Runtime {
   readonly overlapsOperations: boolean;
   /** Whether what the code prints is wanted. */
   keepsOutput: boolean;
+  /** Whether its code can see nothing but its inputs, so that there is no need to check that. */
+  readonly isSealed?: boolean;
   /** Whether it has failed, and taken its instances with it. */
   readonly hasEnded: boolean;
   /** `seed` is that of its random numbers. */

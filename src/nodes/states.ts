@@ -78,7 +78,8 @@ export class States {
 
   /** Has new instances take all the turns so far again, to see that the code depends on its inputs alone. */
   verify(): void {
-    if (!this.runtime.hasEnded) for (const state of this.instances.keys()) this.rebuild(state).close();
+    if (this.runtime.hasEnded || this.runtime.isSealed) return;
+    for (const state of this.instances.keys()) this.rebuild(state).close();
   }
 
   /** Frees the instances. The states stay, and get new ones if they are needed again. */

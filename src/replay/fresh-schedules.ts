@@ -16,10 +16,12 @@ export class FreshSchedules {
   /** Never reset, so that a second search of a setup tries new seeds. */
   private seed = 0;
 
-  /** `faults` are those that the failing run could have met. No others are tried. */
-  constructor(faults: readonly FaultKind[]) {
-    const always = faults.filter((fault) => GENTLE_FAULTS.includes(fault) || FORCED_FAULTS.includes(fault));
-    const sometimes = faults.filter((fault) => !always.includes(fault) && !fault.endsWith('partition'));
+  /** `faults` are those that the failing run could have met. No others are tried. Only `amongPeers` is a partition more than a few losses. */
+  constructor(faults: readonly FaultKind[], amongPeers = false) {
+    const always = faults.filter(
+      (fault) => GENTLE_FAULTS.includes(fault) || (FORCED_FAULTS.includes(fault) && !amongPeers),
+    );
+    const sometimes = faults.filter((fault) => !always.includes(fault) && (amongPeers || !fault.endsWith('partition')));
     this.profile = { name: 'again', summary: 'the faults of the failing run', always, sometimes };
   }
 

@@ -24,6 +24,8 @@ const RETRANSMISSION = 200_000;
 /** A pause takes time only if somebody else has something to do this soon. */
 const COMPANY = 100_000;
 const MEAN_THINK_TIMES = [1_000, 20_000, 80_000];
+/** Peers may take a second to notice a fault, so in some runs this share of transactions begins that much later. */
+const LATE_START_SHARES = [0, 0, 0.1, 0.4];
 const EVENTS_IN_A_STALL = [30, 130, 700];
 const RARE_CHOICE_PROBABILITIES = [0, 0.15, 0.5];
 
@@ -78,6 +80,7 @@ export class Network extends Strategy {
   private readonly ambush: Ambush | undefined;
   private readonly crashAims: CrashAims | undefined = undefined;
   private readonly diskLatency: number = 0;
+  private readonly lateStartShare: number = 0;
   private eventsUntilLongStall: number;
   private stall: Stall | undefined = undefined;
   private isHealed = false;
@@ -107,6 +110,7 @@ export class Network extends Strategy {
     this.eventsUntilLongStall = plan.drawLongStallGap();
     if (!hasMachines(world.system)) return;
     this.diskLatency = random.pick(DISK_LATENCIES);
+    if (world.system.peers && plan.allows('delay')) this.lateStartShare = random.pick(LATE_START_SHARES);
     if (plan.allows('server-crash')) this.crashAims = new CrashAims(world, random, this.nemesis);
   }
 
@@ -150,7 +154,8 @@ export class Network extends Strategy {
   override coroutineIdle(coroutine: Coroutine): void {
     const { now } = this.world.clocks;
     const { node, wakesAt, waitsFor, dueAt } = coroutine;
-    const mean = waitsFor === 'begin' ? this.meanThinkTime : dueAt - now;
+    const isLate = this.lateStartShare > 0 && this.random.chance(this.lateStartShare);
+    const mean = waitsFor !== 'begin' ? dueAt - now : isLate ? this.nemesis.longTail() : this.meanThinkTime;
     const delay = wakesAt === undefined ? this.around(mean) : this.driftOfClocks().microsecondsUntil(node, wakesAt);
     this.queue.push(now + delay, coroutine);
   }

@@ -34,7 +34,7 @@ export class Service implements Server<Host, Datagram> {
       return;
     }
     this.clock = Math.max(this.clock, sentAt);
-    const message = { src: this.name, dest: src, body: { ...reply, in_reply_to: body.msg_id ?? null } };
+    const message = { src: this.name, dest: src, body: { in_reply_to: body.msg_id ?? null, ...reply } };
     const { actor } = from.world.delivered!;
     this.exchange.route(message, stringifyExactly(message), { from, actor, sentAt: this.clock });
   }

@@ -1,11 +1,9 @@
 import { InputError } from '../../support/input-error';
+import { prepared } from './sections';
 
 /** Reads a program that was built for WASI preview 1. */
 
 export const WASI_MODULE = 'wasi_snapshot_preview1';
-export const MOST_MEBIBYTES = 256;
-const MOST_PAGES = MOST_MEBIBYTES * 16;
-const MEMORY_SECTION = 5;
 const HEADER = Buffer.from('0061736d01000000', 'hex');
 
 const BUILD_COMMANDS = {
@@ -47,7 +45,7 @@ export function readBinary(file: string, bytes: Buffer): Binary {
   if (!bytes.subarray(0, 8).equals(HEADER)) throw refuse('is a component, and not a module for WASI preview 1');
   let module: WebAssembly.Module;
   try {
-    module = new WebAssembly.Module(withCappedMemory(file, bytes));
+    module = new WebAssembly.Module(prepared(file, bytes));
   } catch (thrown) {
     if (thrown instanceof InputError) throw thrown;
     throw new InputError(`${file} is damaged, or needs a later Node: ${(thrown as Error).message}`);
@@ -58,41 +56,4 @@ export function readBinary(file: string, bytes: Buffer): Binary {
   const lacking = ['_start', 'memory'].find((name) => !exported.includes(name));
   if (lacking) throw refuse(`exports no ${lacking}, so it is no program`);
   return { module, pollsInput: language === 'Go' };
-}
-
-/** In five bytes of LEB128, which need not be the shortest form. */
-function padded(number: number): number[] {
-  return [0, 7, 14, 21, 28].map((shift) => ((number >>> shift) & 0x7f) | (shift < 28 ? 0x80 : 0));
-}
-
-/** A memory that a module defines can be limited only in the module itself. It then fails to grow, as on a full machine. */
-function withCappedMemory(file: string, bytes: Buffer): Buffer {
-  let at = HEADER.length;
-  const number = (): number => {
-    let value = 0;
-    for (let scale = 1, byte = 0x80; byte >= 0x80; scale *= 0x80) {
-      byte = bytes[at++] ?? 0;
-      value += (byte & 0x7f) * scale;
-    }
-    return value;
-  };
-  while (at < bytes.length) {
-    const [start, id, size] = [at, bytes[at++], number()];
-    const end = at + size;
-    if (id === MEMORY_SECTION) {
-      const [count, flags, least] = [number(), number(), number()];
-      if (count !== 1 || flags > 1)
-        throw new InputError(`${file} has a shared, 64-bit or second memory; build it without threads, for wasm32`);
-      if (least > MOST_PAGES)
-        throw new InputError(`${file} starts with more memory than the ${MOST_MEBIBYTES} MiB that a node may have`);
-      const limits = [1, 1, ...padded(least), ...padded(Math.min(MOST_PAGES, flags === 1 ? number() : MOST_PAGES))];
-      return Buffer.concat([
-        bytes.subarray(0, start),
-        Buffer.from([id, limits.length, ...limits]),
-        bytes.subarray(end),
-      ]);
-    }
-    at = end;
-  }
-  return bytes;
 }

@@ -4,9 +4,10 @@ import { Random } from '../../support/random.js';
 import { Disk } from '../disk/disk.js';
 import { OutputLines } from '../output-lines.js';
 import { type Effect, type EnvCall, type Input, machineOf, type Output, type Turn } from '../runtime.js';
-import { type Binary, MOST_MEBIBYTES } from './binary.js';
+import type { Binary } from './binary.js';
 import { functionIn, lastWordsIn } from './endings.js';
 import { Process, type Surroundings } from './process.mjs';
+import { MOST_MEBIBYTES } from './sections.js';
 
 /** How much of what one turn writes to standard error is kept. */
 const MOST_PRINTED_BYTES = 65_536;
@@ -80,13 +81,14 @@ export class Guest implements Surroundings {
     if (input.method === 'halt') throw STOPPED;
   }
 
-  write(descriptor: 1 | 2, data: Uint8Array): void {
+  write(descriptor: 1 | 2, data: Buffer): void {
     if (descriptor === 1) {
       if (!this.lines.write(data, this.output!)) throw STOPPED;
       return;
     }
-    this.printed.push(data);
-    this.printedBytes += data.length;
+    const kept = Buffer.from(data.subarray(-MOST_PRINTED_BYTES));
+    this.printed.push(kept);
+    this.printedBytes += kept.length;
     while (this.printedBytes > MOST_PRINTED_BYTES && this.printed.length > 1)
       this.printedBytes -= this.printed.shift()!.length;
   }

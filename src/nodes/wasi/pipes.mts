@@ -4,9 +4,12 @@ import { Fd, wasi } from '@bjorn3/browser_wasi_shim';
 
 const NOTHING = Buffer.alloc(0);
 
-abstract class Pipe extends Fd {
+export abstract class Pipe extends Fd {
   protected flags = 0;
   protected abstract readonly rights: number;
+
+  /** Reads into a part of a guest's memory, or writes it. Gives the length, or nothing in place of blocking. */
+  abstract transfer(memory: Buffer, start: number, end: number, mayWait: boolean): number | undefined;
 
   override fd_fdstat_get(): ReturnType<Fd['fd_fdstat_get']> {
     const fdstat = new wasi.Fdstat(wasi.FILETYPE_UNKNOWN, this.flags);
@@ -31,8 +34,6 @@ abstract class Pipe extends Fd {
 export class InputPipe extends Pipe {
   protected readonly rights = wasi.RIGHTS_FD_READ;
   private unread: Buffer = NOTHING;
-  /** The library goes on to a read's next buffer if one was filled, and must not block there. */
-  private hasFilledBuffer = false;
 
   constructor(
     isNonBlocking: boolean,
@@ -50,31 +51,26 @@ export class InputPipe extends Pipe {
     this.unread = this.length === 0 ? Buffer.from(text) : Buffer.concat([this.unread, Buffer.from(text)]);
   }
 
-  beginRead(): void {
-    this.hasFilledBuffer = false;
-  }
-
-  override fd_read(size: number): ReturnType<Fd['fd_read']> {
-    while (this.length === 0 && size > 0 && !this.hasFilledBuffer) {
-      if (this.flags & wasi.FDFLAGS_NONBLOCK) return { ret: wasi.ERRNO_AGAIN, data: NOTHING };
+  transfer(memory: Buffer, start: number, end: number, mayWait: boolean): number | undefined {
+    while (this.length === 0 && end > start && mayWait) {
+      if (this.flags & wasi.FDFLAGS_NONBLOCK) return undefined;
       this.block();
     }
-    const data = this.unread.subarray(0, size);
-    this.unread = this.unread.subarray(size);
-    this.hasFilledBuffer ||= data.length > 0;
-    return { ret: 0, data };
+    const length = this.unread.copy(memory, start, 0, Math.min(this.length, end - start));
+    this.unread = length === this.length ? NOTHING : this.unread.subarray(length);
+    return length;
   }
 }
 
 export class OutputPipe extends Pipe {
   protected readonly rights = wasi.RIGHTS_FD_WRITE;
 
-  constructor(private readonly write: (data: Uint8Array) => void) {
+  constructor(private readonly write: (data: Buffer) => void) {
     super();
   }
 
-  override fd_write(data: Uint8Array): ReturnType<Fd['fd_write']> {
-    this.write(data);
-    return { ret: 0, nwritten: data.length };
+  transfer(memory: Buffer, start: number, end: number): number {
+    if (end > start) this.write(memory.subarray(start, end));
+    return end - start;
   }
 }

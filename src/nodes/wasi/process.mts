@@ -4,7 +4,7 @@ import type { Disk } from '../disk/disk.js';
 import { TIME_ORIGIN } from '../readings.js';
 import { type Binary, WASI_MODULE } from './binary.js';
 import { errnoFrom, Folder } from './files.mjs';
-import { InputPipe, OutputPipe } from './pipes.mjs';
+import { InputPipe, OutputPipe, type Pipe } from './pipes.mjs';
 
 /** What a process needs of the machine that it runs on. */
 export interface Surroundings {
@@ -14,12 +14,15 @@ export interface Surroundings {
   microseconds: number;
   /** Ends the turn, and comes back with the next input, or once the clock shows `until`. */
   block(until: number | undefined): void;
-  write(descriptor: 1 | 2, data: Uint8Array): void;
+  /** `data` is part of the process's memory. */
+  write(descriptor: 1 | 2, data: Buffer): void;
 }
 
 /** Sizes and offsets from WASI preview 1's definitions. */
+const BUFFER = { size: 8, length: 4 };
 const SUBSCRIPTION = { size: 48, type: 8, target: 16, timeout: 24, flags: 40 };
 const EVENT = { size: 32, error: 8, type: 10, bytes: 16 };
+const WORD = 2 ** 32;
 /** In microseconds. Go takes a monotonic clock at 0 for a broken one. */
 const [REAL_TIME_ORIGIN, MONOTONIC_ORIGIN] = [TIME_ORIGIN * 1000, 1_000_000];
 /** A wait of over a century is one without end. */
@@ -30,7 +33,7 @@ export class Process {
   readonly stdin: InputPipe;
   private readonly library: WASI;
   private memory: WebAssembly.Memory | undefined = undefined;
-  private known = new DataView(new ArrayBuffer(0));
+  private known = { bytes: Buffer.alloc(0), view: new DataView(new ArrayBuffer(0)) };
 
   constructor(
     private readonly binary: Binary,
@@ -54,57 +57,83 @@ export class Process {
     instance.exports._start();
   }
 
-  /** A memory that grows gets a new buffer, and leaves the old one empty. */
+  /** A memory that grows gets a new buffer, and leaves the old one empty. To ask for it each time would be slow. */
+  private get bytes(): Buffer {
+    if (this.known.bytes.length === 0) {
+      const { buffer } = this.memory!;
+      this.known = { bytes: Buffer.from(buffer), view: new DataView(buffer) };
+    }
+    return this.known.bytes;
+  }
+
   private get view(): DataView {
-    const { buffer } = this.memory!;
-    if (this.known.buffer !== buffer) this.known = new DataView(buffer);
-    return this.known;
+    return this.bytes && this.known.view;
+  }
+
+  /** The library's reads and writes are kept for files. It would block between two buffers of one read, and copies twice. */
+  private transfer(pipe: Pipe, buffers: number, count: number, result: number): number {
+    const { bytes, view } = this;
+    let total = 0;
+    for (let at = buffers; at < buffers + count * BUFFER.size; at += BUFFER.size) {
+      const start = view.getUint32(at, true);
+      const moved = pipe.transfer(bytes, start, start + view.getUint32(at + BUFFER.length, true), total === 0);
+      if (moved === undefined) return wasi.ERRNO_AGAIN;
+      total += moved;
+    }
+    view.setUint32(result, total, true);
+    return 0;
   }
 
   private imports(): object {
     const { machine } = this;
     const { fds, wasiImport } = this.library;
-    const text = (at: number, length: number): string => Buffer.from(this.view.buffer, at, length).toString();
+    const text = (at: number, length: number): string => this.bytes.toString('utf8', at, at + length);
     const path = (fd: number, at: number, length: number): string => {
       const folder = fds[fd];
       if (folder instanceof Folder) return folder.pathTo(text(at, length));
       throw Object.assign(new Error(), { code: folder ? 'ENOTDIR' : 'EBADF' });
     };
+    const [readFile, writeFile] = [wasiImport.fd_read, wasiImport.fd_write].map(errnoFrom);
     const unsupported = (): number => wasi.ERRNO_NOTSUP;
-    const own: Record<string, (...args: number[]) => number | undefined> = {
-      clock_res_get: (_id, result) => void this.view.setBigUint64(result, 1000n, true),
-      clock_time_get: (id, _precision, result) =>
-        void this.view.setBigUint64(result, BigInt(originOf(id) + ++machine.microseconds) * 1000n, true),
+    const own: Record<string, (...args: number[]) => unknown> = {
+      clock_res_get: (_id, result) => writeTime(this.view, result, 1),
+      clock_time_get: (id, _precision, result) => writeTime(this.view, result, originOf(id) + ++machine.microseconds),
       random_get: (start, length) => {
-        const bytes = new Uint8Array(this.view.buffer, start, length);
+        const bytes = this.bytes.subarray(start, start + length);
         for (let at = 0; at < length; at++) bytes[at] = machine.random.below(256);
         return 0;
       },
       poll_oneoff: (subscriptions, events, count, result) => this.poll(subscriptions, events, count, result),
-      fd_read: (...args) => {
-        this.stdin.beginRead();
-        return wasiImport.fd_read(...args) as number;
-      },
+      fd_read: (fd, buffers, count, result) =>
+        fds[fd] instanceof InputPipe
+          ? this.transfer(fds[fd], buffers, count, result)
+          : readFile(fd, buffers, count, result),
+      fd_write: (fd, buffers, count, result) =>
+        fds[fd] instanceof OutputPipe
+          ? this.transfer(fds[fd], buffers, count, result)
+          : writeFile(fd, buffers, count, result),
       proc_raise: (signal) => {
         throw new WASIProcExit(128 + signal);
       },
       // The library would make a rename of an unlink and a link, between which a crash could land.
-      path_rename: (fd, at, length, toFd, to, toLength) =>
-        void machine.disk.rename(path(fd, at, length), path(toFd, to, toLength)),
-      path_link: (fd, _flags, at, length, toFd, to, toLength) =>
-        void machine.disk.link(path(fd, at, length), path(toFd, to, toLength)),
-      path_symlink: (at, length, fd, to, toLength) =>
-        void machine.disk.symlink(text(at, length), path(fd, to, toLength)),
+      path_rename: errnoFrom(
+        (fd, at, length, toFd, to, toLength) =>
+          void machine.disk.rename(path(fd, at, length), path(toFd, to, toLength)),
+      ),
+      path_link: errnoFrom(
+        (fd, _flags, at, length, toFd, to, toLength) =>
+          void machine.disk.link(path(fd, at, length), path(toFd, to, toLength)),
+      ),
+      path_symlink: errnoFrom(
+        (at, length, fd, to, toLength) => void machine.disk.symlink(text(at, length), path(fd, to, toLength)),
+      ),
       sock_accept: unsupported,
       sock_recv: unsupported,
       sock_send: unsupported,
       sock_shutdown: unsupported,
     };
-    const withErrno = ([name, call]: [string, (...args: number[]) => unknown]) => [
-      name,
-      /^(path_|fd_)/.test(name) ? errnoFrom(call) : call,
-    ];
-    return Object.fromEntries(Object.entries({ ...wasiImport, ...own }).map(withErrno));
+    const onDisk = Object.entries(wasiImport).map(([name, call]) => [name, errnoFrom(call)]);
+    return { ...Object.fromEntries(onDisk), ...own };
   }
 
   /** All but standard input and the clock is always ready. */
@@ -121,14 +150,14 @@ export class Process {
         if (file === null) {
           const isAbsolute =
             view.getUint16(at + SUBSCRIPTION.flags, true) & wasi.SUBCLOCKFLAGS_SUBSCRIPTION_CLOCK_ABSTIME;
-          const timeout = Number((view.getBigUint64(at + SUBSCRIPTION.timeout, true) + 999n) / 1000n);
+          const timeout = readTime(view, at + SUBSCRIPTION.timeout);
           const deadline = isAbsolute ? timeout - originOf(target) : begun + timeout;
           until = Math.min(until, deadline);
           if (deadline > machine.microseconds) continue;
         } else if (file === stdin && type === wasi.EVENTTYPE_FD_READ && stdin.length === 0) continue;
         const event = events + EVENT.size * ready++;
-        new Uint8Array(view.buffer, event, EVENT.size).fill(0);
-        view.setBigUint64(event, view.getBigUint64(at, true), true);
+        for (let word = event; word < event + EVENT.size; word += 4) view.setUint32(word, 0);
+        for (let word = 0; word < EVENT.error; word += 4) view.setUint32(event + word, view.getUint32(at + word));
         view.setUint16(event + EVENT.error, file === undefined ? wasi.ERRNO_BADF : 0, true);
         view.setUint8(event + EVENT.type, type);
         if (file === stdin) view.setUint32(event + EVENT.bytes, stdin.length, true);
@@ -138,6 +167,19 @@ export class Process {
       machine.block(until < LONGEST_WAIT ? until : undefined);
     }
   }
+}
+
+/** WASI counts nanoseconds in 64 bits. A runtime reads its clock many times in a turn, and a BigInt for each is slow. */
+function writeTime(view: DataView, at: number, microseconds: number): number {
+  const low = (microseconds % WORD) * 1000;
+  view.setUint32(at, low % WORD, true);
+  view.setUint32(at + 4, Math.floor(microseconds / WORD) * 1000 + Math.floor(low / WORD), true);
+  return 0;
+}
+
+/** In microseconds, rounded up. */
+function readTime(view: DataView, at: number): number {
+  return Math.ceil((view.getUint32(at + 4, true) * WORD + view.getUint32(at, true)) / 1000);
 }
 
 function originOf(clock: number): number {

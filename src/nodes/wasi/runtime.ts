@@ -15,6 +15,7 @@ export function wasiRuntimes(binary: Binary): () => Runtime {
 
 class WasiRuntime implements Runtime {
   readonly overlapsOperations = false;
+  readonly isSealed = true;
   keepsOutput = false;
   hasEnded = false;
 

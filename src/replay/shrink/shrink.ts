@@ -53,7 +53,7 @@ export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
     const shrunk = shrink(quiet, options);
     return shrunk === quiet ? run : replay({ ...shrunk.setup, model }, stepsOf(shrunk));
   }
-  const shrinker = new Shrinker(run, new FreshSchedules(options.faults ?? []));
+  const shrinker = new Shrinker(run, new FreshSchedules(options.faults ?? [], model.submit !== undefined));
   const simplify = (): void => {
     if (hasJobTransactions(run)) shrinker.startAfresh();
     else {
@@ -105,9 +105,11 @@ function stepCost({ model }: Setup): number {
   return model.stepCost ?? 1;
 }
 
+/** Machines have to start, and nodes may hold an election then and another for the audit. */
 function overhead(setup: Setup): number {
   return (
-    (setup.model.programs ? 3 : 1) * STEPS_PER_RUN + STEPS_PER_DERIVED_KEY * (allKeys(setup).length - setup.keys.length)
+    (setup.model.submit ? 12 : setup.model.programs ? 3 : 1) * STEPS_PER_RUN +
+    STEPS_PER_DERIVED_KEY * (allKeys(setup).length - setup.keys.length)
   );
 }
 
