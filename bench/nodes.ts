@@ -60,7 +60,10 @@ function bareLoop(module: WebAssembly.Module, setups: Setup[]): number {
   const span = (iovec: number): Buffer =>
     Buffer.from(view().buffer, view().getUint32(iovec, true), view().getUint32(iovec + 4, true));
   const calls: Record<string, (...args: number[]) => number | undefined> = {
-    clock_time_get: (_id, _precision, at) => void view().setBigUint64(at, (nanoseconds += 1000n), true),
+    clock_time_get(_id, _precision, at) {
+      nanoseconds += 1000n;
+      return void view().setBigUint64(at, nanoseconds, true);
+    },
     fd_prestat_get: () => EBADF,
     fd_fdstat_get: (fd, at) => void view().setUint16(at + 2, fd === 0 ? NONBLOCK : 0, true),
     fd_read(_fd, iovec, _count, at) {

@@ -24,6 +24,8 @@ export interface Violation {
   readonly loop?: Loop;
   /** Set if the watchdog ended the run, which therefore must not be run again. */
   readonly hang?: true;
+  /** Set if each run that shows it takes seconds, so that shrinking would take too long. */
+  readonly isSlow?: true;
 }
 
 export function capitalised(text: string): string {

@@ -45,7 +45,7 @@ function refuseLack({ model, settings }: Scenario, op: 'w' | 'append'): void {
   }, PERCENT_OF_PATIENCE);
   if (flaw === undefined || flaw instanceof Hang) return;
   throw new InputError(
-    `${model.name} lacks the operation '${op}': it ${flaw}. It has '${other}', so use ${ADVICE[other]}`,
+    `${model.name} lacks the operation '${op}': tried alone, ${flaw}. It has '${other}', so use ${ADVICE[other]}`,
   );
 }
 

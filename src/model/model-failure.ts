@@ -3,6 +3,8 @@ export class ModelFailure extends Error {
   constructor(
     readonly property: 'model-error' | 'progress',
     message: string,
+    /** Whether each run that shows it takes seconds. */
+    readonly isSlow = false,
   ) {
     super(message);
   }

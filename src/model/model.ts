@@ -199,6 +199,8 @@ export interface CallWords {
   /** For a message between machines: a whole sentence for each thing that can become of it. */
   readonly sentences?: Readonly<Partial<Record<MessageAction, string>>>;
   readonly isAnswer?: boolean;
+  /** Whether it only carries on its node's last step, so that a story can tell the two as one. */
+  readonly continues?: boolean;
 }
 
 export interface Model<Rules extends object = object, Cluster = unknown> {

@@ -66,8 +66,16 @@ export type Effect =
   /** A `line` is one of standard output, where that carries messages. */
   | { readonly kind: 'line'; readonly text: string }
   | { readonly kind: 'print'; readonly text: string }
+  | Exit;
+
+export interface Exit {
+  readonly kind: 'exit';
+  readonly text: string;
   /** A process that has met a disk's error takes its machine down with it. */
-  | { readonly kind: 'exit'; readonly status: number; readonly text: string; readonly isCrash: boolean };
+  readonly isCrash: boolean;
+  /** Whether it takes seconds to come about, as running out of memory does. */
+  readonly isSlow?: boolean;
+}
 
 export function isSending({ kind }: Effect): boolean {
   return kind === 'packet' || kind === 'line';

@@ -6,7 +6,7 @@ import type { TracedMessage, TraceEntry } from '../kernel/trace';
 import { DISK_ERRORS } from '../model/faults';
 import type { Model } from '../model/model';
 import type { RunNotice } from '../run/journal';
-import { describeAdapterStep, isMinor } from './adapter-story';
+import { callWordsOf, describeAdapterStep, isMinor } from './adapter-story';
 
 /** Puts steps into words. */
 
@@ -142,8 +142,14 @@ export function storyOf(entries: readonly TraceEntry[], model: Model, stepsBefor
     const consequences = (isAnswered ? [entry, next] : [entry]).flatMap(describeConsequences);
     const number = isAnswered ? `${stepsBefore + ++index}-${stepsBefore + index + 1}` : String(stepsBefore + index + 1);
     const [last, lastStep] = [lines.at(-1), stepsBefore + index + 1];
-    // The very last step may be the one that threw.
-    if (!isMinor(entry, model) || (next === undefined && consequences.length === 0 && entry.step.do === 'deliver')) {
+    const followsOn = last?.entry.node === entry.node && last.lastStep === lastStep - 1 && entry.step.do === 'deliver';
+    if (followsOn && callWordsOf(entry, model)?.continues) {
+      lines[lines.length - 1] = { ...last, lastStep, consequences: [...last.consequences, ...consequences] };
+      // The very last step may be the one that threw.
+    } else if (
+      !isMinor(entry, model) ||
+      (next === undefined && consequences.length === 0 && entry.step.do === 'deliver')
+    ) {
       lines.push({ number, entry, lastStep, text: describeStep(entry, model), consequences });
     } else if (consequences.length > 0 && last && actorOf(last.entry) === actorOf(entry)) {
       lines[lines.length - 1] = { ...last, lastStep, consequences: [...last.consequences, ...consequences] };

@@ -72,7 +72,13 @@ export function auditServers(
 export function modelError(thrown: unknown): Violation {
   if (thrown instanceof Error && thrown.name === 'InputError') throw thrown;
   if (thrown instanceof Hang || thrown instanceof Abandoned) throw thrown;
-  if (thrown instanceof ModelFailure) return { property: thrown.property, message: thrown.message, transactions: [] };
+  if (thrown instanceof ModelFailure)
+    return {
+      property: thrown.property,
+      message: thrown.message,
+      transactions: [],
+      ...(thrown.isSlow && { isSlow: true }),
+    };
   const frames = thrown instanceof Error ? (thrown.stack ?? '') : '';
   const frame = thrown instanceof Error ? userFrame(thrown) : undefined;
   const place = frame

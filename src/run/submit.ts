@@ -2,7 +2,7 @@ import type { Outcome } from '../history/observed';
 import { ABSENT_TAG, type Access, nameOf, tagOf, type Value } from '../history/run';
 import type { Process } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
-import type { MicroOperation, Submission } from '../model/model';
+import type { MicroOperation, Receipt, Submission } from '../model/model';
 import type { PlannedTransaction } from '../workload/workload';
 import { OutOfReach } from './reach';
 import { report, uniqueValue } from './recorded-store';
@@ -77,7 +77,11 @@ export function* submitTransaction(
   const writes = operations.filter(({ op }) => op !== 'r').map((each) => accessOf(each));
   report(client, { type: 'invoke', transaction: name, id: planned.id, client: planned.client });
   report(client, { type: 'intent', transaction: name, writes });
-  const { outcome, values } = yield* setup.model.submit!(client, { name, operations, writesBy: by });
+  // Shrinking can leave a transaction empty, and Maelstrom never sends such a one.
+  const { outcome, values }: Receipt =
+    operations.length === 0
+      ? { outcome: 'committed' }
+      : yield* setup.model.submit!(client, { name, operations, writesBy: by });
   if (values) {
     report(client, { type: 'intent', transaction: name, writes: [] });
     for (const [at, operation] of operations.entries())

@@ -53,6 +53,8 @@ export class Nemesis {
   private clientsToCrash: number;
   private machinesToCrash = MAX_MACHINE_CRASHES;
   private messagesUntilFault: number;
+  /** Peers are built for partitions, so in half the runs they get some beside whatever else strikes. */
+  private messagesUntilPartition = -1;
 
   constructor(
     private readonly world: World,
@@ -66,11 +68,16 @@ export class Nemesis {
     // Dead clients stay dead, so some must be left to meet what the others leave behind.
     this.clientsToCrash = Math.min(Math.ceil(clients / 2), MAX_CLIENT_CRASHES);
     this.messagesUntilFault = plan.drawGap();
+    if (world.system.peers && plan.allows('partition') && random.chance(0.5)) this.drawPartitionGap();
   }
 
   /** Sees each original message as it sets out, until the network heals. Returns how much later it arrives, or `LOST`. */
   delayOf(call: Call, aim: Aim | undefined): number {
     const { plan, random } = this;
+    if (this.messagesUntilPartition > 0 && --this.messagesUntilPartition === 0) {
+      this.drawPartitionGap();
+      this.partitionPeers('partition', call);
+    }
     if (--this.messagesUntilFault === 0) {
       this.messagesUntilFault = plan.drawGap();
       return this.strike(plan.drawStrike(), call);
@@ -250,6 +257,10 @@ export class Nemesis {
       until: world.clocks.now + random.between(10, 600) * MILLISECOND,
       onCut: this.countLater(fault, call),
     });
+  }
+
+  private drawPartitionGap(): void {
+    this.messagesUntilPartition = 1 + this.random.below(16 << this.random.below(6));
   }
 
   /** Parts a minority from the rest, or two peers from each other, and often for longer than an election takes. */

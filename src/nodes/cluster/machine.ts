@@ -2,7 +2,7 @@ import { FairOrder } from '../../kernel/fair-order';
 import type { Host, Later } from '../../kernel/server';
 import { showInvocation } from '../describe';
 import { Machine, type Site } from '../machine/machine';
-import { type Completion, type Effect, located, type Output } from '../runtime';
+import { type Completion, type Effect, type Exit, located, type Output } from '../runtime';
 import { type ClusterRequest, nameOf, type PacketRequest } from './messages';
 import { Inbox, resetAfterLoss, transmit } from './segments';
 import { Supervisor } from './supervisor';
@@ -86,7 +86,7 @@ export class ClusterMachine extends Machine<ClusterRequest> {
     this.remark('print', line);
   }
 
-  protected exit(text: string, isCrash: boolean): void {
+  protected exit({ text, isCrash }: Exit): void {
     this.remark('exit', text);
     const delay = this.supervisor.ended(text, this.world.strategy instanceof FairOrder);
     this.startAgain(isCrash, this.role === 'node' ? delay : undefined);

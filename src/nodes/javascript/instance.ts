@@ -184,7 +184,7 @@ export class ThreadInstance implements Running {
       process.halt();
       turn.output.atRisk = hardware.usedDisk?.halt(input.before);
     } else if (input.method === 'recover') hardware.usedDisk?.recover(input.fates);
-    else if (input.method !== 'fail') process.exit(0, 'has done its work');
+    else if (input.method !== 'fail') process.exit('has done its work');
     else if (hardware.usedDisk) hardware.usedDisk.nextError = input.code;
   }
 

@@ -96,7 +96,7 @@ export class Process implements RunningProcess {
     const { program, home } = hardware;
     if (program === undefined) return;
     const object = newProcessObject(program, home, FIRST_PID + hardware.starts++, (status) => {
-      this.exit(status, `exits with status ${status}`, this.placeOf(undefined, true));
+      this.exit(`exits with status ${status}`, this.placeOf(undefined, true));
       throw ENDED;
     });
     this.lines = program.hasPipes ? new OutputLines(program.name) : undefined;
@@ -180,25 +180,28 @@ export class Process implements RunningProcess {
       if (!this.isAlive) return true;
     }
     if (!this.hardware.usedDisk?.hasFailed) return false;
-    this.exit(1, `dies of ${String(thrown).split('\n')[0]}`);
+    this.exit(`dies of ${String(thrown).split('\n')[0]}`);
     return true;
   }
 
   /** What Node does, one after the other, while a program has nothing left to wait for. */
   lastSteps(): (() => void)[] {
     const object = this.variables!.process;
-    const exit = (): void => this.exit(announceExit(object), 'exits, with nothing left to wait for');
+    const exit = (): void => {
+      announceExit(object);
+      this.exit('exits, with nothing left to wait for');
+    };
     // A listener may throw at the first try.
     return [() => object.emit('beforeExit', Number(object.exitCode ?? 0)), exit, exit];
   }
 
-  exit(status: number, words: string, at?: string): void {
+  exit(words: string, at?: string): void {
     if (!this.isAlive) return;
     const disk = this.hardware.usedDisk;
     this.ports?.closeAll();
     this.stop();
     disk?.closeAll();
-    current.turn?.add({ kind: 'exit', status, text: located(words, at), isCrash: disk?.hasFailed === true });
+    current.turn?.add({ kind: 'exit', text: located(words, at), isCrash: disk?.hasFailed === true });
   }
 
   /** The power fails, so nobody is told, and the kernel forgets too. */

@@ -7,7 +7,7 @@ import type { World } from '../../kernel/world';
 import { DISK_ERRORS } from '../../model/faults';
 import { ModelFailure } from '../../model/model-failure';
 import { InputError } from '../../support/input-error';
-import { type Effect, type EnvCall, type Input, isSending, located, type Output } from '../runtime';
+import { type Effect, type EnvCall, type Exit, type Input, isSending, located, type Output } from '../runtime';
 import type { State } from '../state';
 import type { States } from '../states';
 import { chooseFates } from './fates';
@@ -66,7 +66,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
   protected abstract send(effect: Effect, fansOut: boolean): void;
   protected abstract print(line: string): void;
   /** The process has ended by itself. */
-  protected abstract exit(text: string, isCrash: boolean): void;
+  protected abstract exit(exit: Exit): void;
   /** All of a turn's effects have happened. */
   protected abstract conclude(output: Output): void;
 
@@ -120,7 +120,9 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
   private finishTurn(): void {
     if (this.unfinished === undefined) return;
     this.withdraw(({ kind }) => kind === 'go on');
+    this.remark('disk', 'first ends a synchronous call');
     this.goOn(false);
+    this.remark('disk', 'only then turns to this');
   }
 
   /** The rest of a turn may have cancelled the wait. */
@@ -158,9 +160,9 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
     throw this.failure(failure!);
   }
 
-  protected failure(sentence: string): ModelFailure {
+  protected failure(sentence: string, isSlow = false): ModelFailure {
     const cause = this.lastFault === undefined ? '' : ` That was after ${this.lastFault}.`;
-    return new ModelFailure('model-error', sentence + cause);
+    return new ModelFailure('model-error', sentence + cause, isSlow);
   }
 
   /** Carries out a turn's effects. If it `mayStop`, it stops where a crash could land between two synchronous calls. */
@@ -205,7 +207,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
 
   private carryOut(effect: Effect, fansOut: boolean): void {
     if (effect.kind === 'packet' || effect.kind === 'line') this.send(effect, fansOut);
-    else if (effect.kind === 'exit') this.exit(effect.text, effect.isCrash);
+    else if (effect.kind === 'exit') this.exit(effect);
     else if (effect.kind === 'print') {
       for (const line of effect.text.split('\n')) if (line.trim() !== '') this.print(line);
     } else if (

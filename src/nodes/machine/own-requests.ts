@@ -25,7 +25,7 @@ export function ownerOf(transaction: string | undefined): string | undefined {
 export function wordsForOwn(request: OwnRequest): CallWords {
   const own = { isInClient: true, by: request.machine, isMinor: false };
   if (request.kind === 'start') return { ...own, text: 'is started again' };
-  if (request.kind === 'go on') return { ...own, text: 'goes on from a synchronous call' };
+  if (request.kind === 'go on') return { ...own, text: 'goes on from a synchronous call', continues: true };
   const { method, subject, to, milliseconds, at, transaction } = request.call;
   const owner = ownerOf(transaction) ?? 'its ';
   // What a write has written is told next, with its place.

@@ -1,7 +1,7 @@
 import type { Request } from '../../kernel/effects';
 import type { Host } from '../../kernel/server';
 import { Machine, type Site } from '../machine/machine';
-import type { Effect } from '../runtime';
+import type { Effect, Exit } from '../runtime';
 import { type Exchange, INITIATOR } from './exchange';
 import {
   type Body,
@@ -92,9 +92,9 @@ export class MaelstromNode extends Machine<Datagram | TxnRequest> {
     this.site.printed.push(`${this.name}: ${line}`);
   }
 
-  protected exit(text: string, isCrash: boolean): void {
+  protected exit({ text, isCrash, isSlow }: Exit): void {
     this.remark('exit', text);
-    if (!isCrash) throw this.failure(`${this.name} ${text}. A node has to go on until it is killed.`);
+    if (!isCrash) throw this.failure(`${this.name} ${text}. A node has to go on until it is killed.`, isSlow);
     this.isDown = true;
     this.startAgain(true, RESTART_DELAY);
   }

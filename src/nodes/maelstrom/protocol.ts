@@ -110,7 +110,7 @@ export function txnOf({ operations, keys }: TxnRequest): unknown[][] {
   return operations.map(({ op, value = null }, at) => [op, keys[at], value]);
 }
 
-export function showError({ code, text }: Body): string {
+function showError({ code, text }: Body): string {
   const name = DEFINITE_ERRORS.get(code) ?? INDEFINITE_ERRORS.get(code);
   return `error ${code === undefined ? 'without a code' : quoted(code)}${name ? ` (${name})` : ''}${text ? `, ${quoted(text)}` : ''}`;
 }

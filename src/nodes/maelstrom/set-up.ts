@@ -58,7 +58,7 @@ export function tryWriting(order: FairOrder, settings: Settings, op: 'w' | 'appe
     for (let value = 1; value <= MOST_REFUSALS; value++) {
       const submission = { name: LOADER, operations: [{ op, key: KEY, value }, read], writesBy: op };
       const { values, setback } = yield* submit(client, submission);
-      flaw = values ? 'takes it, but a read then finds nothing' : `answers ${setback}`;
+      flaw = values ? 'it is taken, but no read finds it' : `it gets ${setback}`;
       const later = yield* submit(client, { ...submission, operations: [read] });
       if ([values?.[1], later.values?.[0]].flat().includes(value)) {
         flaw = undefined;

@@ -38,8 +38,17 @@ export function errnoFrom(call: (...args: number[]) => unknown): (...args: numbe
   };
 }
 
+/** The library puts the three times at the wrong offsets, over the size. */
+class Filestat extends wasi.Filestat {
+  override write_bytes(view: DataView, at: number): void {
+    const { dev, ino, filetype, nlink, size, atim, mtim, ctim } = this;
+    for (const [place, field] of [dev, ino, BigInt(filetype), nlink, size, atim, mtim, ctim].entries())
+      view.setBigUint64(at + 8 * place, field, true);
+  }
+}
+
 function filestatOf({ ino, mode, size, nlink, atimeMs, mtimeMs, ctimeMs }: Stats): ReturnType<Fd['fd_filestat_get']> {
-  const filestat = new wasi.Filestat(BigInt(ino), FILE_TYPES.get(mode & S_IFMT)!, BigInt(size));
+  const filestat = new Filestat(BigInt(ino), FILE_TYPES.get(mode & S_IFMT)!, BigInt(size));
   const [atim, mtim, ctim] = [atimeMs, mtimeMs, ctimeMs].map((time) => BigInt(Math.floor(time)) * 1_000_000n);
   return { ret: 0, filestat: Object.assign(filestat, { nlink: BigInt(nlink), atim, mtim, ctim }) };
 }

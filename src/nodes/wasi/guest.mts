@@ -5,12 +5,10 @@ import { Disk } from '../disk/disk.js';
 import { OutputLines } from '../output-lines.js';
 import { type Effect, type EnvCall, type Input, machineOf, type Output, type Turn } from '../runtime.js';
 import type { Binary } from './binary.js';
-import { functionIn, lastWordsIn } from './endings.js';
+import { ErrorLog, functionIn, lastWordsIn } from './endings.js';
 import { Process, type Surroundings } from './process.mjs';
 import { MOST_MEBIBYTES } from './sections.js';
 
-/** How much of what one turn writes to standard error is kept. */
-const MOST_PRINTED_BYTES = 65_536;
 /** Unwinds the stack of a process that is over. */
 const STOPPED = Symbol('stopped');
 
@@ -26,6 +24,8 @@ export class Guest implements Surroundings {
   private process: Process | undefined = undefined;
   private usedDisk: Disk | undefined = undefined;
   private lines: OutputLines;
+  /** Since it last sent a message. A runtime may sleep between the report of a panic and the exit. */
+  private readonly lastWords = new ErrorLog();
   /** The one timer that it has set, and the millisecond at which that is due. */
   private sleep: { readonly call: EnvCall; readonly due: number } | undefined = undefined;
 
@@ -34,8 +34,7 @@ export class Guest implements Surroundings {
   private clock = 0;
   private keepsOutput = false;
   private transaction: string | undefined = undefined;
-  private printed: Uint8Array[] = [];
-  private printedBytes = 0;
+  private readonly printed = new ErrorLog();
 
   constructor(
     private readonly binary: Binary,
@@ -83,18 +82,17 @@ export class Guest implements Surroundings {
 
   write(descriptor: 1 | 2, data: Buffer): void {
     if (descriptor === 1) {
+      this.lastWords.clear();
       if (!this.lines.write(data, this.output!)) throw STOPPED;
-      return;
+    } else {
+      this.lastWords.write(data);
+      if (this.keepsOutput) this.printed.write(data);
     }
-    const kept = Buffer.from(data.subarray(-MOST_PRINTED_BYTES));
-    this.printed.push(kept);
-    this.printedBytes += kept.length;
-    while (this.printedBytes > MOST_PRINTED_BYTES && this.printed.length > 1)
-      this.printedBytes -= this.printed.shift()!.length;
   }
 
   private run(input: string): void {
     this.lines = new OutputLines(this.name);
+    this.lastWords.clear();
     this.process = new Process(this.binary, this);
     this.process.stdin.push(input);
     try {
@@ -110,11 +108,12 @@ export class Guest implements Surroundings {
   }
 
   private exit(words: string): void {
+    const printed = this.lastWords.text;
     const isFull =
-      this.memoryBytes > 0.9 * MOST_MEBIBYTES * 2 ** 20 || /out of memory|memory allocation of/.test(this.printedText);
-    const text = `${words}${lastWordsIn(this.printedText)}${isFull ? `, at the cap of ${MOST_MEBIBYTES} MiB on its memory` : ''}`;
+      this.memoryBytes > 0.9 * MOST_MEBIBYTES * 2 ** 20 || /out of memory|memory allocation of/.test(printed);
+    const text = `${words}${lastWordsIn(printed)}${isFull ? `, having asked for more than the ${MOST_MEBIBYTES} MiB of memory that it may have` : ''}`;
     this.usedDisk?.closeAll();
-    this.add({ kind: 'exit', status: 1, text, isCrash: this.usedDisk?.hasFailed === true });
+    this.add({ kind: 'exit', text, isCrash: this.usedDisk?.hasFailed === true, isSlow: isFull });
   }
 
   private operateDisk(input: Input): void {
@@ -132,10 +131,6 @@ export class Guest implements Surroundings {
     if (this.sleep) this.output!.calls.push(this.sleep.call);
   }
 
-  private get printedText(): string {
-    return Buffer.concat(this.printed).toString();
-  }
-
   private add(effect: Effect): void {
     this.output!.effects ??= [];
     this.output!.effects.push(effect);
@@ -150,8 +145,7 @@ export class Guest implements Surroundings {
     this.microseconds = Math.max(this.microseconds, 1000 * clock!);
     this.keepsOutput = keepsOutput;
     this.transaction = input.method === 'read' ? input.transaction : undefined;
-    this.printed = [];
-    this.printedBytes = 0;
+    this.printed.clear();
     return input;
   }
 
@@ -160,7 +154,7 @@ export class Guest implements Surroundings {
     if (!this.keepsOutput) return;
     if (output.effects?.some((effect) => 'change' in effect)) output.files = this.usedDisk?.describe();
     // First, so that it is kept even if a later effect ends the run.
-    if (this.printed.length > 0)
-      output.effects = [{ kind: 'print', text: this.printedText }, ...(output.effects ?? [])];
+    const { text } = this.printed;
+    if (text !== '') output.effects = [{ kind: 'print', text }, ...(output.effects ?? [])];
   }
 }

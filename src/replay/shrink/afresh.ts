@@ -70,7 +70,8 @@ export function drawSmallSetup(setup: Setup, count: number, random: Random): Set
     }));
   const settings: Record<string, Setup['settings'][string]> = { ...setup.settings };
   if (random.chance(0.8)) settings.tablets = 1;
-  for (const setting of setup.model.settings ?? []) if (random.chance(0.3)) settings[setting.name] = setting.default;
+  for (const setting of setup.model.settings ?? [])
+    if (!setting.isFixed && random.chance(0.3)) settings[setting.name] = setting.default;
   const used = keysOf(transactions.map(({ operations }) => operations));
   const small = withKeys({ ...setup, settings, transactions }, random.chance(0.9) ? used : setup.keys);
   // Transactions picked at random would seldom meet.

@@ -45,7 +45,7 @@ export interface ShrinkOptions {
  * transaction, operation or fault from the result loses the failure.
  */
 export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
-  if (run.violation?.hang) return run;
+  if (run.violation?.hang || run.violation?.isSlow) return run;
   const { model } = run.setup;
   if (model.programs && model.listen) {
     // To find the place of each write and send is slow, and only the last run needs it.
