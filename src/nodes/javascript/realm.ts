@@ -29,7 +29,7 @@ class Realm extends CodeThread<Order, Question> {
   closed: number[] = [];
 
   constructor(hasNetwork: boolean) {
-    super(require.resolve('./thread'), { hasNetwork }, true);
+    super(require.resolve('./thread'), { hasNetwork }, { spins: true });
   }
 
   nextNumber(): number {

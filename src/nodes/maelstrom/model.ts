@@ -2,7 +2,7 @@ import { basename } from 'node:path';
 import type { FairOrder } from '../../kernel/fair-order';
 import type { Blueprint, Model } from '../../model/model';
 import { ModelFailure } from '../../model/model-failure';
-import type { Setting } from '../../model/settings';
+import type { Setting, Settings } from '../../model/settings';
 import { Sites } from '../machine/sites';
 import { type Kind, RANDOM_SEED, TIMERS } from '../model';
 import { type Directory, submit } from './client';
@@ -39,6 +39,23 @@ export function maelstromModel(file: string, kind: Pick<Kind, 'runtime' | 'shari
     return { ...deployment, setUpIn };
   }
 
+  function findFlaw(op: 'w' | 'append', settings: Settings): string | undefined {
+    let flaw: string | undefined;
+    let isServing = false;
+    try {
+      deploy({ rules: {}, settings, keys: [], initial: new Map() }, (order) => {
+        isServing = true;
+        flaw = tryWriting(order, settings, op);
+      });
+    } catch (thrown) {
+      if (!(thrown instanceof ModelFailure)) throw thrown;
+      // What goes wrong earlier has nothing to do with the write, and the first run will tell of it.
+      if (isServing) flaw = thrown.message.split(/\.(?: [A-Z]|$)/)[0];
+    }
+    return flaw;
+  }
+
+  const flaws = new Map<string, string | undefined>();
   const model: Model<object, Directory> = {
     name: basename(file),
     summary: 'a Maelstrom node under test',
@@ -57,19 +74,10 @@ export function maelstromModel(file: string, kind: Pick<Kind, 'runtime' | 'shari
     },
     submit,
     flawOf(op, settings) {
-      let flaw: string | undefined;
-      let isServing = false;
-      try {
-        deploy({ rules: {}, settings, keys: [], initial: new Map() }, (order) => {
-          isServing = true;
-          flaw = tryWriting(order, settings, op);
-        });
-      } catch (thrown) {
-        if (!(thrown instanceof ModelFailure)) throw thrown;
-        // What goes wrong earlier has nothing to do with the write, and the first run will tell of it.
-        if (isServing) flaw = thrown.message.split(/\.(?: [A-Z]|$)/)[0];
-      }
-      return flaw;
+      // Each task of a sweep resolves its scenario anew.
+      const question = JSON.stringify([op, settings]);
+      if (!flaws.has(question)) flaws.set(question, findFlaw(op, settings));
+      return flaws.get(question);
     },
     wordsFor,
     stepCost: 40,

@@ -16,10 +16,11 @@ export class CodeThread<Order extends object, Question = never> {
   private readonly worker: Worker;
 
   /** `program` finds `data` in its `workerData`, with the channel's `memory` and the `pulse`. */
-  constructor(program: string, data: object, spins: boolean) {
+  constructor(program: string, data: object, { spins, execArgv }: { spins: boolean; execArgv?: string[] }) {
     this.channel = new Channel(0, spins);
     this.worker = new Worker(program, {
       workerData: { ...data, memory: this.channel.memory, pulse },
+      execArgv,
       // Left to Node, these would be read, and each request for more would land in the middle of some turn.
       stdout: true,
       stderr: true,

@@ -4,6 +4,9 @@ import { CodeThread } from '../thread/code-thread';
 import type { Binary } from './binary';
 import type { Order } from './orders';
 
+/** A turn outlasts any spin. Some of a caller's options, such as `--input-type`, would keep the thread from starting. */
+const OPTIONS = { spins: false, execArgv: [] };
+
 /**
  * @public A guest that waits is in the middle of a call to its host, and cannot be set aside. So each instance has a thread,
  * which blocks there. A thread outlasts its instance, since it takes far longer to start.
@@ -26,7 +29,7 @@ class WasiRuntime implements Runtime {
 
   instantiate(given: string): Instance {
     const thread =
-      this.spare.pop() ?? new CodeThread<Order>(join(__dirname, 'thread.mjs'), { binary: this.binary }, false);
+      this.spare.pop() ?? new CodeThread<Order>(join(__dirname, 'thread.mjs'), { binary: this.binary }, OPTIONS);
     let seed: string | undefined = given;
     return {
       take: (taken) => {
