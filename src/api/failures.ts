@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { basename, join, parse, relative } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
-import { modelOption } from '../load/node-file';
+import { modelOption, nodeFileOf } from '../load/node-file';
 import { storedSpec } from '../load/paths';
 import type { GivenScenario } from '../load/resolve';
 import { caseOf, formatCase, type SavedCase } from '../replay/case';
@@ -109,7 +109,9 @@ export function publishFailure(run: TracedRun, spec: GivenScenario, io: Io, seed
   if (saved === undefined) return describeFailure(run, undefined, io, { seed });
   const savedCase = formatCase(saved);
   const file = save(io, join(io.out, `${caseName(saved)}.json`), () => savedCase);
-  return { ...describeFailure(run, file, io, { seed }), savedCase };
+  // A program is often built elsewhere, and a case loads nothing from there by itself.
+  const model = nodeFileOf(saved.model)?.startsWith('../') ? spec.model : undefined;
+  return { ...describeFailure(run, file, io, { seed, model }), savedCase };
 }
 
 /** Writes the page of a failing run whose case is in `file` already, and describes it for people and for programs. */

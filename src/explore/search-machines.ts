@@ -25,7 +25,7 @@ const MOST_IDLE_TIMERS = 50;
 const MOST_STEPS = 2_000;
 const LONG_RUNS = `after ${MOST_IDLE_TIMERS} timers that fired with nothing else to do, or ${plural(MOST_STEPS, 'step')}, a run was finished in one order only`;
 const PLAIN_MACHINES =
-  'segments arrived whole, a node that crashed came back at once, and random numbers came from one sequence (--set randomSeed)';
+  'messages arrived whole, a node that crashed came back at once, and random numbers came from one sequence (--set randomSeed)';
 const STRUCK = { drops: 'lost-request', crashes: 'client-crash', duplicates: 'duplicate' } as const;
 
 type Budgets = Required<RunBounds>;

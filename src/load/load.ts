@@ -15,11 +15,12 @@ import { Sources, type Substitutes } from './sources';
 
 const EXTENSION = /\.[cm]?[jt]s$/i;
 const LARGEST_NODE_MEBIBYTES = 512;
+const NODE_SCRIPT = /^#!.*\bnode\b/;
 const TEST_FILE = /\.(test|spec)\.\w+$/;
 
 /** Whether a name given for a model, workload or fault profile is a file's. */
 export function isFileName(name: string): boolean {
-  return EXTENSION.test(name) || name.includes('/');
+  return EXTENSION.test(name) || name.includes('/') || /\.wasm$/i.test(name);
 }
 
 /** Users' files, as this thread has loaded them. */
@@ -95,7 +96,11 @@ export function loadNode(given: string): Model {
   const { nodes, sources } = loader;
   if (!nodes.has(file)) {
     const { maelstromModel } = require('../nodes/maelstrom/model') as typeof import('../nodes/maelstrom/model');
-    nodes.set(file, maelstromModel(file, EXTENSION.test(file) ? scriptNodes(file, sources) : wasiNodes(given)));
+    const bytes = readFileSync(file);
+    const isScript = EXTENSION.test(file) || NODE_SCRIPT.test(bytes.toString('latin1', 0, 200));
+    const model = maelstromModel(file, isScript ? scriptNodes(file, sources) : wasiNodes(given, bytes));
+    // Instrumented code may run only within a seed, and the code as it is has been tried already.
+    nodes.set(file, sources.hasSubstitutes ? { ...model, flawOf: () => undefined } : model);
   }
   return nodes.get(file)!;
 }
@@ -113,10 +118,10 @@ function scriptNodes(file: string, sources: Sources): CodeKind {
   }));
 }
 
-function wasiNodes(file: string): Pick<CodeKind, 'runtime'> {
+function wasiNodes(file: string, bytes: Buffer): Pick<CodeKind, 'runtime'> {
   const { readBinary } = require('../nodes/wasi/binary') as typeof import('../nodes/wasi/binary');
   const { wasiRuntimes } = require('../nodes/wasi/runtime') as typeof import('../nodes/wasi/runtime');
-  return { runtime: wasiRuntimes(readBinary(file, readFileSync(file))) };
+  return { runtime: wasiRuntimes(readBinary(file, bytes)) };
 }
 
 /** The file whose loading, or running, has led to this call: the last of the user's frames that follow each other. */
@@ -130,7 +135,9 @@ function callingFile(): string | undefined {
 /** The default export of a user's file, which is relative to the working directory. */
 export function loadDefault<Export>(kind: Kind, file: string): Export {
   const path = resolve(file);
-  if (!EXTENSION.test(file)) throw new InputError(`${file} is not a ${kind} file, whose name ends in .ts or .js`);
+  const orNode = kind === 'model' ? ', or give a Maelstrom node with --node' : '';
+  if (!EXTENSION.test(file))
+    throw new InputError(`${file} is not a ${kind} file, whose name ends in .ts or .js${orNode}`);
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) throw new InputError(`there is no ${kind} file ${file}`);
   if (kind === 'model' && hasToAwait(file)) return loader.awaiting.get(path) as Export;
   // A user's line can lie deeper than the ten frames that a stack holds by default.
@@ -155,7 +162,7 @@ export function loadDefault<Export>(kind: Kind, file: string): Export {
   }
   const loaded = exports?.default ?? exports;
   if (!loaded || Object.keys(loaded).length === 0 || (loaded === exports && exports.__esModule)) {
-    throw new InputError(`${file} has no default export; put \`export default\` before the ${kind}`);
+    throw new InputError(`${file} has no default export; put \`export default\` before the ${kind}${orNode}`);
   }
   if (kind === 'model' && 'open' in Object(loaded) && !('deploy' in Object(loaded))) {
     throw new InputError(`the default export of ${file} looks like an adapter; wrap it in defineAdapter()`);

@@ -20,12 +20,12 @@ function isOutside(root: string, path: string): boolean {
   return way.split(sep)[0] === '..' || isAbsolute(way);
 }
 
-function withFiles<Spec extends ScenarioSpec>(spec: Spec, change: (file: string) => string): Spec {
+function withFiles<Spec extends ScenarioSpec>(spec: Spec, change: (file: string, isNode?: boolean) => string): Spec {
   const changed: Record<string, string> = {};
   for (const field of ['model', 'workload', 'faults'] as const) {
     const name = spec[field];
     const node = field === 'model' ? nodeFileOf(name) : undefined;
-    if (node !== undefined) changed[field] = nodeModel(change(node));
+    if (node !== undefined) changed[field] = nodeModel(change(node, true));
     else if (name !== undefined && isFileName(name)) changed[field] = change(name);
   }
   return { ...spec, ...changed };
@@ -41,12 +41,14 @@ export function storedSpec<Spec extends ScenarioSpec>(spec: Spec): Spec {
 
 /** A scenario as stored, with its files named as they would be typed. It may come from anyone, and files are code. */
 export function localSpec<Spec extends ScenarioSpec>(spec: Spec): Spec {
-  return withFiles(spec, (file) => {
+  return withFiles(spec, (file, isNode) => {
     const root = projectRoot();
     const path = resolve(root, file);
     const exists = existsSync(path);
     if (isOutside(root, exists ? realpathSync(path) : path)) {
-      throw new InputError(`will not load ${JSON.stringify(file)}: it lies outside this project, ${root}`);
+      throw new InputError(
+        `will not load ${JSON.stringify(file)}: it lies outside this project, ${root}${isNode ? '; name it yourself, with --node' : ''}`,
+      );
     }
     if (!exists) throw new InputError(`there is no file ${JSON.stringify(file)} in this project, ${root}`);
     return relative('.', path);

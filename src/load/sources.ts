@@ -66,6 +66,10 @@ export class Sources {
     this.substituted = new Map(Object.entries(substitutes).map(([file, code]) => [file, { file, code }]));
   }
 
+  get hasSubstitutes(): boolean {
+    return this.substituted.size > 0;
+  }
+
   /** Node is left to load its own modules, add-ons, the bench and, unless they are to be `fresh` too, packages. */
   find(request: string, importer: string, arePackagesFresh: boolean): Source {
     const known = resolutions.get(importer) ?? new Map<string, string>();
@@ -77,7 +81,7 @@ export class Sources {
       return arePackagesFresh ? { ...source, awaits: compiledOnce(file).awaits } : source;
     }
     const isNative = file.startsWith(COMPILED_ROOT)
-      ? arePackagesFresh || this.substituted.size === 0 || !HOLDS_MODELS.test(file.slice(COMPILED_ROOT.length))
+      ? arePackagesFresh || !this.hasSubstitutes || !HOLDS_MODELS.test(file.slice(COMPILED_ROOT.length))
       : isBuiltin(file) || file.endsWith('.node') || (isInPackage(file) && !arePackagesFresh);
     return isNative ? { file } : compiledOnce(file);
   }

@@ -6,8 +6,8 @@ import { type Extreme, type Instance, located, type Output, type Runtime } from 
 import { State, type Stimulus, sameCall, sameInputs, type Timekeeper } from './state';
 
 const MAX_INSTANCES = 2_048;
-/** An order to an instance has to fit in its channel. */
-const TURNS_AT_ONCE = 128;
+/** An order to an instance, and its answer, each have to fit in one string. */
+const TURNS_AT_ONCE = 32;
 
 /**
  * The states that instances have had in one run or search, each named by a number, which is all that the world holds.

@@ -14,7 +14,7 @@ import { grouped } from '../support/words';
 /** In milliseconds. The least lets time pass for a loop that never sleeps, and the most spares one long sleep. */
 const [LEAST_STEP, MOST_STEP] = [10, 1_000];
 /** After so many steps without progress, the fair order serves everyone in turn. */
-const STALLED_AFTER_STEPS = 100;
+export const STALLED_AFTER_STEPS = 100;
 /** When these shares of the bound are used up, clocks jump so many milliseconds, past any dead client's lease. */
 const JUMPS = [
   [0.1, DAY],

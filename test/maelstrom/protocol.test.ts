@@ -1,6 +1,9 @@
-import { join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { explore, run, sweep } from '../../src';
+import { percolab } from '../cli';
+import { isThorough } from '../effort';
 import { project } from '../load/project';
 
 const BY_READLINE = `require('node:readline').createInterface({ input: process.stdin }).on('line', take);`;
@@ -48,6 +51,7 @@ describe('a node that does not keep to the protocol gets one line that says what
       "send(src, { type: 'txn_ok', txn: perform() })",
       'with the in_reply_to nothing, where the msg_id of its request was due',
     ],
+    ["reply({ type: 'error', code: 30, in_reply_to: '1' })", 'with the in_reply_to "1", where the msg_id'],
     ['process.exit(3)', 'exits with status 3'],
     ["for (;;) console.log('x'.repeat(1e6))", 'wrote more than 8 MiB'],
   ])('%s', (slip, due) => {
@@ -57,6 +61,7 @@ describe('a node that does not keep to the protocol gets one line that says what
   });
 
   test.each([
+    ["return setTimeout(reply, 11000, { type: 'init_ok' })", 'n1 did not answer init within 10 s'],
     ['return', 'n1 did not answer init within 10 s, where init_ok was due'],
     ["return reply({ type: 'error', code: 13 })", 'where {"type":"init_ok","in_reply_to":1} was due'],
     ["return send(src, { type: 'init_ok' })", 'where {"type":"init_ok","in_reply_to":1} was due'],
@@ -65,8 +70,48 @@ describe('a node that does not keep to the protocol gets one line that says what
   });
 });
 
+test('init may take many steps, and no clock jumps meanwhile', () => {
+  const slowly = `const began = Date.now(); let left = 400; const timer = setInterval(() => {
+    if (Date.now() - began > 3000) throw new Error('the clock jumped');
+    if (--left > 0) return send('lin-tso', { type: 'ts' });
+    clearInterval(timer);
+    reply({ type: 'init_ok' }); }, 5); return`;
+  expect(alone(nodeWith(`if (body.type === 'init') { ${slowly} }`), 'w a').verdict).toBe('pass');
+});
+
+test('a long message comes whole', () => {
+  const check = "if (body.type === 'long' && body.text !== 'é€'.repeat(500_000)) throw new Error('cut')";
+  const node = nodeWith(`if (isOnZ) send('n1', { type: 'long', text: 'é€'.repeat(500_000) }); ${check}`);
+  expect(alone(node, 'w z').verdict).toBe('pass');
+});
+
+test('a script without an extension is known by its first line', () => {
+  const script = `#!/usr/bin/env node\n${readFileSync(nodeWith(), 'utf8')}`;
+  expect(alone(join(project({ store: script }), 'store'), 'w a').verdict).toBe('pass');
+});
+
+test('a sweep counts the transactions that got no answer', async () => {
+  const node = nodeWith("if (isOnZ && body.txn[0][0] === 'w') return");
+  const { probes } = await sweep({ node, txn: ['w a', 'w z'], faults: 'none', set: { nodes: 1 }, seeds: 3 });
+  expect(probes).toEqual({ 'a txn gets nothing within 5 s': 3 });
+});
+
+test.runIf(isThorough)('mutate and compare take a node', () => {
+  const [cwd, options] = [
+    dirname(nodeWith()),
+    ['--txn', 'append a, r a', '--set', 'nodes=1', '--seeds', '2', '--jobs', '1'],
+  ];
+  const { contenders } = percolab(['compare', '--node', 'node.js', '--node', './node.js', ...options, '--json'], {
+    cwd,
+  }).json;
+  expect(contenders[0].medianLatencyMs).toBeGreaterThan(2);
+  expect(percolab(['mutate', '--node', 'node.js', ...options], { cwd }).stdout).toMatch(
+    /killed \([1-9]\d* by a checker\)/,
+  );
+});
+
 test('what a node wrote to standard error is kept with its failure', () => {
-  const node = nodeWith("if (isOnZ) { console.error('one'); fs.writeSync(2, 'two\\n'); null.field; }");
+  const node = nodeWith("if (isOnZ) { console.error('one'); fs.writeSync(process.stderr.fd, 'two\\n'); null.field; }");
   const [{ message, story }] = alone(node, 'r z').failures;
   expect(message).toMatch(/n1 died of an uncaught exception: TypeError.*node.js:\d+/);
   expect(story).toMatch(/standard error in this run:\s+n1: one\s+n1: two/);

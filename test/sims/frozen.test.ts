@@ -48,3 +48,9 @@ test.each(['http', 'fetch'])(
     expect([status, json.failures[0].property, json.warnings]).toEqual([1, 'truthful-outcome', []]);
   },
 );
+
+test('the case of a Maelstrom node replays step for step', async () => {
+  const file = join(ROOT, 'test/fixtures/maelstrom/case.json');
+  const { status, json } = await inProcess(['replay', file, '--json', '--out', project()], { cwd: ROOT });
+  expect([status, json.failures[0].property, json.warnings]).toEqual([1, readCase(file).property, []]);
+});

@@ -111,9 +111,13 @@ function replaceOutput(): void {
     const descriptor = ['warn', 'error', 'trace'].includes(name) ? 2 : 1;
     Reflect.set(console, name, (...args: unknown[]) => current.turn?.print(descriptor, () => `${format(...args)}\n`));
   }
-  for (const stream of [process.stdout, process.stderr]) {
+  for (const [stream, fd] of [
+    [process.stdout, 1],
+    [process.stderr, 2],
+  ] as const) {
+    Object.assign(stream, { fd });
     stream.write = (text: unknown, ...rest: unknown[]) => {
-      current.turn?.print(stream === process.stdout ? 1 : 2, () => (text instanceof Uint8Array ? text : String(text)));
+      current.turn?.print(fd, () => (text instanceof Uint8Array ? text : String(text)));
       if (typeof rest.at(-1) === 'function') process.nextTick(rest.at(-1) as AnyFunction);
       return true;
     };

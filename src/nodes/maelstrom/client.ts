@@ -2,7 +2,9 @@ import { type Address, call, type Process } from '../../kernel/effects';
 import type { Client } from '../../kernel/participant';
 import type { Submission } from '../../model/model';
 import { MAX_CLIENTS } from '../../model/settings';
-import type { TxnReply, TxnRequest } from './protocol';
+import { errorName, type TxnReply, type TxnRequest } from './protocol';
+
+const WORKLOAD_CLIENT = /^client-/;
 
 /** What the clients of one run know. */
 export interface Directory {
@@ -34,15 +36,13 @@ type NodeAddress = Address<{ txn: { request: TxnRequest; reply: TxnReply } }>;
 export function* submit(client: MaelstromClient, submission: Submission): Process<TxnReply> {
   const { cluster, memory } = client;
   const { nodes, numbers } = cluster;
-  const [, number] = /^client-(\d+)$/.exec(client.name) ?? [];
-  memory.session ??= {
-    id: `c${number ?? MAX_CLIENTS + ++cluster.ownClients}`,
-    node: number ? undefined : nodes[cluster.first],
-    requests: 0,
-  };
+  const isOfWorkload = WORKLOAD_CLIENT.test(client.name);
+  memory.session ??= isOfWorkload
+    ? { id: client.name.replace(WORKLOAD_CLIENT, 'c'), node: undefined, requests: 0 }
+    : { id: `c${MAX_CLIENTS + ++cluster.ownClients}`, node: nodes[cluster.first], requests: 0 };
   const { session } = memory;
   // Each transaction records its node, so that it keeps it when those before it are shrunk away.
-  if (number && nodes.length > 1) session.node = client.choose('its node', session.node ? [session.node] : nodes);
+  if (isOfWorkload && nodes.length > 1) session.node = client.choose('its node', session.node ? [session.node] : nodes);
   const { node = nodes[0] } = session;
   const request: TxnRequest = {
     type: 'txn',
@@ -58,6 +58,9 @@ export function* submit(client: MaelstromClient, submission: Submission): Proces
   const reply: TxnReply =
     answer === 'timeout' ? { outcome: 'unknown', setback: 'nothing within 5 s', sentAt: 0 } : answer;
   cluster.lastEnding = Math.max(cluster.lastEnding, reply.sentAt);
-  if (!number && reply.outcome !== 'committed') session.node = nodes[(nodes.indexOf(node) + 1) % nodes.length];
+  if (reply.outcome === 'committed') return reply;
+  // A node that refuses or ignores transactions breaks no promise, so only this count shows it.
+  if (isOfWorkload) client.probe(`a txn gets ${'code' in reply ? errorName(reply.code) : reply.setback}`);
+  else session.node = nodes[(nodes.indexOf(node) + 1) % nodes.length];
   return reply;
 }

@@ -15,7 +15,7 @@ import {
   type TxnRequest,
   typeOf,
 } from './protocol';
-import { STORES } from './stores';
+import { isService, STORES } from './stores';
 import { showSending } from './words';
 
 /** The client that sends `init`. */
@@ -82,8 +82,7 @@ export class Exchange {
       ['src', src],
       ['dest', dest],
     ]) {
-      if (this.nodes.includes(name) || Object.hasOwn(STORES, name) || name === INITIATOR || this.highest.has(name))
-        continue;
+      if (this.nodes.includes(name) || isService(name) || name === INITIATOR || this.highest.has(name)) continue;
       const due =
         field === 'src' ? `its own id, ${from.name},` : `a node, a client or one of ${Object.keys(STORES).join(', ')}`;
       throw new Breach(`sent ${quoted(body)} with the ${field} ${quoted(name)}, where ${due} was due`);
@@ -103,9 +102,10 @@ export class Exchange {
       kind: 'message',
       message,
       line,
+      from: from.name,
+      actor,
       serial: `${from.name} ${count}`,
       sentAt,
-      transaction: actor[0] === 'T' ? actor : undefined,
     };
     if (to === from) world.schedule(actor, from, to, request, 0);
     else world.transmit({ actor, from, to, request }, { hasSiblings: fansOut, isResponse: isResponse(message) });
@@ -115,7 +115,11 @@ export class Exchange {
   private answer({ dest, body }: Message, { from, sentAt }: Sending): void {
     const request = this.open.get(dest);
     const id = body.in_reply_to as number;
-    if (body.type === 'txn_ok' && !(Number.isInteger(id) && id >= 1 && id <= this.highest.get(dest)!))
+    if (
+      dest !== INITIATOR &&
+      (body.type === 'txn_ok' || body.type === 'error') &&
+      !(Number.isInteger(id) && id >= 1 && id <= this.highest.get(dest)!)
+    )
       throw new Breach(`answered ${dest} with the in_reply_to ${quoted(id)}, where the msg_id of its request was due`);
     if (request === undefined || request.id !== id || !from.server!.machine) return;
     this.open.delete(dest);

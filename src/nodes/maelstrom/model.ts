@@ -50,7 +50,7 @@ export function maelstromModel(file: string, kind: Pick<Kind, 'runtime' | 'shari
     } catch (thrown) {
       if (!(thrown instanceof ModelFailure)) throw thrown;
       // What goes wrong earlier has nothing to do with the write, and the first run will tell of it.
-      if (isServing) flaw = thrown.message.split(/\.(?: [A-Z]|$)/)[0];
+      if (isServing) flaw = thrown.message.replace(/\.$/, '');
     }
     return flaw;
   }

@@ -94,7 +94,7 @@ export class MaelstromNode extends Machine<Datagram | TxnRequest> {
 
   protected exit({ text, isCrash, isSlow }: Exit): void {
     this.remark('exit', text);
-    if (!isCrash) throw this.failure(`${this.name} ${text}. A node has to go on until it is killed.`, isSlow);
+    if (!isCrash) throw this.failure(`${this.name} ${text}, though a node has to go on until it is killed.`, isSlow);
     this.isDown = true;
     this.startAgain(true, RESTART_DELAY);
   }
@@ -113,7 +113,11 @@ export class MaelstromNode extends Machine<Datagram | TxnRequest> {
   }
 
   private answerInit(body: Body): void {
-    if (this.initId === undefined || (body.in_reply_to !== this.initId && body.type !== 'init_ok')) return;
+    if (
+      this.initId === undefined ||
+      (body.in_reply_to !== this.initId && body.type !== 'init_ok' && body.type !== 'error')
+    )
+      return;
     if (body.type !== 'init_ok' || body.in_reply_to !== this.initId)
       throw new Breach(
         `answered init with ${quoted(body)}, where ${quoted({ type: 'init_ok', in_reply_to: this.initId })} was due`,

@@ -20,10 +20,12 @@ export interface Datagram extends Request {
   readonly message: Message;
   /** As it was written, so that its numbers and its order of fields stay as they are. */
   readonly line: string;
-  /** Its sender, and how many that one had sent before. */
+  readonly from: string;
+  /** On whose behalf it is sent. */
+  readonly actor: string;
+  /** For a search, which names it so: its sender, and how many that one had sent before. */
   readonly serial: string;
   readonly sentAt: number;
-  readonly transaction: string | undefined;
 }
 
 /** A client's call. Its reply is a `TxnReply`. */
@@ -110,16 +112,20 @@ export function txnOf({ operations, keys }: TxnRequest): unknown[][] {
   return operations.map(({ op, value = null }, at) => [op, keys[at], value]);
 }
 
-function showError({ code, text }: Body): string {
+export function errorName(code: unknown): string {
   const name = DEFINITE_ERRORS.get(code) ?? INDEFINITE_ERRORS.get(code);
-  return `error ${code === undefined ? 'without a code' : quoted(code)}${name ? ` (${name})` : ''}${text ? `, ${quoted(text)}` : ''}`;
+  return `error ${code === undefined ? 'without a code' : quoted(code)}${name ? ` (${name})` : ''}`;
 }
 
 /** What an answer to a transaction means. An error that is not known to be definite leaves its outcome unknown. */
 export function receiptOf(request: TxnRequest, body: Body): Omit<TxnReply, 'sentAt'> {
   const { type, code, txn } = body;
   if (type === 'error')
-    return { outcome: DEFINITE_ERRORS.has(code) ? 'aborted' : 'unknown', code, setback: showError(body) };
+    return {
+      outcome: DEFINITE_ERRORS.has(code) ? 'aborted' : 'unknown',
+      code,
+      setback: errorName(code) + (body.text ? `, ${quoted(body.text)}` : ''),
+    };
   const asked = txnOf(request);
   const breach = (given: unknown, due: string): Breach =>
     new Breach(`answered the txn ${quoted(asked)} with ${quoted(given)}, where ${due} was due`);

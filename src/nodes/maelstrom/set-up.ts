@@ -1,10 +1,12 @@
+import { MICROSECONDS_PER_MILLISECOND } from '../../kernel/clocks';
 import { type Process, sleep } from '../../kernel/effects';
 import type { FairOrder } from '../../kernel/fair-order';
 import type { MicroOperation } from '../../model/model';
 import { ModelFailure } from '../../model/model-failure';
-import { PROGRESS_BOUND, type Settings } from '../../model/settings';
-import { settle } from '../../run/progress';
+import type { Settings } from '../../model/settings';
+import { STALLED_AFTER_STEPS, settle } from '../../run/progress';
 import { InputError } from '../../support/input-error';
+import { plural } from '../../support/words';
 import { LOADER } from '../messages';
 import { type MaelstromClient, submit } from './client';
 import { NOT_SUPPORTED, type TxnReply } from './protocol';
@@ -13,6 +15,8 @@ import { NOT_SUPPORTED, type TxnReply } from './protocol';
 
 /** As in Maelstrom. */
 const INIT_SECONDS = 10;
+const MOST_STEPS_TO_INIT = 100_000;
+const FLUSHED = ', on a line that is ended and flushed';
 const RETRY_MILLISECONDS = 100;
 /** What is refused so often, with nothing in its way, is taken never to work. */
 const MOST_REFUSALS = 20;
@@ -23,16 +27,29 @@ function runAlone(order: FairOrder, settings: Settings, body: (client: Maelstrom
   return !settle(order, settings, { progress: () => 0, isReached: () => client.waitsFor === 'nothing', grace: 0 });
 }
 
-/** Waits for each node's `init_ok`, and then until a read commits, since a run within the first election would test nothing. */
-export function awaitService(order: FairOrder, settings: Settings): void {
-  const starting = (): string[] =>
-    order.world.system.servers.flatMap(({ name, machine }) => (machine?.isStarting() ? name : []));
-  const goal = { progress: () => starting().length, isReached: () => starting().length === 0, grace: 0 };
-  if (settle(order, { [PROGRESS_BOUND.name]: INIT_SECONDS }, goal))
+/** Unlike the bound on progress this is a real time, with no jumps of the clocks, since nothing has gone wrong yet. */
+function awaitInit(order: FairOrder): void {
+  const { clocks, system } = order.world;
+  for (let steps = 0, waited = 0; ; steps++) {
+    const starting = system.servers.find(({ machine }) => machine?.isStarting());
+    if (starting === undefined) return;
+    const before = clocks.now;
+    order.isStalled = steps >= STALLED_AFTER_STEPS;
+    const hasStepped = steps < MOST_STEPS_TO_INIT && order.step();
+    // The millisecond that a stalled order gives each step is no wait of the nodes'.
+    waited += (clocks.now - before) / MICROSECONDS_PER_MILLISECOND - Number(order.isStalled);
+    if (hasStepped && waited <= 1000 * INIT_SECONDS) continue;
+    const bound = steps < MOST_STEPS_TO_INIT ? `${INIT_SECONDS} s` : plural(steps, 'step');
     throw new ModelFailure(
       'model-error',
-      `${starting()[0]} did not answer init within ${INIT_SECONDS} s, where init_ok was due, on a line that it ends and flushes.`,
+      `${starting.name} did not answer init within ${bound}, where init_ok was due${FLUSHED}.`,
     );
+  }
+}
+
+/** Waits for each node's `init_ok`, and then until a read commits, since a run within the first election would test nothing. */
+export function awaitService(order: FairOrder, settings: Settings): void {
+  awaitInit(order);
   let reply: TxnReply | undefined;
   function* read(client: MaelstromClient): Process<void> {
     for (let refusals = 0; ; yield* sleep(RETRY_MILLISECONDS)) {
@@ -46,7 +63,7 @@ export function awaitService(order: FairOrder, settings: Settings): void {
   if (runAlone(order, settings, read)) return;
   throw new ModelFailure(
     'model-error',
-    `A first read, alone and with no faults, did not commit: the nodes answered ${reply?.setback ?? 'nothing'}, where txn_ok was due.`,
+    `A first read, alone and with no faults, did not commit: the nodes answered ${reply?.setback ?? 'nothing'}, where txn_ok was due${FLUSHED}.`,
   );
 }
 

@@ -91,6 +91,10 @@ function timestampOracle(): Store {
   return ({ type }) => (type === 'ts' ? { type: 'ts_ok', ts: next++ } : undefined);
 }
 
+export function isService(name: string): boolean {
+  return Object.hasOwn(STORES, name);
+}
+
 export const STORES: Readonly<Record<string, () => Store>> = {
   'lin-kv': () => keyValueStore(true),
   'seq-kv': sequentialStore,

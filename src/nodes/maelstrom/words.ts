@@ -4,15 +4,11 @@ import { type OwnRequest, ownerOf, wordsForOwn } from '../machine/own-requests';
 import { brief, showJson } from '../notation';
 import { stringifyExactly } from './exact-json';
 import { type Datagram, isClient, isResponse, type Message, type TxnReply, type TxnRequest, typeOf } from './protocol';
-import { STORES } from './stores';
+import { isService } from './stores';
 
 /** Puts Maelstrom's messages into words. What a message says is told once: where it arrives, or where a service sends it. */
 
 const MOST_FIELDS = 12;
-
-function isService(name: string): boolean {
-  return Object.hasOwn(STORES, name);
-}
 
 /** Without the numbers that only match an answer to its request. */
 function showBody(message: Message): string {
@@ -34,10 +30,9 @@ export function showSending(message: Message): string | undefined {
   return `${isResponse(message) ? 'answers' : 'sends'} ${dest} ${isClient(dest) ? showBody(message) : typeOf(message)}`;
 }
 
-function wordsForMessage({ message, serial, transaction }: Datagram): CallWords {
+function wordsForMessage({ message, from, actor }: Datagram): CallWords {
   const text = showBody(message);
-  const [from] = serial.split(' ');
-  const name = `${ownerOf(transaction) ?? ''}${isService(from) ? typeOf(message) : text} from ${from}`;
+  const name = `${ownerOf(actor) ?? ''}${isService(from) ? typeOf(message) : text} from ${from}`;
   const sentences = {
     deliver: `${message.dest} receives ${name}`,
     drop: `${name} to ${message.dest} is lost`,
@@ -56,7 +51,7 @@ function wordsForTxn({ name, node, operations, keys }: TxnRequest, reply: TxnRep
     drop: `${reply ? `the answer to ${name}` : `${name}'s txn`} is lost`,
     timeout: `${name} gives up waiting for ${node}`,
   };
-  return { text, label: text, isInClient: false, isMinor: false, sentences };
+  return { text, label: text, result: reply?.setback, isInClient: false, isMinor: false, sentences };
 }
 
 export function wordsFor(given: Request, reply: unknown): CallWords {

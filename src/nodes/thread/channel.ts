@@ -3,14 +3,16 @@ import type { Frame } from '../../support/user-frame';
 /** Taken early, since the code under test is refused it. */
 const { wait } = Atomics;
 
-/** Only the pages that are written to take up memory. */
-const CAPACITY = 32 * 2 ** 20;
+/** A longer message goes in pieces. */
+const CAPACITY = 2 ** 20;
 /**
  * To wake a thread on an idle core costs more than a turn does, so a thread first looks for its message this often. That
  * is wasted where every core is busy, so each time that it fails, the thread goes longer without trying.
  */
 const [SPINS, MOST_SKIPS] = [20_000, 512];
 const [RECEIVER, LENGTH] = [0, 1];
+/** The length of a piece that fills the memory, and is not the last. */
+const GOES_ON = -1;
 
 export interface Answer<Question = never> {
   readonly result?: unknown;
@@ -41,9 +43,20 @@ export class Channel {
   }
 
   send(message: object): void {
-    this.state[LENGTH] = this.bytes.write(JSON.stringify(message));
-    Atomics.store(this.state, RECEIVER, 1 - this.side);
-    Atomics.notify(this.state, RECEIVER);
+    const text = JSON.stringify(message);
+    const { bytes } = this;
+    // No character takes more than three bytes.
+    if (3 * text.length <= bytes.length) {
+      this.handOver(bytes.write(text));
+      return;
+    }
+    let rest = Buffer.from(text);
+    for (; rest.length > bytes.length; rest = rest.subarray(bytes.length)) {
+      rest.copy(bytes);
+      this.handOver(GOES_ON);
+      this.awaitTurn();
+    }
+    this.handOver(rest.copy(bytes));
   }
 
   /** Gives nothing if the time runs out. */
@@ -53,9 +66,28 @@ export class Channel {
       while (spins > 0 && Atomics.load(this.state, RECEIVER) !== this.side) spins--;
       this.skipsLeft = this.skips = spins > 0 ? this.skips >> 1 : Math.min(MOST_SKIPS, 2 * this.skips + 1);
     }
+    if (!this.awaitTurn(milliseconds)) return undefined;
+    const { bytes, state } = this;
+    if (state[LENGTH] !== GOES_ON) return JSON.parse(bytes.toString('utf8', 0, state[LENGTH]));
+    const pieces: Buffer[] = [];
+    while (state[LENGTH] === GOES_ON) {
+      pieces.push(Buffer.from(bytes));
+      this.handOver(0);
+      this.awaitTurn();
+    }
+    return JSON.parse(Buffer.concat([...pieces, bytes.subarray(0, state[LENGTH])]).toString());
+  }
+
+  private handOver(length: number): void {
+    this.state[LENGTH] = length;
+    Atomics.store(this.state, RECEIVER, 1 - this.side);
+    Atomics.notify(this.state, RECEIVER);
+  }
+
+  private awaitTurn(milliseconds = Number.POSITIVE_INFINITY): boolean {
     // A notice of the last message may come late, and wake this thread before the next.
     while (Atomics.load(this.state, RECEIVER) !== this.side)
-      if (wait(this.state, RECEIVER, 1 - this.side, milliseconds) === 'timed-out') return undefined;
-    return JSON.parse(this.bytes.toString('utf8', 0, this.state[LENGTH]));
+      if (wait(this.state, RECEIVER, 1 - this.side, milliseconds) === 'timed-out') return false;
+    return true;
   }
 }

@@ -7,9 +7,9 @@ export const WASI_MODULE = 'wasi_snapshot_preview1';
 const HEADER = Buffer.from('0061736d01000000', 'hex');
 
 const BUILD_COMMANDS = {
-  Go: 'GOOS=wasip1 GOARCH=wasm go build -o node.wasm',
-  Rust: 'cargo build --release --target wasm32-wasip1',
-  C: 'clang --target=wasm32-wasi -O2 -o node.wasm node.c',
+  Go: '`GOOS=wasip1 GOARCH=wasm go build -o node.wasm`',
+  Rust: '`cargo build --release --target wasm32-wasip1` (wasm32-wasi before Rust 1.78)',
+  C: '`clang --target=wasm32-wasi -O2 -o node.wasm node.c`',
 };
 const SOURCES: Readonly<Record<string, keyof typeof BUILD_COMMANDS>> = { go: 'Go', rs: 'Rust', c: 'C' };
 /** ELF, Mach-O in three forms, and PE. */
@@ -27,8 +27,8 @@ function isGo(bytes: Buffer): boolean {
 }
 
 function howToBuild(language: keyof typeof BUILD_COMMANDS | undefined): string {
-  const each = Object.entries(BUILD_COMMANDS).map(([name, command]) => `\`${command}\` (${name})`);
-  return `build it for WASI, with ${language ? `\`${BUILD_COMMANDS[language]}\`` : each.join(' or ')}`;
+  const each = Object.entries(BUILD_COMMANDS).map(([name, command]) => `${command} for ${name}`);
+  return `build it for WASI, with ${language ? BUILD_COMMANDS[language] : each.join(', or ')}`;
 }
 
 /** @public `file` is for messages. */

@@ -58,21 +58,17 @@ export class Process {
   }
 
   /** A memory that grows gets a new buffer, and leaves the old one empty. To ask for it each time would be slow. */
-  private get bytes(): Buffer {
+  private get current(): { readonly bytes: Buffer; readonly view: DataView } {
     if (this.known.bytes.length === 0) {
       const { buffer } = this.memory!;
       this.known = { bytes: Buffer.from(buffer), view: new DataView(buffer) };
     }
-    return this.known.bytes;
-  }
-
-  private get view(): DataView {
-    return this.bytes && this.known.view;
+    return this.known;
   }
 
   /** The library's reads and writes are kept for files. It would block between two buffers of one read, and copies twice. */
   private transfer(pipe: Pipe, buffers: number, count: number, result: number): number {
-    const { bytes, view } = this;
+    const { bytes, view } = this.current;
     let total = 0;
     for (let at = buffers; at < buffers + count * BUFFER.size; at += BUFFER.size) {
       const start = view.getUint32(at, true);
@@ -87,7 +83,7 @@ export class Process {
   private imports(): object {
     const { machine } = this;
     const { fds, wasiImport } = this.library;
-    const text = (at: number, length: number): string => this.bytes.toString('utf8', at, at + length);
+    const text = (at: number, length: number): string => this.current.bytes.toString('utf8', at, at + length);
     const path = (fd: number, at: number, length: number): string => {
       const folder = fds[fd];
       if (folder instanceof Folder) return folder.pathTo(text(at, length));
@@ -96,10 +92,11 @@ export class Process {
     const [readFile, writeFile] = [wasiImport.fd_read, wasiImport.fd_write].map(errnoFrom);
     const unsupported = (): number => wasi.ERRNO_NOTSUP;
     const own: Record<string, (...args: number[]) => unknown> = {
-      clock_res_get: (_id, result) => writeTime(this.view, result, 1),
-      clock_time_get: (id, _precision, result) => writeTime(this.view, result, originOf(id) + ++machine.microseconds),
+      clock_res_get: (_id, result) => writeTime(this.current.view, result, 1),
+      clock_time_get: (id, _precision, result) =>
+        writeTime(this.current.view, result, originOf(id) + ++machine.microseconds),
       random_get: (start, length) => {
-        const bytes = this.bytes.subarray(start, start + length);
+        const bytes = this.current.bytes.subarray(start, start + length);
         for (let at = 0; at < length; at++) bytes[at] = machine.random.below(256);
         return 0;
       },
@@ -139,7 +136,8 @@ export class Process {
   /** All but standard input and the clock is always ready. */
   private poll(subscriptions: number, events: number, count: number, result: number): number {
     if (count === 0) return wasi.ERRNO_INVAL;
-    const { machine, view, stdin } = this;
+    const { machine, stdin } = this;
+    const { view } = this.current;
     const begun = machine.microseconds;
     for (;;) {
       let [ready, until] = [0, LONGEST_WAIT];

@@ -138,7 +138,8 @@ function describeWait(index: RunIndex, { waiter, requests, blocked, holder }: Wa
   const wordsAt = (step: number) => callWordsOf(index.entry(step), index.run.setup.model);
   const exchange = (step: number): string => {
     const words = wordsAt(step);
-    if (words) return words.isInClient ? `code ${words.text}` : `${words.label} gets ${words.result}`;
+    if (words?.isInClient) return `code ${words.text}`;
+    if (words) return `${words.label} ${words.result === undefined ? 'arrives' : `gets ${words.result}`}`;
     const message = index.entry(step).message!;
     const { reply } = describeMessage(message, index.run.setup.model);
     return `${describeRequest(message)} ${reply ? `gets "${reply}"` : 'is left waiting'}`;

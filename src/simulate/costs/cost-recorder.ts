@@ -19,6 +19,8 @@ interface Progress {
   readonly isOfJob: boolean;
   hasWritten: boolean;
   roundTrips: number;
+  /** Set if it was sent whole, so that its commit lasts from the request to the answer. */
+  isWhole?: boolean;
   /** As of the end of its latest operation. After the last one, `commit` is called within the same step. */
   operatedAt: number;
   operationRoundTrips: number;
@@ -64,9 +66,13 @@ export class CostRecorder extends Trace {
         operatedAt: 0,
         operationRoundTrips: 0,
       });
+    } else if (notice.type === 'intent') {
+      const progress = this.running.get(notice.transaction)!;
+      if (!progress.isWhole) Object.assign(progress, { isWhole: true, operatedAt: this.now });
     } else if (notice.type === 'access') {
       const progress = this.running.get(notice.transaction)!;
       progress.hasWritten ||= notice.access.kind === 'write';
+      if (progress.isWhole) return;
       progress.operatedAt = this.now;
       progress.operationRoundTrips = progress.roundTrips;
     } else if (notice.type === 'outcome') {
