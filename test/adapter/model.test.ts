@@ -127,7 +127,7 @@ describe('calls that are under way together', () => {
       },
     });
 
-  test('end in every order', async () => {
+  test.runIf(isThorough)('end in every order', async () => {
     expect((await api.explore({ model: racing(false), txn: ['r a'] })).verdict).toBe('pass');
     const { failures } = await api.explore({ model: racing(true), txn: ['r a'] });
     expect(failures[0].message).toMatch(/T1's commit\(\) threw TypeError: y came first \(adapter\.cjs:\d+\)/);

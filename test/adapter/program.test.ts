@@ -53,7 +53,7 @@ test('a failure keeps standard error, and its case runs only when given the comm
   expect(readFileSync(join(cwd, 'j.xml'), 'utf8')).not.toContain('python3');
 });
 
-test("a shard's result does not hold the command, so merge takes it again", () => {
+test.runIf(isThorough)("a shard's result does not hold the command, so merge takes it again", () => {
   const program = ['--program', doing('pass'), '--json'];
   const { cwd, json } = percolab(['sweep', ...program, '--seeds', '2', '--shard', '1/1']);
   expect(readFileSync(join(cwd, json.result), 'utf8')).not.toContain('python3');

@@ -36,7 +36,7 @@ describe('checks do not give up', () => {
     },
   );
 
-  test.each(sampled(['snapshot-isolation', 'serializable', 'strong-session-serializable', 'read-committed'], 4))(
+  test.runIf(isThorough).each(['snapshot-isolation', 'serializable', 'strong-session-serializable', 'read-committed'])(
     'a write that is acknowledged and dropped is lost at %s',
     async (level) => {
       const model = store({ apply: (rows, writes) => new Map(rows.has('a') ? rows : writes) });
@@ -166,7 +166,7 @@ test("a model's invariant need not name transactions", () => {
 describe('evidence is what happened', () => {
   const inMemory = store({ commit: (env) => env.pause('write') });
 
-  test('a fault counts only if it reached the code', async () => {
+  test.runIf(isThorough)('a fault counts only if it reached the code', async () => {
     const mixed = await sweep({ model: inMemory, seeds: 40 });
     expect(mixed.verdict).toBe('pass');
     expect(Object.keys(mixed.faults)).toEqual(['delay', 'reordering', 'stall']);

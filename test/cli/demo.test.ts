@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { demos } from '../../sims/demos';
 import { inProcess, percolab, ROOT, scratch } from '../cli';
+import { isThorough } from '../effort';
 
 const pageOf = ({ cwd, json }) =>
   JSON.parse(/id="page">(.*?)<\/script>/s.exec(readFileSync(join(cwd, json.report), 'utf8'))[1]);
@@ -15,7 +16,7 @@ test('a demo is narrated with its steps and cells', async () => {
   expect(stdout).toContain(`Page: ${join('reports', 'demo-transfer.html')}`);
 });
 
-test('the anomaly table is computed, and is on its page', async () => {
+test.runIf(isThorough)('the anomaly table is computed, and is on its page', async () => {
   const result = await inProcess(['demo', 'anomaly-table', '--json']);
   expect(result.status, result.json.message).toBe(0);
   const possibleIn = (column) => {

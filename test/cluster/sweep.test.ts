@@ -16,6 +16,7 @@ test('the starting point passes under every fault of a machine, with one digest 
   const { json } = await sweep(correct, ...seeds);
   expect(json.verdict).toBe('pass');
   expect(Object.keys(json.faults)).toEqual(expect.arrayContaining(['node-crash', 'client-crash', 'delay', 'stall']));
+  if (!isThorough) return;
   const shared = percolab(['sweep', '--model', correct.model, '--jobs', '2', '--json', ...seeds], correct);
   expect(shared.json.digest).toBe(json.digest);
 });

@@ -12,7 +12,7 @@ import { Address } from '../../src/database/address';
 import { withDatabase } from '../../src/database/database';
 import { renderExploration, renderRecording } from '../../src/report/database';
 import { BIN, inProcess, percolab, ROOT, scratch } from '../cli';
-import { isThorough } from '../effort';
+import { isThorough, sampled } from '../effort';
 import { project } from '../load/project';
 import { onEach, throughProxy } from './products';
 
@@ -413,13 +413,16 @@ function testServer(product) {
   });
 
   if (product === 'mariadb') {
-    test.each(['receipts', 'list-append'])('commits that a crash takes back are lost writes, in %s', async (name) => {
-      await query('SET GLOBAL innodb_flush_log_at_trx_commit = 0, GLOBAL innodb_flush_log_at_timeout = 2700');
-      const workload = name === 'receipts' ? receipts() : name;
-      const report = await recordingAcrossCrash(200, { workload, set: { transactions: 300, keys: 40 } });
-      expect(report).toMatchObject({ verdict: 'fail', failures: [{ message: expect.stringMatching(/lost/) }] });
-      expect(renderRecording(report)).not.toMatch(/incompatible-order|tag -1/);
-    });
+    test.each(sampled(['receipts', 'list-append'], 2))(
+      'commits that a crash takes back are lost writes, in %s',
+      async (name) => {
+        await query('SET GLOBAL innodb_flush_log_at_trx_commit = 0, GLOBAL innodb_flush_log_at_timeout = 2700');
+        const workload = name === 'receipts' ? receipts() : name;
+        const report = await recordingAcrossCrash(200, { workload, set: { transactions: 300, keys: 40 } });
+        expect(report).toMatchObject({ verdict: 'fail', failures: [{ message: expect.stringMatching(/lost/) }] });
+        expect(renderRecording(report)).not.toMatch(/incompatible-order|tag -1/);
+      },
+    );
   }
 
   slowTest('a server that is killed gives no false anomaly, and is named as still holding the table', async () => {

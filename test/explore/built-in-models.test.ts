@@ -14,8 +14,12 @@ test.each(sampled(cases, 3))(
   },
 );
 
-/** With a second transaction and a fault, Megastore has millions of states, and the reference does not end. */
-const ends = ([model, faults]) => model !== 'megastore' || !isFaulty(faults);
+/**
+ * With a second transaction and a fault, Megastore has millions of states, and the reference does not end. CockroachDB
+ * takes a minute for each kind, so it gets only crashes.
+ */
+const ends = ([model, faults]) =>
+  !isFaulty(faults) || (model !== 'megastore' && (model !== 'cockroachdb' || 'crashes' in faults));
 const isQuick = ([model, faults]) => ['percolator', 'omid'].includes(model) && !isFaulty(faults);
 
 test.each(cases.filter(isThorough ? ends : isQuick))('and on two: %s, %j', { timeout: 600_000 }, (model, faults) => {

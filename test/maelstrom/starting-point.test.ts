@@ -22,7 +22,7 @@ test('at the default level it shows write skew', async () => {
   });
 });
 
-test('a search tells it from the one without the marked line', async () => {
+test.runIf(isThorough)('a search tells it from the one without the marked line', async () => {
   const options = { level, txn: ['append a', 'append a'], set: { nodes: 1 }, ticks: 0 };
   expect((await explore({ ...options, node: join(cwd, 'broken.ts') })).verdict).toBe('fail');
   expect((await explore({ ...options, node, txn: ['append a'], crashes: 1 })).verdict).toBe('pass');

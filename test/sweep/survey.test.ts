@@ -38,17 +38,30 @@ test('a setting that hands out kinds of transaction is varied through all of the
   expect(all[0]).toEqual({});
 });
 
-test('--vary finds a bug that the default settings hide, says with which, and the case replays', async () => {
-  const cwd = scratch();
-  const fixed = sized(['mode=mixed', 'resends=1', 'replication=0', 'lockWait=0', 'gcInterval=0'], []);
-  const args = ['explore', '--model', 'tikv', '--bug', 'async-refusal-believed', '--txn', 'w a', '--txn', 'l a, abort'];
-  const search = [...args, '--duplicates', '1', '--jobs', '1', ...fixed.flatMap((each) => ['--set', each])];
-  expect((await inProcess(search, { cwd })).status).not.toBe(1);
-  const { status, stdout } = await inProcess([...search, '--vary'], { cwd });
-  expect(status).toBe(1);
-  expect(stdout).toMatch(/FAIL: found after .* states, with --set mix=\d+\./);
-  expect((await inProcess(['replay', /percolab replay (\S+)/.exec(stdout)[1]], { cwd })).status).toBe(1);
-});
+test.runIf(isThorough)(
+  '--vary finds a bug that the default settings hide, says with which, and the case replays',
+  async () => {
+    const cwd = scratch();
+    const fixed = sized(['mode=mixed', 'resends=1', 'replication=0', 'lockWait=0', 'gcInterval=0'], []);
+    const args = [
+      'explore',
+      '--model',
+      'tikv',
+      '--bug',
+      'async-refusal-believed',
+      '--txn',
+      'w a',
+      '--txn',
+      'l a, abort',
+    ];
+    const search = [...args, '--duplicates', '1', '--jobs', '1', ...fixed.flatMap((each) => ['--set', each])];
+    expect((await inProcess(search, { cwd })).status).not.toBe(1);
+    const { status, stdout } = await inProcess([...search, '--vary'], { cwd });
+    expect(status).toBe(1);
+    expect(stdout).toMatch(/FAIL: found after .* states, with --set mix=\d+\./);
+    expect((await inProcess(['replay', /percolab replay (\S+)/.exec(stdout)[1]], { cwd })).status).toBe(1);
+  },
+);
 
 test.runIf(isThorough)('an endless variation does not hide a bug in a later one', async () => {
   const { model: percolator } = resolveScenario({});

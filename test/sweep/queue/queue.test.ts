@@ -2,6 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { RedisAddress } from '../../../src/sweep/queue/redis';
 import { BIN, percolab } from '../../cli';
+import { isThorough } from '../../effort';
 import { alteredBin, freePort, hasRedis, plainResult, SWEEP, start, stopAll } from '../fleet';
 
 const PASSWORD = 'se/cret#1';
@@ -72,7 +73,7 @@ describe.skipIf(skips)('with Redis', () => {
     }
   });
 
-  test('a sweep outlives an outage of ten seconds', async () => {
+  test.runIf(isThorough)('a sweep outlives an outage of ten seconds', async () => {
     const { server, port, url } = await startRedis();
     const sweep = start(process.execPath, [BIN, 'sweep', '--seeds', '5', '--queue', url]);
     await until(() => sweep.stderr.includes('Queueing'));
