@@ -98,7 +98,8 @@ export class Execution {
     const goal = {
       progress: () => journal.clock,
       isReached: () => this.haveClientsFinished() && !world.system.servers.some(({ machine }) => machine?.isStarting()),
-      grace: this.grace,
+      // Peers go on into the audit, where their steps are written down.
+      grace: world.system.peers ? 0 : this.grace,
       isOver: () => hasRunAway(setup, journal),
     };
     const standstill = settle(order, setup.settings, goal, this.progressAt);
@@ -122,7 +123,9 @@ export class Execution {
     const isLive = hasMachines(world.system);
     if (coroutines.length + world.calls.length === 0) return isLive ? { live: world } : {};
     addOnce(journal.basis.bounds, ENDLESS_WORK);
-    world.trace?.entries.splice(Math.max(stepsToKeep, this.progressAt.steps + IDLE_STEPS_SHOWN));
+    // What peers have had on its way may be an election, without which the audit makes no sense.
+    if (!world.system.peers)
+      world.trace?.entries.splice(Math.max(stepsToKeep, this.progressAt.steps + IDLE_STEPS_SHOWN));
     const jobs = coroutines.filter(({ body }) => body === runJob);
     const transacting = jobs.filter(({ node, waitsFor }) => node.alias !== node.name || waitsFor === 'begin');
     const goesOn = ({ node, task, waitsFor }: Coroutine): boolean => !!node.server || (!!task && waitsFor === 'wake');

@@ -114,9 +114,10 @@ function transactionView(record: TransactionRecord, index: RunIndex, last: numbe
     timestamps: timestamps.filter(Boolean).join(', '),
     isInvolved: violation?.transactions.includes(id) === true,
     accesses: record.accesses.flatMap((access) => {
-      const { kind, key, value } = access;
+      const { kind, key, value, appended } = access;
       const step = index.accesses.get(access) ?? begin;
-      const written = value === null ? `delete ${key}` : `write ${key} = ${showValue(value)}`;
+      const written =
+        value === null ? `delete ${key}` : `${appended ? `append to ${key}` : `write ${key} =`} ${showValue(value)}`;
       const text = kind === 'read' ? `read ${key} → ${showValue(value)}` : written;
       return step <= last ? [{ kind, text, step, isBad: access === violation?.read || undefined }] : [];
     }),
