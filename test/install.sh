@@ -35,8 +35,8 @@ use() {
   percolab sweep --model ./servers/cluster.mjs --seeds 10 --jobs 2
   sed -i '/Remove this line/d' servers/log.mjs
   finds_violation explore --model ./servers/cluster.mjs --txn 'w a' --crashes 1
-  percolab init --node
-  percolab run --node ./node.ts --txn 'append a'
+  percolab init --node ts nodes
+  percolab run --node ./nodes/node.ts --txn 'append a'
   # A module that only traps, on a thread whose files the package has to carry.
   base64 -d <<< 'AGFzbQEAAAABBAFgAAADAgEABQMBAAEHEwIGX3N0YXJ0AAAGbWVtb3J5AgAKBQEDAAAL' > trap.wasm
   finds_violation run --node ./trap.wasm
