@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { ROOT } from '../cli';
+import { isThorough } from '../effort';
 import { linkPackages, node, project } from '../load/project';
 import { api, load } from './stores';
 
@@ -50,7 +51,7 @@ test('by any function', async () => {
   expect(replay('saved/case.json').failures[0].story).toBe(failures[0].story);
 });`;
 
-test('the vitest helpers and the synchronous functions take an adapter, by name or imported', () => {
+test.runIf(isThorough)('the vitest helpers and the synchronous functions take an adapter, by name or imported', () => {
   const cwd = linkPackages(project({ 'adapter.ts': ADAPTER, 'adapter.test.ts': TESTS }));
   const vitest = join(ROOT, 'node_modules/vitest/vitest.mjs');
   const { stdout, stderr } = node([vitest, 'run', '--reporter=json', '--testTimeout=60000'], cwd);

@@ -188,7 +188,7 @@ describe('TypeScript is compiled as its tsconfig.json says', () => {
   });
 });
 
-test('memory does not grow with the seeds, whatever an instance has asked Node to keep', () => {
+test.runIf(isThorough)('memory does not grow with the seeds, whatever an instance has asked Node to keep', () => {
   const cwd = project({
     'holding.cjs': `const held = {}, context = new (require('node:async_hooks').AsyncLocalStorage)();
       (globalThis.instances ??= []).push(new WeakRef(held));

@@ -11,6 +11,7 @@ import { merge } from '../../src/api/merge';
 import { sweepSeeds } from '../../src/api/sweep';
 import { readCase } from '../../src/replay/case-file';
 import { inProcess, ROOT, scratch } from '../cli';
+import { isThorough } from '../effort';
 import { tagsIn, textOf, viewOf } from '../report/failures';
 
 const writing = (out = scratch()) => ({ ...NO_IO, writesFiles: true, out });
@@ -96,16 +97,19 @@ test("a failing search's page leads to the failure, whose JSON has its divergenc
   expect(report).toContain(tagsIn(pageOf(document).content, 'a')[0].attributes.href);
 });
 
-test('what each catalogued bug breaks is among the properties that are said to be checked', async () => {
-  const checked = new Map();
-  for (const { name: bug } of catalogue.flatMap(({ bugs }) => bugs)) {
-    const { model, level, workload, property } = readCase(join(ROOT, 'sims/saved', `${bug}.json`));
-    const spec = { model, level, workload, seeds: workload === 'indexing' ? 3 : 25 };
-    const key = JSON.stringify(spec);
-    if (!checked.has(key)) checked.set(key, await propertiesOf(spec));
-    expect(checked.get(key), bug).toContain(property);
-  }
-});
+test.runIf(isThorough)(
+  'what each catalogued bug breaks is among the properties that are said to be checked',
+  async () => {
+    const checked = new Map();
+    for (const { name: bug } of catalogue.flatMap(({ bugs }) => bugs)) {
+      const { model, level, workload, property } = readCase(join(ROOT, 'sims/saved', `${bug}.json`));
+      const spec = { model, level, workload, seeds: workload === 'indexing' ? 3 : 25 };
+      const key = JSON.stringify(spec);
+      if (!checked.has(key)) checked.set(key, await propertiesOf(spec));
+      expect(checked.get(key), bug).toContain(property);
+    }
+  },
+);
 
 test('only the properties that were checked are listed', async () => {
   const atReadCommitted = await propertiesOf({ level: 'read-committed', workload: 'bank', seeds: 3 });

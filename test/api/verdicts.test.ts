@@ -6,7 +6,7 @@ import { sweepSeeds } from '../../src/api/sweep';
 import { judge, PASS, unknown } from '../../src/support/verdict';
 import { api, lockedStore, SMALL, store } from '../adapter/stores';
 import { inProcess, scratch } from '../cli';
-import { isThorough, sampled, sized } from '../effort';
+import { isThorough, sized } from '../effort';
 import { linkPackages, project } from '../load/project';
 
 const { defineWorkload, explore, run, sweep } = api;
@@ -226,15 +226,10 @@ describe('evidence is what happened', () => {
     }
   });
 
-  test.each(
-    sampled(
-      [
-        ['lowest', () => Math.random() < 1e-9],
-        ['highest', () => crypto.getRandomValues(new Uint8Array(4)).every((byte) => byte === 255)],
-      ],
-      2,
-    ),
-  )('a search tries a random draw at its %s', async (end, skipsCheck) => {
+  test.runIf(isThorough).each([
+    ['lowest', () => Math.random() < 1e-9],
+    ['highest', () => crypto.getRandomValues(new Uint8Array(4)).every((byte) => byte === 255)],
+  ])('a search tries a random draw at its %s', async (end, skipsCheck) => {
     const model = store({ skipsCheck });
     expect((await explore({ model, txn: TWO_UPDATES })).failures[0].story).toContain(`random number: ${end}`);
   });
@@ -248,7 +243,7 @@ describe('evidence is what happened', () => {
     expect((await explore({ model, txn: ['w a'] })).caveats.join()).toContain('set-up was left as drawn');
   });
 
-  test('but only one in a run, and says so', async () => {
+  test.runIf(isThorough)('but only one in a run, and says so', async () => {
     const model = store({ skipsCheck: () => Math.random() === 0 && Math.random() === 0 });
     const { verdict, caveats } = await explore({ model, txn: TWO_UPDATES });
     expect([verdict, caveats.join('\n')]).toEqual([

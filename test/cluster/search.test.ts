@@ -23,7 +23,7 @@ test.runIf(isThorough)('a search of the starting point completes, and states its
   expect(json.caveats.join()).toMatch(new RegExp(`at most ${ticks} times? in a run \\(--ticks\\)`));
 });
 
-test('a missing sync shows with a crash, and only then', async () => {
+test.runIf(isThorough)('a missing sync shows with a crash, and only then', async () => {
   const broken = withoutSync();
   expect((await search(broken, '--txn', 'w a')).json.verdict).toBe('pass');
   const { json } = await search(broken, '--txn', 'w a', '--crashes', '1');

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inProcess } from '../cli';
-import { isThorough, sampled } from '../effort';
+import { isThorough } from '../effort';
 import { project } from '../load/project';
 
 /** Each request has a connection of its own, and is one line of JSON each way. */
@@ -81,16 +81,13 @@ test('the run waits until a copy that lags has the initial data', async () => {
   expect((await verdictOf('snapshot-isolation', LAGGING, 'sweep', ...QUIET)).verdict).toBe('pass');
 });
 
-test.each(
-  sampled(
-    [
-      'process.exit(1);',
-      'setTimeout(() => process.exit(1), 50);',
-      "require('net').connect(2, 'primary').on('error', () => process.exit(1));",
-    ],
-    3,
-  ),
-)('a node that nobody needs and that does %s never comes up', async (spare) => {
+test
+  .runIf(isThorough)
+  .each([
+    'process.exit(1);',
+    'setTimeout(() => process.exit(1), 50);',
+    "require('net').connect(2, 'primary').on('error', () => process.exit(1));",
+  ])('a node that nobody needs and that does %s never comes up', async (spare) => {
   const { failures } = await verdictOf(
     'snapshot-isolation',
     { ...leased('until - Date.now()'), spare },

@@ -194,7 +194,7 @@ function testServer(product) {
     });
   }
 
-  test.runIf(isPostgres || isThorough)(
+  test.runIf(isThorough)(
     'a server that drops writes fails at read-uncommitted, in a search and in a demo',
     async () => {
       const dropping = (bytes, upstream) => {
@@ -269,7 +269,7 @@ function testServer(product) {
     expect([status, json.committed, json.warnings[0]]).toEqual([3, 8, expect.stringContaining('no write')]);
   });
 
-  slowTest('a demo tells what happened at each level', async () => {
+  test.runIf(isThorough)('a demo tells what happened at each level', async () => {
     const { document } = await demoOnDatabase(
       isPostgres ? 'write-skew' : 'anomaly-table',
       { db: server.url() },

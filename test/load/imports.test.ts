@@ -2,6 +2,7 @@ import { appendFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { expect, test } from 'vitest';
 import { percolab, ROOT } from '../cli';
+import { isThorough } from '../effort';
 import { linkPackages, node, project, variant } from './project';
 
 const LISTER = `const { importedFiles, usersFiles } = require(${JSON.stringify(join(ROOT, 'dist/src/load/source/files'))});
@@ -55,7 +56,7 @@ test('so does one that a top-level await imports by a computed name', () => {
   expect(filesOf('./adapter.ts', project(files)).all).toEqual(Object.keys(files).sort());
 });
 
-test('merge refuses shards once an imported ES module has changed', () => {
+test.runIf(isThorough)('merge refuses shards once an imported ES module has changed', () => {
   const cwd = linkPackages(
     project({
       'model.mjs': "import './rule.mjs'; import { percolator } from 'percolab'; export default percolator;",

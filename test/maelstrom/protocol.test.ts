@@ -164,16 +164,19 @@ test("a node may hand a client's request on, and no copy of it is ever made", as
   expect([verdict, faults.duplicate, faults.partition > 0]).toEqual(['pass', undefined, true]);
 });
 
-test('a restarted node gets init before anything else, and no msg_id of a client comes twice', async () => {
-  const node = nodeWith(`
+test.runIf(isThorough)(
+  'a restarted node gets init before anything else, and no msg_id of a client comes twice',
+  async () => {
+    const node = nodeWith(`
     if (body.type !== 'init' && !globalThis.hasInit) throw new Error('no init');
     globalThis.hasInit = true;
     if (src[0] === 'c' && fs.existsSync(src + '-' + body.msg_id)) throw new Error('an id came twice');
     if (src[0] === 'c') fs.writeFileSync(src + '-' + body.msg_id, '', { flush: true });
     if (body.type === 'txn') for (const other of ['n1', 'n2', 'lin-tso']) send(other, { type: 'ts' })`);
-  const { failures, faults } = await sweep({ node, faults: 'swarm', txn: Array(8).fill('r a'), seeds: 40 });
-  expect([failures, faults['node-crash'] > 0, faults.duplicate > 0]).toEqual([[], true, true]);
-});
+    const { failures, faults } = await sweep({ node, faults: 'swarm', txn: Array(8).fill('r a'), seeds: 40 });
+    expect([failures, faults['node-crash'] > 0, faults.duplicate > 0]).toEqual([[], true, true]);
+  },
+);
 
 test("by default the faults are Maelstrom's, which lose nothing that goes to a service", async () => {
   const node = nodeWith(`

@@ -11,6 +11,7 @@ import { defineVariant, ready } from '../../src/modelling';
 import { setupOf } from '../../src/script/scene';
 import { script } from '../../src/scripting';
 import { simulate } from '../../src/simulate/simulate';
+import { isThorough } from '../effort';
 
 const [lateNotification, skippedAck] = observerBugs;
 const crawl = (key, value) => [{ op: 'w', key, value }];
@@ -126,7 +127,7 @@ describe('a sweep finds', () => {
   });
 });
 
-test('a missing ack shrinks to one write and a short story', async () => {
+test.runIf(isThorough)('a missing ack shrinks to one write and a short story', async () => {
   const [failure] = (await sweep({ bug: skippedAck.name, seeds: 50, bail: true })).failures;
   expect(failure.transactions).toBe(1);
   expect(failure.steps).toBeLessThan(70);

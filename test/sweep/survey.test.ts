@@ -6,18 +6,13 @@ import { resolveScenario } from '../../src/load/resolve';
 import { defineVariant } from '../../src/modelling';
 import { sharedSurvey } from '../../src/sweep/survey/survey';
 import { BIN, inProcess, scratch } from '../cli';
-import { isThorough, sampled, sized } from '../effort';
+import { isThorough, sized } from '../effort';
 
-test.each(
-  sampled(
-    [
-      ['the small workloads', { set: { transactions: 2, keys: 1, initial: 'absent' } }, {}, true],
-      ['those up to a failure', { bug: 'secondaries-locked-before-primary', set: { initial: 'absent' } }, {}, false],
-      ['other settings', { txn: ['w a', 'r a'] }, { vary: true }, true],
-    ],
-    2,
-  ),
-)('one thread and two find the same in %s', async (_name, spec, options, complete) => {
+test.runIf(isThorough).each([
+  ['the small workloads', { set: { transactions: 2, keys: 1, initial: 'absent' } }, {}, true],
+  ['those up to a failure', { bug: 'secondaries-locked-before-primary', set: { initial: 'absent' } }, {}, false],
+  ['other settings', { txn: ['w a', 'r a'] }, { vary: true }, true],
+])('one thread and two find the same in %s', async (_name, spec, options, complete) => {
   const scenario = resolveScenario(spec);
   const [one, two] = [
     await sharedSurvey(scenario, spec, options),

@@ -9,6 +9,7 @@ import { withStore } from '../../../src/replay/inspect';
 import { replay, stepsOf } from '../../../src/replay/replay';
 import { toldDivergence, whyNoDivergence } from '../../../src/report/cause/divergence';
 import { setupOf } from '../../../src/script/scene';
+import { isThorough } from '../../effort';
 import { shrunk, unshrunk } from '../../report/failures';
 
 const bugs = catalogue.flatMap((entry) => entry.bugs);
@@ -117,18 +118,23 @@ test('a rule that throws is held against one that does not', () => {
   expect(told(run).message).toMatch(/`commitRow` threw Error: no\. The base rule would have .*added write/);
 });
 
-test("what only the audit's trial of a key meets is found there, be it an exception or an endless loop", () => {
-  const inTrial = (rules) => runOf(variant(percolator, rules), ['r a']);
-  const thrown = inTrial(() => ({ lockRow() {} }));
-  expect(thrown.violation.property).toBe('model-error');
-  expect(told(thrown).message).toMatch(/newcomer's prewrite of a, `lockRow` returned nothing.* answered "prewritten"/);
-  const stuck = inTrial((base) => ({
-    commitPrimaryRow: () => 'lock-gone',
-    readRow: (...args) => ({ ...base.readRow(...args), remark: 1 }),
-  }));
-  expect(stuck.violation.property).toBe('progress');
-  expect(told(stuck).message).toMatch(/newcomer's commit of a, `commitPrimaryRow` answered "lock-gone"/);
-});
+test.runIf(isThorough)(
+  "what only the audit's trial of a key meets is found there, be it an exception or an endless loop",
+  () => {
+    const inTrial = (rules) => runOf(variant(percolator, rules), ['r a']);
+    const thrown = inTrial(() => ({ lockRow() {} }));
+    expect(thrown.violation.property).toBe('model-error');
+    expect(told(thrown).message).toMatch(
+      /newcomer's prewrite of a, `lockRow` returned nothing.* answered "prewritten"/,
+    );
+    const stuck = inTrial((base) => ({
+      commitPrimaryRow: () => 'lock-gone',
+      readRow: (...args) => ({ ...base.readRow(...args), remark: 1 }),
+    }));
+    expect(stuck.violation.property).toBe('progress');
+    expect(told(stuck).message).toMatch(/newcomer's commit of a, `commitPrimaryRow` answered "lock-gone"/);
+  },
+);
 
 test('a rule that gives a single call, and no generator, is followed to its end', () => {
   const commitPrimary = ({ cluster }, { primary: key, startTs }) =>

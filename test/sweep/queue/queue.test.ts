@@ -31,47 +31,50 @@ describe.skipIf(skips)('with Redis', () => {
     return { server, port, url: `redis://:${encodeURIComponent(PASSWORD)}@127.0.0.1:${port}` };
   }
 
-  test('a sweep outlives a stranger, a killed worker and its own restart, and gives what one thread gives', async () => {
-    const { port, url } = await startRedis();
-    const { Redis } = await import('ioredis');
-    const redis = new Redis({ host: '127.0.0.1', port, password: PASSWORD });
-    const startSweep = () => start(process.execPath, [BIN, ...SWEEP, '--queue', url]);
-    const startWorker = (bin = BIN) =>
-      start(process.execPath, [bin, 'worker', '--queue', url, '--jobs', '1', '--lease', '1s']);
-    try {
-      const first = startSweep();
-      const stranger = startWorker(alteredBin());
-      await until(() => first.stderr.includes('refuses this sweep: the code differs'));
-      const queue = `percolab:${/sweep-\w+/.exec(first.stderr)[0]}`;
-      const completed = () => redis.zcard(`${queue}:completed`);
-      expect([await completed(), await redis.llen(`${queue}:wait`)]).toEqual([0, 4]);
+  test.runIf(isThorough)(
+    'a sweep outlives a stranger, a killed worker and its own restart, and gives what one thread gives',
+    async () => {
+      const { port, url } = await startRedis();
+      const { Redis } = await import('ioredis');
+      const redis = new Redis({ host: '127.0.0.1', port, password: PASSWORD });
+      const startSweep = () => start(process.execPath, [BIN, ...SWEEP, '--queue', url]);
+      const startWorker = (bin = BIN) =>
+        start(process.execPath, [bin, 'worker', '--queue', url, '--jobs', '1', '--lease', '1s']);
+      try {
+        const first = startSweep();
+        const stranger = startWorker(alteredBin());
+        await until(() => first.stderr.includes('refuses this sweep: the code differs'));
+        const queue = `percolab:${/sweep-\w+/.exec(first.stderr)[0]}`;
+        const completed = () => redis.zcard(`${queue}:completed`);
+        expect([await completed(), await redis.llen(`${queue}:wait`)]).toEqual([0, 4]);
 
-      // Redis itself stops the worker at the right moment: when it has handed in one job and taken the next.
-      const nextEvent = ['xread', 'BLOCK', 0, 'STREAMS', `${queue}:events`, '$'];
-      const midway = redis.pipeline([nextEvent, nextEvent, ['client', 'PAUSE', 60_000, 'WRITE']]).exec();
-      const doomed = startWorker();
-      await midway;
-      doomed.child.kill('SIGKILL');
-      first.child.kill('SIGKILL');
-      await Promise.all([doomed.status, first.status]);
-      await redis.client('UNPAUSE');
-      expect(await redis.llen(`${queue}:active`), 'the job that died with its worker').toBe(1);
-      const done = await completed();
+        // Redis itself stops the worker at the right moment: when it has handed in one job and taken the next.
+        const nextEvent = ['xread', 'BLOCK', 0, 'STREAMS', `${queue}:events`, '$'];
+        const midway = redis.pipeline([nextEvent, nextEvent, ['client', 'PAUSE', 60_000, 'WRITE']]).exec();
+        const doomed = startWorker();
+        await midway;
+        doomed.child.kill('SIGKILL');
+        first.child.kill('SIGKILL');
+        await Promise.all([doomed.status, first.status]);
+        await redis.client('UNPAUSE');
+        expect(await redis.llen(`${queue}:active`), 'the job that died with its worker').toBe(1);
+        const done = await completed();
 
-      const second = startSweep();
-      const successor = startWorker();
-      expect(await second.status).toBe(1);
-      expect(JSON.parse(second.stdout)).toEqual(await plainResult());
-      expect(second.stderr).toContain('Resuming');
-      expect(await redis.keys(`${queue}:from-*`)).toEqual([]);
+        const second = startSweep();
+        const successor = startWorker();
+        expect(await second.status).toBe(1);
+        expect(JSON.parse(second.stdout)).toEqual(await plainResult());
+        expect(second.stderr).toContain('Resuming');
+        expect(await redis.keys(`${queue}:from-*`)).toEqual([]);
 
-      for (const { child } of [successor, stranger]) child.kill('SIGTERM');
-      expect(await Promise.all([successor.status, stranger.status])).toEqual([0, 0]);
-      expect([successor.stdout, stranger.stdout]).toEqual([`Ran ${200 - 50 * done} seeds.\n`, 'Ran 0 seeds.\n']);
-    } finally {
-      redis.disconnect();
-    }
-  });
+        for (const { child } of [successor, stranger]) child.kill('SIGTERM');
+        expect(await Promise.all([successor.status, stranger.status])).toEqual([0, 0]);
+        expect([successor.stdout, stranger.stdout]).toEqual([`Ran ${200 - 50 * done} seeds.\n`, 'Ran 0 seeds.\n']);
+      } finally {
+        redis.disconnect();
+      }
+    },
+  );
 
   test.runIf(isThorough)('a sweep outlives an outage of ten seconds', async () => {
     const { server, port, url } = await startRedis();
