@@ -60,8 +60,7 @@ export function resolveSubstituted(spec: ScenarioSpec, code: Substitutes): Scena
 
 /** The model of the adapter that a file defines as it loads. Without a definition, that is its default export. */
 export function adapterIn(file = loader.entry ?? callingFile(), definition?: AdapterDefinition): Model {
-  const { sources } = loader;
-  const find = (request: string, importer: string) => sources.find(request, importer, true);
+  const find = loader.sources.findFresh;
   const isLoadable =
     file !== undefined && (file === loader.entry || (file !== process.argv[1] && !TEST_FILE.test(file)));
   const { javaScriptModel } = require('../nodes/javascript/realm') as typeof import('../nodes/javascript/realm');
@@ -70,8 +69,7 @@ export function adapterIn(file = loader.entry ?? callingFile(), definition?: Ada
 
 /** The model of the cluster that `file` defines. */
 export function clusterIn(file: string, definition: ClusterDefinition): Model {
-  const { sources } = loader;
-  const find = (request: string, importer: string) => sources.find(request, importer, true);
+  const find = loader.sources.findFresh;
   const programs = new Programs(definition, (path, subject) => {
     try {
       return find(/^[./]/.test(path) ? path : `./${path}`, file).file;
@@ -106,9 +104,8 @@ export function loadNode(given: string): Model {
 }
 
 function scriptNodes(file: string, sources: Sources): CodeKind {
-  const find = (request: string, importer: string) => sources.find(request, importer, true);
   const { javaScriptMachines } = require('../nodes/javascript/realm') as typeof import('../nodes/javascript/realm');
-  return javaScriptMachines({ file, find }, (name) => ({
+  return javaScriptMachines({ file, find: sources.findFresh }, (name) => ({
     name,
     file,
     args: [],

@@ -70,6 +70,9 @@ export class Sources {
     return this.substituted.size > 0;
   }
 
+  /** For code under test, whose packages are loaded afresh with it. */
+  readonly findFresh = (request: string, importer: string): Source => this.find(request, importer, true);
+
   /** Node is left to load its own modules, add-ons, the bench and, unless they are to be `fresh` too, packages. */
   find(request: string, importer: string, arePackagesFresh: boolean): Source {
     const known = resolutions.get(importer) ?? new Map<string, string>();

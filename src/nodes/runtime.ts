@@ -77,8 +77,8 @@ export interface Exit {
   readonly isSlow?: boolean;
 }
 
-export function isSending({ kind }: Effect): boolean {
-  return kind === 'packet' || kind === 'line';
+export function isSending(effect: Effect): effect is Extract<Effect, { kind: 'packet' | 'line' }> {
+  return effect.kind === 'packet' || effect.kind === 'line';
 }
 
 /** What one machine runs. */

@@ -145,9 +145,9 @@ export function storyOf(entries: readonly TraceEntry[], model: Model, stepsBefor
     const followsOn = last?.entry.node === entry.node && last.lastStep === lastStep - 1 && entry.step.do === 'deliver';
     if (followsOn && callWordsOf(entry, model)?.continues) {
       lines[lines.length - 1] = { ...last, lastStep, consequences: [...last.consequences, ...consequences] };
-      // The very last step may be the one that threw.
     } else if (
       !isMinor(entry, model) ||
+      // The very last step may be the one that threw.
       (next === undefined && consequences.length === 0 && entry.step.do === 'deliver')
     ) {
       lines.push({ number, entry, lastStep, text: describeStep(entry, model), consequences });

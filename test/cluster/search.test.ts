@@ -17,7 +17,7 @@ const { simulateSetup } = load('../simulate/simulate');
 const search = ({ cwd, model }, ...more) => inProcess(['explore', '--model', model, '--json', ...more], { cwd });
 
 test.runIf(isThorough)('a search of the starting point completes, and states its budget of timers', async () => {
-  const ticks = isThorough ? 1 : 0;
+  const ticks = 1;
   const { json } = await search(startingPoint(), '--txn', 'w a', '--txn', 'r a', '--ticks', `${ticks}`);
   expect(json).toMatchObject({ verdict: 'pass', complete: true, bounds: { ticks } });
   expect(json.caveats.join()).toMatch(new RegExp(`at most ${ticks} times? in a run \\(--ticks\\)`));

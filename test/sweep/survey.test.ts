@@ -6,7 +6,7 @@ import { resolveScenario } from '../../src/load/resolve';
 import { defineVariant } from '../../src/modelling';
 import { sharedSurvey } from '../../src/sweep/survey/survey';
 import { BIN, inProcess, scratch } from '../cli';
-import { isThorough, sized } from '../effort';
+import { isThorough } from '../effort';
 
 test.runIf(isThorough).each([
   ['the small workloads', { set: { transactions: 2, keys: 1, initial: 'absent' } }, {}, true],
@@ -37,7 +37,6 @@ test.runIf(isThorough)(
   '--vary finds a bug that the default settings hide, says with which, and the case replays',
   async () => {
     const cwd = scratch();
-    const fixed = sized(['mode=mixed', 'resends=1', 'replication=0', 'lockWait=0', 'gcInterval=0'], []);
     const args = [
       'explore',
       '--model',
@@ -49,7 +48,7 @@ test.runIf(isThorough)(
       '--txn',
       'l a, abort',
     ];
-    const search = [...args, '--duplicates', '1', '--jobs', '1', ...fixed.flatMap((each) => ['--set', each])];
+    const search = [...args, '--duplicates', '1', '--jobs', '1'];
     expect((await inProcess(search, { cwd })).status).not.toBe(1);
     const { status, stdout } = await inProcess([...search, '--vary'], { cwd });
     expect(status).toBe(1);

@@ -206,7 +206,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
   }
 
   private carryOut(effect: Effect, fansOut: boolean): void {
-    if (effect.kind === 'packet' || effect.kind === 'line') this.send(effect, fansOut);
+    if (isSending(effect)) this.send(effect, fansOut);
     else if (effect.kind === 'exit') this.exit(effect);
     else if (effect.kind === 'print') {
       for (const line of effect.text.split('\n')) if (line.trim() !== '') this.print(line);
@@ -278,7 +278,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
     this.schedule(this.actorOf(call.transaction), request, call.milliseconds === 0 ? 0 : Math.max(1, due - now));
   }
 
-  protected schedule(actor: string, request: Incoming | OwnRequest, milliseconds: number): void {
+  private schedule(actor: string, request: OwnRequest, milliseconds: number): void {
     this.world.schedule(actor, this.node, this.node, request, milliseconds);
   }
 

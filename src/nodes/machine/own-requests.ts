@@ -3,15 +3,17 @@ import type { CallWords } from '../../model/model';
 import { type EnvCall, located } from '../runtime';
 
 /** What a machine schedules for itself. A step is named by `type`, which therefore holds nothing that an edit would change. */
-export type OwnRequest = Request & { readonly machine: string } /** A call to the disk ends, or a pause. */ & (
-    | { readonly kind: 'resume'; readonly call: EnvCall }
-    /** A timer `isTimeout` if it was set as something was sent, and so guards that. */
-    | { readonly kind: 'timer'; readonly call: EnvCall; readonly due: number; readonly isTimeout: boolean }
-    /** The process goes on, after a synchronous call to the disk. */
-    | { readonly kind: 'go on' }
-    /** The process is started again, after it has ended by itself. */
-    | { readonly kind: 'start' }
-  );
+export type OwnRequest = Request & { readonly machine: string } & OwnEvent;
+
+type OwnEvent =
+  /** A call to the disk ends, or a pause. */
+  | { readonly kind: 'resume'; readonly call: EnvCall }
+  /** A timer `isTimeout` if it was set as something was sent, and so guards that. */
+  | { readonly kind: 'timer'; readonly call: EnvCall; readonly due: number; readonly isTimeout: boolean }
+  /** The process goes on, after a synchronous call to the disk. */
+  | { readonly kind: 'go on' }
+  /** The process is started again, after it has ended by itself. */
+  | { readonly kind: 'start' };
 
 export function isOwn(request: Request): request is OwnRequest {
   return 'machine' in request;

@@ -2,7 +2,7 @@ import { constants, type Stats } from 'node:fs';
 import { Fd, wasi } from '@bjorn3/browser_wasi_shim';
 import type { Disk } from '../disk/disk.js';
 import { fileError } from '../disk/errors.js';
-import type { Inode } from '../disk/inodes.js';
+import { type Inode, isFolder } from '../disk/inodes.js';
 
 /** WASI's files and folders, on a simulated disk. Each method throws the disk's errors, for `errnoFrom` to turn into numbers. */
 
@@ -75,7 +75,7 @@ abstract class Opened extends Fd {
   /** The disk's descriptor. */
   protected abstract readonly fd: number;
 
-  constructor(private readonly machine: Machine) {
+  constructor(protected readonly machine: Machine) {
     super();
   }
 
@@ -178,12 +178,12 @@ export class Folder extends Opened {
 
   /** `mount` is the name of one that a process is given at its start. */
   constructor(
-    private readonly owner: Machine,
+    machine: Machine,
     private readonly path: string,
     private readonly mount?: string,
     private opened?: number,
   ) {
-    super(owner);
+    super(machine);
   }
 
   protected get fd(): number {
@@ -229,12 +229,13 @@ export class Folder extends Opened {
     const [reads, writes] = [wasi.RIGHTS_FD_READ, wasi.RIGHTS_FD_WRITE].map((right) => rights & BigInt(right));
     const access = !writes || how & wasi.OFLAGS_DIRECTORY ? O_RDONLY : reads ? O_RDWR : O_WRONLY;
     const wanted = OPEN_FLAGS.reduce((sum, [given, flag]) => (how & given ? sum | flag : sum), access);
-    const { disk, owner } = this;
+    const { disk, machine } = this;
     const fd = disk.open(this.pathTo(name), lookup & FOLLOWS_LINK ? wanted : wanted | O_NOFOLLOW);
-    const isFolder = (disk.inodeOf('open', fd).mode & S_IFMT) === constants.S_IFDIR;
     return {
       ret: 0,
-      fd_obj: isFolder ? new Folder(owner, this.pathTo(name), undefined, fd) : new File(owner, fd, flags, rights),
+      fd_obj: isFolder(disk.inodeOf('open', fd))
+        ? new Folder(machine, this.pathTo(name), undefined, fd)
+        : new File(machine, fd, flags, rights),
     };
   }
 

@@ -1,6 +1,7 @@
 import { WASI, WASIProcExit, wasi } from '@bjorn3/browser_wasi_shim';
 import type { Random } from '../../support/random.js';
 import type { Disk } from '../disk/disk.js';
+import { fileError } from '../disk/errors.js';
 import { TIME_ORIGIN } from '../readings.js';
 import { type Binary, WASI_MODULE } from './binary.js';
 import { errnoFrom, Folder } from './files.mjs';
@@ -87,9 +88,10 @@ export class Process {
     const path = (fd: number, at: number, length: number): string => {
       const folder = fds[fd];
       if (folder instanceof Folder) return folder.pathTo(text(at, length));
-      throw Object.assign(new Error(), { code: folder ? 'ENOTDIR' : 'EBADF' });
+      throw fileError(folder ? 'ENOTDIR' : 'EBADF', 'open');
     };
-    const [readFile, writeFile] = [wasiImport.fd_read, wasiImport.fd_write].map(errnoFrom);
+    const onDisk = Object.fromEntries(Object.entries(wasiImport).map(([name, call]) => [name, errnoFrom(call)]));
+    const { fd_read: readFile, fd_write: writeFile } = onDisk;
     const unsupported = (): number => wasi.ERRNO_NOTSUP;
     const own: Record<string, (...args: number[]) => unknown> = {
       clock_res_get: (_id, result) => writeTime(this.current.view, result, 1),
@@ -129,8 +131,7 @@ export class Process {
       sock_send: unsupported,
       sock_shutdown: unsupported,
     };
-    const onDisk = Object.entries(wasiImport).map(([name, call]) => [name, errnoFrom(call)]);
-    return { ...Object.fromEntries(onDisk), ...own };
+    return { ...onDisk, ...own };
   }
 
   /** All but standard input and the clock is always ready. */
