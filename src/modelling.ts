@@ -3,6 +3,7 @@
 import * as levels from './history/levels';
 import * as history from './history/run';
 import * as effects from './kernel/effects';
+import * as invariants from './model/common-invariants';
 import * as faults from './model/faults';
 import * as keys from './model/keys';
 import * as models from './model/model';
@@ -15,10 +16,10 @@ export type { Address, Again, Process, ReplyOf, RequestOf, Timeout, UnsentCall }
 export type { Client } from './kernel/participant';
 export type { Host, Later, Lease, Server } from './kernel/server';
 export type { FaultKind, FaultProfile } from './model/faults';
+export type { Breach, ModelInvariant, ServerStep } from './model/invariants';
 export type {
   Aborted,
   Blueprint,
-  Breach,
   Deployment,
   Job,
   JobTransaction,
@@ -51,5 +52,7 @@ export import sleepUntil = effects.sleepUntil;
 export import FAULT_KINDS = faults.FAULT_KINDS;
 export import keysBetween = keys.keysBetween;
 export import splitKeys = keys.splitKeys;
+export import neverFalls = invariants.neverFalls;
+export import rowInvariant = invariants.rowInvariant;
 export import defineModel = models.defineModel;
 export import defineVariant = models.defineVariant;

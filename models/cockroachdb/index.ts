@@ -9,6 +9,7 @@ import {
   splitKeys,
 } from '../../src/modelling';
 import { describe, describeRange, describeRow, notation } from './describe';
+import { invariants } from './invariants';
 import { probes } from './probes';
 import { type CockroachRules, rules } from './rules';
 import { CockroachTransaction } from './transaction';
@@ -78,6 +79,7 @@ export const cockroachdb: Model<CockroachRules, Cluster> = defineModel<Cockroach
     },
   ],
   probes,
+  invariants,
   deploy,
   begin: (gateway, name) => ready(new CockroachTransaction(gateway, gateway.rules.begin(gateway, name))),
   describe,

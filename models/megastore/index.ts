@@ -2,14 +2,14 @@ import {
   type Blueprint,
   type Deployment,
   defineModel,
-  type Host,
   type Model,
   type RequestOf,
   ready,
   type Server,
   type Settings,
 } from '../../src/modelling';
-import { describe, describeCoordinator, describeReplica, describeRow, notation, showEntry, showSlot } from './describe';
+import { describe, describeCoordinator, describeReplica, describeRow, notation } from './describe';
+import { invariants } from './invariants';
 import { probes } from './probes';
 import { type MegastoreRules, rules } from './rules';
 import { MegastoreTransaction } from './transaction';
@@ -81,26 +81,6 @@ function deploy({ settings, keys, initial }: Blueprint<MegastoreRules>): Deploym
   };
 }
 
-/** The promise of Paxos. It is checked even where no read could tell. */
-function checkAgreement({ groups }: Cluster, hostOf: (server: string) => Host): string | undefined {
-  const logs = REPLICAS.map((name) => (hostOf(name) as Replica).durable);
-  for (const group of groups) {
-    for (const [one, other] of [
-      [0, 1],
-      [0, 2],
-      [1, 2],
-    ]) {
-      for (const [position, entry] of Object.entries(logs[one][group].chosen)) {
-        const rival = logs[other][group].chosen[Number(position)] ?? entry;
-        if (rival.owner === entry.owner && rival.nextLeader === entry.nextLeader) continue;
-        const slot = showSlot({ group, position: Number(position) });
-        return `At ${slot}, ${REPLICAS[one]} has ${showEntry(entry)}, and ${REPLICAS[other]} has a different one, ${showEntry(rival)}.`;
-      }
-    }
-  }
-  return undefined;
-}
-
 export const megastore: Model<MegastoreRules, Cluster> = defineModel<MegastoreRules, Cluster>({
   name: 'megastore',
   summary:
@@ -139,7 +119,7 @@ export const megastore: Model<MegastoreRules, Cluster> = defineModel<MegastoreRu
     },
   ],
   probes,
-  invariants: [{ name: 'replicas-agree', check: checkAgreement }],
+  invariants,
   groupOf,
   deploy,
   begin: (client, name) =>

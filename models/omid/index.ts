@@ -8,6 +8,7 @@ import {
   splitKeys,
 } from '../../src/modelling';
 import { describe, describeCommitTable, describeOracle, describeRow, notation } from './describe';
+import { invariants } from './invariants';
 import { probes } from './probes';
 import { type OmidRules, rules } from './rules';
 import { OmidTransaction } from './transaction';
@@ -92,6 +93,7 @@ export const omid: Model<OmidRules, Cluster> = defineModel<OmidRules, Cluster>({
     },
   ],
   probes,
+  invariants,
   deploy,
   *begin(client, name) {
     return new OmidTransaction(client, name, yield* client.rules.begin(client));

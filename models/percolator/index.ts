@@ -3,7 +3,6 @@ import {
   type Blueprint,
   type Deployment,
   defineModel,
-  type Host,
   type Model,
   type RequestOf,
   type Server,
@@ -11,6 +10,7 @@ import {
 } from '../../src/modelling';
 import { BATCHER, batcherServer } from './batcher';
 import { describe, describeRow, notation } from './describe';
+import { invariants } from './invariants';
 import { lockService } from './lock-service';
 import { ORACLE, oracleServer, reelection } from './oracle';
 import { probes } from './probes';
@@ -66,20 +66,6 @@ function unknownKey(key: string): never {
   throw new Error(`no tablet holds the key ${JSON.stringify(key)}`);
 }
 
-function checkRecordsHaveData(cluster: Cluster, hostOf: (server: string) => Host): string | undefined {
-  for (const { address, keys } of cluster.tablets) {
-    for (const key of keys) {
-      const { data, write } = (hostOf(address) as Tablet).peek(key);
-      if (write.every(({ startTs }, at) => data[at]?.startTs === startTs)) continue;
-      const versions = new Set(data.map(({ startTs }) => startTs));
-      const dangling = write.find(({ startTs }) => !versions.has(startTs));
-      if (dangling)
-        return `The write record of ${key} at ${dangling.commitTs} names data at ${dangling.startTs}, but there is none.`;
-    }
-  }
-  return undefined;
-}
-
 export const percolator: Model<PercolatorRules, Cluster> = defineModel<PercolatorRules, Cluster>({
   name: 'percolator',
   summary: 'the protocol of Peng and Dabek (OSDI 2010)',
@@ -116,7 +102,7 @@ export const percolator: Model<PercolatorRules, Cluster> = defineModel<Percolato
     reelection,
   ],
   probes,
-  invariants: [{ name: 'records-have-data', check: checkRecordsHaveData }],
+  invariants,
   idleRequests: ['refresh'],
   deploy,
   begin,

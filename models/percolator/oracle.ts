@@ -5,6 +5,8 @@ import {
   type Client,
   call,
   type Host,
+  type ModelInvariant,
+  neverFalls,
   type Process,
   type RequestOf,
   retry,
@@ -69,6 +71,13 @@ export interface OracleRules {
 }
 
 export type Oracle = Host<OracleRules, { readonly oracleRange: number }, never, Store, (Replica | null)[]>;
+
+/** A new leader starts above the saved bound, and so above all that has been served. */
+export const boundNeverFalls: ModelInvariant<object, unknown> = neverFalls(
+  'oracle-bound-never-falls',
+  'oracle',
+  (oracle: Oracle) => oracle.durable.reserved,
+);
 
 /** Tested before every answer: a replica that has paused may have been replaced without knowing. */
 export function holdsLease(oracle: Oracle, replica: Replica): boolean {

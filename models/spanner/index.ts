@@ -9,6 +9,7 @@ import {
   splitKeys,
 } from '../../src/modelling';
 import { describe, describeGroup, describeRow, notation } from './describe';
+import { invariants } from './invariants';
 import { probes } from './probes';
 import { rules, type SpannerRules } from './rules';
 import { ReadOnlyTransaction, ReadWriteTransaction } from './transaction';
@@ -70,6 +71,7 @@ export const spanner: Model<SpannerRules, Cluster> = defineModel<SpannerRules, C
     },
   ],
   probes,
+  invariants,
   deploy,
   begin: (client, owner, _isSingleRead, isReadOnly) =>
     ready(

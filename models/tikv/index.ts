@@ -3,7 +3,7 @@ import { oracleServer } from '../percolator/oracle';
 import { runCollector } from './client/collector';
 import { begin } from './client/transaction';
 import { describe, notation } from './describe';
-import { checkRecordsAgree } from './invariants';
+import { invariants } from './invariants';
 import { styleOf, stylesOf } from './modes';
 import { probes } from './probes';
 import { registryServer } from './registry';
@@ -86,7 +86,7 @@ export const tikv: Model<TikvRules, Cluster> = defineModel<TikvRules, Cluster>({
   rules,
   settings,
   probes,
-  invariants: [{ name: 'records-agree', check: checkRecordsAgree }],
+  invariants,
   idleRequests: ['txn_heart_beat'],
   kindOf: (transaction, settings) => Object.values(styleOf(stylesOf(settings), transaction)).join(' '),
   deploy,

@@ -1,12 +1,14 @@
-import type { Host } from '../../src/modelling';
+import { type Host, type ModelInvariant, neverFalls, rowInvariant } from '../../src/modelling';
+import { boundNeverFalls } from '../percolator/oracle';
+import type { TikvRules } from './rules';
 import { recordedFate } from './store/records';
-import type { Cluster, Store } from './types';
+import type { Cluster, Row, Store } from './types';
 
 /**
  * Each transaction has one fate, on every key: one commit timestamp, no rollback beside a commit, and no prewritten lock
  * beside its own record. This finds a lost write even where a later one has covered it before anybody read it.
  */
-export function checkRecordsAgree(cluster: Cluster, hostOf: (server: string) => Host): string | undefined {
+function checkRecordsAgree(cluster: Cluster, hostOf: (server: string) => Host): string | undefined {
   const commits = new Map<number, { key: string; ts: number }>();
   const rollbacks = new Map<number, string>();
   let safePoint = 0;
@@ -35,3 +37,38 @@ export function checkRecordsAgree(cluster: Cluster, hostOf: (server: string) => 
   }
   return undefined;
 }
+
+/** A transaction that has ended on a key cannot be prewritten there again. */
+function checkLockIsUndecided(key: string, row: Row): string | undefined {
+  const fate = row.lock?.mutation && recordedFate(row, row.lock.startTs);
+  return fate ? `${row.lock!.owner} has a lock on ${key}, where it is already ${fate.status}.` : undefined;
+}
+
+/** The record that decides such a lock may have been collected. Upstream's collector relies on the commit window instead. */
+function checkLockIsAboveSafePoint(key: string, { lock }: Row, { cluster, durable }: Store): string | undefined {
+  if (!lock?.mutation || lock.startTs >= durable.safePoint || cluster.hasUpstreamCollection) return undefined;
+  return `${lock.owner} has a lock on ${key} from ${lock.startTs}, below the safe point of ${durable.safePoint}.`;
+}
+
+/** A store that may compute commit timestamps has not forgotten a read. */
+const maxTsCoversReads: ModelInvariant<TikvRules, Cluster, number> = {
+  name: 'max-ts-covers-reads',
+  always: true,
+  keep: (server, role) => (role === 'store' ? (server as Store).volatile.maxTs : 0),
+  check(_cluster, hostOf, _history, { server, before }) {
+    if (before === 0) return undefined;
+    const { maxTs, isMaxTsSynced } = (hostOf(server) as Store).volatile;
+    return isMaxTsSynced && maxTs < before
+      ? `${server} trusts a max_ts of ${maxTs}, after a read at ${before}.`
+      : undefined;
+  },
+};
+
+export const invariants: readonly ModelInvariant<TikvRules, Cluster>[] = [
+  { name: 'records-agree', check: checkRecordsAgree },
+  rowInvariant<Store>('locks-are-undecided', checkLockIsUndecided),
+  rowInvariant('locks-lie-above-safe-point', checkLockIsAboveSafePoint),
+  neverFalls('safe-point-never-falls', 'store', (store: Store) => store.durable.safePoint),
+  maxTsCoversReads,
+  boundNeverFalls,
+];

@@ -81,7 +81,7 @@ export const settings: readonly Setting[] = [
     summary: 'milliseconds between rounds of garbage collection, and that versions are retained; 0 is no collection',
     default: 0,
     range: [0, 3_600_000],
-    draw: (random) => random.pick([0, 0, 0, 0, 0, 0, 100, 100, 400]),
+    draw: (random) => random.pick([0, 0, 0, 100, 400, 800]),
   },
   {
     name: 'gcBatch',

@@ -2,7 +2,6 @@ import {
   type Blueprint,
   type Deployment,
   defineModel,
-  type Host,
   type Model,
   type RequestOf,
   ready,
@@ -10,6 +9,7 @@ import {
   splitKeys,
 } from '../../src/modelling';
 import { describe, describeCoordinator, describeParticipant, describeRow, notation } from './describe';
+import { invariants } from './invariants';
 import { probes } from './probes';
 import { rules, type TwoPhaseRules } from './rules';
 import { TwoPhaseTransaction } from './transaction';
@@ -74,18 +74,6 @@ function unknownKey(key: string): never {
   throw new Error(`no participant holds the key ${JSON.stringify(key)}`);
 }
 
-/** The promise of atomic commitment. It is checked even where no read could tell. */
-function checkAgreement({ participants }: Cluster, hostOf: (server: string) => Host): string | undefined {
-  const { decisions } = (hostOf(COORDINATOR) as Coordinator).durable;
-  for (const name of participants) {
-    for (const [owner, decision] of Object.entries((hostOf(name) as Participant).durable.finished)) {
-      const logged = decisions[owner] ?? 'aborted';
-      if (decision !== logged) return `${name} ${decision} ${owner}, which the coordinator ${logged}.`;
-    }
-  }
-  return undefined;
-}
-
 export const twoPhaseCommit: Model<TwoPhaseRules, Cluster> = defineModel<TwoPhaseRules, Cluster>({
   name: 'two-phase-commit',
   summary: 'classic two-phase commit: one coordinator with a log, and participants that hold locks while prepared',
@@ -104,7 +92,7 @@ export const twoPhaseCommit: Model<TwoPhaseRules, Cluster> = defineModel<TwoPhas
     },
   ],
   probes,
-  invariants: [{ name: 'participants-agree', check: checkAgreement }],
+  invariants,
   deploy,
   begin: (client, name) => ready(new TwoPhaseTransaction(client, name)),
   describe,

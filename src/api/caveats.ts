@@ -13,10 +13,11 @@ export function boundsOf({ bounds }: Basis): string[] {
 }
 
 function caveatsOf(scenario: Scenario, basis: Basis): string[] {
-  const { provisos, leftOut } = basis;
+  const { provisos, leftOut, leads } = basis;
   const { model, level, settings } = scenario;
   const ignored = ignoredSettings(scenario).filter((name) => Object.hasOwn(settings, name));
   return [
+    ...leads.toSorted().map((name) => `Broken, though no client saw harm: the base model's invariant ${name}.`),
     ...provisos.toSorted().map((clause) => `Less than ${level}: ${clause}.`),
     ...boundsOf(basis),
     ...leftOut.toSorted().map((name) => `Not checked: the invariant ${name}, which does not apply at ${level}.`),

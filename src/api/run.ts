@@ -4,7 +4,7 @@ import { Trace } from '../kernel/trace';
 import { misspellingsOf } from '../load/misspellings';
 import { resolveScenario } from '../load/resolve';
 import { exportedHistory } from '../report/exported-history';
-import { simulate } from '../simulate/simulate';
+import { simulate } from '../simulate/seed';
 import { judge, unknown } from '../support/verdict';
 import { investigate } from '../sweep/investigate';
 import { caveatsOfSeeds } from './caveats';

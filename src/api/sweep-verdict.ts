@@ -1,7 +1,7 @@
 import { misspellingsOf } from '../load/misspellings';
 import type { Scenario } from '../run/scenario';
 import { watchInput } from '../run/watchdog/watchdog';
-import { simulate } from '../simulate/simulate';
+import { simulate } from '../simulate/seed';
 import type { Basis } from '../support/basis';
 import { FAIL, type Judgement, judge, PASS, unknown } from '../support/verdict';
 import { plural } from '../support/words';

@@ -90,9 +90,9 @@ async function runSeeds(
   io: Io,
 ): Promise<{ tally: Tally; shortfall?: string; reached?: FileCoverage[] | undefined }> {
   const { jobs = 1, time, queue } = request;
-  // A seed of machines is dear, so with no size given the first failure is not kept waiting for the rest.
+  // With no size given, the first failure is not kept waiting for the rest.
   const isOpenEnded = [request.seeds, time, request.shard, request.coverage].every((each) => each === undefined);
-  const { bail = isOpenEnded && scenario.model.programs !== undefined } = request;
+  const { bail = isOpenEnded } = request;
   const spec = specOf(request);
   if (request.coverage && queue !== undefined)
     throw new InputError('--coverage does not go with --queue; share the seeds out with --shard');

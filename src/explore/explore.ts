@@ -11,6 +11,7 @@ import { addBasis, type Basis, sortedBasis } from '../support/basis';
 import { InputError } from '../support/input-error';
 import { abandonable, isInterrupted } from '../support/interruption';
 import { ASSUMPTIONS, type Assumption, BrokenAssumption } from './meaning/assumptions';
+import { hasUsersStepInvariants } from './meaning/breaches';
 import { type FaultBudget, MAX_FAULTS_OF_A_KIND } from './meaning/budget';
 import { TableCache } from './meaning/tables';
 import { UntriedReading } from './meaning/timelines';
@@ -214,7 +215,7 @@ export class Explorer {
     if (found.limit) this.widest = widestPart(encoding);
     if (limit || failure) return undefined;
     this.finished.push(setup);
-    return (renaming) => holdsUnder(renaming, encoding, ends, cache, true);
+    return (renaming) => !hasUsersStepInvariants(setup) && holdsUnder(renaming, encoding, ends, cache, true);
   }
 
   /** Code cannot be shown to treat names alike, so its search stands for no other. */
@@ -242,12 +243,14 @@ export class Explorer {
     standsAlone: boolean,
   ): (SetupSearch & { readonly encoding: Encoding }) | undefined {
     const { limits, cache, budget } = this;
-    const { reduce = true, symmetry = reduce, groupAfter = GROUP_AFTER } = this.options;
+    let { reduce = true } = this.options;
+    const { symmetry = reduce, groupAfter = GROUP_AFTER } = this.options;
     const { strictestOrder = this.options.onOutcome === undefined } = this.options;
     const assumptions = new Set<Assumption>(reduce ? ASSUMPTIONS : []);
-    if (!symmetry) assumptions.delete('clients are symmetric');
+    const namesMatter = hasUsersStepInvariants(setup);
+    if (!symmetry || namesMatter) assumptions.delete('clients are symmetric');
     // A family's renamings need not include those of the keys, as they would have to.
-    if (!standsAlone) assumptions.delete('keys are symmetric');
+    if (!standsAlone || namesMatter) assumptions.delete('keys are symmetric');
     if (!strictestOrder || setup.workload?.invariants?.length) assumptions.delete('the strictest order decides');
     const stopsAt = (history: RunHistory, conclusion: Conclusion): boolean => this.seeEnd(setup, history, conclusion);
     for (const statesBefore = limits.states; ; limits.states = statesBefore) {
@@ -260,6 +263,8 @@ export class Explorer {
         if (thrown instanceof BrokenAssumption) assumptions.delete(thrown.assumption);
         else if (!(thrown instanceof UntriedReading)) throw thrown;
         else if (!cache.widen(cache.of(setup), thrown.reading)) return undefined;
+        reduce &&= assumptions.has('no invariant follows the history');
+        if (!reduce) assumptions.clear();
       }
     }
   }

@@ -68,6 +68,8 @@ export class Host<
   volatile: Volatile;
   /** @internal */
   readonly rows: Map<string, Row>;
+  /** @internal If somebody keeps track: the keys of the rows that may have changed. */
+  opened: string[] | undefined = undefined;
 
   /** @internal With `copyOnWrite`, `state` is never changed. */
   constructor(
@@ -84,12 +86,18 @@ export class Host<
   }
 
   row(key: string): Row {
+    this.opened?.push(key);
     return this.rows.get(key) ?? this.copyRow(key);
   }
 
   /** A row that will only be looked at. */
   peek(key: string): Readonly<Row> {
-    return this.row(key);
+    return this.rows.get(key) ?? this.copyRow(key);
+  }
+
+  /** @internal Those of all its rows. */
+  keys(): string[] {
+    return [...this.state.rows.keys()];
   }
 
   /** Starts a lease. To refresh one, put a new generation in its place. */

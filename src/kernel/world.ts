@@ -37,6 +37,8 @@ export class World implements Owner {
   strategy!: Answers & { callChanged(call: Call): void; coroutineIdle(coroutine: Coroutine): void };
   /** Called after each step, other than a decision. */
   afterStep: (() => void) | undefined = undefined;
+  /** Called last in each step, with the server that has run in it, if one has. It may end the run by throwing. */
+  checkStep: ((server: Node | undefined) => void) | undefined = undefined;
   delivered: Call | undefined = undefined;
   readonly nodes: Node[] = [];
   trace: Trace | undefined;
@@ -198,6 +200,7 @@ export class World implements Owner {
     }
     if (this.unstarted.length > 0) this.startSpawned();
     this.afterStep?.();
+    this.checkStep?.(serverThatRuns(move));
   }
 
   /** Takes the step of this name if it is enabled, and says whether it was. */
@@ -476,6 +479,11 @@ export class World implements Owner {
     this.trace?.sent(call);
     this.strategy.callChanged(call);
   }
+}
+
+function serverThatRuns(move: Move): Node | undefined {
+  if (move.do === 'deliver') return move.call.to.server && move.call.to;
+  return move.do === 'restart' || move.do === 'disturb' ? move.node : undefined;
 }
 
 function remove<Item>(items: Item[], item: Item): void {

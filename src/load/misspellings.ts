@@ -1,11 +1,11 @@
 import { INITIAL_TAG } from '../history/run';
 import type { Server } from '../kernel/server';
+import type { ModelInvariant } from '../model/invariants';
 import {
   type Deployment,
   type Job,
   lineageOf,
   type Model,
-  type ModelInvariant,
   type Probe,
   type Transaction,
   type VariantDefinition,
@@ -79,7 +79,7 @@ const SETTING = fields<Setting>({
 });
 const PROBE = fields<Probe>({ name: 1, applies: 1, crashDuring: 1 });
 const CRASH = fields<NonNullable<Probe['crashDuring']>>({ request: 1, handled: 1 });
-const INVARIANT = fields<ModelInvariant<object, unknown>>({ name: 1, check: 1 });
+const INVARIANT = fields<ModelInvariant<object, unknown>>({ name: 1, always: 1, keep: 1, check: 1 });
 const JOB = fields<Job<object, unknown>>({ name: 1, run: 1 });
 const DEPLOYMENT = fields<Deployment<object, unknown>>({
   cluster: 1,

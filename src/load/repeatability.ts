@@ -3,7 +3,7 @@ import { Trace } from '../kernel/trace';
 import type { SavedCase } from '../replay/case';
 import { replay, type TracedRun } from '../replay/replay';
 import type { Scenario } from '../run/scenario';
-import { simulate } from '../simulate/simulate';
+import { simulate } from '../simulate/seed';
 
 /** A model may stray only now and then, so it is run again and again, for about this many steps. */
 const BUDGET = 50_000;

@@ -7,7 +7,7 @@ import { replay, type TracedRun } from '../replay/replay';
 import { type SearchResult, searchSchedules } from '../replay/reschedule';
 import type { Scenario, Setup } from '../run/scenario';
 import { watch } from '../run/watchdog/watchdog';
-import { simulate } from '../simulate/simulate';
+import { simulate } from '../simulate/seed';
 import { InputError } from '../support/input-error';
 import { misspellingsOf } from './misspellings';
 import { localSpec } from './paths';

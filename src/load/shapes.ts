@@ -35,7 +35,12 @@ const operation = z.looseObject({ op: name }).superRefine((given, context) => {
   }
 });
 const env = z.record(z.string(), z.string().optional()).optional();
-const invariant = strict({ name, appliesAt: code.optional(), check: code } satisfies EveryField<Invariant>);
+const invariant = strict({
+  name,
+  always: z.boolean().optional(),
+  appliesAt: code.optional(),
+  check: code,
+} satisfies EveryField<Invariant>);
 
 // The strict ones would otherwise pass a sweep with a misspelt `invariants` or `always` silently left out.
 const SHAPES = {
@@ -53,7 +58,9 @@ const SHAPES = {
     idleRequests: z.array(z.string()).optional(),
     settings: z.array(z.object({ name, default: z.union([z.number(), z.string()]) })).optional(),
     probes: z.array(z.object({ name, applies: code.optional() })).optional(),
-    invariants: z.array(z.object({ name, check: code })).optional(),
+    invariants: z
+      .array(z.object({ name, always: z.boolean().optional(), keep: code.optional(), check: code }))
+      .optional(),
   }),
   workload: strict({
     transaction: code,

@@ -1,15 +1,15 @@
 import type { Level } from '../history/levels';
 import type { Outcome } from '../history/observed';
-import type { RunHistory, Value, Version } from '../history/run';
+import type { Value, Version } from '../history/run';
 import type { Process, Request } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
-import type { Host, Server, System } from '../kernel/server';
+import type { Server, System } from '../kernel/server';
 import type { MessageAction } from '../kernel/steps';
 import type { World } from '../kernel/world';
 import { nearest } from '../support/nearest';
 import { framesOf, isBuiltInModel } from '../support/user-frame';
 import type { FaultKind } from './faults';
-import { guardedInvariant } from './invariants';
+import { inherited, type ModelInvariant, markBuiltIn, watchedInvariants } from './invariants';
 import { copyOf, withCounters } from './rules';
 import type { Setting, Settings } from './settings';
 
@@ -152,24 +152,6 @@ export interface Probe {
   readonly crashDuring?: { readonly request: string; readonly handled: boolean };
 }
 
-/** A broken invariant, with the transactions and the key to blame. */
-export interface Breach {
-  readonly message: string;
-  readonly transactions: readonly number[];
-  readonly key?: string;
-}
-
-/** Something that holds of the servers once a run has come to rest, before the audit has repaired anything. */
-export interface ModelInvariant<Rules, Cluster> {
-  readonly name: string;
-  /** Returns a sentence if it is broken. `hostOf` gives a copy of a server. */
-  check(
-    cluster: Cluster,
-    hostOf: (server: string) => Host<Rules, Cluster>,
-    history: RunHistory,
-  ): string | Breach | undefined;
-}
-
 export interface Printed {
   /** Such as "What the code printed". */
   readonly source: string;
@@ -285,7 +267,9 @@ export function defineModel<Rules extends object, Cluster>(model: Model<Rules, C
   if (typeof model?.rules !== 'object' || !model.rules) return model;
   const caller = framesOf(new Error().stack ?? '').at(1);
   const isBuiltIn = caller !== undefined && isBuiltInModel(caller);
-  return withRules(model, withCounters(model.rules, undefined, { isBuiltIn }));
+  const defined = withRules(model, withCounters(model.rules, undefined, { isBuiltIn }));
+  if (isBuiltIn) markBuiltIn(defined);
+  return defined;
 }
 
 function withRules<Given extends Model>(model: Given, rules: Given['rules']): Given {
@@ -297,10 +281,9 @@ function withRules<Given extends Model>(model: Given, rules: Given['rules']): Gi
  * `unequipped` is what a workload made it from.
  */
 export function instrumented(model: Model, unequipped?: Model): Model {
-  const isBreach = (result: unknown): boolean => typeof (result as Breach | null)?.message === 'string';
   return copyOf(model, {
     rules: withCounters(model.rules, unequipped?.rules, { keepsBase: true }),
-    invariants: model.invariants?.map((each) => guardedInvariant(each, `the model ${model.name}`, isBreach)),
+    invariants: watchedInvariants(model),
   });
 }
 
@@ -311,7 +294,7 @@ export interface VariantDefinition<Rules, Cluster = unknown> {
   rules(base: Rules): Partial<Rules>;
   /** The level that it is judged by, if not its base's. */
   readonly promise?: Level;
-  /** These and `probes` are added to the base's. */
+  /** These and `probes` are added to the base's. Of those, one with `always` is only a lead here: see `ModelInvariant`. */
   readonly invariants?: readonly ModelInvariant<Rules, Cluster>[];
   readonly probes?: readonly Probe[];
 }
@@ -356,7 +339,9 @@ export function defineVariant<Rules extends object, Cluster>(
     summary,
     promise: promise ?? base.promise,
     rules: withCounters({ ...baseRules, ...replacements }, baseRules),
-    invariants: joined('invariants', base.invariants, invariants),
+    invariants: joined('invariants', base.invariants, invariants)?.map((each) =>
+      base.invariants?.includes(each) ? inherited(each) : each,
+    ),
     probes: joined('probes', base.probes, probes),
     ...{ [LINEAGE]: lineage },
   };

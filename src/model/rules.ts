@@ -148,6 +148,14 @@ export function substituting<Result>(rules: object, base: number, choose: Choose
   }
 }
 
+/** Does `work` without its calls of these rules being counted. */
+export function uncounted<Result>(rules: object, work: () => Result): Result {
+  const counted = countersOf(rules).map((counter) => [counter, counter.calls] as const);
+  const result = work();
+  for (const [counter, calls] of counted) counter.calls = calls;
+  return result;
+}
+
 /** Counts the calls of each rule in some pieces of work, and not those in between. */
 export class CallCounter {
   private readonly counters: readonly Counter[];

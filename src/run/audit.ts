@@ -12,10 +12,12 @@ import { hasMachines, type ServerState, type System } from '../kernel/server';
 import { Trace } from '../kernel/trace';
 import { World } from '../kernel/world';
 import { groupingOf, groupsOf } from '../model/groups';
+import { isBuiltIn, isLead } from '../model/invariants';
 import { addOnce } from '../support/basis';
 import { Abandoned } from '../support/interruption';
 import type { Operation } from '../workload/workload';
 import { runTransaction, transactionName } from './client';
+import { StepChecker, viewOf, violationOf } from './invariants';
 import type { Journal } from './journal';
 import { lackOfProgress, settle } from './progress';
 import { GIVEN_UP, RecordedStore, report } from './recorded-store';
@@ -309,12 +311,17 @@ export function checkModelInvariants(
   rest: QuiescentState,
   history: RunHistory,
 ): Violation | undefined {
-  if (!model.invariants) return undefined;
+  // A built-in one with `always` has been checked at the last step already.
+  const invariants = model.invariants?.filter((each) => !isBuiltIn(each) && !isLead(each)) ?? [];
+  if (invariants.length === 0) return undefined;
   const { world } = fork({ ...rest, timers: undefined, live: undefined }, UNHEARD);
-  for (const { name, check } of model.invariants) {
-    const breach = check(rest.system.cluster, (server) => world.hostOf(world.nodeOf(server)!) as never, history);
-    if (typeof breach === 'string') return { property: name, message: breach, transactions: [] };
-    if (breach !== undefined) return { property: name, ...breach, transactions: breach.transactions ?? [] };
+  const hostOf = (server: string): never => world.hostOf(world.nodeOf(server)!) as never;
+  for (const { name, always, check } of invariants) {
+    const breach = always ? undefined : check(rest.system.cluster, hostOf, history, undefined as never);
+    if (breach !== undefined) return violationOf(name, breach);
   }
-  return undefined;
+  const ofEachStep = invariants.filter(({ always }) => always);
+  return ofEachStep.length > 0
+    ? new StepChecker(ofEachStep, rest.system, viewOf(world, history)).checkAll()
+    : undefined;
 }

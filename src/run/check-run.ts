@@ -4,6 +4,7 @@ import { checkHistory } from '../check/history';
 import type { Violation } from '../check/violation';
 import type { RunHistory } from '../history/run';
 import type { Trace } from '../kernel/trace';
+import { isLead } from '../model/invariants';
 import { ModelFailure } from '../model/model-failure';
 import { addOnce } from '../support/basis';
 import { Abandoned } from '../support/interruption';
@@ -12,6 +13,7 @@ import type { Unknown } from '../support/verdict';
 import { checkWorkloadInvariants } from '../workload/invariants';
 import { audit, checkModelInvariants, checkProgress, type QuiescentState } from './audit';
 import { checkOnceConverged } from './convergence';
+import { BrokenInvariant } from './invariants';
 import { runClosingJob } from './job';
 import type { Journal } from './journal';
 import type { Setup } from './scenario';
@@ -41,7 +43,7 @@ export function checkAudited(
 ): Conclusion {
   // A run that got as far as its audit has kept these two.
   for (const name of ['progress', 'model-error']) addOnce(checks.basis.checked, name);
-  const names = setup.model.invariants?.map(({ name }) => name) ?? [];
+  const names = setup.model.invariants?.flatMap((each) => (isLead(each) ? [] : each.name)) ?? [];
   checks.check(names, () => rest && checkModelInvariants(setup, rest, history));
   checkWorkloadInvariants(setup, setup.level, history, checks);
   return checks.conclusion();
@@ -72,6 +74,7 @@ export function auditServers(
 export function modelError(thrown: unknown): Violation {
   if (thrown instanceof Error && thrown.name === 'InputError') throw thrown;
   if (thrown instanceof Hang || thrown instanceof Abandoned) throw thrown;
+  if (thrown instanceof BrokenInvariant) return thrown.violation;
   if (thrown instanceof ModelFailure)
     return {
       property: thrown.property,

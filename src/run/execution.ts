@@ -12,6 +12,7 @@ import { addBasis, addOnce } from '../support/basis';
 import { sentenceOf, unknown } from '../support/verdict';
 import { type Background, graceOf, stateOf } from './audit';
 import { checkRun, checkUnfinished } from './check-run';
+import { checkEachStep, StepChecker, stepInvariantsOf, viewOf } from './invariants';
 import { hasRunAway, isIdleJob, runJob } from './job';
 import { Journal, type RunNotice } from './journal';
 import { deployNodes } from './nodes';
@@ -31,6 +32,8 @@ export class Execution {
   readonly world: World;
   /** Sees every notice before the audit, with the virtual time. */
   onNotice: ((notice: RunNotice, time: number) => void) | undefined = undefined;
+  /** Hears when a variant first breaks an invariant of its base. Without it, those are not checked. */
+  onLead: ((breach: Violation) => void) | undefined = undefined;
   /** When a transaction last began, read, wrote or ended. */
   readonly progressAt: Mark = { steps: 0, timers: 0 };
   private readonly setUpIn: World | undefined;
@@ -68,6 +71,10 @@ export class Execution {
   start(): void {
     if (this.setUpIn) this.world.adopt(this.setUpIn);
     this.processes = this.clients.map(({ name, body, args }) => this.world.addClient(name, body, args));
+    const { setup, world, journal, onLead } = this;
+    const invariants = stepInvariantsOf(setup, onLead !== undefined);
+    if (invariants.length > 0)
+      checkEachStep(new StepChecker(invariants, world.system, viewOf(world, journal), onLead), world);
   }
 
   /** For how many steps without progress the faults go on. */
@@ -103,6 +110,7 @@ export class Execution {
       isOver: () => hasRunAway(setup, journal),
     };
     const standstill = settle(order, setup.settings, goal, this.progressAt);
+    world.checkStep = undefined;
     const isStarved =
       goal.isOver() && this.processes.some(({ waitsFor, body }) => waitsFor !== 'nothing' && body !== runJob);
     const cause = standstill ? this.stuck(standstill) : isStarved && unknown(STARVED);

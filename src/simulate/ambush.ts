@@ -6,14 +6,22 @@ import type { AmbushPlan } from './tactics';
 /** How likely each rival is to end a hold. A held request draws one, so that some yield at once and some wait. */
 const RELEASE_PROBABILITIES = [0.2, 0.5, 0.9];
 /** A copy arrives this many more times, each after about one in three of the requests that follow it. */
-const ECHOES = 5;
-const ECHO_PROBABILITY = 0.35;
+const [ECHOES, ECHO_PROBABILITY] = [5, 0.35];
+/** A patient one has fewer cues, so it takes more of them, and more surely if its own type is rare. */
+const [PATIENT_ECHOES, PATIENT_ECHO_PROBABILITY] = [20, 0.7];
+/** A type of request counts as rare for its first so many, and then ever less. */
+const RARE = 4;
 /** All in virtual microseconds. The wait after a server's fault lets one that has crashed come back. */
 const AT_ONCE = 20;
 const AFTER_A_SERVER_FAULT = 1_100;
-const COPY_LIFETIME = 1_500_000;
-/** Most requests without a key ask for a timestamp, and meet nothing that another has left. */
+const LONGEST_FREEZE = 8_000_000;
+/** A copy waits this many times as long as a held request. */
+const COPY_LIFETIME = 4;
+/** A common request without a key asks for a timestamp, and meets nothing that another has left. */
 const KEYLESS_WEIGHT = 0.15;
+/** The share of types that a seed's strikes and freezes follow, and how likely each is at most. */
+const [TARGET_SHARE, TARGET_PROBABILITY] = [0.5, 0.5];
+const LOST_REPLY_PROBABILITY = 0.8;
 /** A crash at any other request is this much less likely than one in the middle of a fan-out. */
 const PLAIN_CRASH_WEIGHT = 0.05;
 const UNSENT_PROBABILITY = 0.8;
@@ -28,19 +36,28 @@ export interface Wire {
 
 interface Held {
   readonly call: Call;
-  /** How likely a request to the same place is to set it off. */
+  /** How likely each cue is to set it off. */
   readonly probability: number;
   echoesLeft: number;
+  /** Whether it waits for a rare type of request, or else for one with its own key. */
+  readonly isPatient: boolean;
+}
+
+interface RequestType {
+  arrivals: number;
+  /** Whether this seed's strikes and freezes follow it. */
+  readonly isTarget: boolean;
 }
 
 /**
  * Faults that wait for an event, not for a time. A rare bug needs a stale message to land in a window of a step or two,
- * and such windows open when somebody else touches the same key. So a request is held until a rival's has been handled
- * there, and a copy arrives again and again, each time just after some other request.
+ * and such windows open when somebody else touches the same key, or a rare request or a fault comes to the server. So a
+ * request is held until that has happened, and a copy arrives again and again, each time just after such a cue.
  */
 export class Ambush {
-  /** By key or, for requests that have none, by server. */
-  private readonly waiting = new Map<string | Node, Held[]>();
+  /** By the index of a node. */
+  private readonly waiting: Held[][] = [];
+  private readonly types = new Map<string, RequestType>();
   /** For each transaction, how many of its requests are held. */
   private readonly heldFor = new Map<string, number>();
   private isReleasing = false;
@@ -56,18 +73,18 @@ export class Ambush {
     private readonly lastTransactions: ReadonlySet<string>,
   ) {}
 
-  /** A request is about to be handled, the `ordinal`th of its type. Says whether it is held back instead. */
-  holds(call: Call, ordinal: number): boolean {
+  /** A request is about to be handled. Says whether it is held back instead. */
+  holds(call: Call): boolean {
     const { plan, random } = this;
-    const weight = call.request.key === undefined && !call.hasSiblings ? KEYLESS_WEIGHT : 1;
+    const ordinal = ++this.typeOf(call).arrivals;
+    const isKeyless = call.request.key === undefined && !call.hasSiblings;
+    const weight = isKeyless ? Math.min(1, Math.max(KEYLESS_WEIGHT, RARE / ordinal)) : 1;
     if (plan.copiesOfEachType > 0 && random.chance((weight * plan.copiesOfEachType) / ordinal))
-      this.copy(call, (copy) =>
-        this.hold({ call: copy, probability: ECHO_PROBABILITY, echoesLeft: ECHOES }, COPY_LIFETIME),
-      );
+      this.copy(call, (copy) => this.hold(copy, ordinal));
     if (!random.chance(weight * (call.hasSiblings ? plan.heldSiblingShare : plan.heldShare))) return false;
     this.nemesis.count(call.hasSiblings && plan.heldSiblingShare > plan.heldShare ? 'reordering' : 'delay', call);
     this.countHeld(call, 1);
-    this.hold({ call, probability: random.pick(RELEASE_PROBABILITIES), echoesLeft: 0 }, plan.longestHold);
+    this.hold(call, ordinal);
     return true;
   }
 
@@ -79,12 +96,19 @@ export class Ambush {
 
   /** A request, other than a copy, has just been handled. */
   handled(call: Call): void {
+    const { plan, random } = this;
+    const { key } = call.request;
+    const { arrivals, isTarget } = this.typeOf(call);
+    const isDue = (first: number): boolean =>
+      isTarget && first > 0 && random.chance(Math.min(TARGET_PROBABILITY, first / arrivals));
     this.mayCrash(call);
-    const waiting = this.waiting.get(placeOf(call));
-    if (waiting === undefined) return;
-    for (const held of waiting) {
-      const isCue = held.call.isCopy || held.call.actor !== call.actor;
-      if (isCue && this.random.chance(held.probability)) this.setOff(held);
+    if (!call.isLocal && isDue(plan.freezesOfEachType)) this.freezeCaller(call);
+    const isStruck = plan.serverFaults.length > 0 && isDue(plan.strikesOfEachType);
+    if (isStruck) this.strikeServer(call);
+    for (const held of this.waitingAt(call.to)) {
+      const isRival = held.call.isCopy || held.call.actor !== call.actor;
+      const isCue = held.isPatient ? isStruck || random.chance(RARE / arrivals) : held.call.request.key === key;
+      if (isRival && isCue && random.chance(held.probability)) this.setOff(held, isStruck);
     }
   }
 
@@ -93,30 +117,54 @@ export class Ambush {
     return this.isReleasing || this.heldFor.get(owner) ? this.plan.expiryProbability : 0;
   }
 
-  private hold(held: Held, longest: number): void {
-    const place = placeOf(held.call);
-    const waiting = this.waiting.get(place);
-    if (waiting) waiting.push(held);
-    else this.waiting.set(place, [held]);
-    this.wire.after(this.random.below(longest), () => this.release(held));
+  private typeOf({ request: { type } }: Call): RequestType {
+    if (!this.types.has(type)) this.types.set(type, { arrivals: 0, isTarget: this.random.chance(TARGET_SHARE) });
+    return this.types.get(type)!;
   }
 
-  private setOff(held: Held): void {
+  private waitingAt({ index }: Node): Held[] {
+    this.waiting[index] ??= [];
+    return this.waiting[index];
+  }
+
+  private hold(call: Call, ordinal: number): void {
+    const { plan, random } = this;
+    const isPatient = random.chance(plan.patientShare);
+    const [echoesLeft, probability] = !call.isCopy
+      ? [0, random.pick(RELEASE_PROBABILITIES)]
+      : isPatient
+        ? [PATIENT_ECHOES, Math.min(PATIENT_ECHO_PROBABILITY, RARE / ordinal)]
+        : [ECHOES, ECHO_PROBABILITY];
+    const held = { call, probability, echoesLeft, isPatient };
+    this.waitingAt(call.to).push(held);
+    this.wire.after(random.below(plan.longestHold * (call.isCopy ? COPY_LIFETIME : 1)), () => this.release(held));
+  }
+
+  private setOff(held: Held, isStruck: boolean): void {
     const { plan, random, wire } = this;
     const { call } = held;
-    if (held.echoesLeft > 0) {
-      held.echoesLeft--;
-      wire.after(random.below(AT_ONCE), () => this.echo(call));
-    } else if (plan.serverFaults.length > 0 && random.chance(plan.serverFaultProbability)) {
-      wire.after(0, () => this.nemesis.strikeServer(random.pick(plan.serverFaults), call));
-      wire.after(AFTER_A_SERVER_FAULT, () => this.release(held));
-    } else {
-      wire.after(random.below(AT_ONCE), () => this.release(held));
-    }
+    const isEcho = held.echoesLeft-- > 0;
+    const strikes = !isStruck && plan.serverFaults.length > 0 && random.chance(plan.serverFaultProbability);
+    if (strikes) this.strikeServer(call);
+    const delay = isStruck || strikes ? AFTER_A_SERVER_FAULT : random.below(AT_ONCE);
+    wire.after(delay, () => (isEcho ? this.echo(call) : this.release(held)));
+  }
+
+  private strikeServer(call: Call): void {
+    this.wire.after(0, () => this.nemesis.strikeServer(this.random.pick(this.plan.serverFaults), call));
+  }
+
+  /** If the reply is lost too, the caller asks again long after its request took effect. */
+  private freezeCaller(call: Call): void {
+    const { random, nemesis } = this;
+    nemesis.stall(call.from, call, random.below(LONGEST_FREEZE));
+    if (call.state !== 'reply' || !this.plan.losesReplies || !random.chance(LOST_REPLY_PROBABILITY)) return;
+    nemesis.count('lost-reply', call);
+    this.wire.lose(call);
   }
 
   private release(held: Held): void {
-    const waiting = this.waiting.get(placeOf(held.call))!;
+    const waiting = this.waitingAt(held.call.to);
     const index = waiting.indexOf(held);
     if (index < 0) return;
     waiting.splice(index, 1);
@@ -166,8 +214,4 @@ export class Ambush {
       this.wire.lose(request);
     }
   }
-}
-
-function placeOf(call: Call): string | Node {
-  return call.request.key ?? call.to;
 }

@@ -15,6 +15,7 @@ import { ANY_SIZE, type Shape, tacticOf } from './tactics';
 const HOT_SHARES = [0, 0, 0.3, 0.6];
 /** Some readers and small writers are kept, to meet what the others leave. */
 const REDRAW_PROBABILITY = 0.85;
+const MOST_READS = 6;
 
 /**
  * Draws a seed's size, contention and transactions. The model's settings are drawn last, so that different models
@@ -100,6 +101,9 @@ function drawWorkload(
   // A transaction that is sent whole cannot give up.
   const bias = shape.bias && model.submit ? { ...shape.bias, abortShares: [0] } : shape.bias;
   const drawn = bias ? drawColliding(bias, random, count, drawSome) : drawSome(count);
+  const readerShare = bias?.readerShares && !workload.isUsers ? random.pick(bias.readerShares) : 0;
+  if (readerShare > 0)
+    for (const at of drawn.keys()) if (random.chance(readerShare)) drawn[at] = drawReader(keys, groupOf, random);
   const all = workload.isUsers ? keysOfRun(workload, keys, drawn, isPresent, model.derivedKeys?.(keys)) : keys;
   const transactions = drawn.map((operations, index) => ({ id: index + 1, client: (index % clients) + 1, operations }));
   return { keys: all, initial: initialData(workload, all, isPresent), transactions, workload };
@@ -122,6 +126,22 @@ function drawColliding(
       random.chance(abortShare) && operations.at(-1)?.op !== 'abort' && operations.length < MAX_OPERATIONS;
     return givesUp ? [...operations, { op: 'abort' }] : operations;
   });
+}
+
+/** A transaction that reads keys of one group, in any order. A built-in workload allows that, as it does the audit. */
+export function drawReader(
+  keys: readonly string[],
+  groupOf: GroupOf | undefined,
+  random: Random,
+  suspect?: string,
+): Operation[] {
+  const read = [suspect !== undefined && keys.includes(suspect) ? suspect : random.pick(keys)];
+  for (let tries = 0; tries < MOST_READS; tries++) {
+    const key = random.pick(keys);
+    if (!read.includes(key) && groupOf?.(key) === groupOf?.(read[0]))
+      read.splice(random.below(read.length + 1), 0, key);
+  }
+  return read.map((key) => ({ op: 'r', key }));
 }
 
 /** A workload's own operation is taken to change its keys. A locking read is not, so all models get the same draws. */

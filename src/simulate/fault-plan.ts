@@ -35,8 +35,6 @@ const AIMED_SHARES = [0, 0.3, 0.5, 0.7];
 const AIM_PROBABILITIES = [0.1, 0.3, 0.6];
 const STRAGGLER_SHARES = [0, 0.2, 0.4];
 const EARLY_EXPIRY_PROBABILITIES = [0.1, 0.3, 0.7];
-/** The share of seeds with ambushes in which no other fault strikes a message, to disturb what they have set up. */
-const QUIET_SHARE = 0.5;
 /** A small run has few messages to strike, so each is struck more often. */
 const SMALL_RUN_TRANSACTIONS = 4;
 
@@ -76,7 +74,7 @@ export class FaultPlan {
     const { always = [], sometimes = [] } = profile;
     const allowed = [...always, ...sometimes.filter((kind) => !model.assumesAway?.includes(kind))];
     this.ambush = drawAmbushPlan(random, ambushes, allowed, this.intensity);
-    if (random.chance(QUIET_SHARE)) this.strikes = this.strikes.filter((kind) => always.includes(kind));
+    if (random.chance(ambushes.quietShare)) this.strikes = this.strikes.filter((kind) => always.includes(kind));
   }
 
   /** Whether the profile has this fault at all, whatever this seed has drawn. */

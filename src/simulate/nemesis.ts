@@ -248,13 +248,14 @@ export class Nemesis {
   private partition(fault: FaultKind, call: Call): void {
     const { random, world } = this;
     const cutsOutgoing = fault === 'partition' || random.chance(0.5);
+    const [node, peer] = random.chance(0.5) ? [call.from, call.to] : [call.to, call.from];
     this.partitions.push({
-      node: call.from,
-      peer: random.chance(0.5) ? call.to : undefined,
+      node,
+      peer: random.chance(0.4) ? peer : undefined,
       cutsOutgoing,
       cutsIncoming: fault === 'partition' || !cutsOutgoing,
       since: world.clocks.now,
-      until: world.clocks.now + random.between(10, 600) * MILLISECOND,
+      until: world.clocks.now + this.longTail(),
       onCut: this.countLater(fault, call),
     });
   }
@@ -284,12 +285,12 @@ export class Nemesis {
     this.partitions = side.flatMap((node) => others.map((peer) => ({ node, peer, ...cut })));
   }
 
-  private stall(node: Node, call: Call): void {
+  stall(node: Node, call?: Call, length = this.random.between(50, 900) * MILLISECOND): void {
     const nodeFaults = this.faultsOn(node);
     if (!node.up || nodeFaults.stalledUntil > this.world.clocks.now) return;
     this.count('stall', call);
     nodeFaults.silentSince = this.world.clocks.now;
-    nodeFaults.stalledUntil = this.world.clocks.now + this.random.between(50, 900) * MILLISECOND;
+    nodeFaults.stalledUntil = this.world.clocks.now + length;
   }
 
   private crash(node: Node): void {

@@ -34,8 +34,6 @@ interface Traffic {
   readonly hash: number;
   readonly aim: Aim | undefined;
   readonly isIdle: boolean;
-  /** How many have come within reach of an ambush. */
-  arrivals: number;
 }
 
 /** What it keeps for each call. */
@@ -72,7 +70,8 @@ export class Network extends Strategy {
   readonly nemesis: Nemesis;
   /** Requests and replies that set out across the network. */
   messages = 0;
-  private readonly queue = new EventQueue<Event>();
+  events = 0;
+  protected readonly queue = new EventQueue<Event>();
   private readonly traffic = new Map<string, Traffic>();
   private readonly meanThinkTime: number;
   private drift: Drift | undefined = undefined;
@@ -84,14 +83,13 @@ export class Network extends Strategy {
   private eventsUntilLongStall: number;
   private stall: Stall | undefined = undefined;
   private isHealed = false;
-  private events = 0;
   /** An expiry is recorded before the step that looks, so a lease that one look spares must outlast the whole step. */
   private readonly sparedAt = new Map<string, number>();
 
   constructor(
     world: World,
-    private readonly random: Random,
-    private readonly plan: FaultPlan,
+    protected readonly random: Random,
+    protected readonly plan: FaultPlan,
     clients: number,
     private readonly idleRequests: readonly string[] = [],
     lastTransactions: ReadonlySet<string> = new Set(),
@@ -143,11 +141,11 @@ export class Network extends Strategy {
   }
 
   override callChanged(call: Call): void {
-    if (call.state === 'request') call.note = this.flightOf(call);
+    call.note ??= this.flightOf(call);
     const flight = call.note as Flight;
     this.crashAims?.sent(call);
-    if (call.state === 'parked' || call.state === 'lost') this.startTimer(flight);
-    else if (call.isLocal) this.queue.push(this.world.clocks.now + LOCAL_LATENCY + this.localDelay(flight), call);
+    if (call.state === 'parked' || call.state === 'lost') this.startTimer(call);
+    else if (call.isLocal) this.queue.push(this.world.clocks.now + LOCAL_LATENCY + this.localDelay(call), call);
     else if (!call.isCopy || !this.ambush?.claims(call)) this.transmit(flight);
   }
 
@@ -223,7 +221,7 @@ export class Network extends Strategy {
   }
 
   private postpone(calls: readonly Call[], length: number): void {
-    for (const { note } of calls) (note as Flight).deadline += length;
+    for (const { note } of calls) if (note) (note as Flight).deadline += length;
   }
 
   private expiresEarly(owner: string): boolean {
@@ -242,17 +240,17 @@ export class Network extends Strategy {
     return Math.floor(mean * (0.5 + this.random.fraction()));
   }
 
-  private localDelay(flight: Flight): number {
-    const { scheduledMilliseconds, from, to, state } = flight.call;
+  private localDelay(call: Call): number {
+    const { scheduledMilliseconds, from, to, state } = call;
     const asked = scheduledMilliseconds * MICROSECONDS_PER_MILLISECOND;
     if (asked >= 0 && to.handler!.machine)
-      return asked > 0 ? asked : this.random.below(this.diskLatency) + Math.max(0, this.faultDelay(flight));
+      return asked > 0 ? asked : this.random.below(this.diskLatency) + Math.max(0, this.faultDelay(call));
     if (from === to || state !== 'request') return asked > 0 ? this.around(asked) : 0;
     // A client of a local server takes its time between calls, or its transactions would hardly ever overlap another's.
     if (asked < 0) return this.random.below(LOCAL_SERVER_SPREAD);
     if (asked > 0) return asked;
     const hasCompany = this.queue.nextTime < this.world.clocks.now + COMPANY;
-    return (hasCompany ? this.random.below(LOCAL_SERVER_SPREAD) : 0) + Math.max(0, this.faultDelay(flight));
+    return (hasCompany ? this.random.below(LOCAL_SERVER_SPREAD) : 0) + Math.max(0, this.faultDelay(call));
   }
 
   private flightOf(call: Call): Flight {
@@ -263,7 +261,6 @@ export class Network extends Strategy {
         hash: hashText(type),
         aim: this.plan.drawAim(),
         isIdle: this.idleRequests.includes(type),
-        arrivals: 0,
       };
       this.traffic.set(type, traffic);
     }
@@ -275,20 +272,21 @@ export class Network extends Strategy {
     const { call } = flight;
     this.messages++;
     let arrival = this.world.clocks.now + MIN_LATENCY + this.random.below(LATENCY_SPREAD);
-    const delay = call.isCopy ? this.nemesis.longTail() >> 1 : this.faultDelay(flight);
+    const delay = call.isCopy ? this.nemesis.longTail() >> 1 : this.faultDelay(call);
     if (delay === LOST) flight.isLost = true;
     else arrival += delay;
     this.queue.push(arrival, call);
-    if (arrival >= flight.deadline) this.startTimer(flight);
+    if (arrival >= flight.deadline) this.startTimer(call);
   }
 
-  private faultDelay({ call, traffic }: Flight): number {
-    return this.isHealed ? 0 : this.nemesis.delayOf(call, traffic.aim);
+  protected faultDelay(call: Call): number {
+    return this.isHealed ? 0 : this.nemesis.delayOf(call, (call.note as Flight).traffic.aim);
   }
 
   /** Most calls are answered in time, so a timer is queued only once it is known that it may fire. */
-  private startTimer(flight: Flight): void {
-    if (flight.hasTimer || flight.call.caller === undefined) return;
+  protected startTimer(call: Call): void {
+    const flight = call.note as Flight;
+    if (flight.hasTimer || call.caller === undefined) return;
     flight.hasTimer = true;
     this.queue.push(Math.max(flight.deadline, this.world.clocks.now), flight);
   }
@@ -311,7 +309,7 @@ export class Network extends Strategy {
     flight.isEarly = call.previous !== undefined;
     if (flight.isEarly) return;
     if (this.defer(call.scheduledMilliseconds < 0 ? receiver : call.from, call)) {
-      if (isRequest && !call.isLocal) this.startTimer(flight);
+      if (isRequest && !call.isLocal) this.startTimer(call);
       return;
     }
     const isCut =
@@ -335,9 +333,9 @@ export class Network extends Strategy {
   }
 
   private isHeldBy(ambush: Ambush, flight: Flight): boolean {
-    if (flight.wasHeld || !ambush.holds(flight.call, ++flight.traffic.arrivals)) return false;
+    if (flight.wasHeld || !ambush.holds(flight.call)) return false;
     flight.wasHeld = true;
-    this.startTimer(flight);
+    this.startTimer(flight.call);
     return true;
   }
 

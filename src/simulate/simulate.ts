@@ -1,4 +1,5 @@
 import { type Conclusion, failedWith } from '../check/checklist';
+import type { Violation } from '../check/violation';
 import type { RunHistory } from '../history/run';
 import type { Trace, TraceEntry } from '../kernel/trace';
 import type { FaultProfile } from '../model/faults';
@@ -8,12 +9,12 @@ import { Execution } from '../run/execution';
 import { hasRunAway } from '../run/job';
 import { Journal } from '../run/journal';
 import { workSince } from '../run/progress';
-import type { Scenario, Setup } from '../run/scenario';
+import type { Setup } from '../run/scenario';
 import { Hang, watch } from '../run/watchdog/watchdog';
 import { addOnce } from '../support/basis';
 import { Random } from '../support/random';
+import { type Branch, BranchingNetwork } from './branch';
 import { Digest, hashText } from './digest';
-import { drawSetup } from './draw';
 import { FaultPlan } from './fault-plan';
 import type { Nemesis } from './nemesis';
 import { Network } from './network';
@@ -28,6 +29,17 @@ export interface SimulationOptions {
   readonly auditTrace?: Trace;
   /** Sees every notice with the virtual time, in microseconds, at which it was given. */
   readonly onNotice?: Execution['onNotice'];
+  /** `trunk` is the setup for which the seed gave the run that this one leaves. Both have the same transactions so far. */
+  readonly branch?: Branch & { readonly trunk: Setup };
+}
+
+/** The first time in a run that a variant broke an invariant of its base. */
+export interface Lead {
+  readonly name: string;
+  readonly key: string | undefined;
+  readonly event: number;
+  /** The place in the history's real-time order. */
+  readonly clock: number;
 }
 
 export interface SimulatedRun extends Conclusion {
@@ -47,11 +59,8 @@ export interface SimulatedRun extends Conclusion {
   readonly windows: Readonly<Nemesis['windows']>;
   /** A name for each time that a probe was reached. */
   readonly probes: readonly string[];
+  readonly leads: readonly Lead[];
   readonly digest: Digest;
-}
-
-export function simulate(scenario: Scenario, seed: number, options: SimulationOptions = {}): SimulatedRun {
-  return simulateSetup(drawSetup(scenario, seed), scenario.faults, seed, options);
 }
 
 export function simulateSetup(
@@ -61,7 +70,10 @@ export function simulateSetup(
   options: SimulationOptions = {},
 ): SimulatedRun {
   const random = new Random(seed);
-  const plan = new FaultPlan(faults, setup.model, random, setup.transactions.length, tacticOf(faults, seed).ambushes);
+  const { branch } = options;
+  const trunk = branch?.trunk ?? setup;
+  const leads: Lead[] = [];
+  const plan = new FaultPlan(faults, setup.model, random, trunk.transactions.length, tacticOf(faults, seed).ambushes);
   let execution: Execution | undefined;
   let network: Network | undefined;
   let calmUntil: number | undefined;
@@ -69,18 +81,24 @@ export function simulateSetup(
   const noteFault = (): void => {
     calmUntil ??= execution!.journal.clock;
   };
+  const noteLead = ({ property, key }: Violation): void => {
+    leads.push({ name: property, key, event: network!.events, clock: execution!.journal.clock });
+  };
   const ending = watch(() => {
     try {
       execution = new Execution(setup, options.trace);
       execution.onNotice = options.onNotice;
-      network = new Network(
+      execution.onLead = noteLead;
+      const clients = execution.clientCount - (branch?.newcomers.length ?? 0);
+      const parts = [
         execution.world,
         random,
         plan,
-        execution.clientCount,
+        clients,
         setup.model.idleRequests,
-        lastTransactions(setup),
-      );
+        lastTransactions(trunk),
+      ] as const;
+      network = branch ? new BranchingNetwork(branch, ...parts) : new Network(...parts);
       network.nemesis.onCount = noteFault;
       execution.start();
       runOnClock(execution, network);
@@ -93,6 +111,7 @@ export function simulateSetup(
   const journal = execution?.journal ?? new Journal(setup.initial);
   const conclusion = ending instanceof Hang ? failedWith(ending.violation) : ending;
   if (execution?.world.system.clockBound !== undefined) addOnce(conclusion.basis.bounds, SLOW_MESSAGES);
+  for (const { name } of leads) conclusion.basis.leads.push(name);
   conclusion.basis.struck.push(...(network?.nemesis.kinds ?? []));
   return {
     setup,
@@ -106,6 +125,7 @@ export function simulateSetup(
     faults: network?.nemesis.counts ?? new Map(),
     windows: network?.nemesis.windows ?? [],
     probes: journal.probes,
+    leads,
     ...conclusion,
     digest: addHistory(network?.digest ?? new Digest(), journal),
   };

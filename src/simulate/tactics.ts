@@ -14,6 +14,8 @@ export interface Shape {
     readonly redraws: readonly number[];
     /** The share of transactions that give up at the end, and so release what they hold without leaving a write. */
     readonly abortShares: readonly number[];
+    /** The share that only read, and so can see harm that a writer would cover. */
+    readonly readerShares?: readonly number[];
   };
 }
 
@@ -24,11 +26,17 @@ export interface AmbushPlan {
   readonly heldSiblingShare: number;
   /** For how many microseconds, at most, a request waits for a rival. */
   readonly longestHold: number;
+  /** The share of holds that wait for a rare type of request at their server, and not for a rival on their key. */
+  readonly patientShare: number;
   /** What may strike the server between the rival's request and the held one, and how likely that is. */
   readonly serverFaults: readonly ('server-crash' | 'disturbance')[];
   readonly serverFaultProbability: number;
   /** The first so many requests of each type leave a copy behind, and ever fewer of the rest, so rare types all do. */
   readonly copiesOfEachType: number;
+  /** Likewise, for some of the types: once the request is handled its server is struck, or its caller frozen. */
+  readonly strikesOfEachType: number;
+  readonly freezesOfEachType: number;
+  readonly losesReplies: boolean;
   /** How likely a client is to die with a fan-out half delivered: in its last transaction, and before that. */
   readonly lastCrashProbability: number;
   readonly earlyCrashProbability: number;
@@ -40,9 +48,16 @@ export interface AmbushPlan {
 /** What a plan draws from. */
 export interface Ambushes {
   readonly heldShares: readonly number[];
+  readonly longestHolds: readonly number[];
+  readonly patientShare: number;
   readonly serverFaultProbabilities: readonly number[];
   readonly copiesOfEachType: readonly number[];
+  readonly strikesOfEachType: readonly number[];
+  readonly freezesOfEachType: number;
+  readonly lastCrashProbabilities: readonly number[];
   readonly earlyCrashProbability: number;
+  /** The share of seeds in which no other fault strikes a message, to disturb what the ambushes have set up. */
+  readonly quietShare: number;
 }
 
 /** Faults get in each other's way, as when a client dies before its duplicate can matter, so a seed favours one kind. */
@@ -67,9 +82,15 @@ const COLLIDING: Shape = {
 
 const HOLDS: Ambushes = {
   heldShares: [0.1, 0.2, 0.3],
+  longestHolds: [150_000, 450_000, 450_000],
+  patientShare: 0,
   serverFaultProbabilities: [0, 0.3],
   copiesOfEachType: [0],
+  strikesOfEachType: [0],
+  freezesOfEachType: 0,
+  lastCrashProbabilities: [0.3, 0.9, 0.9],
   earlyCrashProbability: 0,
+  quietShare: 0.5,
 };
 
 const PLAIN: Tactic = { shape: ANY_SIZE };
@@ -88,20 +109,78 @@ const CRASH: Tactic = {
     bias: { spreadShare: 0.8, redraws: [3], abortShares: [0] },
   },
   ambushes: {
+    ...HOLDS,
     heldShares: [0.05, 0.2],
     serverFaultProbabilities: [0],
     copiesOfEachType: [0, 0, 3],
     earlyCrashProbability: 0.5,
   },
 };
+/** Much is late, for longer than any timeout, and servers are struck before it arrives. */
+const SIEGE: Tactic = {
+  shape: {
+    clients: [3, 4, 6],
+    keys: [2, 2, 3],
+    transactionsPerClient: [6, 10],
+    bias: { spreadShare: 0.7, redraws: [0, 3], abortShares: [0], readerShares: [0.1, 0.3] },
+  },
+  ambushes: {
+    ...HOLDS,
+    heldShares: [0.25, 0.5],
+    longestHolds: [2_000_000, 6_000_000],
+    patientShare: 0.8,
+    serverFaultProbabilities: [0, 0.3],
+    copiesOfEachType: [3],
+    strikesOfEachType: [0, 4, 8],
+  },
+};
+/** Callers come back to a world that has moved on. */
+const FREEZE: Tactic = {
+  shape: {
+    ...SIEGE.shape,
+    clients: [4, 6, 8],
+    transactionsPerClient: [2, 4],
+    bias: { ...SIEGE.shape.bias!, readerShares: [0.2, 0.4] },
+  },
+  ambushes: {
+    ...HOLDS,
+    heldShares: [0, 0, 0.05],
+    strikesOfEachType: [0, 0, 3],
+    freezesOfEachType: 3,
+    lastCrashProbabilities: [0],
+    quietShare: 1,
+  },
+};
 
 /** Seeds take these in turn. Their number is prime, so that a sample of every nth seed meets them all. */
-const TACTICS = [PLAIN, HOLD, CRASH, ECHO, CRASH, HOLD_ANY_SIZE, CRASH, ECHO, HOLD, CRASH, ECHO, HOLD, CRASH];
+const TACTICS = [
+  PLAIN,
+  HOLD,
+  CRASH,
+  SIEGE,
+  FREEZE,
+  ECHO,
+  CRASH,
+  FREEZE,
+  SIEGE,
+  HOLD_ANY_SIZE,
+  FREEZE,
+  CRASH,
+  SIEGE,
+  FREEZE,
+  ECHO,
+  SIEGE,
+  FREEZE,
+  HOLD,
+  CRASH,
+  SIEGE,
+  FREEZE,
+  CRASH,
+  FREEZE,
+];
 
 const HELD_SIBLING_SHARES = [0, 0.4];
-const LONGEST_HOLDS = [150_000, 450_000, 450_000];
 const EXPIRY_PROBABILITIES = [0, 0.7, 0.7, 0.7];
-const LAST_CRASH_PROBABILITIES = [0.3, 0.9, 0.9];
 
 /** The model has no say in this, so that different models meet the same transactions on the same seed. */
 export function tacticOf({ always = [], sometimes = [], intensity }: FaultProfile, seed: number): Tactic {
@@ -121,11 +200,15 @@ export function drawAmbushPlan(
   return {
     heldShare,
     heldSiblingShare: Math.max(heldShare, Math.min(0.8, when('reordering', random.pick(HELD_SIBLING_SHARES)))),
-    longestHold: random.pick(LONGEST_HOLDS),
+    longestHold: random.pick(ambushes.longestHolds),
+    patientShare: ambushes.patientShare,
     serverFaults: (['server-crash', 'disturbance'] as const).filter((kind) => allowed.includes(kind)),
     serverFaultProbability: Math.min(0.5, random.pick(ambushes.serverFaultProbabilities) * intensity),
     copiesOfEachType: when('duplicate', random.pick(ambushes.copiesOfEachType)),
-    lastCrashProbability: when('client-crash', random.pick(LAST_CRASH_PROBABILITIES)),
+    strikesOfEachType: random.pick(ambushes.strikesOfEachType) * intensity,
+    freezesOfEachType: when('stall', ambushes.freezesOfEachType),
+    losesReplies: allowed.includes('lost-reply'),
+    lastCrashProbability: when('client-crash', random.pick(ambushes.lastCrashProbabilities)),
     earlyCrashProbability: when('client-crash', ambushes.earlyCrashProbability),
     losesRequests: allowed.includes('lost-request'),
     expiryProbability: when('lease-expiry', random.pick(EXPIRY_PROBABILITIES)),

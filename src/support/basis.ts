@@ -3,6 +3,8 @@ export const PARTS_OF_A_BASIS = [
   'checked',
   /** The invariants that were not, because they do not apply. */
   'leftOut',
+  /** The invariants of a variant's base that it broke. */
+  'leads',
   /** Where a pass promises less than the name of its level, each as a clause. */
   'provisos',
   /** Likewise, the bounds that cut some run short. */
@@ -22,7 +24,7 @@ export type Basis = Readonly<Record<(typeof PARTS_OF_A_BASIS)[number], string[]>
 
 export function emptyBasis(): Basis {
   const ofOperations = { refused: [], returned: [], failedAlone: [], committed: [] };
-  return { checked: [], leftOut: [], provisos: [], bounds: [], struck: [], ...ofOperations };
+  return { checked: [], leftOut: [], leads: [], provisos: [], bounds: [], struck: [], ...ofOperations };
 }
 
 export function addOnce(list: string[], item: string): void {

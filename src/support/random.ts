@@ -3,10 +3,15 @@ import { alea } from 'seedrandom';
 /** Seeded randomness. It uses only exact arithmetic, so that a seed means the same on every machine. */
 export class Random {
   /** Uniform in [0, 1). */
-  readonly fraction: () => number;
+  fraction: () => number;
 
   constructor(seed: number | string) {
     this.fraction = alea(String(seed));
+  }
+
+  /** Goes on as a new one with this seed would. */
+  reseed(seed: string): void {
+    this.fraction = alea(seed);
   }
 
   /** A whole number from 0 to `bound - 1`. */

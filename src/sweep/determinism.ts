@@ -2,7 +2,7 @@ import type { Violation } from '../check/violation';
 import { Trace, type TraceEntry } from '../kernel/trace';
 import { describeStep } from '../report/story';
 import type { Scenario } from '../run/scenario';
-import { simulate } from '../simulate/simulate';
+import { simulate } from '../simulate/seed';
 
 export const DETERMINISM = 'determinism';
 

@@ -6,7 +6,7 @@ import type { Scenario } from '../run/scenario';
 import { possibleFaults } from '../run/scope';
 import { Hang, watch } from '../run/watchdog/watchdog';
 import { drawSetup } from '../simulate/draw';
-import { simulateSetup } from '../simulate/simulate';
+import { simulate } from '../simulate/seed';
 import { DETERMINISM, findNondeterminism, nondeterminism } from './determinism';
 
 /** A step that only just outlasted the watchdog must do so again, or it would seem not to be deterministic. */
@@ -14,10 +14,9 @@ const PERCENT_OF_PATIENCE_AFTER_ERROR = 25;
 
 /** Runs a seed again, and writes down each step. */
 export function traceSeed(scenario: Scenario, seed: number, percentOfPatience?: number): TracedRun {
-  const setup = drawSetup(scenario, seed);
   const traces = { trace: new Trace(), auditTrace: new Trace() };
-  const run = watch(() => simulateSetup(setup, scenario.faults, seed, traces), percentOfPatience);
-  return run instanceof Hang ? hungRun(setup, traces.trace, run) : run;
+  const run = watch(() => simulate(scenario, seed, traces), percentOfPatience);
+  return run instanceof Hang ? hungRun(drawSetup(scenario, seed), traces.trace, run) : run;
 }
 
 /** How failures are to be made ready for their report. */

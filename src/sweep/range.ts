@@ -1,7 +1,7 @@
 import { CallCounter } from '../model/rules';
 import type { Scenario } from '../run/scenario';
 import { Hang, watch } from '../run/watchdog/watchdog';
-import { simulate } from '../simulate/simulate';
+import { simulate } from '../simulate/seed';
 import { abandonable, isInterrupted } from '../support/interruption';
 import { mistakeIn } from '../support/mistakes';
 import { DETERMINISM, findNondeterminism } from './determinism';

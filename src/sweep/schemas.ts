@@ -49,7 +49,10 @@ export const tallySchema: z.ZodType<Tally> = z.object({
   inconclusive: count,
   firstInconclusive: count.optional(),
   // These two came with version 3.
-  basis: z.record(z.enum(PARTS_OF_A_BASIS), z.array(z.string())).default(emptyBasis),
+  basis: z
+    .partialRecord(z.enum(PARTS_OF_A_BASIS), z.array(z.string()))
+    .transform((given) => ({ ...emptyBasis(), ...given }))
+    .default(emptyBasis),
   error: z.object({ seed: count.optional(), message: z.string() }).optional(),
   stopped: z.boolean(),
   coverage: z.array(count).optional(),

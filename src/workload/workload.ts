@@ -40,6 +40,8 @@ export interface PlannedTransaction {
 
 export interface Invariant {
   readonly name: string;
+  /** Set if it also holds after every step of a simulated run, when the history has no audit yet. */
+  readonly always?: boolean;
   /** Whether the invariant should hold at a level. The default is every level. */
   appliesAt?(level: Level): boolean;
   /** Returns a sentence if the invariant is broken. The audit is the history's last transaction. */

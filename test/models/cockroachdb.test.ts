@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { cockroachdb as model } from '../../models/cockroachdb';
 import { resolveScenario } from '../../src/load/resolve';
 import { everyOrder, script } from '../../src/scripting';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 import { sized } from '../effort';
 import { expectPassesWithEveryProbe } from './probes';
 

@@ -10,7 +10,7 @@ import { resolveScenario } from '../../src/load/resolve';
 import { defineVariant, ready } from '../../src/modelling';
 import { setupOf } from '../../src/script/scene';
 import { script } from '../../src/scripting';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 import { isThorough } from '../effort';
 
 const [lateNotification, skippedAck] = observerBugs;

@@ -1,6 +1,6 @@
 import { expect } from 'vitest';
 import { resolveScenario } from '../../src/load/resolve';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 import { sized } from '../effort';
 
 const MOST_SEEDS = 3_000;

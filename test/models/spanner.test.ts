@@ -4,7 +4,7 @@ import { spannerBugs } from '../../models/spanner/bugs';
 import { resolveScenario } from '../../src/load/resolve';
 import { defineVariant } from '../../src/modelling';
 import { everyOrder, script } from '../../src/scripting';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 import { isThorough, sized } from '../effort';
 import { expectPassesWithEveryProbe } from './probes';
 

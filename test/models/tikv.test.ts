@@ -7,7 +7,7 @@ import { resolveScenario } from '../../src/load/resolve';
 import { defineVariant } from '../../src/modelling';
 import { setupOf } from '../../src/script/scene';
 import { everyOrder, script } from '../../src/scripting';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 import { sized } from '../effort';
 
 const inMode = (mode, transactions, variant = model) => script({ model: variant, settings: { mode }, transactions });

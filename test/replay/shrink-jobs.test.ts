@@ -5,7 +5,7 @@ import { isFault } from '../../src/kernel/steps';
 import { resolveScenario } from '../../src/load/resolve';
 import { defineVariant } from '../../src/modelling';
 import { replay, stepsOf } from '../../src/replay/replay';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 import { investigate } from '../../src/sweep/investigate';
 import { isThorough } from '../effort';
 

@@ -5,7 +5,7 @@ import { resolveScenario } from '../../src/load/resolve';
 import { replay } from '../../src/replay/replay';
 import { shrink } from '../../src/replay/shrink/shrink';
 import { plainSetup } from '../../src/run/scenario';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 
 const scenarioOf = (model, spec) => ({ ...resolveScenario(spec), model });
 

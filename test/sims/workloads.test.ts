@@ -4,7 +4,7 @@ import { counters } from '../../sims/workloads/counters';
 import { doctors } from '../../sims/workloads/doctors';
 import { checkTimestamps } from '../../src/check/timestamps';
 import { resolveScenario } from '../../src/load/resolve';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 
 function runs(spec, count = 60) {
   const scenario = resolveScenario(spec);

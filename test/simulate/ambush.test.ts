@@ -3,7 +3,7 @@ import { Trace } from '../../src/kernel/trace';
 import { resolveScenario } from '../../src/load/resolve';
 import { replay, stepsOf } from '../../src/replay/replay';
 import { drawSetup } from '../../src/simulate/draw';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 
 const SEEDS = Array.from({ length: 26 }, (_, index) => index + 1);
 const small = { model: 'tikv', set: { clients: 3, transactions: 9, keys: 3, tablets: 3 } };

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { catalogue } from '../../models';
 import { Trace } from '../../src/kernel/trace';
 import { PROGRAM, resolveScenario } from '../../src/load/resolve';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 import { lockedStore, SMALL, serialStore } from '../adapter/stores';
 import { ROOT } from '../cli';
 import { sized } from '../effort';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { Trace } from '../../src/kernel/trace';
 import { resolveScenario } from '../../src/load/resolve';
 import { replay, stepsOf } from '../../src/replay/replay';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 
 const scenario = resolveScenario({});
 

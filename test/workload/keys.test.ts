@@ -8,7 +8,7 @@ import { guarded } from '../../src/load/guarded-workload';
 import { resolveScenario } from '../../src/load/resolve';
 import { script } from '../../src/scripting';
 import { drawSetup } from '../../src/simulate/draw';
-import { simulate } from '../../src/simulate/simulate';
+import { simulate } from '../../src/simulate/seed';
 import { investigate } from '../../src/sweep/investigate';
 import { keysOf } from '../../src/workload/operations';
 

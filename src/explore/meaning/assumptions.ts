@@ -16,6 +16,8 @@ export const ASSUMPTIONS = [
   'keys are symmetric',
   /** No invariant sees the history. The checkers ask no more of a looser real-time order, nor when an abort came. */
   'the strictest order decides',
+  /** No invariant looks at the history after every step. Every reduction merges or skips some of those. */
+  'no invariant follows the history',
   /** Timestamps put jobs' transactions in real-time order, so that order, which multiplies the states, is not kept. */
   'timestamps order the jobs',
   /** Likewise for the calls to commit, in a model that promises to keep their order. */

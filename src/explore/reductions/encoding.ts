@@ -5,6 +5,7 @@ import type { Journal } from '../../run/journal';
 import type { Setup } from '../../run/scenario';
 import { Activities } from '../meaning/activity';
 import type { Assumption } from '../meaning/assumptions';
+import { Breaches } from '../meaning/breaches';
 import { Budgets, type FaultBudget } from '../meaning/budget';
 import type { Context, Origin } from '../meaning/context';
 import type { Log } from '../meaning/logs';
@@ -55,6 +56,8 @@ export class Encoding {
   readonly activities: Activities;
   readonly steps: Steps;
   readonly moves: Moves;
+  /** Missing if no invariant has to hold after every step. */
+  readonly breaches: Breaches | undefined;
   readonly width: number;
   /** The word of the servers' activity. */
   readonly firstActivity: number;
@@ -80,6 +83,7 @@ export class Encoding {
     this.activities = new Activities(context, this.lookups);
     this.steps = new Steps(context, this.lookups, this.activities, this.budgets, reduce);
     this.moves = new Moves(context, this.steps, this.lookups, this.budgets, reduce);
+    this.breaches = Breaches.of(setup, tables, this.lookups);
     this.firstActivity = FIRST_SERVER + context.system.servers.length;
     this.width = this.firstActivity + 1 + this.clients.length;
     this.predecessors = new Int32Array(this.width);

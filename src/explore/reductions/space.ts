@@ -11,7 +11,7 @@ import { type Space, type StateStatus, type Successors, sameState } from '../sea
 import { type Encoding, type EndOfRun, FIRST_SERVER, FLAGS, HISTORY, OWED_STEP, SPENT_MASK } from './encoding';
 import type { Moves } from './private-steps';
 
-/** The states of one setup, one by one. Once the model has thrown, the shared history's word is the complement of an error's number. */
+/** The states of one setup, one by one. Once the model has thrown or broken an invariant, the shared history's word is the complement of an error's number. */
 export class ProtocolSpace implements Space {
   readonly width: number;
   readonly mustFinish = true;
@@ -27,6 +27,7 @@ export class ProtocolSpace implements Space {
   private readonly next: Int32Array;
   private successors!: Successors;
   private state: Int32Array;
+  private isStarting = false;
   /** The steps of the move under way. Kept only when something needs them. */
   private events: readonly Event[] | undefined;
   /** The steps of a begin that is part of the move under way. */
@@ -63,7 +64,9 @@ export class ProtocolSpace implements Space {
         })),
       );
     });
+    this.isStarting = true;
     for (const { state, events } of starts) this.settleAll(state, events, this.firstActivity);
+    this.isStarting = false;
   }
 
   expand(state: Int32Array, successors: Successors): StateStatus {
@@ -304,14 +307,26 @@ export class ProtocolSpace implements Space {
   ): Int32Array {
     next[FLAGS] = (next[FLAGS] & ~SPENT_MASK) | spent;
     next[word] = activity.id;
-    if (error && !this.errors.includes(error)) this.errors.push(error);
     const after = this.histories.apply(history, shared);
-    next[HISTORY] = error && after !== this.histories.impossible ? ~this.errors.indexOf(error) : after.id;
+    next[HISTORY] = error && after !== this.histories.impossible ? this.wordOf(error) : after.id;
     return next;
+  }
+
+  private wordOf(error: Violation): number {
+    if (!this.errors.includes(error)) this.errors.push(error);
+    return ~this.errors.indexOf(error);
+  }
+
+  private checkInvariants(next: Int32Array): void {
+    const { encoding } = this;
+    const before = this.isStarting ? undefined : this.state;
+    const violation = encoding.breaches!.of(before, next, FIRST_SERVER, () => encoding.journal(next));
+    if (violation) next[HISTORY] = this.wordOf(violation);
   }
 
   private emit(next: Int32Array): void {
     if (next[HISTORY] === this.histories.impossible.id) return;
+    if (this.encoding.breaches && next[HISTORY] >= 0) this.checkInvariants(next);
     const isFault = (next[FLAGS] & SPENT_MASK) !== (this.state[FLAGS] & SPENT_MASK);
     // Without reductions, a move of several steps takes as many levels, so that the first failure is the shortest.
     const owed = this.encoding.reduce ? 0 : Math.min(this.events!.length - 1, 127);

@@ -1,6 +1,8 @@
 import { resolveSubstituted } from '../../load/load';
 import type { Substitutes } from '../../load/sources';
+import { isLead } from '../../model/invariants';
 import type { Scenario, ScenarioSpec } from '../../run/scenario';
+import { runWholeSample } from '../../simulate/seed';
 import { type RangeOptions, runSharing, type SeedRange } from '../range';
 import { emptyTally, mergeTally, type Tally } from '../tally';
 
@@ -54,6 +56,8 @@ export function loadCounted(spec: ScenarioSpec, { code, sizes }: CountedModel): 
         }),
       );
   loaded = { key, scenario, onLoading: take(), take };
+  if (scenario.model.invariants?.some(isLead)) runWholeSample(scenario);
+  take();
   return loaded;
 }
 

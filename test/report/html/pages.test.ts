@@ -10,7 +10,7 @@ import { hungRun, replay } from '../../../src/replay/replay';
 import { StoreRecorder } from '../../../src/replay/store-recorder';
 import { casePage } from '../../../src/report/html/case-page';
 import { sweepPage } from '../../../src/report/html/sweep-page';
-import { simulate } from '../../../src/simulate/simulate';
+import { simulate } from '../../../src/simulate/seed';
 import { inProcess, ROOT } from '../../cli';
 import { project } from '../../load/project';
 import { tagsIn, textOf, viewOf } from '../failures';

@@ -5,7 +5,7 @@ import { resolveScenario } from '../../../src/load/resolve';
 import { CostRecorder } from '../../../src/simulate/costs/cost-recorder';
 import { measure } from '../../../src/simulate/costs/measure';
 import { WriteCounter } from '../../../src/simulate/costs/write-counter';
-import { simulate } from '../../../src/simulate/simulate';
+import { simulate } from '../../../src/simulate/seed';
 import { parseContender } from '../../../src/sweep/compare/contenders';
 import { inProcess } from '../../cli';
 

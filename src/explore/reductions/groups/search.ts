@@ -1,5 +1,7 @@
 import { beat } from '../../../kernel/heartbeat';
+import { Journal } from '../../../run/journal';
 import type { Activity, Change } from '../../meaning/activity';
+import { hasUsersStepInvariants } from '../../meaning/breaches';
 import type { Handling, ServerData } from '../../meaning/servers';
 import { isCrash } from '../../meaning/steps';
 import type { Limit, LimitTracker } from '../../search/limits';
@@ -14,6 +16,8 @@ import { CannotGroup, EMPTY, PositionSets } from './positions';
 import { Progress, Ranks } from './progress';
 
 const EXPANSIONS_BETWEEN_CHECKS = 64;
+/** A group has no one history. An invariant that asks for it ends the reduced search, whatever it then sees. */
+const NO_HISTORY = (): Journal => new Journal(new Map());
 
 export interface GroupResult {
   readonly depth: number;
@@ -60,6 +64,8 @@ export class GroupSearch {
   /** The servers that anybody in it has a request for. */
   private asked = 0;
   private stuck: Guide | undefined = undefined;
+  private breach: Guide | undefined = undefined;
+  private readonly mayPutOffFaults: boolean;
 
   constructor(
     private readonly encoding: Encoding,
@@ -74,6 +80,7 @@ export class GroupSearch {
     this.progress = new Progress(encoding, ranks, poll);
     this.largest = new LargestGroups(encoding, this.sets);
     this.judged = new StateStore(encoding.width);
+    this.mayPutOffFaults = !hasUsersStepInvariants(encoding.setup);
     this.work = encoding.firstActivity;
     this.network = encoding.width;
     this.group = new Int32Array(encoding.width + 1);
@@ -94,6 +101,7 @@ export class GroupSearch {
         if (largest.size > statesLeft || largest.taken % EXPANSIONS_BETWEEN_CHECKS === 0) this.poll(0);
         beat();
         if (largest.take(this.group) && this.expand()) return { depth, failure: this.guide(undefined) };
+        if (this.breach) return { depth, failure: this.breach };
       }
       return { depth, failure: this.stuck };
     } catch (thrown) {
@@ -209,7 +217,7 @@ export class GroupSearch {
         if (handling.error) throw new CannotGroup();
         const hasEffect = !isQuiet || !handling.isPlain;
         // A fault that only changes its server's data can wait for the next request to it, or for the audit.
-        const canWait = !data.isDown && !mayEnd && !(this.asked & bitOf(data.index));
+        const canWait = this.mayPutOffFaults && !data.isDown && !mayEnd && !(this.asked & bitOf(data.index));
         const isSilent = !hasEffect && handling.shared.id === 0;
         if (isSilent && (handling.next === data || (canWait && this.staysSilent(handling.next, crashes - 1)))) continue;
         this.fresh();
@@ -325,10 +333,12 @@ export class GroupSearch {
     });
   }
 
-  private guide(isStuck: Guide['isStuck']): Guide {
+  private guide(isStuck: Guide['isStuck'], last = this.group): Guide {
     const servers = new StateStore(this.work - FIRST_SERVER);
+    const family = this.next.slice();
+    servers.add(last.subarray(FIRST_SERVER));
     for (const number of this.largest.ancestry(this.largest.taken - 1))
-      servers.add(this.largest.readFamily(number, this.next).subarray(FIRST_SERVER));
+      servers.add(this.largest.readFamily(number, family).subarray(FIRST_SERVER));
     return { servers, isStuck };
   }
 
@@ -344,6 +354,10 @@ export class GroupSearch {
     let crashes = allowed;
     for (let word = this.work + 1; word < this.network; word++) {
       if (sets.allCrashed(next[word]) && --crashes < 0) return;
+    }
+    if (this.largest.taken > 0 && this.encoding.breaches?.of(this.group, next, FIRST_SERVER, NO_HISTORY)) {
+      this.breach ??= this.guide(undefined, next.slice());
+      return;
     }
     // A known group is closed, so if it covers these sets it covers their closures too.
     if (largest.narrow(next)) this.admit(allowed);

@@ -1,0 +1,244 @@
+import type { Violation } from '../check/violation';
+import type { RunHistory } from '../history/run';
+import { copy } from '../kernel/data';
+import { Host, placesOf, type ServerRuntime, type System } from '../kernel/server';
+import type { World } from '../kernel/world';
+import { type AnyInvariant, type Breach, isBuiltIn, isLead, type ServerStep } from '../model/invariants';
+import { InputError } from '../support/input-error';
+import { Abandoned } from '../support/interruption';
+import type { Setup } from './scenario';
+import { Hang } from './watchdog/watchdog';
+
+/** Ends a run at the step that broke an invariant. */
+export class BrokenInvariant extends Error {
+  constructor(readonly violation: Violation) {
+    super(`${violation.property} violated. ${violation.message}`);
+  }
+}
+
+/** How a driver shows its present state. Servers go by their places in the system. */
+export interface StateView {
+  hostOf(place: number): Host;
+  isUp(place: number): boolean;
+  history(): RunHistory;
+}
+
+/** To an invariant, a lease has ended once a step has seen it end. */
+export const ONLOOKER = new Proxy({} as ServerRuntime, {
+  get: (_runtime, method) => (): false => {
+    if (method === 'leaseEnds' || method === 'sessionEnds' || method === 'notice') return false;
+    throw new InputError('an invariant with `always` may only look at state: it cannot read a clock, choose or send');
+  },
+});
+
+export function violationOf(name: string, breach: string | Breach): Violation {
+  if (typeof breach === 'string') return { property: name, message: breach, transactions: [] };
+  return { property: name, ...breach, transactions: breach.transactions ?? [] };
+}
+
+/** Those of the model and of the workload that hold after every step. */
+export function stepInvariantsOf({ model, workload, level, transactions }: Setup, withLeads: boolean): AnyInvariant[] {
+  const invariants = model.invariants?.filter((each) => each.always && (withLeads || !isLead(each))) ?? [];
+  for (const each of workload?.invariants ?? []) {
+    if (!each.always || (each.appliesAt && !each.appliesAt(level))) continue;
+    invariants.push({ name: each.name, check: (_cluster, _hostOf, history) => each.check(history, transactions) });
+  }
+  return invariants;
+}
+
+/** An invariant, and what it has been seen to look at. Only a change to that can break it. */
+class Watched {
+  readonly servers: boolean[] = [];
+  readsStep = false;
+  readsHistory = false;
+  isBroken = false;
+  readonly isBuiltIn: boolean;
+
+  constructor(readonly invariant: AnyInvariant) {
+    this.isBuiltIn = isBuiltIn(invariant);
+  }
+}
+
+/** What one check is shown. It notes what the check looks at. */
+class Sight implements ServerStep, RunHistory {
+  watched!: Watched;
+  place = 0;
+  opened: readonly string[] = [];
+  kept: unknown = undefined;
+  hasMetDownServer = false;
+  hasLookedElsewhere = false;
+
+  constructor(
+    private readonly system: System,
+    private readonly view: StateView,
+  ) {}
+
+  readonly hostOf = (name: string): Host => {
+    const { servers } = this.system;
+    const place = servers[this.place].name === name ? this.place : placesOf(this.system).get(name);
+    if (place === undefined) throw new Error(`there is no server named ${JSON.stringify(name)}`);
+    this.watched.servers[place] = true;
+    this.hasLookedElsewhere ||= place !== this.place;
+    this.hasMetDownServer ||= !this.view.isUp(place);
+    const host = this.view.hostOf(place);
+    return this.watched.isBuiltIn ? host : new Host(name, this.system, ONLOOKER, host, true);
+  };
+
+  get server(): string {
+    return this.ofStep(this.system.servers[this.place].name);
+  }
+
+  get role(): string {
+    return this.ofStep(this.system.servers[this.place].role);
+  }
+
+  get keys(): readonly string[] {
+    return this.ofStep(this.opened);
+  }
+
+  get before(): unknown {
+    return this.ofStep(this.kept);
+  }
+
+  get initial(): RunHistory['initial'] {
+    return this.history().initial;
+  }
+
+  get transactions(): RunHistory['transactions'] {
+    return this.history().transactions;
+  }
+
+  get regression(): RunHistory['regression'] {
+    return this.history().regression;
+  }
+
+  private ofStep<Value>(value: Value): Value {
+    this.watched.readsStep = true;
+    return value;
+  }
+
+  private history(): RunHistory {
+    this.watched.readsHistory = true;
+    return this.view.history();
+  }
+}
+
+/** Checks invariants after the steps that could break them. Every driver does so through this. */
+export class StepChecker {
+  /** Whether the last check depended on nothing but the server that had stepped. */
+  wasLocal = true;
+  private readonly watched: readonly Watched[];
+  private readonly sight: Sight;
+
+  constructor(
+    invariants: readonly AnyInvariant[],
+    private readonly system: System,
+    private readonly view: StateView,
+    /** Hears of each lead once. */
+    private readonly onLead?: (breach: Violation) => void,
+  ) {
+    this.watched = invariants.map((invariant) => new Watched(invariant));
+    this.sight = new Sight(system, view);
+  }
+
+  get readsHistory(): boolean {
+    return this.watched.some(({ readsHistory }) => readsHistory);
+  }
+
+  /** Fills `kept` with what each invariant keeps of a server, for its next step. */
+  keep(place: number, host: Host, kept: unknown[] = []): unknown[] {
+    const { system, watched } = this;
+    const { name, role } = system.servers[place];
+    for (let at = 0; at < watched.length; at++) {
+      const { invariant, isBuiltIn, isBroken } = watched[at];
+      if (invariant.keep === undefined || isBroken) continue;
+      try {
+        const shown = isBuiltIn ? host : new Host(name, system, ONLOOKER, host, true);
+        kept[at] = copy(invariant.keep(shown as never, role));
+      } catch (thrown) {
+        this.excuse(watched[at], thrown);
+      }
+    }
+    return kept;
+  }
+
+  /** For a state that no step has led to. */
+  checkAll(): Violation | undefined {
+    for (let place = 0; place < this.system.servers.length; place++) {
+      const host = this.view.hostOf(place);
+      const violation = this.check(place, host.keys(), this.keep(place, host), place === 0);
+      if (violation) return violation;
+    }
+    return undefined;
+  }
+
+  /** After a step of the server at `place` or, without one, of a process. */
+  check(
+    place: number | undefined,
+    keys: readonly string[],
+    kept: readonly unknown[],
+    isNew = false,
+  ): Violation | undefined {
+    const { sight, system } = this;
+    sight.opened = keys;
+    sight.place = place ?? 0;
+    sight.hasLookedElsewhere = false;
+    this.wasLocal = true;
+    for (let at = 0; at < this.watched.length; at++) {
+      const watched = this.watched[at];
+      if (watched.isBroken) continue;
+      this.wasLocal &&= watched.readsStep;
+      const isStepped = place !== undefined && (watched.readsStep || watched.servers[place]);
+      if (!isNew && !isStepped && !watched.readsHistory) continue;
+      sight.watched = watched;
+      sight.kept = kept[at];
+      sight.hasMetDownServer = false;
+      const { invariant } = watched;
+      let breach: ReturnType<AnyInvariant['check']>;
+      try {
+        breach = invariant.check(system.cluster, sight.hostOf as never, sight, sight);
+      } catch (thrown) {
+        if (!sight.hasMetDownServer) this.excuse(watched, thrown);
+      }
+      // A server that is down has not yet recovered. Its restart brings the check about again.
+      if (breach === undefined || sight.hasMetDownServer) continue;
+      if (!isLead(invariant)) return violationOf(invariant.name, breach);
+      this.noteLead(watched, breach);
+    }
+    this.wasLocal &&= !sight.hasLookedElsewhere;
+    return undefined;
+  }
+
+  /** A variant may keep state in a shape that its base's invariant cannot read. */
+  private excuse(watched: Watched, thrown: unknown): void {
+    if (!isLead(watched.invariant) || thrown instanceof Hang || thrown instanceof Abandoned) throw thrown;
+    this.noteLead(watched, String(thrown));
+  }
+
+  private noteLead(watched: Watched, breach: string | Breach): void {
+    watched.isBroken = true;
+    this.onLead?.(violationOf(watched.invariant.name, breach));
+  }
+}
+
+export function viewOf(world: World, history: RunHistory): StateView {
+  const { nodes } = world;
+  return { hostOf: (place) => world.hostOf(nodes[place]), isUp: (place) => nodes[place].up, history: () => history };
+}
+
+/** Has a world check the invariants from now on. */
+export function checkEachStep(checker: StepChecker, world: World): void {
+  const hosts = world.system.servers.map((_, place) => world.hostOf(world.nodes[place]));
+  const kept = hosts.map((host, place) => checker.keep(place, host));
+  const opened: string[] = [];
+  for (const host of hosts) host.opened = opened;
+  const first = checker.checkAll();
+  if (first) throw new BrokenInvariant(first);
+  world.checkStep = (node) => {
+    if (node === undefined && !checker.readsHistory) return;
+    const violation = checker.check(node?.index, opened, kept[node?.index ?? 0]);
+    if (violation) throw new BrokenInvariant(violation);
+    if (node) checker.keep(node.index, hosts[node.index], kept[node.index]);
+    while (opened.length > 0) opened.pop();
+  };
+}
