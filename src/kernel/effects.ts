@@ -26,7 +26,8 @@ export type Address<P> = string & { readonly [protocol]?: P };
 /** What a call gives when no reply came. The request may have been handled, and may be yet. */
 export type Timeout = 'timeout';
 
-export type EffectKind = 'call' | 'all' | 'sleep' | 'until' | 'begin' | 'retry' | 'nest' | 'ready';
+/** `fork` runs processes side by side, and `any` is all that they wait for: calls and sleeps. */
+export type EffectKind = 'call' | 'all' | 'fork' | 'any' | 'sleep' | 'until' | 'begin' | 'retry' | 'nest' | 'ready';
 
 /** Its own iterator and its own iterator result, so that a wait allocates one object and no generator. */
 export class Effect {
@@ -75,8 +76,17 @@ export function call<P extends Protocol<P>, Type extends keyof P & string>(
 }
 
 /** Sends all the calls at once and waits for them all. Replies come back in request order. */
-export function all<Reply>(calls: readonly UnsentCall<Reply>[]): Process<(Reply | Timeout)[]> {
-  return calls.length === 0 ? ready([]) : effect('all', calls);
+export function all<Reply>(calls: readonly UnsentCall<Reply>[]): Process<(Reply | Timeout)[]>;
+/** Runs the processes side by side, each up to its next wait, and gives their results in order once all have ended. */
+export function all<Results extends unknown[]>(
+  processes: readonly [...{ [At in keyof Results]: Process<Results[At]> }],
+): Process<Results>;
+export function all(processes: readonly Process<unknown>[]): Process<unknown[]> {
+  return processes.length === 0 ? ready([]) : effect(processes.every(isCall) ? 'all' : 'fork', processes);
+}
+
+function isCall(process: Process<unknown>): boolean {
+  return process instanceof Effect && process.kind === 'call';
 }
 
 export interface Quorum {
@@ -85,7 +95,7 @@ export interface Quorum {
 }
 
 /**
- * Like `all`, but goes on as soon as `count` replies pass `counts`, or too few calls are left for that. A call that has
+ * Like `all` of calls, but goes on as soon as `count` replies pass `counts`, or too few calls are left for that. A call that has
  * no reply by then gives `'timeout'`, and its request may still arrive.
  */
 export function quorum<Reply>(
@@ -94,6 +104,7 @@ export function quorum<Reply>(
   counts: (reply: Reply) => boolean = () => true,
 ): Process<(Reply | Timeout)[]> {
   if (!(count >= 1)) throw new Error(`a quorum needs at least one reply, not ${count}`);
+  if (!calls.every(isCall)) throw new Error('`quorum` takes calls only');
   return calls.length === 0 ? ready([]) : effect('all', calls, { count, counts } satisfies Quorum);
 }
 

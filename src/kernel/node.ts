@@ -129,6 +129,8 @@ export class Coroutine implements ClientRuntime {
   /** The one call, or all the calls of the fan-out, that it waits for. */
   call: Call | undefined = undefined;
   fanOut: { readonly calls: Call[]; readonly replies: unknown[]; missing: number } | undefined = undefined;
+  /** Set if it only sleeps on behalf of a branch of another process: that branch's place in the fan-out. */
+  sleepsFor: Call | undefined = undefined;
   /** The moment from which `overdue` counts. */
   timerStart: Deadline;
   readonly routine: Resumable;
@@ -199,7 +201,8 @@ export class Coroutine implements ClientRuntime {
   }
 }
 
-export type CallState = 'request' | 'parked' | 'reply' | 'lost' | 'done';
+/** A call that is `asleep` is never sent. It stands for the sleep of a branch, among the calls of the other branches. */
+export type CallState = 'request' | 'parked' | 'reply' | 'lost' | 'done' | 'asleep';
 
 /** Messages that arrive once each, and in the order in which they were sent, as TCP's do. None has a reply. */
 export interface Stream {
@@ -241,7 +244,7 @@ export class Call {
     /** Who waits for the reply. Nobody does after a timeout or a crash, but the request may still arrive. */
     public caller: Coroutine | undefined,
     /** The place of the reply in a fan-out. */
-    readonly position: number,
+    public position: number,
   ) {
     this.isLocal = from === to || to.isLocal;
   }
@@ -303,6 +306,12 @@ export function nextMoveOf(call: Call): Move | undefined {
   while (call.previous) call = call.previous;
   if (call.state === 'request') return { do: call.to.up ? 'deliver' : 'drop', call };
   return call.state === 'reply' ? { do: 'reply', call } : call.state === 'lost' ? { do: 'timeout', call } : undefined;
+}
+
+/** The move that does this to a call, or that wakes the branch for which the call stands. */
+export function moveOn(call: Call, action: MessageAction): Move {
+  const sleeper = call.from.coroutines.find(({ sleepsFor }) => sleepsFor === call);
+  return sleeper ? wakingOf(sleeper) : { do: action, call };
 }
 
 export function wakingOf(coroutine: Coroutine): Move {

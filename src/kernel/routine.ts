@@ -1,3 +1,4 @@
+import { copy } from './data';
 import { Again, again, Effect, type Process, type Quorum, ready } from './effects';
 import type { InputLog } from './input-log';
 import type { Body, Client } from './participant';
@@ -31,9 +32,16 @@ interface Frame {
   readonly caller: Running;
   /** What a `retry` runs at each attempt. A `nest` has none. */
   readonly body: ((state: unknown, client: Client) => Process<unknown>) | undefined;
-  readonly inputLogLength: number;
+  readonly inputsBefore: number;
   backOffs: number;
   waitsBeforeAttempt: number;
+}
+
+/** The calls and sleeps that make up a wait. A request is copied, since it is looked at again while it is in flight. */
+function partsOf(wait: Effect | undefined): readonly Effect[] {
+  if (wait?.kind === 'begin') throw new Error('`all` cannot run transactions side by side');
+  if (wait?.kind === 'all' || wait?.kind === 'any') return (wait.subject as Effect[]).flatMap(partsOf);
+  return wait ? [new Effect(wait.kind, wait.subject, copy(wait.argument))] : [];
 }
 
 export type Resumable = Pick<Routine, 'resume' | 'awaitsQuorum' | 'idleSteps'>;
@@ -46,12 +54,14 @@ export class Routine {
   private frame: Frame | undefined = undefined;
   private waits = 0;
   private quorum: Quorum | undefined = undefined;
+  private isForked = false;
 
   constructor(
     readonly client: Client,
     body: Body,
     args: unknown,
     private readonly inputLog: InputLog | undefined,
+    private readonly branch = '',
   ) {
     this.running = body(client as never, args as never);
   }
@@ -65,7 +75,11 @@ export class Routine {
       input = (awaited as unknown[]).map((reply) => (reply === UNANSWERED ? 'timeout' : reply));
     }
     this.waits++;
-    this.inputLog?.add('input', input);
+    if (this.inputLog && !this.isForked) {
+      this.inputLog.branch = this.branch;
+      // Another branch may have changed the memory, in an attempt that is forgotten.
+      this.inputLog.add('input', this.branch ? [input, this.client.cache] : input);
+    }
     for (let attempts = 0; attempts < MAX_ATTEMPTS_WITHOUT_WAITING; attempts++) {
       const { done, value } = advance(this.running, input);
       const frame = this.frame;
@@ -73,7 +87,7 @@ export class Routine {
       if (!done) {
         if (!(value instanceof Effect)) throw new Error('a process used `yield` where it needs `yield*`');
         if (value.kind === 'all') this.quorum = value.argument as Quorum | undefined;
-        if (value.kind !== 'retry' && value.kind !== 'nest') return value;
+        if (value.kind !== 'retry' && value.kind !== 'nest' && value.kind !== 'fork') return value;
         this.enter(value);
       } else if (frame === undefined) {
         return undefined;
@@ -91,7 +105,7 @@ export class Routine {
   }
 
   get awaitsQuorum(): boolean {
-    return this.quorum !== undefined;
+    return this.quorum !== undefined || this.isForked;
   }
 
   private enter({ kind, subject, argument }: Effect): void {
@@ -99,12 +113,50 @@ export class Routine {
       outer: this.frame,
       caller: this.running,
       body: kind === 'retry' ? (subject as Frame['body']) : undefined,
-      inputLogLength: this.inputLog?.entries.length ?? 0,
+      inputsBefore: this.inputLog?.count ?? 0,
       backOffs: 0,
       waitsBeforeAttempt: 0,
     };
     if (kind === 'retry') this.attempt(this.frame, argument);
-    else this.running = subject as Running;
+    else this.running = kind === 'fork' ? this.fork(subject as Running[]) : (subject as Running);
+  }
+
+  /** Gives each process a routine, and waits for all that those wait for. The results so far come after each step. */
+  private *fork(processes: readonly Running[]): Process<unknown[]> {
+    const results: unknown[] = processes.map(() => undefined);
+    const branches = processes.map((process, index) => {
+      function* body(): Process<void> {
+        results[index] = yield* process;
+      }
+      const routine = new Routine(this.client, body, undefined, this.inputLog, `${this.branch}${index}.`);
+      const wait = routine.resume(undefined);
+      return { routine, wait, parts: partsOf(wait) };
+    });
+    this.isForked = true;
+    // For each part, its position in the last wait, or -1 if it is new.
+    let kept: number[] = [];
+    while (branches.some(({ wait }) => wait)) {
+      const allParts = branches.flatMap(({ parts }) => parts);
+      const replies = (yield new Effect('any', allParts, kept)) as unknown[];
+      let end = 0;
+      kept = branches.flatMap((branch) => {
+        const { routine, wait, parts } = branch;
+        const start = end;
+        end += parts.length;
+        const own = replies.slice(start, end);
+        const isDue = wait && (routine.awaitsQuorum || !own.includes(UNANSWERED));
+        const next = isDue ? routine.resume(wait.kind === 'all' || wait.kind === 'any' ? own : own[0]) : STILL_WAITING;
+        if (next === STILL_WAITING) return parts.map((_, at) => start + at);
+        this.idleSteps += routine.idleSteps;
+        routine.idleSteps = 0;
+        Object.assign(branch, { wait: next, parts: partsOf(next) });
+        const inner = next?.kind === 'any' ? (next.argument as number[]) : [];
+        return branch.parts.map((_, at) => (inner[at] >= 0 ? start + inner[at] : -1));
+      });
+    }
+    this.isForked = false;
+    if (this.inputLog) this.inputLog.branch = this.branch;
+    return results;
   }
 
   private attempt(frame: Frame, state: unknown): void {
@@ -123,6 +175,6 @@ export class Routine {
   }
 
   private fold(frame: Frame, kind: 'attempt' | 'pause' | 'result', data: unknown): void {
-    this.inputLog?.fold(frame.inputLogLength, kind, data, this.client.cache);
+    this.inputLog?.fold(frame.inputsBefore, kind, data, this.client.cache);
   }
 }

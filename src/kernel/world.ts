@@ -1,7 +1,8 @@
+import { removeAt } from '../support/collections';
 import { type Clocks, MICROSECONDS_PER_MILLISECOND, undeclaredBound } from './clocks';
 import { copy } from './data';
 import { type Answers, Decisions } from './decisions';
-import type { Effect, Request } from './effects';
+import { Effect, type Request } from './effects';
 import { beat } from './heartbeat';
 import { Call, Coroutine, type Move, Node, type Owner, type ProcessOptions, wakingOf } from './node';
 import type { Notice } from './notices';
@@ -303,6 +304,7 @@ export class World implements Owner {
     }
     if (wakesAt !== undefined) this.decisions.readClock(node, wakesAt);
     this.resume(coroutine, undefined);
+    if (coroutine.sleepsFor) this.complete(coroutine.sleepsFor, undefined);
   }
 
   /** Takes a node down. Requests that it has already sent stay in the network. */
@@ -409,7 +411,7 @@ export class World implements Owner {
     const { routine } = coroutine;
     const effect = routine.resume(input);
     if (effect === STILL_WAITING) return;
-    if (coroutine.fanOut) {
+    if (coroutine.fanOut && effect?.kind !== 'any') {
       if (coroutine.fanOut.missing > 0) for (const call of coroutine.awaited()) this.abandon(call);
       coroutine.fanOut = undefined;
     }
@@ -423,6 +425,8 @@ export class World implements Owner {
       coroutine.call = this.send(coroutine, effect, 0, false);
     } else if (effect.kind === 'all') {
       this.sendAll(coroutine, effect.subject as Effect[]);
+    } else if (effect.kind === 'any') {
+      this.awaitAny(coroutine, effect.subject as Effect[], effect.argument as number[]);
     } else {
       this.suspend(coroutine, effect);
     }
@@ -457,8 +461,30 @@ export class World implements Owner {
     coroutine.fanOut = { calls, replies, missing };
   }
 
+  /** Starts the calls and sleeps of a process's branches, other than those that are `kept` from its last wait. */
+  private awaitAny(coroutine: Coroutine, effects: readonly Effect[], kept: readonly number[]): void {
+    const { fanOut, node, actor, task } = coroutine;
+    for (const call of coroutine.awaited()) if (!kept.includes(call.position)) this.abandon(call);
+    const calls = effects.map((effect, position) => {
+      if (kept[position] >= 0) return Object.assign(fanOut!.calls[kept[position]], { position });
+      if (effect.kind === 'call') return this.send(coroutine, effect, position, effects.length > 1);
+      const sleep = new Call(this.nextId++, actor, node, node, { type: effect.kind }, coroutine, position);
+      sleep.state = 'asleep';
+      this.spawn(
+        node,
+        actor,
+        task,
+        () => new Effect(effect.kind, effect.subject, undefined) as never,
+        undefined,
+      ).sleepsFor = sleep;
+      return sleep;
+    });
+    const replies = calls.map((call, position) => (call.caller ? UNANSWERED : fanOut!.replies[kept[position]]));
+    coroutine.waitsFor = 'replies';
+    coroutine.fanOut = { calls, replies, missing: calls.filter((call) => call.caller).length };
+  }
+
   private send(coroutine: Coroutine, effect: Effect, position: number, hasSiblings: boolean): Call {
-    if (effect.kind !== 'call') throw new Error('`all` takes calls only');
     const to = effect.subject as string;
     const request = copy(effect.argument as Request);
     const node =
@@ -479,9 +505,7 @@ export class World implements Owner {
 }
 
 function remove<Item>(items: Item[], item: Item): void {
-  const last = items.length - 1;
-  for (let index = items.indexOf(item); index < last; index++) items[index] = items[index + 1];
-  items.pop();
+  removeAt(items, items.indexOf(item));
 }
 
 /** The oldest match after `skip` others or, if there are fewer by now, the youngest. */

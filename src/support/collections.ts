@@ -34,3 +34,9 @@ export function partitionPoint(length: number, holds: (index: number) => boolean
   }
   return low;
 }
+
+/** As `splice`, which is slow since it also makes a list of what it removes. */
+export function removeAt(items: unknown[], at: number): void {
+  for (let index = at + 1; index < items.length; index++) items[index - 1] = items[index];
+  items.pop();
+}

@@ -1,4 +1,5 @@
 import type { Violation } from '../../check/violation';
+import type { CallState } from '../../kernel/node';
 import type { DisturbanceStep, MessageAction, NodeStep } from '../../kernel/steps';
 import { runJob } from '../../run/job';
 import { HashedItems, mixed, sameItems } from '../search/pair-map';
@@ -11,7 +12,7 @@ import type { ProcessState, Transition } from './processes';
 
 /** How far a call has got. `value` is the label of a parked call, and the result of one that is `reply` or `done`. */
 export interface CallStatus {
-  readonly state: 'request' | 'parked' | 'reply' | 'lost' | 'done';
+  readonly state: CallState;
   readonly value?: Datum;
 }
 

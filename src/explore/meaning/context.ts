@@ -30,7 +30,7 @@ export interface Message {
   readonly id: number;
   readonly actor: string;
   readonly from: string;
-  /** The server's place in the system. */
+  /** The server's place in the system, or -1 where the message stands for the sleep of a branch. */
   readonly to: number;
   readonly isLocal: boolean;
   readonly request: Datum<Request>;
@@ -100,12 +100,12 @@ export class Context implements Freedom {
     return this.bodies.get(body)!;
   }
 
-  message(actor: string, from: string, server: string, content: Request): Message {
-    const to = this.places.get(server);
+  message(actor: string, from: string, server: string | null, content: Request): Message {
+    const to = server === null ? -1 : this.places.get(server);
     if (to === undefined) throw new Error(`there is no server named ${JSON.stringify(server)}`);
     const { messages } = this;
     const request = this.data.of(content);
-    const isLocal = from === server || this.system.servers[to].local === true;
+    const isLocal = from === server || to < 0 || this.system.servers[to].local === true;
     const hash = mixed(request.id, to);
     for (let nth = 0; ; nth++) {
       const message: Message =

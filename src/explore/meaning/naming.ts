@@ -1,6 +1,6 @@
 import { canonical } from '../../kernel/data';
 import { FairOrder } from '../../kernel/fair-order';
-import type { Call, Coroutine, Node } from '../../kernel/node';
+import { type Call, type Coroutine, moveOn, type Node } from '../../kernel/node';
 import { UNHEARD } from '../../kernel/notices';
 import { isDecision, type Step } from '../../kernel/steps';
 import { Trace } from '../../kernel/trace';
@@ -80,7 +80,7 @@ function take(world: NamingWorld, event: Event): boolean {
   const waiter = 'waiter' in event ? world.findCoroutine(event.waiter) : undefined;
   if ('orphan' in event || 'position' in event) {
     const call = 'orphan' in event ? world.findOrphan(event.orphan) : waiter?.callAt(event.position);
-    if (call) world.apply({ do: event.do, call });
+    if (call) world.apply(moveOn(call, event.do));
     return call !== undefined;
   }
   if (waiter) world.apply({ do: event.do, coroutine: waiter });

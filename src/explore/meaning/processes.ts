@@ -4,7 +4,7 @@ import { copy } from '../../kernel/data';
 import type { Effect, Request } from '../../kernel/effects';
 import { beat } from '../../kernel/heartbeat';
 import { Coroutine } from '../../kernel/node';
-import { STILL_WAITING } from '../../kernel/routine';
+import { STILL_WAITING, UNANSWERED } from '../../kernel/routine';
 import { modelError } from '../../run/check-run';
 import type { Random } from '../../support/random';
 import { HashedItems, sameItems } from '../search/pair-map';
@@ -16,6 +16,7 @@ import { type Output, type Outputs, requireSame } from './purity';
 import { Recorder } from './recorder';
 
 interface Wait {
+  /** A process with branches counts as waiting for a `quorum`, since it too is shown each reply as it comes. */
   readonly kind: 'call' | 'all' | 'quorum' | 'begin' | 'wake';
   readonly actor: string;
   readonly calls: readonly Message[];
@@ -64,6 +65,8 @@ export interface Transition {
   readonly next: ProcessState | undefined;
   /** Whether the replies that it was shown make no quorum yet, so that it has done nothing. */
   readonly isStillWaiting: boolean;
+  /** For each call of `next`, its position among the last ones if another branch is still waiting for it. */
+  readonly kept: readonly number[] | undefined;
   readonly spawns: readonly Origin[];
   /** The notices for the node's own record, and those for the shared history. */
   readonly record: Log;
@@ -86,8 +89,8 @@ class Rerun {
   readonly step: Recorder;
   wait: Wait | undefined;
   isStillWaiting = false;
+  effect: Effect | undefined = undefined;
   private coroutine: Coroutine | undefined = undefined;
-  private wakesAt: number | undefined = undefined;
   /** Over known ground the log gets blanks, which keep its length. */
   private isLogged = false;
 
@@ -133,9 +136,12 @@ class Rerun {
     step.isDeaf = isKnown;
     step.decisions.isTooEarly = this.coroutine === undefined && task === undefined;
     this.coroutine ??= new Coroutine(step, 0, step.node, actor, task, body, task === undefined ? args : copy(args));
-    if (this.wakesAt !== undefined) step.decisions.await(node, this.wakesAt);
+    const hasEnded = (part: Effect, at: number): boolean =>
+      part.kind === 'until' && input.items![at].data !== UNANSWERED;
+    const ended = this.effect?.kind === 'any' ? (this.effect.subject as Effect[]).find(hasEnded) : this.effect;
+    if (ended?.kind === 'until') step.decisions.await(node, ended.subject as number);
     const effect = this.coroutine.routine.resume(copy(input.data));
-    this.wakesAt = effect?.kind === 'until' ? (effect.subject as number) : undefined;
+    this.effect = effect;
     if (effect?.kind === 'begin') this.coroutine.actor = effect.subject as string;
     return effect;
   }
@@ -143,16 +149,21 @@ class Rerun {
   private waitOf(effect: Effect): Wait {
     const { actor, routine } = this.coroutine!;
     if (effect.kind === 'begin') return { kind: 'begin', actor, calls: [] };
-    if (effect.kind === 'until' && this.context.readings === undefined) throw undeclaredBound();
-    if (effect.kind !== 'call' && effect.kind !== 'all')
-      return { kind: 'wake', actor, calls: [], wakesAt: this.wakesAt };
-    const calls = (effect.kind === 'all' ? (effect.subject as Effect[]) : [effect]).map(
-      ({ kind, subject, argument }) => {
-        if (kind !== 'call') throw new Error('`all` takes calls only');
-        return this.context.message(actor, this.origin.node, subject as string, argument as Request);
-      },
+    const parts = Array.isArray(effect.subject) ? (effect.subject as Effect[]) : [effect];
+    if (this.context.readings === undefined && parts.some(({ kind }) => kind === 'until')) throw undeclaredBound();
+    if (effect.kind === 'sleep' || effect.kind === 'until')
+      return {
+        kind: 'wake',
+        actor,
+        calls: [],
+        wakesAt: effect.kind === 'until' ? (effect.subject as number) : undefined,
+      };
+    const calls = parts.map(({ kind, subject, argument }) =>
+      kind === 'call'
+        ? this.context.message(actor, this.origin.node, subject as string, argument as Request)
+        : this.context.message(actor, this.origin.node, null, { type: kind }),
     );
-    return { kind: routine.awaitsQuorum ? 'quorum' : effect.kind, actor, calls };
+    return { kind: routine.awaitsQuorum ? 'quorum' : (effect.kind as 'call' | 'all'), actor, calls };
   }
 }
 
@@ -250,6 +261,7 @@ export class Processes {
         decisions: trimmed(choices.taken),
         next: isStillWaiting ? from : rerun.wait && this.intern(origin, rerun, from, resumption),
         isStillWaiting,
+        kept: rerun.effect?.kind === 'any' ? (rerun.effect.argument as number[]) : undefined,
         spawns: trimmed(spawns),
         record,
         shared,

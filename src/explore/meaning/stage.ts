@@ -1,5 +1,5 @@
 import { Effect, type Request } from '../../kernel/effects';
-import type { Call, Coroutine, Move, Node } from '../../kernel/node';
+import { type Call, type Coroutine, type Move, moveOn, type Node } from '../../kernel/node';
 import { UNHEARD } from '../../kernel/notices';
 import { type Resumable, STILL_WAITING } from '../../kernel/routine';
 import { Later, type System } from '../../kernel/server';
@@ -31,16 +31,19 @@ class Recalled implements Resumable {
 
   resume(input: unknown): Effect | undefined {
     const { stage } = this;
+    let kept: Transition['kept'];
     if (this.hasStarted || this.state === undefined) {
       const transition = stage.recall(this.origin, this.state, input);
       if (transition?.isStillWaiting) return STILL_WAITING;
       this.state = transition?.next;
+      kept = transition?.kept;
     }
     this.hasStarted = true;
     if (this.state === undefined) return undefined;
     const { kind, actor, calls } = this.state;
     if (kind === 'begin' || kind === 'wake') return kind === 'wake' ? SLEEP : new Effect(kind, actor, undefined);
-    const effects = calls.map(({ to, id }) => new Effect('call', stage.world.nodes[to].name, id));
+    const effects = calls.map(({ to, id }) => (to < 0 ? SLEEP : new Effect('call', stage.world.nodes[to].name, id)));
+    if (kind === 'quorum') return new Effect('any', effects, kept ?? []);
     return kind === 'call' ? effects[0] : new Effect('all', effects, undefined);
   }
 }
@@ -183,6 +186,7 @@ export class Stage {
     const orphans: Orphan[] = [];
     for (const node of world.nodes) {
       for (const coroutine of node.coroutines) {
+        if (coroutine.sleepsFor) continue;
         const process = (coroutine.routine as Recalled).state!;
         const calls = process.calls.map((_, position) => this.statusOf(coroutine, position));
         waiters.push(activities.waiter(process, calls));
@@ -221,7 +225,7 @@ export class Stage {
     if ('orphan' in event) return { do: event.do, call: this.calls[this.part.orphans.indexOf(event.orphan)] };
     if (!('waiter' in event)) return { do: 'crash', node: this.nodeOf((event as { node: string }).node) };
     const coroutine = this.coroutines[this.part.waiters.indexOf(event.waiter)];
-    return 'position' in event ? { do: event.do, call: coroutine.callAt(event.position) } : { do: event.do, coroutine };
+    return 'position' in event ? moveOn(coroutine.callAt(event.position), event.do) : { do: event.do, coroutine };
   }
 
   private nodeOf(name: string): Node {

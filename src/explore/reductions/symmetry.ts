@@ -165,6 +165,7 @@ class Image {
     this.pairLogs(from.record, to.record) &&
     this.pairLogs(from.shared, to.shared) &&
     from.isStillWaiting === to.isStillWaiting &&
+    from.kept?.join() === to.kept?.join() &&
     from.next?.kind === to.next?.kind &&
     (from.next === undefined ||
       (pair(this.processes, from.next, to.next!) && everyPair(from.next.calls, to.next!.calls, this.pairMessages)));
@@ -184,7 +185,7 @@ class Image {
   private readonly pairOrigins = (from: Origin, to: Origin): boolean => pair(this.origins, from, to);
 
   private readonly pairMessages = (from: Message, to: Message): boolean =>
-    this.places[from.to] === to.to && from.isLocal === to.isLocal && pair(this.data, from.request, to.request);
+    (this.places[from.to] ?? -1) === to.to && from.isLocal === to.isLocal && pair(this.data, from.request, to.request);
 
   private readonly pairAnswers = (from: Handling['answers'][number], to: Handling['answers'][number]): boolean =>
     this.pairLabels(from.label, to.label) && pair(this.data, from.reply, to.reply);
