@@ -1,16 +1,16 @@
 /** What the package exports of its models, for variants to build on. */
 export { cockroachdb } from './cockroachdb';
-export type * as Cockroachdb from './cockroachdb/types';
+export * as Cockroachdb from './cockroachdb/exports';
 export { megastore } from './megastore';
-export type * as Megastore from './megastore/types';
+export * as Megastore from './megastore/exports';
 export { omid } from './omid';
-export type * as Omid from './omid/types';
+export * as Omid from './omid/exports';
 export { percolator } from './percolator';
+export * as Percolator from './percolator/exports';
 export { type Observation, type Observer, type Pipeline, withObservers } from './percolator/observers';
-export type * as Percolator from './percolator/types';
 export { spanner } from './spanner';
-export type * as Spanner from './spanner/types';
+export * as Spanner from './spanner/exports';
 export { tikv } from './tikv';
-export type * as Tikv from './tikv/types';
+export * as Tikv from './tikv/exports';
 export { twoPhaseCommit } from './two-phase-commit';
-export type * as TwoPhaseCommit from './two-phase-commit/types';
+export * as TwoPhaseCommit from './two-phase-commit/exports';

@@ -12,7 +12,9 @@ export function hlcUpdate(hlc: Hlc, heard: Timestamp): void {
   hlc.highest = Math.max(hlc.highest ?? 0, heard);
 }
 
-/** The highest timestamp that any node can have made by the time that this one's was `began`. */
+/**
+ * Called by `begin`. Gives the highest timestamp that any node can have made by the time that this one's was `began`.
+ */
 export function uncertaintyLimit({ maxOffset }: Cluster, began: Timestamp): Timestamp {
   return (Math.floor(began / PER_MILLISECOND) + maxOffset + 1) * PER_MILLISECOND - 1;
 }

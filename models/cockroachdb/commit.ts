@@ -28,7 +28,10 @@ function sendWrite(
   return call(cluster.rangeOf(key), { type: 'write', key, ...intent });
 }
 
-/** The record is staged while the intents are on their way. If all land where it says, that one round has committed. */
+/**
+ * Called when a transaction that has written commits. Gives its decision, and starts the clean-up. The record is staged
+ * while the intents are on their way. If all land where it says, that one round has committed.
+ */
 export function* parallelCommit(gateway: Gateway, committing: Committing): Process<Decided> {
   const { rules, cluster } = gateway;
   const { txn, writes } = committing;
@@ -58,7 +61,10 @@ export function* parallelCommit(gateway: Gateway, committing: Committing): Proce
   return decided;
 }
 
-/** The gateway cannot give up here: the write may be all that a staged commit lacks, and may land by itself. */
+/**
+ * Called by `parallelCommit` for a write that was blocked or unanswered. Gives the timestamp of its intent. The gateway
+ * cannot give up here: the write may be all that a staged commit lacks, and may land by itself.
+ */
 export function insistOnWrite(_gateway: Gateway, committing: Committing, write: Write): Process<Timestamp> {
   return retry({ committing, write }, tryWrite);
 }
@@ -77,7 +83,10 @@ function* tryWrite(writing: Writing, gateway: Gateway): Process<Timestamp | Agai
   return result === 'wait' ? backOff(writing, BACK_OFF_MILLISECONDS) : again(writing);
 }
 
-/** A transaction commits where it reads, so one that has been moved has to refresh. The record has the last word. */
+/**
+ * Called by `parallelCommit` when one round has not committed. Ends the record, and gives its decision. A transaction
+ * commits where it reads, so one that has been moved has to refresh. The record has the last word.
+ */
 export function* commitExplicitly(gateway: Gateway, began: Txn, anchor: string, writeTs: Timestamp): Process<Decided> {
   for (let txn = began, ts = writeTs; ; ) {
     const canCommit = ts === txn.readTs || (yield* gateway.rules.refresh(gateway, txn, ts));
@@ -102,7 +111,10 @@ export interface Finished {
   readonly isImplicit: boolean;
 }
 
-/** The record comes first. Recovery would take an intent that is already resolved for a missing one. */
+/**
+ * Spawned by `parallelCommit`. Makes an implicit commit explicit, and resolves the intents. The record comes first.
+ * Recovery would take an intent that is already resolved for a missing one.
+ */
 export function* cleanUp({ cluster }: Gateway, { txn, keys, decided, isImplicit }: Finished): Process<void> {
   if (isImplicit) yield* retry({ key: keys[0], txn, wanted: decided }, tryEnd);
   yield* all(keys.map((key) => call(cluster.rangeOf(key), { type: 'resolve', key, txn, record: decided })));

@@ -6,12 +6,18 @@ import type { Gateway, Owner, Timestamp, Txn, TxnRecord } from './types';
 
 export const BACK_OFF_MILLISECONDS = 10;
 
-/** The older never waits for the younger, so no two wait for each other. */
+/**
+ * Called by `push`. Says whether `txn` need not wait for `owner`. The older never waits for the younger, so no two wait
+ * for each other.
+ */
 export function outranks(txn: Txn, owner: Owner): boolean {
   return txn.began < owner.began || (txn.began === owner.began && txn.name < owner.txn);
 }
 
-/** A reader gives its timestamp as `above`. A writer needs the intent gone. */
+/**
+ * Called by `read` and `insistOnWrite`, which have met an intent. Says whether it is gone, can only commit above the
+ * reader, or has to be waited for. A reader gives its timestamp as `above`. A writer needs the intent gone.
+ */
 export function* push(
   gateway: Gateway,
   txn: Txn,
@@ -30,7 +36,9 @@ export function* push(
   return 'gone';
 }
 
-/** Finds out whether a staging transaction has all its writes, and makes its record say so. */
+/**
+ * Called by `push`. Finds out whether a staging transaction has all its writes, and gives its record once that says so.
+ */
 export function* recover(
   { cluster }: Gateway,
   { txn, anchor }: Owner,

@@ -10,6 +10,10 @@ function blockedBy({ txn, began, anchor }: Intent): Extract<Answer<'get'>, { blo
   return { blockedBy: { txn, began, anchor } };
 }
 
+/**
+ * Called for a `get` request. Gives the version, and notes the read. Or gives the intent in the way, or a timestamp to
+ * move to.
+ */
 export function get(range: Range, request: Ask<'get'>): Answer<'get'> {
   const { key, txn, ts, limit, pushed } = request;
   const { intent, versions } = range.peek(key);
@@ -22,7 +26,11 @@ export function get(range: Range, request: Ask<'get'>): Answer<'get'> {
   return { version: versions.findLast((each) => each.ts <= ts)?.version ?? null };
 }
 
-/** A value within the uncertainty interval may have been committed, by a faster clock, before the reader began. */
+/**
+ * Called by `get`. Gives the timestamp of the newest value up to the reader's limit. The reader moves there if that is
+ * above its own. A value within the uncertainty interval may have been committed, by a faster clock, before the reader
+ * began.
+ */
 export function uncertainValue(range: Range, { key, ts, limit }: Ask<'get'>): Timestamp {
   const newest = range.peek(key).versions.findLast((each) => each.ts <= limit)?.ts ?? 0;
   if (newest > ts) range.probe('reader met a value in its uncertainty interval');
@@ -30,13 +38,17 @@ export function uncertainValue(range: Range, { key, ts, limit }: Ask<'get'>): Ti
 }
 
 /**
- * Ours: so may another transaction's read. Without this, two readers of a key can come in the wrong order. One look is
- * enough, and a second would chase the refreshes of a writer that this reader has pushed.
+ * Called by `get`. Gives the timestamp of another transaction's read that the reader has to move to, or 0. This rule is
+ * ours: without it, two readers of a key can come in the wrong order. One look is enough, and a second would chase the
+ * refreshes of a writer that this reader has pushed.
  */
 export function uncertainRead(range: Range, { key, limit, isFirst }: Ask<'get'>): Timestamp {
   return range.cluster.ordersReads && isFirst ? Math.min(range.rules.latestRead(range, key).ts, limit) : 0;
 }
 
+/**
+ * Called for a `refresh` request. Says whether the key is the same at `ts` as at `from`, and if so keeps it that way.
+ */
 export function checkUnchanged(range: Range, { key, txn, from, ts }: Ask<'refresh'>): Answer<'refresh'> {
   const { intent, versions } = range.peek(key);
   if (intent && intent.txn !== txn && intent.ts <= ts) return 'changed';
@@ -45,6 +57,10 @@ export function checkUnchanged(range: Range, { key, txn, from, ts }: Ask<'refres
   return 'unchanged';
 }
 
+/**
+ * Called for a `write` request, perhaps again. Gives the timestamp of the transaction's intent, or the owner of
+ * another's.
+ */
 export function layIntent(range: Range, request: Ask<'write'>): Answer<'write'> {
   const { key, txn, began, anchor, version } = request;
   const row = range.row(key);
@@ -53,7 +69,10 @@ export function layIntent(range: Range, request: Ask<'write'>): Answer<'write'> 
   return { ts: row.intent.ts };
 }
 
-/** A write goes above the newest value, and above every other transaction's read. */
+/**
+ * Called by `layIntent`. Gives the timestamp for an intent: above the newest value, and above every other transaction's
+ * read.
+ */
 export function writeTimestamp(range: Range, { key, txn, ts }: Ask<'write'>): Timestamp {
   const read = range.rules.latestRead(range, key);
   const aboveReads = read.txn === txn ? ts : Math.max(ts, read.ts + 1);
@@ -62,6 +81,10 @@ export function writeTimestamp(range: Range, { key, txn, ts }: Ask<'write'>): Ti
   return Math.max(aboveReads, (range.peek(key).versions.at(-1)?.ts ?? 0) + 1);
 }
 
+/**
+ * Called for a `query-intent` request. Says whether the intent is there at or below `ts`. One that is missing must stay
+ * so.
+ */
 export function queryIntent(range: Range, { key, txn, ts }: Ask<'query-intent'>): Answer<'query-intent'> {
   const { intent } = range.peek(key);
   if (intent?.txn === txn && intent.ts <= ts) return 'found';
@@ -69,6 +92,9 @@ export function queryIntent(range: Range, { key, txn, ts }: Ask<'query-intent'>)
   return 'missing';
 }
 
+/**
+ * Called for a `resolve` request. Removes the transaction's intent, if it is there, and makes a committed one a value.
+ */
 export function resolveIntent(range: Range, { key, txn, record }: Ask<'resolve'>): 'ok' {
   const row = range.row(key);
   if (row.intent?.txn !== txn) return 'ok';
@@ -80,6 +106,7 @@ export function resolveIntent(range: Range, { key, txn, record }: Ask<'resolve'>
   return 'ok';
 }
 
+/** Called for each request to a range. Passes it to its rule, and gives the reply. */
 export function handleRequest(range: Range, request: RequestOf<RangeProtocol>): ReplyOf<RangeProtocol> {
   const { rules } = range;
   switch (request.type) {

@@ -22,6 +22,10 @@ interface Reading {
 /** The transaction may have moved to read it. */
 type Found = { readonly version: Version | null; readonly readTs: Timestamp } | Aborted;
 
+/**
+ * Called for each read of a key that the transaction has not written. Gives the version and the timestamp at which the
+ * transaction now reads, or `'aborted'`.
+ */
 export function read(_gateway: Gateway, txn: Txn, key: string): Process<Found> {
   return retry<Reading, Found, Gateway>({ txn, key, pushed: null, isFirst: true }, tryRead);
 }
@@ -44,7 +48,10 @@ function* tryRead(reading: Reading, gateway: Gateway): Process<Found | Again<Rea
   return result === 'wait' ? backOff(next, BACK_OFF_MILLISECONDS) : again(next);
 }
 
-/** Whether all that the transaction has read is the same at `ts`, so that it can move there. */
+/**
+ * Called by `read` and `commitExplicitly`. Says whether all that the transaction has read is the same at `ts`, so that
+ * it can move there.
+ */
 export function* refresh(gateway: Gateway, { name, readTs, reads }: Txn, ts: Timestamp): Process<boolean> {
   const replies = yield* all(
     reads.map((key) => call(gateway.cluster.rangeOf(key), { type: 'refresh', key, txn: name, from: readTs, ts })),

@@ -20,12 +20,20 @@ function keep(range: Range, { key, txn }: About, record: TxnRecord): TxnRecord {
   return record;
 }
 
+/**
+ * Called for a `stage` request. Stages a pending record, unless it was pushed above `ts`, and gives the record that
+ * stands.
+ */
 export function stageRecord(range: Range, request: Ask<'stage'>): TxnRecord {
   const record = recordOf(range, request);
   if (record.status !== 'pending' || record.ts > request.ts) return record;
   return keep(range, request, { status: 'staging', ts: request.ts, writes: request.writes });
 }
 
+/**
+ * Called for an `end` request. Decides as wanted, unless the record is decided or was pushed above the commit, and
+ * gives the record that stands.
+ */
 export function endRecord(range: Range, request: Ask<'end'>): TxnRecord {
   const { wanted } = request;
   const record = recordOf(range, request);
@@ -35,7 +43,10 @@ export function endRecord(range: Range, request: Ask<'end'>): TxnRecord {
   return keep(range, request, wanted);
 }
 
-/** A staging transaction may have committed already, so a pusher that wins can only be told to recover it. */
+/**
+ * Called for a `push` request. Gives `'alive'` if the pusher has to wait, and otherwise the record after the push. A
+ * staging transaction may have committed already, so a pusher that wins can only be told to recover it.
+ */
 export function pushRecord(range: Range, request: Ask<'push'>): TxnRecord | 'alive' {
   const { txn, outranks, above } = request;
   const record = recordOf(range, request);
@@ -50,6 +61,10 @@ export function pushRecord(range: Range, request: Ask<'push'>): TxnRecord | 'ali
   return keep(range, request, { status: 'aborted' });
 }
 
+/**
+ * Called for a `recover` request. Decides a staging record by whether it has all its writes, and gives the record that
+ * stands.
+ */
 export function recoverRecord(range: Range, request: Ask<'recover'>): TxnRecord {
   const record = recordOf(range, request);
   if (record.status !== 'staging') return record;

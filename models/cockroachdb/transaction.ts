@@ -10,7 +10,10 @@ import {
 import { hlcNow, hlcUpdate } from './clock';
 import type { Gateway, Txn } from './types';
 
-/** There is no oracle: the gateway's own clock gives the timestamp. */
+/**
+ * Called when a transaction begins. Gives its first state. There is no oracle: the gateway's own clock gives the
+ * timestamp.
+ */
 export function begin(gateway: Gateway, name: string): Txn {
   const began = hlcNow(gateway.memory, gateway.now());
   return { name, began, limit: gateway.rules.uncertaintyLimit(gateway.cluster, began), readTs: began, reads: [] };

@@ -3,6 +3,7 @@ import type { Coordinator, CoordinatorProtocol, Mark } from './types';
 
 /** Each replica's coordinator knows for which groups the replica has seen every write that can be read. */
 
+/** Called for each request to a coordinator. Carries it out, and gives the reply. */
 export function handleCoordinatorRequest(coordinator: Coordinator, request: RequestOf<CoordinatorProtocol>): unknown {
   const mark = coordinator.volatile[request.group];
   if (request.type === 'query') return { isUpToDate: mark.isUpToDate, epoch: coordinator.durable.epoch };
@@ -11,12 +12,18 @@ export function handleCoordinatorRequest(coordinator: Coordinator, request: Requ
   return 'done';
 }
 
+/**
+ * Called for an `invalidate` request. Marks the group out of date, and remembers the highest position for which it was.
+ */
 export function markOutOfDate(mark: Mark, position: number): void {
   mark.isUpToDate = false;
   mark.invalidatedAt = Math.max(mark.invalidatedAt, position);
 }
 
-/** A validation must not undo the invalidation of a later position, nor one that a crash has made it forget. */
+/**
+ * Called for a `validate` request. Says whether the group may be marked up to date. A validation must not undo the
+ * invalidation of a later position, nor one that a crash has made it forget.
+ */
 export function mayValidate(
   coordinator: Coordinator,
   { group, position, epoch }: RequestOf<CoordinatorProtocol, 'validate'>,
@@ -28,6 +35,7 @@ export function mayValidate(
   return !isOvertaken && !hasRestarted;
 }
 
+/** Called when a coordinator restarts. Begins a new epoch, with every group out of date. */
 export function recoverCoordinator(coordinator: Coordinator): void {
   coordinator.durable.epoch++;
   for (const mark of Object.values(coordinator.volatile)) mark.isUpToDate = false;

@@ -35,7 +35,10 @@ interface Reading {
   readonly local: ReplicaAddress;
 }
 
-/** Steps 1 to 4, which come before a transaction's first read, or before its commit if it reads nothing. */
+/**
+ * Called before a transaction's first read, or before its commit if it reads nothing. Takes steps 1 to 4, and gives a
+ * snapshot with all that has been acknowledged, or `'aborted'`.
+ */
 export function currentRead(
   _client: MegastoreClient,
   group: number,
@@ -57,13 +60,19 @@ function* tryCurrentRead(reading: Reading, client: MegastoreClient): Process<Sna
   return snapshot;
 }
 
-/** Step 2, where the coordinator says that the local replica is up to date. */
+/**
+ * Called by `currentRead` for step 2, where the coordinator says that the local replica is up to date. Gives how far
+ * that replica has come. After a `'timeout'` a majority is asked.
+ */
 export function* localRead(_client: MegastoreClient, group: number, local: ReplicaAddress): Process<Found | Timeout> {
   const standing = yield* call(local, { type: 'position', group });
   return standing === 'timeout' ? standing : { ...standing, replica: local };
 }
 
-/** Step 2 otherwise. It picks the local replica if that is among the first to answer, or else the furthest on. */
+/**
+ * Called by `currentRead` for step 2 otherwise. Gives the highest position that a majority knows of, and a replica: the
+ * local one if that is among the first to answer, or else the furthest on.
+ */
 export function* majorityRead(client: MegastoreClient, group: number, local: ReplicaAddress): Process<Found | Timeout> {
   const questions = REPLICAS.map((replica) => call(replica, { type: 'position', group }));
   const answers = (yield* quorum(MAJORITY, questions)).flatMap((standing, index) =>
@@ -75,7 +84,10 @@ export function* majorityRead(client: MegastoreClient, group: number, local: Rep
   return { ...picked, highest: Math.max(...answers.map(({ highest }) => highest)) };
 }
 
-/** Step 3: has the replica apply every position that may have been committed. */
+/**
+ * Called by `currentRead` for step 3. Has the replica apply every position that may have been committed, and gives the
+ * snapshot. After a `'timeout'` the read starts again.
+ */
 export function* catchUp(client: MegastoreClient, group: number, found: Found): Process<Snapshot | Aborted | Timeout> {
   const { replica, applied, highest } = found;
   let { leader } = found;
@@ -88,7 +100,10 @@ export function* catchUp(client: MegastoreClient, group: number, found: Found): 
   return { group, position: highest, replica, leader };
 }
 
-/** If no other replica knows what was chosen, a no-op is proposed. That finishes an abandoned write or shuts it out. */
+/**
+ * Called by `catchUp`. Gives the position's entry, or `null` to abort. If no other replica knows what was chosen, a
+ * no-op is proposed. That finishes an abandoned write or shuts it out.
+ */
 export function* learn(client: MegastoreClient, slot: Slot, replica: ReplicaAddress): Process<Entry | null> {
   const fetches = REPLICAS.filter((other) => other !== replica).map((other) => call(other, { type: 'fetch', ...slot }));
   const known = chosenAmong(yield* all(fetches));
@@ -96,7 +111,10 @@ export function* learn(client: MegastoreClient, slot: Slot, replica: ReplicaAddr
   return known ?? (yield* client.rules.decide(client, slot, { owner: null, writes: [], nextLeader: replica }));
 }
 
-/** Step 4. Nobody waits for it: if it fails, the next reader tries again. */
+/**
+ * Spawned by `currentRead` for step 4. Tells the coordinator that its replica has caught up. If that fails, the next
+ * reader tries again.
+ */
 export function validate(
   _client: MegastoreClient,
   { snapshot: { replica, group, position }, epoch }: { snapshot: Snapshot; epoch: number },
@@ -104,7 +122,10 @@ export function validate(
   return call(coordinatorOf(replica), { type: 'validate', group, position, epoch });
 }
 
-/** Step 5. */
+/**
+ * Called for each read of a key that the transaction has not written, as step 5. Gives the version in the snapshot, or
+ * `null`.
+ */
 export function get(_client: MegastoreClient, { replica, position }: Snapshot, key: string): Process<Version | null> {
   return retry({ replica, position, key }, tryGet);
 }

@@ -5,6 +5,7 @@ import type { Acceptor, Entry, Proposal, Replica, ReplicaProtocol, Slot, Standin
 
 type Reply<Type extends keyof ReplicaProtocol> = ReplyOf<ReplicaProtocol, Type>;
 
+/** Called for each request to a replica. Passes it to its rule, and gives the reply. */
 export function handleReplicaRequest(replica: Replica, request: RequestOf<ReplicaProtocol>): unknown {
   const { rules } = replica;
   if (request.type === 'get') return rules.readRow(replica, request.key, request.position);
@@ -24,14 +25,20 @@ export function handleReplicaRequest(replica: Replica, request: RequestOf<Replic
     : rules.accept(acceptor, { number: request.number, entry: request.entry });
 }
 
-/** No number is promised twice, so only one proposer can get a majority for it, and numbers need not name theirs. */
+/**
+ * Called for a `prepare` request. Refuses, or promises to accept nothing lower and gives what it has accepted. No
+ * number is promised twice, so only one proposer can get a majority for it, and numbers need not name theirs.
+ */
 export function promise(acceptor: Acceptor, number: number): Reply<'prepare'> {
   if (number <= acceptor.promised) return { status: 'refused', promised: acceptor.promised };
   acceptor.promised = number;
   return { status: 'promised', accepted: acceptor.accepted };
 }
 
-/** Proposal zero has no prepare phase. Writers take it to the position's leader first, which gives it to only one. */
+/**
+ * Called for an `accept` request. Accepts the proposal, unless that would break a promise, and says which. Proposal
+ * zero has no prepare phase. Writers take it to the position's leader first, which gives it to only one.
+ */
 export function accept(acceptor: Acceptor, proposal: Proposal): Reply<'accept'> {
   const { promised, accepted } = acceptor;
   const isTaken = proposal.number === 0 && accepted !== null && accepted.entry.owner !== proposal.entry.owner;
@@ -41,7 +48,10 @@ export function accept(acceptor: Acceptor, proposal: Proposal): Reply<'accept'> 
   return { status: 'accepted' };
 }
 
-/** Entries can arrive in any order, and are applied in the log's. */
+/**
+ * Called for an `apply` request with a new entry. Records it as chosen. Entries can arrive in any order, and are
+ * applied in the log's.
+ */
 export function applyEntry(replica: Replica, { group, position }: Slot, entry: Entry): void {
   const log = replica.durable[group];
   log.chosen[position] = entry;
@@ -53,6 +63,9 @@ export function applyEntry(replica: Replica, { group, position }: Slot, entry: E
   }
 }
 
+/**
+ * Called for a `position` request. Gives how far the group's log has come, counting all that was accepted or chosen.
+ */
 export function standingOf(replica: Replica, group: number): Standing {
   const { applied, chosen, undecided } = replica.durable[group];
   let highest = applied;
@@ -61,11 +74,15 @@ export function standingOf(replica: Replica, group: number): Standing {
   return { applied, leader: chosen[applied].nextLeader, highest };
 }
 
+/** Called for a `get` request. Gives the key's version as of the position. */
 export function readRow(replica: Replica, key: string, position: number): Reply<'get'> {
   return { version: replica.peek(key).versions.findLast((each) => each.position <= position)?.version ?? null };
 }
 
-/** Promises and accepted proposals are on disk before they are answered, so there is nothing to repair. */
+/**
+ * Called when a replica restarts. Promises and accepted proposals are on disk before they are answered, so there is
+ * nothing to repair.
+ */
 export function recoverReplica(replica: Replica): void {
   if (Object.values(replica.durable).some(({ undecided }) => Object.keys(undecided).length > 0))
     replica.probe('replica restarted with a position undecided');

@@ -3,9 +3,9 @@ import * as read from './read';
 import * as replica from './replica';
 import * as write from './write';
 
-/** Every rule that a variant can replace. Rules call each other through `.rules`, so a replacement holds everywhere. */
-export const rules = { ...read, ...write, ...replica, ...coordinator };
-
-type Rules = typeof rules;
+type Rules = typeof read & typeof write & typeof replica & typeof coordinator;
 
 export interface MegastoreRules extends Rules {}
+
+/** Every rule that a variant can replace. Rules call each other through `.rules`, so a replacement holds everywhere. */
+export const rules: MegastoreRules = { ...read, ...write, ...replica, ...coordinator };

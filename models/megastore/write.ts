@@ -38,7 +38,10 @@ export interface Won {
   readonly missing: readonly ReplicaAddress[];
 }
 
-/** Proposes the entry for the position after the one that was read. Any other winner is a conflict. */
+/**
+ * Called when a transaction that has written commits. Proposes the entry for the position after the one that was read,
+ * and gives the outcome. Any other winner is a conflict.
+ */
 export function* commit(
   client: MegastoreClient,
   { group, position, leader }: Snapshot,
@@ -53,7 +56,10 @@ export function* commit(
   return 'aborted';
 }
 
-/** Steps 1 to 4. Gives the position's entry once it may be seen, or `null` if other proposers kept getting in the way. */
+/**
+ * Called by `commit` and `learn` for steps 1 to 4. Gives the position's entry once it may be seen, or `null` if other
+ * proposers kept getting in the way.
+ */
 export function* decide(
   client: MegastoreClient,
   slot: Slot,
@@ -87,7 +93,10 @@ function* tryRound(attempt: Attempt, client: MegastoreClient): Process<Won | nul
   return backOff({ ...attempt, seen: result.promised, round: round + 1 }, BACK_OFF_MILLISECONDS);
 }
 
-/** Step 1, accept leader. The first writer to reach it skips the prepare phase. */
+/**
+ * Called by `decide` for step 1, accept leader. Gives the entry that has won, or the highest number seen. The first
+ * writer to reach the leader skips the prepare phase.
+ */
 export function* proposeToLeader(
   client: MegastoreClient,
   slot: Slot,
@@ -101,7 +110,10 @@ export function* proposeToLeader(
   return withoutMajority([reply], 0);
 }
 
-/** Step 2, prepare. Whatever may have been chosen already takes the place of the proposer's own entry. */
+/**
+ * Called by `decide` for step 2, prepare. Gives the entry that has won, or the highest number seen. Whatever may have
+ * been chosen already takes the place of the proposer's own entry.
+ */
 export function* propose(client: MegastoreClient, slot: Slot, { number, entry }: Proposal): Process<Won | Refused> {
   const prepares = REPLICAS.map((replica) => call(replica, { type: 'prepare', ...slot, number }));
   const replies = yield* quorum(MAJORITY, prepares, ({ status }) => status !== 'refused');
@@ -112,7 +124,10 @@ export function* propose(client: MegastoreClient, slot: Slot, { number, entry }:
   return yield* client.rules.seekAcceptance(client, slot, { number, entry: earlier?.entry ?? entry });
 }
 
-/** Step 3, accept. A majority is the commit point. */
+/**
+ * Called by `proposeToLeader` and `propose` for step 3, accept. Gives the entry that has won and who may lack it, or
+ * the highest number seen. A majority is the commit point.
+ */
 export function* seekAcceptance(
   client: MegastoreClient,
   slot: Slot,
@@ -128,7 +143,10 @@ export function* seekAcceptance(
   return { status: 'won', entry: proposal.entry, missing };
 }
 
-/** It waits for more than a majority, since a replica that is left out has to be invalidated. */
+/**
+ * Called by `seekAcceptance`. Gives each replica's reply, in their order. It waits for more than a majority, since a
+ * replica that is left out has to be invalidated.
+ */
 export function sendAccepts(
   _client: MegastoreClient,
   slot: Slot,
@@ -146,7 +164,10 @@ function withoutMajority(replies: readonly ({ readonly status: string } | 'timeo
   return { status: 'refused', promised: Math.max(number, ...refusals.map(({ promised }) => promised)) };
 }
 
-/** Step 4. Until it is done, a replica that missed the entry would serve current reads without it. */
+/**
+ * Called by `decide` for step 4. Has each missing replica marked out of date. Until that is done, the replica would
+ * serve current reads without the entry.
+ */
 export function invalidate(client: MegastoreClient, slot: Slot, missing: readonly ReplicaAddress[]): Process<unknown> {
   client.probe('replica missed an entry and was invalidated');
   return retry({ slot, missing }, tryInvalidating);
@@ -158,7 +179,10 @@ function* tryInvalidating({ slot, missing }: { slot: Slot; missing: readonly Rep
   return silent.length === 0 ? null : again({ slot, missing: silent });
 }
 
-/** Step 5, as best it can. A replica that this does not reach is caught up by its next reader. */
+/**
+ * Spawned by `commit` for step 5. Tells the replicas what was chosen, as best it can. A replica that this does not
+ * reach is caught up by its next reader.
+ */
 export function apply(_client: MegastoreClient, chosen: Slot & { entry: Entry }): Process<unknown> {
   return all(REPLICAS.map((replica) => call(replica, { type: 'apply', ...chosen })));
 }

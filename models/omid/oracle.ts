@@ -2,6 +2,8 @@ import { again, call, type Process, type RequestOf, retry } from '../../src/mode
 import {
   COMMIT_TABLE,
   type Commit,
+  labelOf,
+  nextTimestamp,
   type OmidClient,
   ORACLE,
   type Oracle,
@@ -13,6 +15,7 @@ import {
 
 type CommitRequest = RequestOf<OracleProtocol, 'commit'>;
 
+/** Called for each request to the oracle. Passes it to its rule, and gives the reply. */
 export function handleOracleRequest(oracle: Oracle, request: RequestOf<OracleProtocol>): unknown {
   switch (request.type) {
     case 'begin':
@@ -25,17 +28,7 @@ export function handleOracleRequest(oracle: Oracle, request: RequestOf<OraclePro
   }
 }
 
-function nextTimestamp(oracle: Oracle): number {
-  const timestamp = ++oracle.durable.lastTs;
-  oracle.issued(timestamp, 1);
-  return timestamp;
-}
-
-/** A caller waits under the timestamp that it is to get. */
-function labelOf(timestamp: number): string {
-  return `timestamp ${timestamp}`;
-}
-
+/** Called for a `begin` request. Gives a new snapshot, or leaves the caller waiting for `acknowledge` to give it. */
 export function issueStart(oracle: Oracle): unknown {
   const startTs = nextTimestamp(oracle);
   if (!oracle.rules.mustWithhold(oracle, startTs)) return { startTs, epoch: oracle.volatile.epoch };
@@ -44,11 +37,18 @@ export function issueStart(oracle: Oracle): unknown {
   return oracle.later(labelOf(startTs));
 }
 
-/** Readers never wait, so every commit in a snapshot has to be there to find before the snapshot is handed out. */
+/**
+ * Called by `issueStart` and `acknowledge`. Says whether the start timestamp has to wait. Readers never wait, so every
+ * commit in a snapshot has to be there to find before the snapshot is handed out.
+ */
 export function mustWithhold(oracle: Oracle, startTs: number): boolean {
   return oracle.volatile.unpersisted.some((commitTs) => commitTs < startTs);
 }
 
+/**
+ * Called for a `commit` request. Gives `'aborted'`, or assigns a commit timestamp and leaves the caller waiting until
+ * that is persisted.
+ */
 export function decide(oracle: Oracle, request: CommitRequest): unknown {
   const { rules } = oracle;
   const { owner, startTs, keys } = request;
@@ -68,20 +68,29 @@ export function decide(oracle: Oracle, request: CommitRequest): unknown {
   return oracle.later(labelOf(commitTs));
 }
 
-/** It may conflict with a commit that has been forgotten. More often it does not, and aborts needlessly. */
+/**
+ * Called by `decide`. Says whether the transaction may conflict with a commit that has been forgotten, and so has to
+ * abort. More often it does not conflict, and aborts needlessly.
+ */
 export function isTooOld(oracle: Oracle, startTs: number): boolean {
   return startTs <= oracle.volatile.lowWatermark;
 }
 
+/** Called by `decide`. Says whether the conflict map has a commit to one of the keys since the transaction began. */
 export function hasConflict(oracle: Oracle, { startTs, keys }: CommitRequest): boolean {
   return oracle.volatile.conflictMap.some(({ key, commitTs }) => commitTs >= startTs && keys.includes(key));
 }
 
+/**
+ * Called by `decide` for each key of a commit. Puts it in the conflict map, and has the low watermark cover what that
+ * evicts.
+ */
 export function remember({ volatile: memory, cluster }: Oracle, key: string, commitTs: number): void {
   memory.conflictMap = [...memory.conflictMap.filter((entry) => entry.key !== key), { key, commitTs }];
   if (memory.conflictMap.length > cluster.conflictMapSize) memory.lowWatermark = memory.conflictMap.shift()!.commitTs;
 }
 
+/** Spawned by `decide`. Writes the commit to the commit table, however long that takes, and then tells the oracle. */
 export function* persist(_oracle: OmidClient, commit: Commit): Process<void> {
   yield* retry(commit, tryAddEntry);
   yield* call(ORACLE, { type: 'persisted', commitTs: commit.commitTs });
@@ -91,7 +100,10 @@ function* tryAddEntry(commit: Commit): Process<unknown> {
   return (yield* call(COMMIT_TABLE, { type: 'add-entry', ...commit })) === 'timeout' ? again(commit) : null;
 }
 
-/** An oracle that was deposed while it wrote says nothing: a reader may have invalidated the transaction first. */
+/**
+ * Called when a commit is persisted. Answers its client, and those whose start timestamps need wait no longer. An
+ * oracle that was deposed while it wrote says nothing: a reader may have invalidated the transaction first.
+ */
 export function acknowledge(oracle: Oracle, commitTs: number): void {
   const { volatile: memory, rules } = oracle;
   if (commitTs <= memory.epoch) {
@@ -105,12 +117,18 @@ export function acknowledge(oracle: Oracle, commitTs: number): void {
   for (const startTs of released) oracle.answer(labelOf(startTs), { startTs, epoch: memory.epoch });
 }
 
-/** A new oracle knows of no commits, so it can commit no transaction that began before it. */
+/**
+ * Called when the oracle starts, and by `failOver`. Gives its first memory. A new oracle knows of no commits, so it can
+ * commit no transaction that began before it.
+ */
 export function takeOffice(lastTs: number): OracleMemory {
   return { epoch: lastTs, conflictMap: [], lowWatermark: lastTs, unpersisted: [], withheld: [] };
 }
 
-/** The standby takes over. The old oracle's callers lose their connections, while its writes may yet land. */
+/**
+ * Called by the fault `oracle-failover`. Has the standby take over. The old oracle's callers lose their connections,
+ * while its writes may yet land.
+ */
 export function failOver(oracle: Oracle): void {
   const { unpersisted, withheld } = oracle.volatile;
   for (const timestamp of [...unpersisted, ...withheld]) oracle.answer(labelOf(timestamp), 'failed-over');

@@ -8,7 +8,7 @@ interface Reading {
   readonly upTo: number;
 }
 
-/** Takes the newest version that is in the snapshot. It never waits for a writer. */
+/** Called for each read. Gives the newest version that is in the snapshot, or `null`. It never waits for a writer. */
 export function get(_client: OmidClient, snapshot: Snapshot, key: string): Process<Version | null> {
   return retry({ snapshot, key, upTo: snapshot.startTs }, tryNewestCell);
 }
@@ -26,7 +26,10 @@ function* tryNewestCell(reading: Reading, client: OmidClient): Process<Version |
   return again({ ...reading, upTo: cell.startTs - 1 });
 }
 
-/** What became of the writer of a cell that has no shadow. If that is `absent`, it can only commit above the snapshot. */
+/**
+ * Called by `get` for a cell that has no shadow. Gives what became of its writer. If that is `'absent'`, the writer can
+ * only commit above the snapshot. After a `'timeout'` the read starts again.
+ */
 export function* findCommit(
   client: OmidClient,
   { epoch }: Snapshot,
@@ -46,7 +49,10 @@ export function* findCommit(
   return yield* call(COMMIT_TABLE, { type: 'invalidate', startTs });
 }
 
-/** Since the first look, the writer may have written its shadow cells and removed its entry. */
+/**
+ * Called by `findCommit` when the commit table has no entry. Gives what the shadow cell now holds. Since the first
+ * look, the writer may have written its shadow cells and removed its entry.
+ */
 export function* rereadShadow(client: OmidClient, key: string, startTs: number): Process<number | 'absent' | Timeout> {
   const shadow = yield* call(client.cluster.tabletOf(key), { type: 'get-shadow', key, startTs });
   if (typeof shadow === 'number') client.probe('reader found a shadow cell at the second look');

@@ -1,7 +1,10 @@
 import type { RequestOf } from '../../src/modelling';
 import type { Commit, CommitTable, CommitTableProtocol, Entry, Tablet, TabletProtocol } from './types';
 
-/** The store is a plain multi-version table, which knows nothing of transactions. */
+/**
+ * Called for each request to a tablet. Carries it out, and gives the reply. The store is a plain multi-version table,
+ * which knows nothing of transactions.
+ */
 export function handleTabletRequest(tablet: Tablet, request: RequestOf<TabletProtocol>): unknown {
   const row = tablet.row(request.key);
   if (request.type === 'get') return row.cells.findLast(({ startTs }) => startTs <= request.upTo) ?? 'absent';
@@ -23,6 +26,7 @@ export function handleTabletRequest(tablet: Tablet, request: RequestOf<TabletPro
   }
 }
 
+/** Called for each request to the commit table. Carries it out, and gives the reply. */
 export function handleCommitTableRequest(table: CommitTable, request: RequestOf<CommitTableProtocol>): unknown {
   switch (request.type) {
     case 'add-entry':
@@ -38,7 +42,10 @@ export function handleCommitTableRequest(table: CommitTable, request: RequestOf<
   }
 }
 
-/** The commit point, unless an invalidation came first. */
+/**
+ * Called for an `add-entry` request, perhaps again. Records the commit, which is the commit point, unless an
+ * invalidation came first.
+ */
 export function addEntry(table: CommitTable, { owner, startTs, commitTs }: Commit): void {
   if (table.durable[startTs] === 'invalid') table.probe('commit reached the table after its invalidation');
   if (startTs in table.durable) return;
@@ -46,6 +53,10 @@ export function addEntry(table: CommitTable, { owner, startTs, commitTs }: Commi
   table.commitPoint(owner);
 }
 
+/**
+ * Called for an `invalidate` request. Marks the transaction invalid unless it has an entry, and gives the entry that
+ * stands.
+ */
 export function invalidateEntry(table: CommitTable, startTs: number): Entry {
   table.durable[startTs] ??= 'invalid';
   return table.durable[startTs];

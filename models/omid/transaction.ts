@@ -19,6 +19,7 @@ export interface WriteSet {
   readonly keys: readonly string[];
 }
 
+/** Called when a transaction begins. Gives its snapshot, and never gives up. */
 export function begin(_client: OmidClient): Process<Snapshot> {
   return retry(null, tryBegin);
 }
@@ -28,6 +29,9 @@ function* tryBegin(): Process<Snapshot | Again<null>> {
   return typeof reply === 'object' ? reply : again(null);
 }
 
+/**
+ * Called when a transaction that has written commits. Gives the outcome, and starts the completion or the roll-back.
+ */
 export function* commit(client: OmidClient, owner: string, writes: WriteSet): Process<Outcome> {
   const { rules } = client;
   const reply = yield* call(ORACLE, { type: 'commit', owner, ...writes });
@@ -38,8 +42,9 @@ export function* commit(client: OmidClient, owner: string, writes: WriteSet): Pr
 }
 
 /**
- * With no word from the oracle, the commit table decides. A commit that is found this way keeps its entry: a reader
- * that saw neither it nor a shadow cell may be about to invalidate the transaction, and has to fail.
+ * Called by `commit` when there is no word from the oracle. Has the commit table decide, and gives the outcome. A
+ * commit that is found this way keeps its entry: a reader that saw neither it nor a shadow cell may be about to
+ * invalidate the transaction, and has to fail.
  */
 export function* settle(client: OmidClient, writes: WriteSet): Process<Outcome> {
   const entry = yield* call(COMMIT_TABLE, { type: 'invalidate', startTs: writes.startTs });
@@ -54,12 +59,16 @@ export function* settle(client: OmidClient, writes: WriteSet): Process<Outcome> 
   return 'committed';
 }
 
-/** The entry can go only once every cell has its shadow. */
+/**
+ * Spawned by `commit`. Writes the shadow cells and removes the commit table's entry, which can go only once every cell
+ * has its shadow.
+ */
 export function* complete(client: OmidClient, writes: WriteSet & { commitTs: number }): Process<void> {
   if (yield* client.rules.writeShadows(client, writes))
     yield* call(COMMIT_TABLE, { type: 'remove-entry', startTs: writes.startTs });
 }
 
+/** Called by `complete`, and spawned by `settle`. Says whether every cell is known to have its shadow. */
 export function* writeShadows(
   { cluster }: OmidClient,
   { startTs, keys, commitTs }: WriteSet & { commitTs: number },
@@ -70,7 +79,10 @@ export function* writeShadows(
   return !replies.includes('timeout');
 }
 
-/** Only tidiness: a cell that is left behind has no commit, so readers pass over it. */
+/**
+ * Called when a transaction is given up, and spawned by `commit` and `settle`. Removes its cells, which is only
+ * tidiness: a cell that is left behind has no commit, so readers pass over it.
+ */
 export function rollBack({ cluster }: OmidClient, { startTs, keys }: WriteSet): Process<unknown> {
   return all(keys.map((key) => call(cluster.tabletOf(key), { type: 'roll-back', key, startTs })));
 }

@@ -63,6 +63,17 @@ export interface OracleMemory {
 
 export type Oracle = Host<OmidRules, Cluster, never, { lastTs: number }, OracleMemory>;
 
+export function nextTimestamp(oracle: Oracle): number {
+  const timestamp = ++oracle.durable.lastTs;
+  oracle.issued(timestamp, 1);
+  return timestamp;
+}
+
+/** A caller waits under the timestamp that it is to get. */
+export function labelOf(timestamp: number): string {
+  return `timestamp ${timestamp}`;
+}
+
 export interface OracleProtocol {
   begin: { request: object; reply: Snapshot | 'failed-over' };
   commit: {

@@ -1,7 +1,10 @@
 import { all, call, type Outcome, type Process, ready, retry } from '../../src/modelling';
 import type { Commit, PercolatorClient } from './types';
 
-/** The paper's `Commit`. No prewrite and no commit is ever sent twice: without rollback records, that is unsafe. */
+/**
+ * Called when a transaction that has written commits. The paper's `Commit`: gives the outcome, which is `'unknown'`
+ * unless it is certain. No prewrite and no commit is ever sent twice: without rollback records, that is unsafe.
+ */
 export function* commit(client: PercolatorClient, transaction: Commit): Process<Outcome> {
   const { rules } = client;
   const commitTs = yield* rules.prepare(client, transaction);
@@ -18,7 +21,10 @@ export function* commit(client: PercolatorClient, transaction: Commit): Process<
   return outcome;
 }
 
-/** Locks every key and only then takes the commit timestamp, so that any reader above it meets a lock or a record. */
+/**
+ * Called by `commit`. Gives the commit timestamp, or `undefined` to abort. Every key is locked before that is taken, so
+ * that any reader above it meets a lock or a record.
+ */
 export function* prepare(client: PercolatorClient, transaction: Commit): Process<number | undefined> {
   if (!(yield* client.rules.lockAll(client, transaction))) return undefined;
   // One attempt only: `retry` is here so that what follows does not depend on whether there was a refresh.
@@ -36,7 +42,10 @@ function* refresh(client: PercolatorClient, key: string, startTs: number): Proce
   yield* call(client.cluster.tabletOf(key), { type: 'refresh', key, startTs });
 }
 
-/** The primary goes first, so that a primary with neither lock nor record proves a roll-back. */
+/**
+ * Called by `prepare`. Says whether every key is now locked. The primary goes first, so that a primary with neither
+ * lock nor record proves a roll-back.
+ */
 export function* lockAll(client: PercolatorClient, transaction: Commit): Process<boolean> {
   const { rules } = client;
   const { primary, secondaries, startTs } = transaction;
@@ -46,7 +55,7 @@ export function* lockAll(client: PercolatorClient, transaction: Commit): Process
   return false;
 }
 
-/** Prewrites the keys at once, and says whether all are now locked. */
+/** Called by `lockAll`. Prewrites the keys at once, and says whether all are now locked. */
 export function* prewrite(client: PercolatorClient, transaction: Commit, keys: readonly string[]): Process<boolean> {
   const { owner, startTs, primary, writes } = transaction;
   const replies = yield* all(
@@ -67,7 +76,10 @@ export function* prewrite(client: PercolatorClient, transaction: Commit, keys: r
   return locked;
 }
 
-/** The commit point. If no reply comes it may have happened, so nothing may be rolled back. */
+/**
+ * Called by `commit`. Commits the primary, which is the commit point, and gives the outcome. If no reply comes it may
+ * have happened, so nothing may be rolled back.
+ */
 export function* commitPrimary(client: PercolatorClient, transaction: Commit, commitTs: number): Process<Outcome> {
   const { primary: key, startTs } = transaction;
   const reply = yield* call(client.cluster.tabletOf(key), { type: 'commit', key, startTs, commitTs });
@@ -76,6 +88,9 @@ export function* commitPrimary(client: PercolatorClient, transaction: Commit, co
   return reply === 'timeout' ? 'unknown' : 'aborted';
 }
 
+/**
+ * Spawned by `commit` after the commit point. Commits the other keys. Whatever is missed here, readers roll forward.
+ */
 export function* commitSecondaries(
   { cluster }: PercolatorClient,
   { keys, startTs, commitTs }: { keys: readonly string[]; startTs: number; commitTs: number },
@@ -83,7 +98,10 @@ export function* commitSecondaries(
   yield* all(keys.map((key) => call(cluster.tabletOf(key), { type: 'secondary-commit', key, startTs, commitTs })));
 }
 
-/** Erases the locks of a transaction that will never commit. Whatever is missed here, others clean up. */
+/**
+ * Spawned by `commit` and `lockAll`. Erases the locks of a transaction that will never commit. Whatever is missed here,
+ * others clean up.
+ */
 export function* rollBack(
   { cluster }: PercolatorClient,
   { primary, keys, startTs }: { primary: string | null; keys: readonly string[]; startTs: number },

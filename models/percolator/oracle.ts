@@ -34,7 +34,7 @@ type Chore =
 
 const CHORE_MILLISECONDS = 20;
 /** A replica's `next` from its resignation until it has loaded the saved bound. */
-const CLEARED = 0;
+export const CLEARED = 0;
 /** A replica's `lease` once it has resigned. */
 const NO_LEASE = -1;
 
@@ -70,18 +70,27 @@ export interface OracleRules {
 
 export type Oracle = Host<OracleRules, { readonly oracleRange: number }, never, Store, (Replica | null)[]>;
 
-/** Tested before every answer: a replica that has paused may have been replaced without knowing. */
+/**
+ * Called before each answer of the oracle. Says whether this replica still leads: one that has paused may have been
+ * replaced without knowing.
+ */
 export function holdsLease(oracle: Oracle, replica: Replica): boolean {
   return replica.lease === oracle.durable.lease;
 }
 
-/** Persists a range before any of it is served. */
+/**
+ * Called when the oracle's range has fewer than `count` timestamps left. Raises the replica's limit, and persists the
+ * new range before any of it is served.
+ */
 export function reserve(oracle: Oracle, replica: Replica, count: number): void {
   replica.limit = replica.next - 1 + Math.max(count, oracle.cluster.oracleRange);
   oracle.durable.reserved = Math.max(oracle.durable.reserved, replica.limit);
 }
 
-/** The background update can outlast a resignation. Only loading the saved bound may refill a cleared counter. */
+/**
+ * Called when the oracle's background update lands. Moves the replica's counter up to `next`. The background update can
+ * outlast a resignation. Only loading the saved bound may refill a cleared counter.
+ */
 export function updateClock(replica: Replica, next: number): void {
   if (replica.next !== CLEARED) replica.next = Math.max(replica.next, next);
 }

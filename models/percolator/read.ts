@@ -9,7 +9,10 @@ interface Read {
   readonly startTs: number;
 }
 
-/** The paper's `Get`. It never gives up. */
+/**
+ * Called for each read of a key that the transaction has not written. The paper's `Get`: gives the version in the
+ * snapshot `startTs`, or `null`, and never gives up.
+ */
 export function get(_client: PercolatorClient, key: string, startTs: number): Process<Version | null> {
   return retry({ key, startTs }, tryGet);
 }
@@ -29,7 +32,7 @@ interface Range {
   readonly to: string;
 }
 
-/** The keys in a range that a snapshot might hold. Each is then read with `get`. */
+/** Called for each scan. Gives the keys in the range that a snapshot might hold. Each is then read with `get`. */
 export function* listKeys(client: PercolatorClient, from: string, to: string): Process<string[]> {
   const found: string[] = [];
   for (const { keys } of client.cluster.tablets) {

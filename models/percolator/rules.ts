@@ -1,18 +1,23 @@
-import type { Process } from '../../src/modelling';
 import * as cleanup from './cleanup';
 import * as commit from './commit';
 import * as observers from './observers/rules';
-import { holdsLease, requestTimestamps, reserve, updateClock } from './oracle';
+import { holdsLease, reserve, updateClock } from './oracle';
 import { get, listKeys } from './read';
 import * as tablet from './tablet';
-import type { PercolatorClient } from './types';
+import { timestamp } from './transaction';
 
-function timestamp(client: PercolatorClient): Process<number> {
-  return requestTimestamps(client, client.cluster.timestamps, 1);
-}
+type Rules = Pick<typeof import('./transaction'), 'timestamp'> &
+  typeof import('./read') &
+  typeof commit &
+  typeof cleanup &
+  typeof tablet &
+  Pick<typeof import('./oracle'), 'holdsLease' | 'reserve' | 'updateClock'> &
+  typeof observers;
+
+export interface PercolatorRules extends Rules {}
 
 /** Every rule that a variant can replace. Rules call each other through `.rules`, so a replacement holds everywhere. */
-export const rules = {
+export const rules: PercolatorRules = {
   timestamp,
   get,
   listKeys,
@@ -24,7 +29,3 @@ export const rules = {
   updateClock,
   ...observers,
 };
-
-type Rules = typeof rules;
-
-export interface PercolatorRules extends Rules {}

@@ -7,6 +7,7 @@ import type { Decided, Fate, Lock, Row, Tablet, TabletProtocol } from './types';
 type Request<Type extends keyof TabletProtocol> = RequestOf<TabletProtocol, Type>;
 type Reply<Type extends keyof TabletProtocol> = ReplyOf<TabletProtocol, Type>;
 
+/** Called for each request to a tablet. Passes it to its rule, and gives the reply. */
 export function handleTabletRequest(tablet: Tablet, request: RequestOf<TabletProtocol>): unknown {
   const { rules } = tablet;
   const row = tablet.row(request.key);
@@ -36,18 +37,22 @@ export function handleTabletRequest(tablet: Tablet, request: RequestOf<TabletPro
   }
 }
 
-/** A lock comes first, even on a cell with no write record: its owner may commit below this snapshot. */
+/**
+ * Called for a `get` request. Gives the version in the snapshot, or the lock that is in the way. A lock comes first,
+ * even on a cell with no write record: its owner may commit below this snapshot.
+ */
 export function readRow(_tablet: Tablet, row: Row, startTs: number): Reply<'get'> {
   if (row.lock !== null && row.lock.startTs <= startTs) return lockedBy(row.lock);
   const record = newestRecord(row, startTs);
   return { status: 'read', version: record ? dataAt(row, record.startTs) : null };
 }
 
-/** Whether a scan has to read this row. */
+/** Called for each row of a `scan` request. Says whether the scan has to read the row. */
 export function isListed(row: Row): boolean {
   return row.lock !== null || row.write.length > 0;
 }
 
+/** Called first for a `prewrite` request. Gives the refusal, or `undefined` if the row may be locked. */
 export function prewriteConflict(tablet: Tablet, row: Row, startTs: number): Reply<'prewrite'> | undefined {
   const newest = newestRecord(row, Number.POSITIVE_INFINITY);
   if (newest !== undefined && newest.commitTs >= startTs) {
@@ -59,6 +64,7 @@ export function prewriteConflict(tablet: Tablet, row: Row, startTs: number): Rep
   return lockedBy(row.lock);
 }
 
+/** Called for a `prewrite` request that has no conflict. Stores the data and the lock, and gives the reply. */
 export function lockRow(tablet: Tablet, row: Row, request: Request<'prewrite'>): Reply<'prewrite'> {
   const { key, owner, startTs, primary, version } = request;
   row.data.push({ startTs, version });
@@ -67,7 +73,10 @@ export function lockRow(tablet: Tablet, row: Row, request: Request<'prewrite'>):
   return { status: 'prewritten' };
 }
 
-/** Committer and cleaner both have to change the primary lock, so only one of them can win. */
+/**
+ * Called for a `commit` request. Commits the row if it still has the transaction's lock, and says which. Committer and
+ * cleaner both have to change the primary lock, so only one of them can win.
+ */
 export function commitPrimaryRow(tablet: Tablet, row: Row, { startTs, commitTs }: Request<'commit'>): Reply<'commit'> {
   if (row.lock?.startTs !== startTs) return 'lock-gone';
   tablet.commitPoint(row.lock.owner);
@@ -75,18 +84,26 @@ export function commitPrimaryRow(tablet: Tablet, row: Row, { startTs, commitTs }
   return 'committed';
 }
 
-/** Only this transaction's lock goes: a late request must not erase a successor's. */
+/**
+ * Called by `commitPrimaryRow`, and for a `secondary-commit` or `roll-forward` request. Adds the write record, and
+ * unlocks. Only this transaction's lock goes: a late request must not erase a successor's.
+ */
 export function commitRow(_tablet: Tablet, row: Row, startTs: number, commitTs: number): void {
   addRecord(row, startTs, commitTs);
   if (row.lock?.startTs === startTs) row.lock = null;
 }
 
+/**
+ * Called by `rollBackPrimary`, and for a `roll-back` request. Erases the transaction's lock and data, if the row has
+ * that lock.
+ */
 export function rollBackRow(_tablet: Tablet, row: Row, startTs: number): void {
   if (row.lock?.startTs !== startTs) return;
   row.lock = null;
   eraseData(row, startTs);
 }
 
+/** Called for a `status-check` request. Gives the transaction's fate, after rolling it back if it is abandoned. */
 export function primaryFate(tablet: Tablet, row: Row, { startTs, ownerIsDead }: Request<'status-check'>): Fate {
   const { rules } = tablet;
   const lock = rules.undecidedLock(row, startTs);
@@ -96,18 +113,24 @@ export function primaryFate(tablet: Tablet, row: Row, { startTs, ownerIsDead }: 
   return { status: 'rolled-back' };
 }
 
-/** Other transactions' locks on the primary say nothing about this one. */
+/**
+ * Called by `primaryFate`. Gives the transaction's own lock, or `null`. Other transactions' locks on the primary say
+ * nothing about this one.
+ */
 export function undecidedLock(row: Row, startTs: number): Lock | null {
   return row.lock?.startTs === startTs ? row.lock : null;
 }
 
-/** The fate of a transaction whose primary lock is gone. */
+/** Called by `primaryFate`. Gives the fate of a transaction whose primary lock is gone. */
 export function decidedFate(row: Row, startTs: number): Decided {
   const record = recordOf(row, startTs);
   return record ? { status: 'committed', commitTs: record.commitTs } : { status: 'rolled-back' };
 }
 
-/** A wrong suspicion costs an abort, never safety. */
+/**
+ * Called by `primaryFate`. Says whether the lock's owner may be rolled back. A wrong suspicion costs an abort, never
+ * safety.
+ */
 export function isAbandoned(tablet: Tablet, lock: Lock, ownerIsDead: boolean): boolean {
   const isStale = !ownerIsDead && lock.wallTime !== null && tablet.expired(lock.wallTime);
   if (ownerIsDead) tablet.probe('lock cleaned because its session ended');
@@ -115,10 +138,12 @@ export function isAbandoned(tablet: Tablet, lock: Lock, ownerIsDead: boolean): b
   return ownerIsDead || isStale;
 }
 
+/** Called by `primaryFate` for an abandoned lock. Sees to it that the lock's owner can no longer commit. */
 export function rollBackPrimary(tablet: Tablet, row: Row, lock: Lock): void {
   tablet.rules.rollBackRow(tablet, row, lock.startTs);
 }
 
+/** Called for a `refresh` request. Renews the wall time of the transaction's lock, if the row still has it. */
 export function refreshRow(tablet: Tablet, row: Row, startTs: number): void {
   if (row.lock?.startTs !== startTs) return;
   row.lock.wallTime = tablet.lease(row.lock.owner, 'lock', tablet.cluster.lockTtl);

@@ -1,5 +1,14 @@
 import { type Outcome, type Process, ready, type Transaction, type Version } from '../../src/modelling';
+import { requestTimestamps } from './oracle';
 import type { PercolatorClient } from './types';
+
+/**
+ * Called when a transaction begins, by `prepare`, and by observers' workers. Gives a timestamp above all that were
+ * given before the call.
+ */
+export function timestamp(client: PercolatorClient): Process<number> {
+  return requestTimestamps(client, client.cluster.timestamps, 1);
+}
 
 /** The paper's `Transaction`: reads go to a snapshot, writes to a buffer. */
 class PercolatorTransaction implements Transaction {

@@ -5,7 +5,10 @@ import type { ArrivedCommit, Decision, Group, GroupProtocol, LogRecord, Share, S
 
 /** Two-phase commit. One of a transaction's groups coordinates, and the others prepare. */
 
-/** What every group does first. Gives nothing once the transaction holds all its locks here. */
+/**
+ * Called first by `prepare` and `coordinate`. Gives `undefined` once the transaction holds all its locks here, and
+ * otherwise their reply.
+ */
 export function lockShare(group: Group, share: Share): 'aborted' | 'wait' | undefined {
   const { rules } = group;
   const { owner, reads, writes } = share;
@@ -18,6 +21,10 @@ export function lockShare(group: Group, share: Share): 'aborted' | 'wait' | unde
   return rules.acquire(group, share, keys, 'write') ? undefined : 'wait';
 }
 
+/**
+ * Called by `attempt` at a participant, until it no longer gives `'wait'`. Locks the share and logs a prepare record,
+ * once.
+ */
 export function prepare(group: Group, request: RequestOf<GroupProtocol, 'prepare'>): 'prepared' | 'aborted' | 'wait' {
   const { owner, coordinator, writes } = request;
   if (holderOf(group, owner)?.record) return 'prepared';
@@ -27,7 +34,10 @@ export function prepare(group: Group, request: RequestOf<GroupProtocol, 'prepare
   return 'prepared';
 }
 
-/** The coordinator skips the prepare phase. Its answer, like every vote's, waits until the commit is applied. */
+/**
+ * Called by `attempt` at the coordinator, until there is a decision. Locks its share, and logs the commit once all have
+ * voted. The coordinator skips the prepare phase. Its answer, like every vote's, waits until the commit is applied.
+ */
 export function coordinate(group: Group, request: ArrivedCommit): 'aborted' | 'wait' {
   const { rules } = group;
   const { owner, participants, writes } = request;
@@ -46,17 +56,27 @@ export function coordinate(group: Group, request: ArrivedCommit): 'aborted' | 'w
   return 'wait';
 }
 
+/**
+ * Called by `coordinate`. Gives a timestamp above `latest` and the group's `maxTs`, and no lower than any prepare
+ * timestamp.
+ */
 export function chooseCommitTs(group: Group, latest: number, prepareTimestamps: readonly number[]): number {
   return Math.max(latest + 1, group.durable.maxTs + 1, ...prepareTimestamps);
 }
 
-/** A write through Paxos. From here on the transaction's locks outlive the leader. */
+/**
+ * Called by `prepare` and `coordinate`. Writes the record through Paxos, and starts its completion. From here on the
+ * transaction's locks outlive the leader.
+ */
 export function log(group: Group, record: LogRecord): void {
   holderOf(group, record.owner)!.record = record;
   group.rules.advanceMaxTs(group, record.ts);
   group.spawn(`completion of ${record.owner}`, group.rules.complete, record);
 }
 
+/**
+ * Spawned by `log` and `recover`. Waits until the record's decision may be revealed, and has its own group apply that.
+ */
 export function* complete(group: SpannerClient, record: LogRecord): Process<void> {
   let decision: Decision = record.ts;
   if (record.coordinator === group.name) yield* group.rules.commitWait(group, record.ts);
@@ -64,12 +84,18 @@ export function* complete(group: SpannerClient, record: LogRecord): Process<void
   yield* call<GroupProtocol, 'apply'>(group.name, { type: 'apply', owner: record.owner, decision });
 }
 
-/** Whoever hears of the commit, and then looks at any clock, gets a higher timestamp. */
+/**
+ * Called by `complete` at the coordinator. Waits until whoever hears of the commit, and then looks at any clock, gets a
+ * higher timestamp.
+ */
 export function commitWait(coordinator: SpannerClient, commitTs: number): Process<void> {
   return waitUntilPast(coordinator, commitTs);
 }
 
-/** A participant that hears nothing cannot abort by itself. It can only ask the coordinator to. */
+/**
+ * Called by `complete` at a participant. Votes, and gives the coordinator's decision. A participant that hears nothing
+ * cannot abort by itself. It can only ask the coordinator to.
+ */
 export function* awaitDecision(participant: SpannerClient, record: LogRecord): Process<Decision> {
   const { owner, ts, coordinator } = record;
   const decision = yield* call(coordinator, { type: 'vote', owner, participant: participant.name, prepareTs: ts });
@@ -81,13 +107,20 @@ export function* awaitDecision(participant: SpannerClient, record: LogRecord): P
   });
 }
 
+/**
+ * Called by `attempt` for an `abort` request. Aborts the transaction, or gives `'wait'` if the group has logged a
+ * record for it.
+ */
 export function abortUnlessLogged(group: Group, owner: string): 'aborted' | 'wait' {
   if (holderOf(group, owner)?.record) return 'wait';
   group.rules.apply(group, owner, 'aborted');
   return 'aborted';
 }
 
-/** Every group applies the writes at the same timestamp, and then releases the locks. */
+/**
+ * Called wherever a group decides a transaction, or hears of that. Records the decision. Every group applies the writes
+ * at the same timestamp, and then releases the locks.
+ */
 export function apply(group: Group, owner: string, decision: Decision): void {
   const holder = holderOf(group, owner);
   group.durable.decisions[owner] = decision;

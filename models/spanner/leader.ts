@@ -10,6 +10,10 @@ function labelOf(request: Arrived): string {
   return `${request.type} ${request.owner} ${detail}`;
 }
 
+/**
+ * Called for each request to a group. Adds it to those that wait, tries them all, and gives its reply or leaves it
+ * waiting.
+ */
 export function handleRequest(group: Group, message: RequestOf<GroupProtocol>): unknown {
   const request = message.type === 'commit' ? { ...message, latest: latest(group) } : message;
   const label = labelOf(request);
@@ -35,7 +39,7 @@ function serveWaiting(group: Group): Map<string, unknown> {
   return replies;
 }
 
-/** Gives the reply, or `'wait'`. */
+/** Called for each waiting request, whenever a request comes or the leader changes. Gives the reply, or `'wait'`. */
 export function attempt(group: Group, request: Arrived): unknown {
   const { rules, durable } = group;
   switch (request.type) {
@@ -57,13 +61,16 @@ export function attempt(group: Group, request: Arrived): unknown {
   }
 }
 
-/** The lock table is not replicated. A new leader has only the locks of the records in the log. */
+/**
+ * Called by the fault `leader-change`, and by `recover`. Drops what only the old leader knew. The lock table is not
+ * replicated. A new leader has only the locks of the records in the log.
+ */
 export function takeOffice(group: Group): void {
   for (const holder of group.durable.holders) if (holder.record === null) group.rules.release(group, holder);
   serveWaiting(group);
 }
 
-/** After a crash, the work on each record starts again too. */
+/** Called when a group restarts. Takes office, and starts the work on each record again. */
 export function recover(group: Group): void {
   group.rules.takeOffice(group);
   for (const { owner, record } of group.durable.holders) {

@@ -7,8 +7,8 @@ export function holderOf(group: Group, owner: string): Holder | undefined {
   return group.durable.holders.find((holder) => holder.owner === owner);
 }
 
-/** Takes all the locks or none, and says which. */
-function acquire(group: Group, contender: Contender, keys: readonly string[], mode: 'read' | 'write'): boolean {
+/** Called by `lockAndRead` and `lockShare`. Takes all the locks or none, and says which. */
+export function acquire(group: Group, contender: Contender, keys: readonly string[], mode: 'read' | 'write'): boolean {
   const { owner } = contender;
   const rivals = new Set<string | null>();
   for (const key of keys) {
@@ -44,8 +44,11 @@ function grant(group: Group, { owner, bornAt }: Contender, keys: readonly string
   }
 }
 
-/** An older transaction wounds a younger one, and a younger waits for an older, so no wait is circular. */
-function contend(group: Group, contender: Contender, holder: Holder): void {
+/**
+ * Called by `acquire` for each holder that is in the way. Aborts the holder, or leaves the contender to wait. An older
+ * transaction wounds a younger one, and a younger waits for an older, so no wait is circular.
+ */
+export function contend(group: Group, contender: Contender, holder: Holder): void {
   const { rules } = group;
   if (rules.isOlder(contender, holder)) {
     rules.wound(group, holder);
@@ -55,12 +58,18 @@ function contend(group: Group, contender: Contender, holder: Holder): void {
   }
 }
 
-function isOlder(one: Contender, other: Contender): boolean {
+/**
+ * Called by `contend`. Says whether `one` is the older, in an order of all transactions on which every group agrees.
+ */
+export function isOlder(one: Contender, other: Contender): boolean {
   return one.bornAt === other.bornAt ? one.owner < other.owner : one.bornAt < other.bornAt;
 }
 
-/** Once a transaction has prepared, only its coordinator can abort it. */
-function wound(group: Group, holder: Holder): void {
+/**
+ * Called by `contend`. Aborts the holder, or asks for that. Once a transaction has prepared, only its coordinator can
+ * abort it.
+ */
+export function wound(group: Group, holder: Holder): void {
   const { owner, record } = holder;
   if (record === null) {
     group.probe('wounded a younger transaction');
@@ -79,13 +88,17 @@ function* askToAbort(
   yield* call(coordinator, { type: 'abort', owner });
 }
 
-/** A late copy of a read can take a lost lock anew, so the cell has to be the one that was read, too. */
-function holdsReadLock(group: Group, owner: string, { key, ts }: Read): boolean {
+/**
+ * Called by `lockShare` for each read. Says whether its lock has been held ever since. A late copy of a read can take a
+ * lost lock anew, so the cell has to be the one that was read, too.
+ */
+export function holdsReadLock(group: Group, owner: string, { key, ts }: Read): boolean {
   const { readers, cells } = group.peek(key);
   return readers.includes(owner) && cells.at(-1)!.ts === ts;
 }
 
-function release(group: Group, { owner, keys }: Holder): void {
+/** Called by `apply` and `takeOffice`. Frees all the holder's locks, and forgets it. */
+export function release(group: Group, { owner, keys }: Holder): void {
   for (const key of keys) {
     const row = group.row(key);
     row.readers = row.readers.filter((reader) => reader !== owner);
@@ -93,5 +106,3 @@ function release(group: Group, { owner, keys }: Holder): void {
   }
   group.durable.holders = group.durable.holders.filter((holder) => holder.owner !== owner);
 }
-
-export const lockRules = { acquire, contend, isOlder, wound, holdsReadLock, release };

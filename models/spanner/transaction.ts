@@ -15,12 +15,15 @@ import {
 import { latest } from './true-time';
 import type { Cell, Contender, GroupAddress, Share, SpannerClient } from './types';
 
-/** Whatever was acknowledged before now has a lower timestamp. */
+/** Called when a read-only transaction begins. Gives a timestamp above that of whatever was acknowledged before now. */
 export function chooseReadTs(client: SpannerClient): number {
   return latest(client);
 }
 
-/** The client drives two-phase commit: each group gets its share directly, and the first coordinates. */
+/**
+ * Called when a read-write transaction commits. Gives the outcome. The client drives two-phase commit: each group gets
+ * its share directly, and the first coordinates.
+ */
 export function* commit(client: SpannerClient, shares: ReadonlyMap<GroupAddress, Share>): Process<Outcome> {
   const [[coordinator, share], ...others] = shares;
   const participants = others.map(([group]) => group);

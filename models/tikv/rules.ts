@@ -1,5 +1,4 @@
-import type { Process } from '../../src/modelling';
-import { holdsLease, ORACLE, requestTimestamps, reserve, updateClock } from '../percolator/oracle';
+import { holdsLease, reserve, updateClock } from '../percolator/oracle';
 import { chooseSafePoint, collect, keysLeftToScan, removeGarbage, resolveOldLocks } from './client/collector';
 import * as commit from './client/commit';
 import * as locking from './client/locking';
@@ -7,22 +6,28 @@ import { rememberFate } from './client/outcomes';
 import * as prewrite from './client/prewrite';
 import { snapshotAt, snapshotRead } from './client/read';
 import * as resolver from './client/resolver';
+import { timestamp } from './client/timestamp';
 import * as commands from './commands';
 import { resyncMaxTs } from './store/max-ts';
-import type { TikvClient } from './types';
 
-function timestamp(client: TikvClient): Process<number> {
-  return client.cluster.hasUpstreamResolver ? fetchAndRemember(client) : requestTimestamps(client, ORACLE, 1);
-}
+type Rules = typeof import('./client/timestamp') &
+  typeof import('./client/read') &
+  typeof locking &
+  typeof prewrite &
+  typeof commit &
+  typeof resolver &
+  Pick<typeof import('./client/outcomes'), 'rememberFate'> &
+  Omit<typeof import('./client/collector'), 'runCollector'> &
+  // An editor shows no comment for a name that is exported anew.
+  Pick<typeof import('./commands/check-secondary-locks'), 'checkSecondaryLocks'> &
+  Omit<typeof commands, 'checkSecondaryLocks'> &
+  Pick<typeof import('./store/max-ts'), 'resyncMaxTs'> &
+  Pick<typeof import('../percolator/oracle'), 'holdsLease' | 'reserve' | 'updateClock'>;
 
-function* fetchAndRemember(client: TikvClient): Process<number> {
-  const ts = yield* requestTimestamps(client, ORACLE, 1);
-  client.cache.latestTs = ts;
-  return ts;
-}
+export interface TikvRules extends Rules {}
 
 /** Every rule that a variant can replace. Rules call each other through `.rules`, so a replacement holds everywhere. */
-export const rules = {
+export const rules: TikvRules = {
   timestamp,
   snapshotRead,
   snapshotAt,
@@ -42,7 +47,3 @@ export const rules = {
   reserve,
   updateClock,
 };
-
-type Rules = typeof rules;
-
-export interface TikvRules extends Rules {}

@@ -11,6 +11,7 @@ import {
 
 const RESEND_MILLISECONDS = 20;
 
+/** Called for each request to the coordinator. Gives the reply, or leaves a `commit` waiting under its owner's name. */
 export function handleCoordinatorRequest(coordinator: Coordinator, request: RequestOf<CoordinatorProtocol>): unknown {
   const { rules, durable: log } = coordinator;
   const { owner } = request;
@@ -30,7 +31,10 @@ export function handleCoordinatorRequest(coordinator: Coordinator, request: Requ
   }
 }
 
-/** The two phases. A vote that does not arrive counts as no. */
+/**
+ * Spawned for a `commit` request that has no decision yet. Runs the two phases: gathers votes, has the decision logged,
+ * and announces it. A vote that does not arrive counts as no.
+ */
 export function* coordinate(
   coordinator: TwoPhaseClient,
   { owner, shares }: { owner: string; shares: readonly Share[] },
@@ -45,7 +49,10 @@ export function* coordinate(
   if (decision !== 'timeout') yield* coordinator.rules.announce(coordinator, { owner, decision, participants });
 }
 
-/** The first decision in the log stands. For a commit, writing it is the commit point. */
+/**
+ * Called by `answerInquiry`, and for a `log-decision` request. Gives the decision that stands, which is the first in
+ * the log, and answers the waiting client. For a commit, writing it is the commit point.
+ */
 export function decide(coordinator: Coordinator, owner: string, proposed: Decision): Decision {
   const { decisions } = coordinator.durable;
   if (owner in decisions) return decisions[owner];
@@ -55,13 +62,19 @@ export function decide(coordinator: Coordinator, owner: string, proposed: Decisi
   return proposed;
 }
 
-/** Whatever is not in the log has not committed. The abort is logged, since votes may still be on their way. */
+/**
+ * Called for an `inquiry` request. Gives a decision that can no longer change. Whatever is not in the log has not
+ * committed. The abort is logged, since votes may still be on their way.
+ */
 export function answerInquiry(coordinator: Coordinator, owner: string): Decision {
   if (!(owner in coordinator.durable.decisions)) coordinator.probe('inquiry aborted an undecided transaction');
   return coordinator.rules.decide(coordinator, owner, 'aborted');
 }
 
-/** Repeats the decision until every participant has acknowledged it. */
+/**
+ * Called by `coordinate`, and spawned by `recoverCoordinator`. Repeats the decision until every participant has
+ * acknowledged it.
+ */
 export function* announce(
   _coordinator: TwoPhaseClient,
   { owner, decision, participants }: { owner: string; decision: Decision; participants: readonly ParticipantAddress[] },
@@ -74,6 +87,7 @@ export function* announce(
   yield* call(COORDINATOR, { type: 'log-end', owner });
 }
 
+/** Called when the coordinator restarts. Announces each decision that some participant may not have heard. */
 export function recoverCoordinator(coordinator: Coordinator): void {
   const { decisions, unacknowledged } = coordinator.durable;
   for (const owner of Object.keys(unacknowledged).sort()) {

@@ -12,6 +12,7 @@ import {
 type Request<Type extends keyof ParticipantProtocol> = RequestOf<ParticipantProtocol, Type>;
 type Reply<Type extends keyof ParticipantProtocol> = ReplyOf<ParticipantProtocol, Type>;
 
+/** Called for each request to a participant. Passes it to its rule, and gives the reply. */
 export function handleParticipantRequest(participant: Participant, request: RequestOf<ParticipantProtocol>): unknown {
   const { rules } = participant;
   switch (request.type) {
@@ -32,19 +33,26 @@ export function handleParticipantRequest(participant: Participant, request: Requ
   }
 }
 
+/** Called for a `get` request. Gives the version and its revision, or the prepared writer that is in the way. */
 export function readRow(participant: Participant, key: string): Reply<'get'> {
   const row = participant.row(key);
   if (row.writer) participant.rules.meetLock(participant, row.writer.owner);
   return row.writer ? { lockedBy: row.writer.owner } : { version: row.version, revision: row.revision };
 }
 
-/** A prepared write counts as a change, since it may have committed. */
+/**
+ * Called by `vote`, and for a `validate` request. Says whether the key is as it was read. A prepared write counts as a
+ * change, since it may have committed.
+ */
 export function stillHolds(participant: Participant, { key, revision }: Read): boolean {
   const row = participant.peek(key);
   return row.writer === null && row.revision === revision;
 }
 
-/** A conflict gets a no rather than a wait, so there are no deadlocks. Locks and writes are durable before a yes. */
+/**
+ * Called for a `prepare` request. Gives the vote, and a yes is a promise to commit if told to. A conflict gets a no
+ * rather than a wait, so there are no deadlocks. Locks and writes are durable before a yes.
+ */
 export function vote(participant: Participant, request: Request<'prepare'>): Reply<'prepare'> {
   const { rules, durable: log } = participant;
   const { owner, reads, writes } = request;
@@ -69,7 +77,7 @@ export function vote(participant: Participant, request: Request<'prepare'>): Rep
   return 'yes';
 }
 
-/** The owner of a lock that is in the way, if there is one. */
+/** Called by `vote`. Gives the owner of a lock that is in the way, if there is one. */
 export function conflictingLock(participant: Participant, { reads, writes }: Request<'prepare'>): string | undefined {
   const holders = [
     ...[...reads, ...writes].map(({ key }) => participant.peek(key).writer?.owner),
@@ -78,6 +86,7 @@ export function conflictingLock(participant: Participant, { reads, writes }: Req
   return holders.find((holder) => holder !== undefined);
 }
 
+/** Called by `vote` before a yes. Locks the written keys exclusively, and the read ones shared. */
 export function lockRows(participant: Participant, { owner, reads, writes }: Request<'prepare'>): void {
   for (const { key, version } of writes) participant.row(key).writer = { owner, version };
   for (const { key } of reads) {
@@ -86,6 +95,10 @@ export function lockRows(participant: Participant, { owner, reads, writes }: Req
   }
 }
 
+/**
+ * Called when a participant hears a decision, perhaps again. Applies the writes of a commit, unlocks, and records the
+ * decision.
+ */
 export function obey(participant: Participant, owner: string, decision: Decision): void {
   const { prepared, finished } = participant.durable;
   for (const key of prepared[owner]?.keys ?? []) {
@@ -102,27 +115,38 @@ export function obey(participant: Participant, owner: string, decision: Decision
   finished[owner] ??= decision;
 }
 
-/** A late decision matters only to those whom the locks hold up, so this is when the wait is looked at. */
+/**
+ * Called by `readRow` and `vote` for a lock that is in the way. Acts on its owner's silence, if that has lasted too
+ * long. A late decision matters only to those whom the locks hold up, so this is when the wait is looked at.
+ */
 export function meetLock(participant: Participant, owner: string): void {
   if (participant.expired(participant.durable.prepared[owner].wait)) participant.rules.onSilence(participant, owner);
 }
 
-/** Having voted yes, a participant may neither commit nor abort by itself. It can only ask. */
+/**
+ * Called by `meetLock` when a decision is overdue. Has to get the transaction decided. Having voted yes, a participant
+ * may neither commit nor abort by itself. It can only ask.
+ */
 export function onSilence(participant: Participant, owner: string): void {
   participant.rules.startInquiry(participant, owner);
 }
 
+/** Called by `onSilence` and `recoverParticipant`. Starts an inquiry, unless one is under way. */
 export function startInquiry(participant: Participant, owner: string): void {
   if (participant.volatile[owner]) return;
   participant.volatile[owner] = true;
   participant.spawn(`inquiry about ${owner}`, participant.rules.inquire, { owner });
 }
 
+/**
+ * Spawned by `startInquiry`. Asks the coordinator once, and hands the result to its own participant, even a timeout.
+ */
 export function* inquire(participant: TwoPhaseClient, { owner }: { owner: string }): Process<void> {
   const result = yield* call(COORDINATOR, { type: 'inquiry', owner });
   yield* call(participant.name as ParticipantAddress, { type: 'inquiry-result', owner, result });
 }
 
+/** Called when a participant restarts. Asks about each transaction that it has prepared. */
 export function recoverParticipant(participant: Participant): void {
   for (const owner of Object.keys(participant.durable.prepared).sort()) {
     participant.probe('participant restarted while prepared');

@@ -15,7 +15,10 @@ import { COORDINATOR, type Found, type Share, type TwoPhaseClient } from './type
 
 const BACK_OFF_MILLISECONDS = 20;
 
-/** Waits for as long as a prepared transaction means to write the key. */
+/**
+ * Called for a transaction's first read of a key. Gives its version and revision. Waits for as long as a prepared
+ * transaction means to write the key.
+ */
 export function get(client: TwoPhaseClient, key: string): Process<Found> {
   return retry(null, function* () {
     const reply = yield* call(client.cluster.participantOf(key), { type: 'get', key });
@@ -26,13 +29,17 @@ export function get(client: TwoPhaseClient, key: string): Process<Found> {
   });
 }
 
-/** If every read still holds after the last was made, there was a moment at which they all did. */
+/**
+ * Called when a transaction that only read, and more than one key, commits. Says whether it may. If every read still
+ * holds after the last was made, there was a moment at which they all did.
+ */
 export function* validate(client: TwoPhaseClient, shares: readonly Share[]): Process<boolean> {
   const replies = yield* all(shares.map(({ participant, reads }) => call(participant, { type: 'validate', reads })));
   if (replies.includes('changed')) client.probe('reads failed validation');
   return replies.every((reply) => reply === 'unchanged');
 }
 
+/** Called when a transaction that has written commits. Gives the coordinator's decision, or `'unknown'`. */
 export function* commit(client: TwoPhaseClient, owner: string, shares: readonly Share[]): Process<Outcome> {
   const reply = yield* call(COORDINATOR, { type: 'commit', owner, shares });
   if (reply !== 'timeout') return reply;

@@ -121,7 +121,7 @@ export class Routine {
     else this.running = kind === 'fork' ? this.fork(subject as Running[]) : (subject as Running);
   }
 
-  /** Gives each process a routine, and waits for all that those wait for. The results so far come after each step. */
+  /** Makes each process a branch, and waits for all their calls and sleeps together. It is resumed as each of those ends. */
   private *fork(processes: readonly Running[]): Process<unknown[]> {
     const results: unknown[] = processes.map(() => undefined);
     const branches = processes.map((process, index) => {

@@ -2,7 +2,7 @@ import { removeAt } from '../support/collections';
 import { type Clocks, MICROSECONDS_PER_MILLISECOND, undeclaredBound } from './clocks';
 import { copy } from './data';
 import { type Answers, Decisions } from './decisions';
-import { Effect, type Request } from './effects';
+import { Effect, type Process, type Request } from './effects';
 import { beat } from './heartbeat';
 import { Call, Coroutine, type Move, Node, type Owner, type ProcessOptions, wakingOf } from './node';
 import type { Notice } from './notices';
@@ -470,13 +470,8 @@ export class World implements Owner {
       if (effect.kind === 'call') return this.send(coroutine, effect, position, effects.length > 1);
       const sleep = new Call(this.nextId++, actor, node, node, { type: effect.kind }, coroutine, position);
       sleep.state = 'asleep';
-      this.spawn(
-        node,
-        actor,
-        task,
-        () => new Effect(effect.kind, effect.subject, undefined) as never,
-        undefined,
-      ).sleepsFor = sleep;
+      const body = (): Process<unknown> => new Effect(effect.kind, effect.subject, undefined) as never;
+      this.spawn(node, actor, task, body, undefined).sleepsFor = sleep;
       return sleep;
     });
     const replies = calls.map((call, position) => (call.caller ? UNANSWERED : fanOut!.replies[kept[position]]));

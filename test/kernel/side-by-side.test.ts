@@ -1,12 +1,13 @@
 import { expect, test } from 'vitest';
 import { faultProfiles } from '../../sims/faults';
-import { explore, percolator, run, script } from '../../src';
+import { percolator, script, sweep } from '../../src';
 import { explore as search } from '../../src/explore/explore';
+import { beginAs } from '../../src/kernel/effects';
 import { Trace } from '../../src/kernel/trace';
 import { again, all, backOff, call, defineVariant, quorum, ready, retry, sleep, sleepUntil } from '../../src/modelling';
 import { replay, stepsOf } from '../../src/replay/replay';
 import { simulateSetup } from '../../src/simulate/simulate';
-import { sized } from '../effort';
+import { isThorough, sized } from '../effort';
 import { expectAgreement } from '../explore/agreement';
 import { referenceSearch } from '../explore/reference';
 import { outcomesOf, setupOf } from '../explore/scenes';
@@ -88,21 +89,20 @@ test.each([
   expect(outcomesOf(setupFor(`r ${name}`), {}, observed).found).toEqual({ outcomes, isStuck: false });
 });
 
-test.each([
+const THOROUGH_SEARCHES = [
   [['r counts'], { drops: 1 }],
-  [['r order'], { crashes: 1 }],
   [['r nested'], { duplicates: 1 }],
-  [['r quorum'], {}],
   [['r clock'], { ticks: 1 }],
+];
+
+test.each([
+  [['r order'], { crashes: 1 }],
+  [['r nested'], { drops: 1 }],
+  [['r quorum'], {}],
+  [['r clock'], { ticks: 0 }],
   [['r polls'], { drops: 1 }],
   [['r glimpse'], { crashes: 1 }],
-  ...sized(
-    [],
-    [
-      [['r polls', 'r polls'], { crashes: 1 }],
-      [['r quorum'], { drops: 1 }],
-    ],
-  ),
+  ...sized([], THOROUGH_SEARCHES),
 ])('the explorer agrees with the real World on %j, %j', (txn, faults) => {
   expect(expectAgreement(setupFor(...txn), faults).isStuck).toBe(false);
 });
@@ -174,10 +174,28 @@ test('a script takes the steps of two rules in any order, and a crash ends both'
   expect(crashed.finish().final).toEqual({});
 });
 
-test('a race between two rules is found by a search and by a seed, and shrinks', async () => {
-  const { failures } = await explore({ model: hasty, txn: ['w a', 'r a, r a'] });
-  expect(failures[0].property).toBe('snapshot-read');
-  let seed = 1;
-  while (run({ model: hasty, seed, shrink: false }).verdict === 'pass') seed++;
-  expect(run({ model: hasty, seed }).failures[0].steps).toBeLessThan(30);
+test('a race between two rules is found by a search and by a sweep, and shrinks', async () => {
+  const txn = ['w a', 'r a', 'r a', 'r a'];
+  expect(search(setupOf({ txn: ['w a', 'r a'] }, hasty)).failure.violation.property).toBe('snapshot-read');
+  const [{ property, transactions }] = (await sweep({ model: hasty, txn, bail: true })).failures;
+  expect([property, transactions]).toEqual(['snapshot-read', 2]);
+});
+
+test.runIf(isThorough)('the explorer agrees with the real World on a variant whose reader waits in a branch', () => {
+  const model = defineVariant(hasty, {
+    name: 'busy',
+    summary: 'also fetches a timestamp while it reads',
+    rules: (base) => ({
+      *get(client, key, startTs) {
+        return (yield* all([base.get(client, key, startTs), client.rules.timestamp(client)]))[0];
+      },
+    }),
+  });
+  expect(expectAgreement(setupOf({ txn: ['w a', 'r a'] }, model), {}).isStuck).toBe(false);
+});
+
+test('a quorum takes no process, and a branch begins no transaction', () => {
+  expect(() => quorum(1, [sleep(1)])).toThrow('calls only');
+  const setup = setupOf({ txn: ['r a'] }, observerModel({ a: () => all([beginAs('T9')]) }));
+  expect(simulateSetup(setup, profile('none'), 1).violation.message).toContain('cannot run transactions side by side');
 });

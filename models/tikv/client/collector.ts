@@ -18,20 +18,29 @@ export function* runCollector(client: TikvClient): Process<void> {
   }
 }
 
-/** Upstream stays behind every running transaction. Otherwise one that outlives the retention time is refused. */
+/**
+ * Called by the collector in each round. Gives the safe point to collect at, which is at most the one proposed.
+ * Upstream stays behind every running transaction. Otherwise one that outlives the retention time is refused.
+ */
 export function chooseSafePoint(client: TikvClient, safePoint: number): Process<number> {
   return client.cluster.hasUpstreamCollection
     ? tellRegistry(client, { type: 'advance_safe_point', safePoint })
     : ready(safePoint);
 }
 
-/** Locks go first. A lock that outlived its primary's commit record would be taken for a rollback. */
+/**
+ * Called by the collector in each round. Collects below the safe point. Locks go first. A lock that outlived its
+ * primary's commit record would be taken for a rollback.
+ */
 export function* collect(client: TikvClient, safePoint: number): Process<void> {
   yield* client.rules.resolveOldLocks(client, safePoint);
   yield* client.rules.removeGarbage(client, safePoint);
 }
 
-/** Upstream goes from one region to the next. Unless regions merge, scanning them all at once comes to the same. */
+/**
+ * Called by `collect`. Ends once every lock from below the safe point is resolved. Upstream goes from one region to the
+ * next. Unless regions merge, scanning them all at once comes to the same.
+ */
 export function resolveOldLocks(client: TikvClient, safePoint: number): Process<null> {
   const { keys, mergeInterval, hasUpstreamCollection } = client.cluster;
   if (mergeInterval === 0 && !hasUpstreamCollection) return clear(client, keys, safePoint);
@@ -53,7 +62,10 @@ function* clearNextRegion(
   return again(client.rules.keysLeftToScan(client, keys, scanned));
 }
 
-/** The region may have grown since it was scanned, so its present end is not the place to go on from. */
+/**
+ * Called by `resolveOldLocks` after each region. Gives the keys that are still to be scanned. The region may have grown
+ * since it was scanned, so its present end is not the place to go on from.
+ */
 export function keysLeftToScan(
   _client: TikvClient,
   keys: readonly string[],
@@ -77,6 +89,7 @@ function* resolveFound(client: TikvClient, reply: Answer<'scan_lock'> | Unanswer
   yield* client.rules.resolve(client, reply.lock, 0, 'infinite');
 }
 
+/** Called by `collect`. Has the stores publish the safe point, and remove a few batches of garbage. */
 export function* removeGarbage(client: TikvClient, safePoint: number): Process<void> {
   let { keys } = client.cluster;
   for (let batch = 0; batch < BATCHES_PER_ROUND; batch++) {

@@ -13,6 +13,10 @@ interface Committing {
   readonly timeouts: number;
 }
 
+/**
+ * Called when a transaction that has written or locked commits. Gives the outcome, which is `'unknown'` unless it is
+ * certain.
+ */
 export function* commitTransaction(client: TikvClient, transaction: Commit): Process<Outcome> {
   const { rules } = client;
   const { owner, startTs } = transaction;
@@ -38,12 +42,18 @@ export function* commitTransaction(client: TikvClient, transaction: Commit): Pro
   return outcome;
 }
 
-/** What the commit timestamp must exceed. A fresh timestamp keeps computed ones in the order of the calls to commit. */
+/**
+ * Called by `commitTransaction` before the prewrites. Gives what the commit timestamp must exceed. A fresh timestamp
+ * keeps computed ones in the order of the calls to commit.
+ */
 export function commitFloor(client: TikvClient, { style, startTs }: Commit): Process<number> {
   return style.commit === 'two-phase' ? ready(startTs) : client.rules.timestamp(client);
 }
 
-/** A one-phase commit that was refused has prewritten nothing, so upstream only releases its pessimistic locks. */
+/**
+ * Called by `commitTransaction` when the prewrites end in an abort. Starts the removal of its locks. A one-phase commit
+ * that was refused has prewritten nothing, so upstream only releases its pessimistic locks.
+ */
 export function cleanUpPrewrite(client: TikvClient, { startTs, style, mutations }: Commit): void {
   const { rules, cluster } = client;
   const keys = [...mutations.keys()];
@@ -52,7 +62,10 @@ export function cleanUpPrewrite(client: TikvClient, { startTs, style, mutations 
   else if (style.locking !== 'optimistic') client.spawn('release', rules.release, { keys, startTs });
 }
 
-/** The second phase. Committing the primary's batch decides the transaction, and the rest follows in the background. */
+/**
+ * Called by `commitTransaction` for the second phase. Gives the outcome. Committing the primary's batch decides the
+ * transaction, and the rest follows in the background.
+ */
 export function commitPrimary(client: TikvClient, transaction: Commit): Process<Outcome> {
   return retry({ commitTs: 0, timeouts: 0 }, (state) => tryCommit(client, transaction, state));
 }
@@ -87,17 +100,21 @@ function* tryCommit(
   }
 }
 
-/** Sent once: whoever meets a lock that is left will resolve it. */
+/**
+ * Spawned by `commitTransaction` and `commitPrimary` after the commit point. Commits the keys, and tries once: whoever
+ * meets a lock that is left will resolve it.
+ */
 export function commitKeys(client: TikvClient, { keys, ...fields }: Keys & { commitTs: number }): Process<unknown> {
   return send(client, 'commit', keys, fields);
 }
 
-/** The primary's batch goes first. */
+/** Spawned by `commitTransaction` and `cleanUpPrewrite`. Rolls the keys back, the primary's batch first. */
 export function* rollBack(client: TikvClient, { keys, startTs }: Keys): Process<void> {
   const first = yield* sendToFirstRegion(client, 'batch_rollback', keys, { startTs });
   if (first.reply.status === 'done') yield* send(client, 'batch_rollback', without(keys, first.keys), { startTs });
 }
 
+/** Called by `commitPrimary` and `waitFor`. Extends the life of the primary lock, if a heartbeat is due. */
 export function* keepAlive(client: TikvClient, { primary, startTs }: Identity): Process<void> {
   if (client.cluster.heartbeats && client.overdue('heartbeat timer', client.cluster.lockTtl / 2))
     yield* sendToKey(client, 'txn_heart_beat', primary, { startTs });

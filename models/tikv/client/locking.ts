@@ -46,8 +46,9 @@ interface Locking {
 }
 
 /**
- * Locks a statement's keys at a fresh timestamp. After a conflict it releases them and starts again from the contested
- * key. If this is the transaction's first statement, that key becomes the primary.
+ * Called for each statement of a pessimistic transaction. Locks its keys at a fresh timestamp and gives what they hold,
+ * or `'aborted'`. After a conflict it releases them and starts again from the contested key. If this is the
+ * transaction's first statement, that key becomes the primary.
  */
 export function lockStatement(client: TikvClient, statement: Statement): Process<Locked | Aborted> {
   return retry({ keys: statement.keys, hasDeadlocked: false }, (state) => tryStatement(client, statement, state));
@@ -90,6 +91,10 @@ function* tryStatement(
   return again({ keys: reordered, hasDeadlocked: hasDeadlocked || rest.status === 'deadlock' });
 }
 
+/**
+ * Called by `lockStatement`. Locks the keys at the attempt's `forUpdateTs`, waiting if need be, and gives what they
+ * hold or why it could not.
+ */
 export function lockKeys(
   client: TikvClient,
   attempt: Attempt,
@@ -127,7 +132,10 @@ function* tryLock(
   return wait === 'resolved' ? again(next) : backOff(next, BACK_OFF_MILLISECONDS / 4);
 }
 
-/** Waits at the store for a lock to go, and then looks into its holder. One who holds nothing cannot deadlock. */
+/**
+ * Called by `lockKeys`. Waits at the store for a lock to go, looks into its holder, and says how that ended. One who
+ * holds nothing cannot deadlock.
+ */
 export function* waitFor(
   client: TikvClient,
   waiter: Identity,
@@ -153,6 +161,10 @@ export function* waitFor(
   return isGone ? 'resolved' : 'alive';
 }
 
+/**
+ * Spawned by `lockStatement` and `cleanUpPrewrite`, and when a transaction is given up. Releases pessimistic locks, as
+ * best it can.
+ */
 export function release(
   client: TikvClient,
   { keys, ...fields }: { keys: readonly string[]; startTs: number; forUpdateTs?: number },

@@ -15,7 +15,10 @@ interface Prewriting {
   readonly timeouts: number;
 }
 
-/** Prewrites every region's batch at once, the primary's among them. */
+/**
+ * Called by `commitTransaction`. Prewrites every region's batch at once, the primary's among them, and gives the result
+ * for them all.
+ */
 export function prewriteAll(client: TikvClient, transaction: Commit, minCommitTs: number): Process<PrewriteResult> {
   const first: Prewriting = { pending: [...transaction.mutations.keys()], minCommitTimestamps: [], timeouts: 0 };
   return retry(first, (state) => tryPrewrite(client, transaction, minCommitTs, state));
@@ -72,6 +75,7 @@ function* tryPrewrite(
   return mustWait ? backOff(next, BACK_OFF_MILLISECONDS) : again(next);
 }
 
+/** Called by `prewriteAll` each time that it sends a batch. Gives the request's fields. */
 export function prewriteRequest(
   { cluster }: TikvClient,
   { owner, startTs, primary, style, mutations }: Commit,
@@ -98,7 +102,10 @@ export function prewriteRequest(
   };
 }
 
-/** In an async commit the prewrites are the commit point, so one that may yet land leaves the outcome open. */
+/**
+ * Called by `prewriteAll` after a refusal or too many timeouts. Gives the outcome, or `'resend'`. In an async commit
+ * the prewrites are the commit point, so one that may yet land leaves the outcome open.
+ */
 export function* failedPrewrite(
   client: TikvClient,
   transaction: Commit,
@@ -111,9 +118,10 @@ export function* failedPrewrite(
 }
 
 /**
- * A write conflict is for good. Any other refusal can pass, as when the lock in the way is released, and then a
- * duplicate of the prewrite would commit a transaction that was reported aborted. So the key is fenced first. This rule is
- * ours: upstream's only duplicates are resends, and a refused resend is not reported as an abort.
+ * Called by `failedPrewrite` for an async or one-phase commit. Gives `'aborted'` only once the refusal is final. A
+ * write conflict is for good. Any other refusal can pass, as when the lock in the way is released, and then a duplicate
+ * of the prewrite would commit a transaction that was reported aborted. So the key is fenced first. This rule is ours:
+ * upstream's only duplicates are resends, and a refused resend is not reported as an abort.
  */
 export function* confirmRefusal(
   client: TikvClient,

@@ -12,7 +12,10 @@ interface Reading {
   readonly snapshot: Snapshot;
 }
 
-/** Reads the keys that hold a value at `startTs`. It gives up only if garbage collection has overtaken it. */
+/**
+ * Called for each read and scan, and by `lockStatement`. Gives the keys that hold a value at `startTs`, with their
+ * versions. It gives `'aborted'` only if garbage collection has overtaken it.
+ */
 export function snapshotRead(
   client: TikvClient,
   type: 'get' | 'scan',
@@ -23,7 +26,10 @@ export function snapshotRead(
   return retry({ pending: keys, found: [] as Found, snapshot }, (state) => tryRead(client, type, state));
 }
 
-/** What was learnt of other transactions' locks holds for one read timestamp only. */
+/**
+ * Called by `snapshotRead`. Gives the snapshot to read at, with the locks that may be passed. What was learnt of other
+ * transactions' locks holds for one read timestamp only.
+ */
 export function snapshotAt(last: Snapshot | undefined, ts: number): Snapshot {
   return last?.ts === ts ? last : { ts, bypass: [], access: [] };
 }

@@ -8,7 +8,10 @@ import { send, sendToKey } from './routing';
 /** `pushed` means alive, but sure to commit above the caller's timestamp. */
 export type Resolution = 'resolved' | 'pushed' | 'alive';
 
-/** Deals with another transaction's lock. A writer has no snapshot to protect, and gives 0 as `callerStartTs`. */
+/**
+ * Called by readers, writers and the collector, which have met another transaction's lock. Deals with it, and says how
+ * far that got. A writer has no snapshot to protect, and gives 0 as `callerStartTs`.
+ */
 export function resolve(
   client: TikvClient,
   lock: LockInfo,
@@ -56,6 +59,7 @@ function removeLock(client: TikvClient, lock: LockInfo, status: TxnStatus, calle
     : ready(undefined);
 }
 
+/** Called by `resolve`. Gives the fields of the `check_txn_status` for the lock's primary. */
 export function statusCheck(
   lock: LockInfo,
   callerStartTs: number,
@@ -73,7 +77,10 @@ export function statusCheck(
   };
 }
 
-/** An async commit has committed exactly if every one of its keys holds an async-commit lock. */
+/**
+ * Called by `resolve` for an async commit that has expired. Decides and resolves it, or gives `'alive'` if it cannot
+ * tell. An async commit has committed exactly if every one of its keys holds an async-commit lock.
+ */
 export function* recoverAsyncCommit(
   client: TikvClient,
   { owner, startTs, primary }: LockInfo,

@@ -4,7 +4,10 @@ import { raiseMaxTs } from '../store/max-ts';
 import { isOvertaken, ownLock, recordedFate } from '../store/records';
 import type { Store } from '../types';
 
-/** Finds out whether these keys of an async commit were prewritten, and sees to it that one that was not never is. */
+/**
+ * Called by `runCommand`. Finds out whether these keys of an async commit were prewritten, and sees to it that one that
+ * was not never is.
+ */
 export function checkSecondaryLocks(
   store: Store,
   draft: Draft,

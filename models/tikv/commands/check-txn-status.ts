@@ -6,7 +6,7 @@ import type { Lock, Row, Store } from '../types';
 
 type Request = Ask<'check_txn_status'>;
 
-/** Asks the primary what became of a transaction, and ends it if its time is up. */
+/** Called by `runCommand` at a primary. Gives what became of a transaction, and ends it if its time is up. */
 export function checkTxnStatus(store: Store, draft: Draft, request: Request): TxnStatus {
   const { rules } = store;
   const { key, startTs } = request;
@@ -24,12 +24,18 @@ export function checkTxnStatus(store: Store, draft: Draft, request: Request): Tx
   return recordedFate(row, startTs) ?? rules.checkMissingPrimary(store, row, request);
 }
 
-/** A pessimistic transaction can change its primary, so an old lock may point to what is now a secondary. */
+/**
+ * Called by `checkTxnStatus`. Says whether this lock can decide its transaction. A pessimistic transaction can change
+ * its primary, so an old lock may point to what is now a secondary.
+ */
 export function isPrimaryLock(key: string, lock: Lock): boolean {
   return lock.primary === key;
 }
 
-/** A stale request can force a lock over its own transaction's commit. Then the record counts, and the lock goes. */
+/**
+ * Called by `checkTxnStatus` for a primary lock. Gives the fate that lies behind it, or `undefined` if the lock counts.
+ * A stale request can force a lock over its own transaction's commit. Then the record counts, and the lock goes.
+ */
 export function checkForcedLock(store: Store, row: Row, lock: Lock): Decided | undefined {
   const fate = lock.isForced && recordedFate(row, lock.startTs);
   if (!fate) return undefined;
@@ -38,6 +44,10 @@ export function checkForcedLock(store: Store, row: Row, lock: Lock): Decided | u
   return fate;
 }
 
+/**
+ * Called by `checkTxnStatus` for a primary lock that counts. Removes it if it has expired, or else pushes it above the
+ * caller, and gives the status.
+ */
 export function checkPrimaryLock(store: Store, row: Row, lock: Lock, request: Request): TxnStatus {
   const { currentTime, callerStartTs } = request;
   const { minCommitTs, secondaries } = lock;
@@ -61,6 +71,10 @@ export function checkPrimaryLock(store: Store, row: Row, lock: Lock, request: Re
   return { status: 'alive', isPushed: true };
 }
 
+/**
+ * Called by `checkTxnStatus` when the primary has neither lock nor record. Gives the status, and a rollback has to be
+ * final.
+ */
 export function checkMissingPrimary(store: Store, row: Row, request: Request): TxnStatus {
   if (!request.rollbackIfNotExist) return { status: 'txn-not-found' };
   // The owner may be running still, with another primary.
@@ -70,7 +84,10 @@ export function checkMissingPrimary(store: Store, row: Row, request: Request): T
   return { status: 'rolled-back' };
 }
 
-/** The primary's prewrite may be on its way. Nothing but this record stops it. */
+/**
+ * Called by `checkMissingPrimary`. Records the rollback. The primary's prewrite may be on its way. Nothing but this
+ * record stops it.
+ */
 export function fencePrimary(store: Store, row: Row, startTs: number): void {
   store.rules.rollBackKey(store, row, startTs, true);
 }

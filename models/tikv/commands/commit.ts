@@ -3,6 +3,7 @@ import type { Draft } from '../store/draft';
 import { isOvertaken, ownLock, putRecord, recordedFate } from '../store/records';
 import type { Row, Store } from '../types';
 
+/** Called by `runCommand` and `resolveLock`, perhaps again. Commits all the keys or none, and gives the reply. */
 export function commit(store: Store, draft: Draft, { keys, startTs, commitTs }: Ask<'commit'>): Answer<'commit'> {
   for (const key of keys) {
     const row = draft.row(key);
@@ -18,7 +19,10 @@ export function commit(store: Store, draft: Draft, { keys, startTs, commitTs }: 
   return DONE;
 }
 
-/** Turns the row's lock into a write record. A pessimistic lock has nothing to commit, and just goes. */
+/**
+ * Called by `commit`, and by `prewrite` in a one-phase commit. Turns the row's lock into a write record. A pessimistic
+ * lock has nothing to commit, and just goes.
+ */
 export function commitKey(store: Store, draft: Draft, key: string, row: Row, commitTs: number): void {
   const { owner, startTs, primary, mutation, secondaries, rollbacks } = row.lock!;
   row.lock = null;

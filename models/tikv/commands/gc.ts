@@ -4,7 +4,10 @@ import { raiseMaxTs } from '../store/max-ts';
 import { changesValue, keyIsLocked } from '../store/records';
 import type { Row, Store, WriteRecord } from '../types';
 
-/** Reports a lock from below the safe point. One taken later is missed, but upstream's commit window keeps it from committing. */
+/**
+ * Called by `runCommand`. Reports a lock from below the safe point. One taken later is missed, but upstream's commit
+ * window keeps it from committing.
+ */
 export function scanLock(store: Store, _draft: Draft, { keys, safePoint }: Ask<'scan_lock'>): Answer<'scan_lock'> {
   if (store.cluster.hasUpstreamCollection) raiseMaxTs(store, safePoint);
   else store.durable.lockFloor = Math.max(store.durable.lockFloor, safePoint);
@@ -15,7 +18,7 @@ export function scanLock(store: Store, _draft: Draft, { keys, safePoint }: Ask<'
   return DONE;
 }
 
-/** Publishes the safe point, and removes one batch of each key's garbage. */
+/** Called by `runCommand`. Publishes the safe point, and removes one batch of each key's garbage. */
 export function gc(store: Store, draft: Draft, { keys, safePoint }: Ask<'gc'>): Answer<'gc'> {
   const { gcBatch } = store.cluster;
   store.durable.safePoint = Math.max(store.durable.safePoint, safePoint);
@@ -33,7 +36,10 @@ export function gc(store: Store, draft: Draft, { keys, safePoint }: Ask<'gc'>): 
   return { status: 'more-to-collect' };
 }
 
-/** In order of removal: oldest first, so that a delete goes only after the versions that it hides. */
+/**
+ * Called by `gc`. Gives the records that no snapshot from the safe point on needs, in order of removal: oldest first,
+ * so that a delete goes only after the versions that it hides.
+ */
 export function garbageOf({ writes }: Row, safePoint: number): WriteRecord[] {
   const old = writes.filter(({ ts }) => ts <= safePoint);
   const current = old.findLast(changesValue);

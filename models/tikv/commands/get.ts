@@ -4,7 +4,10 @@ import { raiseMaxTs } from '../store/max-ts';
 import { isOvertaken, keyIsLocked, valueAt } from '../store/records';
 import type { Lock, Store } from '../types';
 
-/** `get` and `scan`. They take no latches, so they can overtake a write that is still replicating. */
+/**
+ * Called for a `get` or `scan` request. Gives the keys' versions, or what is in the way. It takes no latches, so it can
+ * overtake a write that is still replicating.
+ */
 export function read(store: Store, { keys, startTs, bypass, access }: Ask<'get' | 'scan'>): Answer<'get'> {
   if (isOvertaken(store, startTs)) return TOO_OLD;
   raiseMaxTs(store, startTs);
@@ -31,17 +34,23 @@ export function read(store: Store, { keys, startTs, bypass, access }: Ask<'get' 
   return { status: 'read', versions };
 }
 
-/** While its primary is locked, a two-phase commit has not committed. An async commit may have. */
+/**
+ * Called by `read` at the maximum timestamp. Says whether the lock may be passed. While its primary is locked, a
+ * two-phase commit has not committed. An async commit may have.
+ */
 export function latestReadSkips(key: string, lock: Lock): boolean {
   return lock.primary === key && lock.secondaries === undefined;
 }
 
-/** Whether the lock's owner might change the value at or below `readTs`. */
+/** Called by `read`. Says whether the lock's owner might change the value at or below `readTs`. */
 export function blocksRead({ startTs, mutation, minCommitTs }: Lock, readTs: number): boolean {
   return mutation !== null && mutation.kind !== 'lock' && startTs <= readTs && minCommitTs <= readTs;
 }
 
-/** Covers the gap between a prewrite's reading `maxTs` and its lock's reaching storage. */
+/**
+ * Called by `read`. Says whether a prewrite that is still replicating may commit at or below `readTs`. That covers the
+ * gap between its reading `maxTs` and its lock's reaching storage.
+ */
 export function isMemoryLocked({ volatile }: Store, keys: readonly string[], readTs: number): boolean {
   return volatile.proposals.some(
     ({ memoryLock, keys: locked }) =>

@@ -13,7 +13,10 @@ export * from './resolve-lock';
 export * from './rollback';
 export * from './txn-heart-beat';
 
-/** Works out a command that holds its keys' latches. */
+/**
+ * Called for each command, once it holds its keys' latches. Passes it to its rule, which makes its changes in `draft`,
+ * and gives the reply.
+ */
 export function runCommand(store: Store, draft: Draft, request: Ask): unknown {
   const { rules } = store;
   switch (request.type) {

@@ -7,7 +7,10 @@ import type { Row, Store } from '../types';
 type Request = Ask<'acquire_pessimistic_lock'>;
 type Reply = Answer<'acquire_pessimistic_lock'>;
 
-/** Locks the keys, and reads them at `forUpdateTs`. A fair request moves that up to what it would conflict with. */
+/**
+ * Called by `runCommand`. Locks the keys, and reads them at `forUpdateTs`. A fair request moves that up to what it
+ * would conflict with.
+ */
 export function acquirePessimisticLock(store: Store, draft: Draft, asked: Request): Reply {
   const { keys, owner, startTs, primary, isPipelined } = asked;
   if (startTs < store.durable.lockFloor) return TOO_OLD;
@@ -37,6 +40,7 @@ function conflictTs(row: Row, startTs: number): number {
   return ownLock(row, startTs)?.forUpdateTs ?? newestTs(row);
 }
 
+/** Called by `acquirePessimisticLock` for each key. Gives the refusal, or `undefined` if the key may be locked. */
 export function checkPessimisticLock(store: Store, key: string, row: Row, request: Request): Reply | undefined {
   const { lock } = row;
   if (lock && lock.startTs !== request.startTs) return keyIsLocked(store, key, lock);
@@ -45,7 +49,10 @@ export function checkPessimisticLock(store: Store, key: string, row: Row, reques
   return wasRolledBack(row, request.startTs) ? { status: 'pessimistic-lock-rolled-back' } : undefined;
 }
 
-/** Writes no record, so the key can be locked again. A delayed release must then leave the newer lock alone. */
+/**
+ * Called by `runCommand`. Releases pessimistic locks and writes no record, so the key can be locked again. A delayed
+ * release must then leave the newer lock alone.
+ */
 export function pessimisticRollback(_store: Store, draft: Draft, request: Ask<'pessimistic_rollback'>): Done {
   const { keys, startTs, forUpdateTs = Number.POSITIVE_INFINITY } = request;
   for (const key of keys) {

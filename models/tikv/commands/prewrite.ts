@@ -6,6 +6,9 @@ import { asyncCommitTs } from './check-secondary-locks';
 
 type Request = Ask<'prewrite'>;
 
+/**
+ * Called by `runCommand`, perhaps again. Locks all the keys or none, or commits them in one phase, and gives the reply.
+ */
 export function prewrite(store: Store, draft: Draft, request: Request): Answer<'prewrite'> {
   const { rules, volatile } = store;
   const { keys, owner, startTs, primary, async } = request;
@@ -49,7 +52,7 @@ export function prewrite(store: Store, draft: Draft, request: Request): Answer<'
   return { status: 'committed', commitTs };
 }
 
-/** Gives nothing if the key is to be locked now, and otherwise the answer for it. */
+/** Called by `prewrite` for each key. Gives nothing if the key is to be locked now, and otherwise the answer for it. */
 export function admitKey(
   store: Store,
   key: string,
@@ -69,12 +72,18 @@ export function admitKey(
   return rules.checkPrewrite(store, key, row, request);
 }
 
-/** A lock that was lost can be forced again by a stale request, over commits of which the client has not heard. */
+/**
+ * Called by `admitKey` for a fair lock. Says whether it is the one that the client was granted. A lock that was lost
+ * can be forced again by a stale request, over commits of which the client has not heard.
+ */
 export function isLockAsGranted(lock: Lock, forUpdateTs: number): boolean {
   return lock.forUpdateTs === forUpdateTs;
 }
 
-/** Its guard's lock keeps other writers out, but not this transaction's own late requests. */
+/**
+ * Called by `admitKey` for a key that is held through its guard. Gives the refusal, or `undefined`. Its guard's lock
+ * keeps other writers out, but not this transaction's own late requests.
+ */
 export function checkUnlockedKey(
   store: Store,
   key: string,
@@ -92,7 +101,10 @@ export function checkUnlockedKey(
   return newest && newest.ts > forUpdateTs ? { status: 'pessimistic-lock-not-found', key } : undefined;
 }
 
-/** A repeated prewrite gets the answer that the first did, even if the transaction has been committed since. */
+/**
+ * Called first by `admitKey`. Gives `undefined` unless the key was prewritten before. A repeated prewrite gets the
+ * answer that the first did, even if the transaction has been committed since.
+ */
 export function earlierPrewrite(store: Store, row: Row, startTs: number): Prewritten | undefined {
   const lock = ownLock(row, startTs);
   if (lock?.mutation) {
@@ -105,6 +117,7 @@ export function earlierPrewrite(store: Store, row: Row, startTs: number): Prewri
   return fate;
 }
 
+/** Called last by `admitKey`. Gives the refusal, or `undefined` if the key may be locked. */
 export function checkPrewrite(store: Store, key: string, row: Row, request: Request): PrewriteRefusal | undefined {
   const { startTs } = request;
   if (startTs < store.durable.lockFloor) return { status: 'too-old', key };
@@ -122,14 +135,20 @@ export function checkPrewrite(store: Store, key: string, row: Row, request: Requ
   return { status: 'write-conflict', key };
 }
 
-/** Losing a pessimistic lock did no harm if nothing has happened to the key since the transaction began. */
+/**
+ * Called by `checkPrewrite`. Says whether the prewrite may go ahead without its pessimistic lock. Losing a pessimistic
+ * lock did no harm if nothing has happened to the key since the transaction began.
+ */
 export function mayAmendLostLock(store: Store, row: Row, startTs: number): boolean {
   if (row.lock !== null || newestTs(row) >= startTs) return false;
   store.probe('prewrite amended a lost pessimistic lock');
   return true;
 }
 
-/** The least timestamp at which an async commit of these keys is safe. Without one, they get ordinary locks. */
+/**
+ * Called by `prewrite`. Gives the least timestamp at which an async commit of these keys is safe. With `undefined`,
+ * they get ordinary locks.
+ */
 export function computeCommitTs(store: Store, { async }: Request, minCommitTs: number): number | undefined {
   if (async === undefined) return undefined;
   const commitTs = Math.max(minCommitTs, store.volatile.maxTs + 1);

@@ -3,7 +3,10 @@ import type { Draft } from '../store/draft';
 import { ownLock } from '../store/records';
 import type { Store } from '../types';
 
-/** Applies an outcome, which it trusts. It is a full commit or rollback of these keys, locked or not. */
+/**
+ * Called by `runCommand`. Applies an outcome, which it trusts. It is a full commit or rollback of these keys, locked or
+ * not.
+ */
 export function resolveLock(store: Store, draft: Draft, request: Ask<'resolve_lock'>): Answer<'resolve_lock'> {
   const { keys, startTs, commitTs } = request;
   if (keys.some((key) => ownLock(store.peek(key), startTs)))

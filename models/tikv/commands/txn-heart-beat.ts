@@ -3,6 +3,7 @@ import type { Draft } from '../store/draft';
 import { freshTtl, ownLock } from '../store/records';
 import type { Store } from '../types';
 
+/** Called by `runCommand`. Renews the transaction's lock, if the key still has it. */
 export function txnHeartBeat(store: Store, draft: Draft, { key, startTs }: Ask<'txn_heart_beat'>): Done {
   const row = draft.row(key);
   const lock = ownLock(row, startTs);

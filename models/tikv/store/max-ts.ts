@@ -9,7 +9,11 @@ export function raiseMaxTs({ cluster, volatile }: Store, ts: number): void {
   if (cluster.tracksMaxTs && ts > volatile.maxTs && ts !== MAX_TIMESTAMP) volatile.maxTs = ts;
 }
 
-/** A new leader, or a region that has absorbed another, has missed reads. A fresh timestamp is above them all. */
+/**
+ * Called when a store restarts, changes its leader or merges regions. Holds up async commits until `maxTs` is above all
+ * earlier reads. A new leader, or a region that has absorbed another, has missed reads. A fresh timestamp is above them
+ * all.
+ */
 export function resyncMaxTs(store: Store): void {
   if (!store.cluster.tracksMaxTs) return;
   store.volatile.isMaxTsSynced = false;

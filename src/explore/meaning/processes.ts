@@ -151,13 +151,8 @@ class Rerun {
     if (effect.kind === 'begin') return { kind: 'begin', actor, calls: [] };
     const parts = Array.isArray(effect.subject) ? (effect.subject as Effect[]) : [effect];
     if (this.context.readings === undefined && parts.some(({ kind }) => kind === 'until')) throw undeclaredBound();
-    if (effect.kind === 'sleep' || effect.kind === 'until')
-      return {
-        kind: 'wake',
-        actor,
-        calls: [],
-        wakesAt: effect.kind === 'until' ? (effect.subject as number) : undefined,
-      };
+    if (effect.kind === 'sleep') return { kind: 'wake', actor, calls: [] };
+    if (effect.kind === 'until') return { kind: 'wake', actor, calls: [], wakesAt: effect.subject as number };
     const calls = parts.map(({ kind, subject, argument }) =>
       kind === 'call'
         ? this.context.message(actor, this.origin.node, subject as string, argument as Request)
