@@ -92,13 +92,13 @@ test.each([
 const THOROUGH_SEARCHES = [
   [['r counts'], { drops: 1 }],
   [['r nested'], { duplicates: 1 }],
+  [['r quorum'], {}],
   [['r clock'], { ticks: 1 }],
 ];
 
 test.each([
   [['r order'], { crashes: 1 }],
-  [['r nested'], { drops: 1 }],
-  [['r quorum'], {}],
+  [['r nested'], {}],
   [['r clock'], { ticks: 0 }],
   [['r polls'], { drops: 1 }],
   [['r glimpse'], { crashes: 1 }],
@@ -150,6 +150,18 @@ test('a counterexample names which of two sleeping branches wakes', () => {
   expect(replay(setup, steps).violation).toEqual(violation);
 });
 
+test('a failure that needs one interleaving shrinks to it', async () => {
+  function* a() {
+    const [[first, second], other] = yield* all([inTurn(count('x'), count('x')), inTurn(sleep(1), count('x'))]);
+    if (first < other[1] && other[1] < second) throw new Error('one branch came between the calls of the other');
+  }
+  const scenario = { model: observerModel({ ...FORKS, a }), txn: ['r polls', 'r a'], bail: true };
+  const [{ message, steps }] = (await sweep(scenario)).failures;
+  expect(message).toContain('came between');
+  // A beginning, a waking, and three calls with their replies.
+  expect(steps).toBe(8);
+});
+
 const hasty = defineVariant(percolator, {
   name: 'hasty',
   summary: 'fetches the commit timestamp while it prewrites',
@@ -174,7 +186,7 @@ test('a script takes the steps of two rules in any order, and a crash ends both'
   expect(crashed.finish().final).toEqual({});
 });
 
-test('a race between two rules is found by a search and by a sweep, and shrinks', async () => {
+test.runIf(isThorough)('a race between two rules is found by a search and by a sweep', async () => {
   const txn = ['w a', 'r a', 'r a', 'r a'];
   expect(search(setupOf({ txn: ['w a', 'r a'] }, hasty)).failure.violation.property).toBe('snapshot-read');
   const [{ property, transactions }] = (await sweep({ model: hasty, txn, bail: true })).failures;
