@@ -58,6 +58,8 @@ function describeRequest(request: RequestOf<Messages>): string {
       return `proposal ${request.number} for ${showSlot(request)}`;
     case 'accept':
       return `${showEntry(request.entry)} as proposal ${request.number} for ${showSlot(request)}`;
+    case 'validate':
+      return `${showSlot(request)}, epoch ${request.epoch}`;
     case 'apply':
       return `${showEntry(request.entry)} at ${showSlot(request)}`;
     default:
@@ -95,7 +97,8 @@ export const notation: Model['notation'] = {
     accept:
       'asks a replica to accept an entry for a position. A majority chooses it. "as proposal 0" is the fast path, which the position\'s leader gives to the first writer',
     invalidate: 'tells a coordinator that its replica missed the entry at a position',
-    validate: 'tells a coordinator that its replica has caught up to a position',
+    validate:
+      'tells a coordinator that its replica has caught up to a position. The epoch is the one that the sender heard from the coordinator, which raises it at each restart',
     apply: 'tells a replica what was chosen for a position',
     get: '"at position 2" reads the key as the log up to position 2 left it',
   },

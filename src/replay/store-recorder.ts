@@ -2,10 +2,11 @@ import { isDeepStrictEqual } from 'node:util';
 import type { Host, Server } from '../kernel/server';
 import type { TraceEntry } from '../kernel/trace';
 import type { World } from '../kernel/world';
+import { forgetUses, partsOfState, rowPath, StateWatcher, type Usage } from './state-watcher';
 import type { Change, RowView, StoreView } from './store-changes';
 
-/** What one step did on its server. */
-export interface Footprint {
+/** What one step did on its node. */
+export interface Footprint extends Usage {
   readonly changes: readonly Change[];
   /** The keys of the rows that its handler took, to read or to write. */
   readonly keys: readonly string[];
@@ -23,13 +24,13 @@ export interface CellChange {
 interface Watched {
   readonly server: Server;
   readonly host: Host;
-  /** The rows that handlers have taken since the last look, and whether they could write to them. */
-  readonly taken: Map<string, boolean>;
+  /** The rows that handlers have taken since the last look. */
+  readonly taken: Set<string>;
 }
 
-const NO_FOOTPRINT: Footprint = { changes: [], keys: [], answered: [] };
+const NO_FOOTPRINT: Footprint = { changes: [], keys: [], answered: [], uses: [], writes: [] };
 
-/** Watches a run and keeps what each step saw and changed in the servers, in the model's own words. */
+/** Watches a run and keeps what each step saw and changed in the servers: in the model's own words, and field by field. */
 export class StoreRecorder {
   private readonly footprints = new Map<TraceEntry, Footprint>();
   private initial: (readonly string[])[] | undefined;
@@ -39,7 +40,10 @@ export class StoreRecorder {
   private readonly lines = new Map<string, number>();
   private readonly watched = new Map<string, Watched>();
   private readonly answeredCalls = new WeakSet<object>();
+  private readonly watchers = new Map<string, StateWatcher>();
   private world: World | undefined;
+
+  constructor(private readonly watchesFields = true) {}
 
   readonly watch = (world: World): void => {
     if (world !== this.world) {
@@ -49,7 +53,9 @@ export class StoreRecorder {
     const entry = world.trace?.entries.at(-1);
     if (!entry) return;
     const watched = this.watched.get(entry.node);
-    this.footprints.set(entry, watched ? this.footprintOn(watched, world) : NO_FOOTPRINT);
+    // The model's words are made by reading the state, so they come second.
+    const usage = this.usageOn(entry.node, watched?.taken);
+    this.footprints.set(entry, { ...(watched ? this.footprintOn(watched, world) : NO_FOOTPRINT), ...usage });
   };
 
   view(): StoreView {
@@ -90,18 +96,24 @@ export class StoreRecorder {
   /** Notes which rows are taken, so that a step costs the rows it touched and not all that its server holds. */
   private attach(world: World): void {
     this.world = world;
+    const apply = world.apply.bind(world);
+    if (this.watchesFields)
+      world.apply = (move) => {
+        forgetUses();
+        apply(move);
+      };
     for (const server of world.system.servers) {
       const host = world.hostOf(world.nodeOf(server.name)!);
-      const taken = new Map<string, boolean>();
-      const [row, peek] = [host.row.bind(host), host.peek.bind(host)];
+      const taken = new Set<string>();
+      const row = host.row.bind(host);
       host.row = (key) => {
-        taken.set(key, true);
-        return row(key);
+        const isCopied = !host.rows.has(key);
+        const found = row(key);
+        if (isCopied) this.watchers.get(server.name)?.look({ [rowPath(key)]: found });
+        taken.add(key);
+        return found;
       };
-      host.peek = (key) => {
-        taken.set(key, taken.get(key) ?? false);
-        return peek(key);
-      };
+      this.usageOn(server.name);
       this.watched.set(server.name, { server, host, taken });
       if (this.initial === undefined) this.look(server, host, [...host.rows.keys()]);
       taken.clear();
@@ -109,17 +121,19 @@ export class StoreRecorder {
     this.initial ??= [...this.slots];
   }
 
+  private usageOn(node: string, keys?: Iterable<string>): Usage | undefined {
+    if (!this.watchesFields) return undefined;
+    if (!this.watchers.has(node)) this.watchers.set(node, new StateWatcher());
+    return this.watchers.get(node)!.look(partsOfState(this.world!.nodeOf(node), keys));
+  }
+
   private footprintOn({ server, host, taken }: Watched, world: World): Footprint {
-    const keys = [...taken.keys()];
-    const changes = this.look(
-      server,
-      host,
-      keys.filter((key) => taken.get(key)),
-    );
+    const keys = [...taken];
+    const changes = this.look(server, host, keys);
     taken.clear();
     const answered = world.calls!.filter((call) => call.state === 'reply' && !this.answeredCalls.has(call));
     for (const call of answered) this.answeredCalls.add(call);
-    return { changes, keys, answered: answered.map(({ id }) => id) };
+    return { ...NO_FOOTPRINT, changes, keys, answered: answered.map(({ id }) => id) };
   }
 
   private look(server: Server, host: Host, keys: readonly string[]): Change[] {

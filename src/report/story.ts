@@ -5,6 +5,8 @@ import { type ExpiryStep, type MessageStep, messageName, SESSION_LEASE, type Ske
 import type { TracedMessage, TraceEntry } from '../kernel/trace';
 import { DISK_ERRORS } from '../model/faults';
 import type { Model } from '../model/model';
+import { brief } from '../nodes/notation';
+import type { Field } from '../replay/state-watcher';
 import type { RunNotice } from '../run/journal';
 import { callWordsOf, describeAdapterStep, isMinor } from './adapter-story';
 
@@ -19,6 +21,20 @@ export function plainly(data: unknown, showNumber: (value: number) => string = S
   if ('tag' in data && 'value' in data) return plainly(data.value);
   const fields = Object.entries(data).filter(([, value]) => value !== undefined);
   return fields.map(([field, value]) => `${field} ${plainly(value, showNumber)}`).join(', ');
+}
+
+function showData(data: unknown, model: Model): string {
+  if (Array.isArray(data)) return `[${data.map((each) => showData(each, model)).join(', ')}]`;
+  if (!(data instanceof Object) || 'tag' in data)
+    return plainly(data === undefined ? 'nothing' : data, model.notation?.number);
+  return `{${Object.entries(data)
+    .map(([name, field]) => `${name}: ${showData(field, model)}`)
+    .join(', ')}}`;
+}
+
+/** A field of a node's state as its code has it, such as `durable.epoch = 2`. */
+export function showField({ path, value }: Field, model: Model): string {
+  return `\`${path} = ${brief(showData(value, model))}\``;
 }
 
 /** A request's details and its reply, in the model's words where it has them. */

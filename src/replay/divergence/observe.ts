@@ -5,6 +5,7 @@ import type { Step } from '../../kernel/steps';
 import type { World } from '../../kernel/world';
 import type { Rule } from '../../model/rules';
 import type { RunNotice } from '../../run/journal';
+import { type Field, forgetUses, partsOfState, StateWatcher, snapshot } from '../state-watcher';
 import { type CellChange, StoreRecorder } from '../store-recorder';
 import { type RuleCall, rerun, type Subject } from './rerun';
 
@@ -39,7 +40,8 @@ export interface Observation {
   /** The number in the run of each of those steps. */
   readonly numbers: number[];
   isProcess: boolean;
-  end?: { readonly at: number; readonly ending: Ending };
+  /** With the state in which the call left its node, and the fields that it used if it is no process. */
+  end?: { readonly at: number; readonly ending: Ending; readonly state: unknown; readonly uses: readonly Field[] };
 }
 
 /** These say how a run went, and are no part of it. */
@@ -51,23 +53,28 @@ const MOST_STEPS_AFTER = 500;
 interface Terms {
   /** Unless given, the run is taken as it was. */
   usesBase?(call: RuleCall): boolean;
-  /** It ends at the first step that differs from these. */
+  /** It ends at the first step that is another than these have. */
   readonly rival?: readonly StepEffects[];
 }
 
 /** Takes the run again, and watches it from one call on. */
 export function observe(subject: Subject, watched: number, { usesBase, rival }: Terms = {}): Observation {
   const observation: Observation = { effects: [], numbers: [], isProcess: false };
-  const recorder = new StoreRecorder();
+  const recorder = new StoreRecorder(false);
   const states = new WeakMap<Call, Call['state']>();
   let hasBegun = false;
+  let latest: World | undefined;
+  const state = () => partsOfState(latest?.nodeOf(latest.trace!.entries.at(-1)?.node ?? ''));
   rerun(subject, {
     usesBase: (call) => usesBase?.(call) === true,
     around({ number }, rule) {
       hasBegun ||= number === watched;
-      return number === watched ? reporting(rule, observation) : rule;
+      return number === watched ? reporting(rule, observation, state) : rule;
     },
-    start: recorder.watch,
+    start(world) {
+      latest = world;
+      recorder.watch(world);
+    },
     afterStep(world, number) {
       recorder.watch(world);
       if (hasBegun) {
@@ -78,7 +85,7 @@ export function observe(subject: Subject, watched: number, { usesBase, rival }: 
     },
     hasSeenEnough() {
       const { effects, end } = observation;
-      if (rival) return !isDeepStrictEqual(effects.at(-1), rival[effects.length - 1]);
+      if (rival) return !isDeepStrictEqual(effects.at(-1)?.step, rival[effects.length - 1]?.step);
       return end !== undefined && effects.length > end.at + MOST_STEPS_AFTER;
     },
   });
@@ -108,9 +115,11 @@ function effectsOf(world: World, recorder: StoreRecorder, before: WeakMap<Call, 
 }
 
 /** The rule, made to say how it ends: at once or, if it gives a process, when that does. */
-function reporting(rule: Rule, observation: Observation): Rule {
+function reporting(rule: Rule, observation: Observation, state: () => Record<string, unknown>): Rule {
+  const watcher = new StateWatcher();
   const end = (ending: Ending): void => {
-    observation.end ??= { at: observation.effects.length, ending };
+    const uses = observation.isProcess ? [] : watcher.look(state()).uses;
+    observation.end ??= { at: observation.effects.length, ending, uses, state: snapshot(state()) };
   };
   const returned = (value: unknown): unknown => {
     end({ value: snapshot(value) });
@@ -129,6 +138,8 @@ function reporting(rule: Rule, observation: Observation): Rule {
   }
   return function (this: unknown, ...args: unknown[]) {
     let result: unknown;
+    watcher.look(state());
+    forgetUses();
     try {
       result = rule.apply(this, args);
     } catch (error) {
@@ -146,18 +157,4 @@ function reporting(rule: Rule, observation: Observation): Rule {
     };
     return effect;
   };
-}
-
-const DEEPEST = 8;
-
-/** A copy as plain data. A rule may return anything, even what refers to itself. */
-function snapshot(value: unknown, depth = 0): unknown {
-  if (typeof value === 'function' || (depth > DEEPEST && typeof value === 'object')) return '…';
-  if (typeof value !== 'object' || value === null) return value;
-  if (Array.isArray(value) || value instanceof Map || value instanceof Set)
-    return [...value].map((item) => snapshot(item, depth + 1));
-  // An instance may lead to the whole world, as a host does.
-  const further = value.constructor === Object ? depth + 1 : Math.max(depth + 1, DEEPEST - 1);
-  const fields = Object.entries(value).filter(([, field]) => field !== undefined);
-  return Object.fromEntries(fields.map(([name, field]) => [name, snapshot(field, further)]));
 }

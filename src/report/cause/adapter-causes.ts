@@ -1,21 +1,41 @@
+import { AUDIT_ID } from '../../history/run';
 import { isFault } from '../../kernel/steps';
+import { transactionName } from '../../run/client';
 import { callWordsOf, isMinor } from '../adapter-story';
 import { describeConsequences, type StoryLine, storyOf } from '../story';
 import { describeEffect } from './effect';
 import type { RunIndex } from './run-index';
-import type { Selection } from './work-back';
+import type { Selection } from './selection';
 
 /**
- * What an adapter keeps in memory is in no row, so there is nothing to work back from. Any wait of the transactions at
- * fault may have a part, and so this adds them, with the calls that led there.
+ * What an adapter keeps in memory is in no row, so there is nothing to work back from. Any wait may have a part, if it is
+ * of a transaction at fault or of a rival, which wrote one of their keys meanwhile. This adds them, with the calls that led there.
  */
 export function addAdapterSteps(index: RunIndex, blamed: readonly string[], selection: Selection): void {
-  const { model } = index.run.setup;
-  const owners = new Set([...blamed, ...selection.steps().map((step) => index.ownerOf(step))]);
+  const {
+    setup: { model },
+    history,
+  } = index.run;
+  const chosen = selection.steps();
+  const [first, last] = [
+    Math.min(...blamed.map((name) => index.milestones(name).begin ?? 0)),
+    chosen.at(-1) ?? Infinity,
+  ];
+  const keys = history.transactions.flatMap(({ id, accesses }) =>
+    id !== AUDIT_ID && blamed.includes(transactionName(id)) ? accesses.map(({ key }) => key) : [],
+  );
+  const rivals = history.transactions
+    .filter(({ accesses }) => accesses.some(({ kind, key }) => kind === 'write' && keys.includes(key)))
+    .map(({ id }) => transactionName(id))
+    .filter((name) => index.milestones(name).begin! < last && (index.milestones(name).end ?? last) > first);
+  const owners = new Set([...blamed, ...rivals, ...chosen.map((step) => index.ownerOf(step))]);
   const usesRows = index.entries.some((_, at) => index.keysAt(at + 1).length > 0);
   for (const [at, entry] of index.run.entries.entries()) {
     const step = at + 1;
-    if (!owners.has(index.ownerOf(step))) continue;
+    const owner = index.ownerOf(step);
+    // A choice is its node's, and is recorded just before the step that it shapes.
+    if (!owners.has(entry.step.do === 'choose' ? index.ownerOf(step + 1) : owner)) continue;
+    if (step > last && !blamed.includes(owner)) continue;
     if (describeConsequences(entry).length > 0) selection.add(step, usesRows ? 'context' : 'write');
     if (isMinor(entry, model)) continue;
     if (isFault(entry.step)) {
@@ -56,7 +76,13 @@ export function tellAdapterSteps(index: RunIndex, chosen: readonly { step: numbe
       step,
       text: isChange && words?.label ? line.text.replace(words.text, () => words.label!) : line.text,
       consequences: line.consequences,
-      effect: isChange ? describeEffect(index, step) : '',
+      effect: isChange
+        ? describeEffect(
+            index,
+            step,
+            chosen.map((each) => each.step),
+          )
+        : '',
       note: [...new Set(notes.get(line))].filter(Boolean).join(' '),
     };
   });

@@ -77,13 +77,4 @@ export class CellLog {
     const { added = [], removed = [] } = this.edits.get(step) ?? {};
     return [...new Set([...added, ...removed].map(({ key }) => key))];
   }
-
-  /** The last step before this one that changed the row, or 0. */
-  lastChange(key: string, before: number): number {
-    let last = 0;
-    for (const { addedAt, removedAt = 0 } of this.of(key)) {
-      for (const step of [addedAt, removedAt]) if (step < before) last = Math.max(last, step);
-    }
-    return last;
-  }
 }

@@ -7,7 +7,7 @@ import type { Message, StepEffects } from '../../replay/divergence/observe';
 import type { StoredRun } from '../../replay/inspect';
 import type { CellChange } from '../../replay/store-recorder';
 import type { RunNotice } from '../../run/journal';
-import { describeMessage, describeRequest, plainly } from '../story';
+import { describeMessage, describeRequest, plainly, showField } from '../story';
 import { changedParts } from './line-parts';
 
 /** Puts into words where a variant left its base. */
@@ -22,6 +22,7 @@ export interface ToldDivergence {
 }
 
 const MOST_CLAUSES = 3;
+const MOST_FIELDS = 4;
 const LONGEST_VALUE = 48;
 
 export function toldDivergence({ divergence, setup, entries, auditEntries }: StoredRun): ToldDivergence | undefined {
@@ -49,16 +50,54 @@ export function whyNoDivergence({ divergence }: StoredRun): string | undefined {
     : undefined;
 }
 
-/** The rest of two sentences, of which the first has begun with the rule's name. */
-function contrasted({ step, shownAt, own, base, isProcess }: Divergence, model: Model): string {
-  const [ownClauses, baseClauses] = [
-    clauses(own.effects, base.effects, model),
-    clauses(base.effects, own.effects, model),
-  ];
+/** What sets the cause apart, in the fields of the state where they show it. */
+export function causeNote(divergence: Divergence, model: Model): string {
+  const { step, rule, own, base, uses, consequences, isProcess } = divergence;
+  const cause = `The cause: here \`${rule}\` differs from the base rule.`;
+  const [left, baseLeft] = stateLeft(divergence, model);
+  if (left) return `${cause} It leaves ${left}, and the base rule ${baseLeft}.`;
+  const [result, baseResult] = [resultOf(own, base, isProcess, model), resultOf(base, own, isProcess, model)];
+  const plain = uses.filter(({ value }) => value !== undefined && typeof value !== 'object');
+  const read = [...new Set(plain.map((use) => showField(use, model)))];
+  const given = read.length > 0 && read.length <= MOST_FIELDS ? ` It finds ${read.join(', ')}.` : '';
+  if (result && baseResult && !isAnswer(own, base))
+    return `${cause}${given} It ${result}, and the base rule ${baseResult}.`;
+  return `${cause}${given}${consequences[0]?.step === step ? ` ${consequenceNote(consequences[0], model)}` : ''}`.trim();
+}
+
+/** What a server did is in the step's own words, but not what a client went on to do. */
+export function consequenceNote({ own, base }: Divergence['consequences'][number], model: Model): string {
+  const [did, would] = contrastedClauses(own, base, model);
+  const instead = would ? `have ${would}` : did && `not have ${did}`;
+  if (did && own.step.do !== 'deliver')
+    return `Here ${actorOf(own)} ${did}. With the base rule it would ${would ? instead : 'not have'}.`;
+  return instead && `With the base rule, ${actorOf(base)} would ${instead}.`;
+}
+
+/** The fields that the call left otherwise, by each rule. Cells that differ are told in the model's words. */
+function stateLeft({ changes, own, base }: Divergence, model: Model): string[] {
+  const isTold = !isDeepStrictEqual(own.effects?.cells, base.effects?.cells);
+  const untold = changes.filter(({ path }) => !(isTold && path.startsWith('row(')));
+  return (['value', 'before'] as const).map((side) =>
+    listed(untold.map((change) => showField({ path: change.path, value: change[side] }, model))),
+  );
+}
+
+/** What only the one side did, what only the other did, and what both did. */
+function contrastedClauses(own: StepEffects | undefined, base: StepEffects | undefined, model: Model): string[] {
+  const [ownClauses, baseClauses] = [clauses(own, base, model), clauses(base, own, model)];
   const common = ownClauses.filter((clause) => baseClauses.includes(clause));
-  const [did, would] = [ownClauses, baseClauses].map((all) => listed(all.filter((each) => !common.includes(each))));
-  // What a client read and wrote earlier in the step is no part of the rule's work.
-  const both = listed(common.filter((clause) => !/^(read|set|found|deleted|started) /.test(clause)));
+  return [
+    ...[ownClauses, baseClauses].map((all) => all.filter((each) => !common.includes(each))),
+    // What a client read and wrote earlier in the step is no part of the rule's work.
+    common.filter((clause) => !/^(read|set|found|deleted|started) /.test(clause)),
+  ].map(listed);
+}
+
+/** The rest of two sentences, of which the first has begun with the rule's name. */
+function contrasted(divergence: Divergence, model: Model): string {
+  const { step, shownAt, own, base, isProcess } = divergence;
+  const [did, would, both] = contrastedClauses(own.effects, base.effects, model);
   const when = shownAt === step ? '' : `at step ${shownAt} `;
   const [actor, baseActor] = [own, base].map(({ effects }) => actorOf(effects));
   const [result, baseResult] = [resultOf(own, base, isProcess, model), resultOf(base, own, isProcess, model)];
@@ -69,6 +108,8 @@ function contrasted({ step, shownAt, own, base, isProcess }: Divergence, model: 
     const second = baseResult ? baseResult.replace(/^threw/, 'thrown') + baseConsequence : would || 'gone on waiting';
     return `${first}. The base rule would have ${second}`;
   }
+  const [left, baseLeft] = stateLeft(divergence, model);
+  if (left && (when || !(did || would))) return `left ${left}. The base rule would have left ${baseLeft}`;
   if (!did && !would) return 'left a different state from the base rule, in a part that the model does not describe';
   if (when && !did) return `left something out. With the base rule, ${when}${baseActor} would have ${would}`;
   if (when)

@@ -4,8 +4,12 @@ import type { RunIndex } from './run-index';
 const CELLS_OF_A_COLUMN = 2;
 const MOST_ROWS = 2;
 
-/** What a step changed on its server or, if it changed no row, what the rows that it took held. */
-export function describeEffect(index: RunIndex, step: number): string {
+/**
+ * What a step changed on its server or, if it changed no row, what the rows that it took held. Older cells are left out,
+ * unless one of the steps that are `told` made them. A decisive step is told in full, as it may have overlooked any of it.
+ */
+export function describeEffect(index: RunIndex, step: number, told: readonly number[], isDecisive = false): string {
+  const listed = (cells: readonly Cell[]): string => listCells(cells, told);
   const { added = [], removed = [], line } = index.cells.edits.get(step) ?? {};
   const changed = index.cells.keysChangedAt(step);
   const sentences = changed.slice(0, MOST_ROWS).map((key) => {
@@ -14,14 +18,18 @@ export function describeEffect(index: RunIndex, step: number): string {
   });
   if (changed.length > MOST_ROWS) sentences.push(`So do ${changed.length - MOST_ROWS} more.`);
   const taken = index.entry(step).message ? index.keysAt(step) : [];
-  if (changed.length === 0 && taken.length <= MOST_ROWS) {
+  if ((changed.length === 0 || isDecisive) && taken.length <= MOST_ROWS) {
     for (const key of taken) {
-      const held = listed(index.cells.heldAt(key, step, index.entry(step).node));
-      sentences.push(held ? `Row ${key} keeps ${held}.` : `Row ${key} stays empty.`);
+      const held = listed(
+        index.cells.heldAt(key, step, index.entry(step).node).filter(({ addedAt }) => addedAt < step),
+      );
+      if (held || !changed.includes(key))
+        sentences.push(held ? `Row ${key} keeps ${held}.` : `Row ${key} stays empty.`);
     }
   }
   // Beside a changed row, a timestamp or a check after the run, the server's own state is only noise.
-  if (line && changed.length === 0 && step <= index.run.entries.length && !index.issuesTimestamps(step)) {
+  const isNoise = changed.length > 0 || step > index.run.entries.length || index.onlyIssues(step);
+  if (line && (isDecisive || !isNoise)) {
     const node = index.entry(step).node;
     const { before, after } = line;
     sentences.push(
@@ -33,14 +41,18 @@ export function describeEffect(index: RunIndex, step: number): string {
   return sentences.join(' ');
 }
 
-/** Such as `data "3: 11", lock "3: T1"`: the newest cells of each column. */
-function listed(cells: readonly Cell[]): string {
+/** Such as `data "3: 11", lock "3: T1"`, with the newest cells of each column first. */
+function listCells(cells: readonly Cell[], told: readonly number[]): string {
   const newestFirst = cells.toSorted((a, b) => b.addedAt - a.addedAt);
   return [...new Set(cells.map(({ column }) => column))]
     .map((column) => {
-      const texts = newestFirst.filter((cell) => cell.column === column).map(({ text }) => `"${text}"`);
-      const older = texts.length - CELLS_OF_A_COLUMN;
-      return `${column} ${texts.slice(0, CELLS_OF_A_COLUMN).join(' ')}${older > 0 ? ` (and ${older} older)` : ''}`;
+      const all = newestFirst.filter((cell) => cell.column === column);
+      // The oldest may have been there from the start, and so be no step's.
+      const shown = all.filter(
+        ({ addedAt }, at) => at < CELLS_OF_A_COLUMN || at === all.length - 1 || told.includes(addedAt),
+      );
+      const others = all.length - shown.length;
+      return `${column} ${shown.map(({ text }) => `"${text}"`).join(' ')}${others > 0 ? ` (and ${others} more)` : ''}`;
     })
     .join(', ');
 }

@@ -1,17 +1,19 @@
 import type { Loop, Violation } from '../../check/violation';
 import { AUDIT_ID } from '../../history/run';
-import { isDecision } from '../../kernel/steps';
+import { rowPath } from '../../replay/state-watcher';
 import { transactionName } from '../../run/client';
 import { describeConsequences, describeStep } from '../story';
 import { addAdapterSteps, tellAdapterSteps } from './adapter-causes';
-import { toldDivergence, whyNoDivergence } from './divergence';
 import { ownAnomaly, stepOfEdge } from './edges';
 import { describeEffect } from './effect';
 import { toldRound } from './loop';
 import { addMachineSteps } from './machine-causes';
 import type { RunIndex } from './run-index';
+import { Selection } from './selection';
+import { addHandover, addSources, rowsAt } from './sources';
+import { addDivergence } from './variant-causes';
 import { explainWaits } from './waits';
-import { Selection, type Suspects, serverFaults, workBack } from './work-back';
+import { type Suspects, serverFaults, workBack } from './work-back';
 
 /** One of the few steps that led to a violation. */
 export interface Cause {
@@ -26,7 +28,7 @@ export interface Cause {
 
 export interface Explanation {
   /** For a variant: where it left its base, or why that is not known. */
-  readonly lead?: { readonly step?: number; readonly sentence: string } | undefined;
+  readonly lead?: ReturnType<typeof addDivergence>;
   readonly causes: readonly Cause[];
   /** The step at which the violation shows. */
   readonly step: number;
@@ -52,64 +54,22 @@ export function explain(index: RunIndex, violation: Violation): Explanation {
     badTimestamp(index, violation, selection) ??
     exception(index, violation, selection) ??
     blame(index, violation, selection);
-  const lead = addDivergence(index, selection);
+  const lead = addDivergence(index, found.step, selection);
   const { model } = index.run.setup;
   if (model.programs) addMachineSteps(index, found.step, selection);
   else if (model.wordsFor) addAdapterSteps(index, suspectsOf(index, violation), selection);
+  const chosen = selection.fewest(model.programs && MOST_MACHINE_STEPS);
+  const told = chosen.map(({ step }) => step);
   const causes = model.wordsFor
-    ? tellAdapterSteps(index, selection.fewest(model.programs && MOST_MACHINE_STEPS))
-    : selection.fewest().map(({ step, note }) => ({
+    ? tellAdapterSteps(index, chosen)
+    : chosen.map(({ step, note, isDecisive }) => ({
         step,
         text: describeStep(index.entry(step), model),
         consequences: describeConsequences(index.entry(step)),
-        effect: describeEffect(index, step),
+        effect: describeEffect(index, step, told, isDecisive),
         note,
       }));
   return { ...found, lead, step: found.step ?? index.run.entries.length, causes, waits: waits?.sentences ?? [], loop };
-}
-
-/** Adds the step at which a variant left its base, the one at which that showed, and what made the state that it met. */
-function addDivergence(index: RunIndex, selection: Selection): Explanation['lead'] {
-  const { divergence } = index.run;
-  if (typeof divergence !== 'object') {
-    const sentence = whyNoDivergence(index.run);
-    return sentence === undefined ? undefined : { sentence };
-  }
-  const { step, rule, shownAt } = divergence;
-  // The model may fail before it has taken any step.
-  if (!index.entry(step)) return { sentence: toldDivergence(index.run)!.message };
-  selection.add(step, 'cause', `The cause: here \`${rule}\` differs from the base rule.`);
-  selection.add(shownAt, 'decision');
-  for (let at = step - 1; at > 0 && isDecision(index.entry(at).step); at--) selection.add(at, 'fault');
-  addStateMet(index, step, selection);
-  const { node, message } = index.entry(step);
-  selection.add(serverFaults(index, message?.to ?? node, 0, step).at(-1), 'fault');
-  return { step, sentence: toldDivergence(index.run)!.message };
-}
-
-/** The steps that made what a step found in its rows or, if it took none, in the server that it concerns. */
-function addStateMet(index: RunIndex, step: number, selection: Selection): void {
-  const keys = index.keysAt(step).slice(0, 2);
-  for (const key of keys) {
-    selection.add(index.cells.lastChange(key, step), 'write');
-    const held = index.cells.heldAt(key, step - 1, index.entry(step).node);
-    const newest = new Map(held.map(({ column, addedAt }) => [column, addedAt]));
-    for (const addedAt of newest.values()) selection.add(addedAt, 'context');
-  }
-  const at = index.deliveryOf(step) ?? step;
-  const isIssue = (other: number): boolean => index.issues.some((issue) => issue.step === other);
-  if (index.keysAt(at).length > 0 || isIssue(at)) return;
-  const { node } = index.entry(at);
-  const changes = index.steps((entry, other) => entry.node === node && !!index.cells.edits.get(other)?.line);
-  const before = changes.findLast((other) => other < at);
-  if (before && !isIssue(before)) selection.add(before, 'context');
-  if (before && at !== step) selection.add(at, 'context');
-  // What a server has forgotten shows in what it next agrees to.
-  if (index.entry(step).step.do === 'restart')
-    selection.add(
-      changes.find((other) => other > step),
-      'context',
-    );
 }
 
 type Finding = { step?: number; flaw?: string };
@@ -149,7 +109,7 @@ function exception(index: RunIndex, { property }: Violation, selection: Selectio
     { transactions: [index.ownerOf(step)], keys: key === undefined ? [] : [key], until: step },
     selection,
   );
-  if (key !== undefined) selection.add(index.cells.lastChange(key, step), 'context');
+  if (key !== undefined) addSources(index, step, 'context', selection, [{ path: rowPath(key) }]);
   return { step, flaw: 'model error' };
 }
 
@@ -173,6 +133,16 @@ function blame(index: RunIndex, violation: Violation, selection: Selection): Fin
   const lastWrite = written.findLast((step) => index.cells.keysChangedAt(step).some((each) => keys.includes(each)));
   const isOfTime = key === undefined && edges.length === 0;
   const lastEdge = edgeSteps.length > 0 ? edgeSteps.reduce((a, b) => Math.max(a, b)) : undefined;
+  // A variant's cause says more.
+  const isRace = !readAt && !brokenAt && keys.length === 1 && typeof index.run.divergence !== 'object';
+  const handover = isRace
+    ? addHandover(
+        index,
+        names.filter((name) => name !== transactionName(AUDIT_ID)),
+        keys[0],
+        selection,
+      )
+    : undefined;
   const step =
     readAt ||
     brokenAt ||
@@ -188,12 +158,14 @@ function blame(index: RunIndex, violation: Violation, selection: Selection): Fin
   };
   workBack(index, suspects, selection);
   addSourcesOfReads(index, violation, selection);
+  for (const read of [readAt, brokenAt, ...edgeSteps])
+    if (read) addSources(index, read, 'context', selection, rowsAt(index, read));
   selection.add(step, 'violation');
   for (const { id, outcome } of index.run.history.transactions) {
     const isTold = outcome !== 'committed' || violation.property === 'real-time-order';
     if (isTold && transactions.includes(id)) selection.add(index.milestones(transactionName(id)).end, 'write');
   }
-  return { step, flaw: readAt ? 'bad read' : brokenAt ? `breaks ${violation.property}` : undefined };
+  return { step: handover ?? step, flaw: readAt ? 'bad read' : brokenAt ? `breaks ${violation.property}` : undefined };
 }
 
 /** An anomaly with no cycle lies in what its first transaction read of one key. Adds the last change before each read. */
@@ -202,7 +174,7 @@ function addSourcesOfReads(index: RunIndex, violation: Violation, selection: Sel
   const reader = index.run.history.transactions.find(({ id }) => id === anomaly?.transactions[0]);
   for (const access of reader?.accesses ?? []) {
     if (access.kind !== 'read' || access.key !== anomaly?.about?.key) continue;
-    selection.add(index.cells.lastChange(access.key, index.accesses.get(access) ?? 0), 'context');
+    addSources(index, index.accesses.get(access), 'context', selection);
   }
 }
 

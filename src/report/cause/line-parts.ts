@@ -1,6 +1,9 @@
-/** A server's line about itself is a list of facts, such as "term 1, max_ts 5". The page uses this file too. */
+/**
+ * A server's line about itself is a list of facts, such as "term 1, max_ts 5". A list that follows a colon is one fact, up to
+ * the next semicolon, since a part of it would read as all of it. The page uses this file too.
+ */
 export function partsOf(line: string): string[] {
-  return line === '' ? [] : line.split(', ');
+  return line.match(/(?! )(?:[^,;:]*: [^;]*|(?:[^,;]|,(?! ))+)/g) ?? [];
 }
 
 export function changedParts(before: string, after: string): { before: string; after: string } {

@@ -5,7 +5,7 @@ import { BEYOND_A_TEAR } from '../../nodes/disk/changes';
 import { callWordsOf, isMinor } from '../adapter-story';
 import { describeConsequences } from '../story';
 import type { RunIndex } from './run-index';
-import type { Selection } from './work-back';
+import type { Selection } from './selection';
 
 export function remarksOf({ notices }: TraceEntry): Remark[] {
   return notices.filter((notice): notice is Remark => notice.type === 'remark');

@@ -1,6 +1,7 @@
 import { ABSENT_TAG, type Access, writerOf } from '../../history/run';
 import type { TraceEntry } from '../../kernel/trace';
 import type { StoredRun } from '../../replay/inspect';
+import { type Field, overlap } from '../../replay/state-watcher';
 import { transactionName } from '../../run/client';
 import type { RunNotice } from '../../run/journal';
 import { addTo } from '../../support/collections';
@@ -74,6 +75,28 @@ export class RunIndex {
     return this.run.footprints[step - 1]?.keys ?? [];
   }
 
+  /** The fields that a step used. A server that used none was asked for something that it lacks, wherever that would be. */
+  usesAt(step: number): readonly Pick<Field, 'path'>[] {
+    const { uses = [] } = this.run.footprints[step - 1] ?? {};
+    return uses.length > 0 || this.entry(step).step.do !== 'deliver'
+      ? uses
+      : [{ path: 'durable' }, { path: 'volatile' }];
+  }
+
+  writesAt(step: number): readonly Field[] {
+    return this.run.footprints[step - 1]?.writes ?? [];
+  }
+
+  /** The last step before this one that changed a field of this one's node, and what it changed there. */
+  sourceOf(step: number, path: string): { step: number; writes: Field[] } | undefined {
+    for (let at = step - 1; at > 0; at--) {
+      if (this.entry(at).node !== this.entry(step).node) continue;
+      const writes = this.writesAt(at).filter((write) => overlap(write.path, path));
+      if (writes.length > 0) return { step: at, writes };
+    }
+    return undefined;
+  }
+
   /** The step at which this step's request, or its answer, set out. */
   sentAt(step: number): number | undefined {
     return this.departures.get(step);
@@ -84,8 +107,9 @@ export class RunIndex {
     return this.deliveries.get(step);
   }
 
-  issuesTimestamps(step: number | undefined): boolean {
-    return this.issues.some((issue) => issue.step === step);
+  /** Whether the step does no more than hand out timestamps. */
+  onlyIssues(step: number): boolean {
+    return this.writesAt(step).length <= 1 && this.issues.some((issue) => issue.step === step);
   }
 
   /** The steps, in order, that pass the test. */

@@ -4,7 +4,9 @@ import { BACKGROUND_WORK } from '../../model/model';
 import { callWordsOf, isMinor } from '../adapter-story';
 import { describeMessage, describeRequest } from '../story';
 import type { RunIndex } from './run-index';
-import { type Selection, workBack } from './work-back';
+import type { Selection } from './selection';
+import { addSources } from './sources';
+import { workBack } from './work-back';
 
 const MOST_WAITS = 3;
 
@@ -58,17 +60,7 @@ export function explainWaits(
       asked.add(question);
     }
   }
-  // What refuses the waiter may lie outside the rows, in a server's own state.
-  const server = index.entry(told[0].requests.at(-1)!).node;
-  const stateChanges = index.steps(
-    ({ node }, step) =>
-      node === server &&
-      step < loop.first &&
-      !!index.cells.edits.get(step)?.line &&
-      !holders.includes(index.ownerOf(step)),
-  );
-  if (!index.issuesTimestamps(stateChanges.at(-1))) selection.add(stateChanges.at(-1), 'context');
-  if (holders.length === 0) for (const key of keys) selection.add(index.cells.lastChange(key, loop.first), 'context');
+  for (const step of told[0].requests) addSources(index, step, 'context', selection);
   workBack(
     index,
     { transactions: holders, keys: [...new Set([...heldKeys, ...keys.slice(0, 3)])], until: loop.first },
@@ -145,8 +137,9 @@ function describeWait(index: RunIndex, { waiter, requests, blocked, holder }: Wa
     return `${describeRequest(message)} ${reply ? `gets "${reply}"` : 'is left waiting'}`;
   };
   const who = /^[a-z]+ /.test(nameInWords(waiter)) ? capitalised(nameInWords(waiter)) : waiter;
-  const others = requests.filter((step) => step !== blocked && index.keysAt(step).length > 0).map(exchange);
-  const round = [...new Set([exchange(blocked), ...others])].slice(0, MOST_WAITS).join('; its ');
+  // Any request may be the one that blocks, so only timestamps and the code's own pauses are left out.
+  const others = requests.filter((step) => !index.onlyIssues(step) && !wordsAt(step)?.isInClient);
+  const round = [...new Set([blocked, ...others].map(exchange))].join('; its ');
   const { isInClient, by } = wordsAt(blocked) ?? {};
   if (by === BACKGROUND_WORK) {
     // Background work runs under the name of whichever client happened to start it. The audit and the newcomer run alone.

@@ -1,50 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { isDecision, isFault } from '../../kernel/steps';
 import type { RunIndex } from './run-index';
+import type { Selection } from './selection';
+import { addSources, rowsAt } from './sources';
 
-/** Why a step is among the few. When there are too many, those of the last kinds go first. */
-const RANKS = ['cause', 'violation', 'removal', 'decision', 'write', 'fault', 'timestamp', 'context'] as const;
-
-type Rank = (typeof RANKS)[number];
-
-const MOST_STEPS = 14;
 /** How many times the search may move on to rows that a decision rested on, such as a primary. */
 const WIDENINGS = 2;
-
-/** The steps chosen so far, each with what can be said of its part. */
-export class Selection {
-  /** Steps that are shown if another is, and do not count against the limit. */
-  private readonly companions = new Map<number, number>();
-  private readonly chosen = new Map<number, { rank: number; notes: Set<string> }>();
-
-  add(step: number | undefined, rank: Rank, note?: string): void {
-    if (!step) return;
-    const earlier = this.chosen.get(step);
-    const notes = earlier?.notes ?? new Set();
-    if (note) notes.add(note);
-    this.chosen.set(step, { rank: Math.min(RANKS.indexOf(rank), earlier?.rank ?? RANKS.length), notes });
-  }
-
-  accompany(step: number, companion: number, note: string): void {
-    this.add(step, 'context', note);
-    this.companions.set(step, companion);
-  }
-
-  steps(): number[] {
-    return [...this.chosen.keys()].sort((a, b) => a - b);
-  }
-
-  /** In the order of the run. */
-  fewest(most = MOST_STEPS): { step: number; note: string }[] {
-    const kept = [...this.chosen]
-      .sort(([a, first], [b, second]) => first.rank - second.rank || b - a)
-      .slice(0, most)
-      .flatMap(([step]) => [step, this.companions.get(step) ?? step]);
-    return [...new Set(kept)]
-      .sort((a, b) => a - b)
-      .map((step) => ({ step, note: [...(this.chosen.get(step)?.notes ?? [])].join(' ') }));
-  }
-}
 
 export interface Suspects {
   readonly transactions: readonly string[];
@@ -91,8 +52,14 @@ function addOwnSteps(
   selection: Selection,
 ): void {
   const reads = new Set<string>();
+  const firstServers = new Map<string, string>();
   for (const step of own) {
     if (index.cells.keysChangedAt(step).some((key) => keys.includes(key))) {
+      // A request that goes to every replica is told once.
+      const { step: taken, message, node } = index.entry(step);
+      const request = JSON.stringify([taken.do, message?.request]);
+      if ((firstServers.get(request) ?? node) !== node) continue;
+      firstServers.set(request, node);
       selection.add(step, 'write');
       addRequest(index, step, selection);
     } else if (withReads && index.keysAt(step).some((key) => keys.includes(key))) {
@@ -158,7 +125,7 @@ function addDecision(index: RunIndex, step: number, selection: Selection): reado
   // An answer that rests on many rows, such as a scan's, says little of any one.
   if (keys.length === 0 || keys.length > 2) return [];
   selection.add(decision, 'decision', `On this answer, ${index.ownerOf(step)} sends the request of step ${request}.`);
-  for (const key of keys) selection.add(index.cells.lastChange(key, decision!), 'context');
+  addSources(index, decision, 'context', selection, rowsAt(index, decision!));
   return keys;
 }
 

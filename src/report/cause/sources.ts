@@ -1,0 +1,69 @@
+import { isFault } from '../../kernel/steps';
+import { type Field, rowPath } from '../../replay/state-watcher';
+import { showField } from '../story';
+import type { RunIndex } from './run-index';
+import type { Rank, Selection } from './selection';
+
+/** What a step used of its rows. */
+export function rowsAt(index: RunIndex, step: number): Pick<Field, 'path'>[] {
+  return index
+    .keysAt(step)
+    .slice(0, 2)
+    .map((key) => ({ path: rowPath(key) }));
+}
+
+/** Adds the steps that last wrote the fields which a step used. Of a fault that wiped one, it adds what was wiped too. */
+export function addSources(
+  index: RunIndex,
+  step: number | undefined,
+  rank: Rank,
+  selection: Selection,
+  uses: readonly Pick<Field, 'path'>[] = step ? index.usesAt(step) : [],
+): void {
+  for (const { path } of uses) {
+    const source = index.sourceOf(step!, path);
+    // Every timestamp rests on the one before.
+    if (!source || index.onlyIssues(source.step)) continue;
+    // A field is named if the model has no words for the step or, as it may have none for that field, if the cause used it.
+    const isDescribed = index.cells.edits.has(source.step);
+    const isPlain = ({ value }: Field): boolean => rank === 'consequence' && typeof value === 'number';
+    selection.add(source.step, rank);
+    for (const field of source.writes.filter((write) => !isDescribed || isPlain(write)))
+      selection.add(source.step, rank, `It sets ${showField(field, index.run.setup.model)}.`);
+    const { step: taken } = index.entry(source.step);
+    if (isFault(taken) || taken.do === 'restart') addSources(index, source.step, rank, selection, [{ path }]);
+  }
+}
+
+/**
+ * Where two transactions both changed a key, the step at which the later one was handed what the earlier had written,
+ * and went on: its first change after that or, if it had fetched the row for that change, the fetch.
+ */
+export function addHandover(
+  index: RunIndex,
+  names: readonly string[],
+  key: string,
+  selection: Selection,
+): number | undefined {
+  const onKey = (name: string): number[] =>
+    index.steps((_, step) => index.ownerOf(step) === name && index.keysAt(step).includes(key));
+  const isChange = (step: number): boolean => index.cells.keysChangedAt(step).includes(key);
+  const [won = 0, lost] = names.flatMap((name) => onKey(name).findLast(isChange) ?? []).sort((a, b) => a - b);
+  if (names.length !== 2 || lost === undefined) return undefined;
+  const [winner, loser] = [won, lost].map((step) => index.ownerOf(step));
+  const change = onKey(loser).find((step) => step > won && isChange(step))!;
+  const fetch = onKey(loser).findLast((step) => step < change) ?? 0;
+  const isFetch = fetch > won && ![...index.accesses.values()].includes(fetch);
+  const handed = isFetch ? fetch : change;
+  const what = `what ${winner} wrote to ${key} at step ${won}`;
+  selection.add(won, 'violation');
+  selection.add(change, 'violation');
+  selection.add(
+    handed,
+    'violation',
+    isFetch
+      ? `${loser} is handed ${what}, and goes on to write at step ${change}.`
+      : `${loser} writes, despite ${what}.`,
+  );
+  return handed;
+}

@@ -1,0 +1,63 @@
+import { isDecision } from '../../kernel/steps';
+import type { Divergence } from '../../replay/divergence/contrast';
+import { overlap } from '../../replay/state-watcher';
+import { causeNote, consequenceNote, toldDivergence, whyNoDivergence } from './divergence';
+import type { RunIndex } from './run-index';
+import type { Selection } from './selection';
+import { addSources, rowsAt } from './sources';
+import { serverFaults } from './work-back';
+
+/** Adds the step at which a variant left its base, with what led there and what came of it. Gives that step in words. */
+export function addDivergence(
+  index: RunIndex,
+  shownAt: number | undefined,
+  selection: Selection,
+): { readonly step?: number; readonly sentence: string } | undefined {
+  const { divergence } = index.run;
+  if (typeof divergence !== 'object') {
+    const sentence = whyNoDivergence(index.run);
+    return sentence === undefined ? undefined : { sentence };
+  }
+  const { step } = divergence;
+  const sentence = toldDivergence(index.run)!.message;
+  // The model may fail before it has taken any step.
+  if (!index.entry(step)) return { sentence };
+  selection.add(step, 'cause', causeNote(divergence, index.run.setup.model));
+  addStateMet(index, divergence, selection);
+  addConsequences(index, divergence, shownAt ?? index.entries.length, selection);
+  return { step, sentence };
+}
+
+function addStateMet(index: RunIndex, { step, uses }: Divergence, selection: Selection): void {
+  const { node, message } = index.entry(step);
+  for (let at = step - 1; at > 0 && isDecision(index.entry(at).step); at--) selection.add(at, 'fault');
+  selection.add(serverFaults(index, message?.to ?? node, 0, step).at(-1), 'fault');
+  addSources(index, step, 'consequence', selection, uses);
+  // A client's rule acts on an answer, and a server's may be given copies of its rows.
+  const served = index.deliveryOf(step) ?? step;
+  if (!index.onlyIssues(served)) selection.add(served, 'context');
+  addSources(index, served, 'decision', selection, rowsAt(index, served));
+  if (uses.length === 0) addSources(index, served, 'context', selection);
+  const sentAt = index.sentAt(step) ?? step;
+  const isOvertaken = selection.steps().some((at) => at > sentAt && at < step && index.entry(at).node === node);
+  if (isOvertaken && served === step) selection.add(step, 'cause', `Its request set out at step ${sentAt}.`);
+}
+
+/** The steps that went otherwise before the failure showed, and those that carried a wrong field on to them. */
+function addConsequences(
+  index: RunIndex,
+  { step, changes, consequences }: Divergence,
+  shownAt: number,
+  selection: Selection,
+): void {
+  const told = consequences.filter((each, at) => at === 0 || each.step <= shownAt);
+  for (const each of told) {
+    if (each.step > step) selection.add(each.step, 'consequence', consequenceNote(each, index.run.setup.model));
+    const [request] = index.steps(({ step: taken }, at) => taken.do === 'deliver' && index.sentAt(at) === each.step);
+    if (each.own.step.do !== 'deliver' && request && !index.onlyIssues(request)) selection.add(request, 'decision');
+  }
+  for (let at = step + 1; at < (told.at(-1)?.step ?? 0); at++) {
+    const carries = index.writesAt(at).some((write) => changes.some(({ path }) => overlap(path, write.path)));
+    if (carries && index.entry(at).node === index.entry(step).node) selection.add(at, 'decision');
+  }
+}
