@@ -1,7 +1,7 @@
 import { implies, type Level } from '../history/levels';
 import { type Access, nameOf, type RunHistory, type TransactionRecord } from '../history/run';
 import type { Violation } from './violation';
-import { countUpTo, findInExternalReads, type Versions, type WriteIndex } from './writes';
+import { countUpTo, findInExternalReads, type Versions, type WriteIndex, whyCommitted } from './writes';
 
 /** What holds of transactions that lock keys as they run. Nothing here applies to any other transaction. */
 
@@ -41,7 +41,7 @@ function checkLock(holder: TransactionRecord, key: string, versions: Versions): 
   if (other === undefined || other.commitTs! <= lockTs) return undefined;
   return {
     property: 'lock-exclusion',
-    message: `${locked} and committed at ${commitTs}, yet ${nameOf(other.id)} committed a write to ${key} in between, at ${other.commitTs}.`,
+    message: `${locked} until its commit at ${commitTs}, and ${nameOf(other.id)} wrote ${key} with a commit timestamp in between, ${other.commitTs}. Yet ${whyCommitted(other, holder)}.`,
     transactions: [other.id, id],
     key,
   };

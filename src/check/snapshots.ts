@@ -13,6 +13,7 @@ import {
   type Versions,
   versionsBy,
   type WriteIndex,
+  whyCommitted,
 } from './writes';
 
 /** How often a history may be gone through, as deletes of unknown outcome are guessed at. */
@@ -179,7 +180,7 @@ function overlappingWriters(versions: Versions): Violation[] {
       if (second.startTs! >= first.commitTs! || second.lockedAt?.has(key)) continue;
       const span = ({ id, startTs, commitTs }: TransactionRecord): string =>
         `${nameOf(id)} (${startTs} to ${commitTs})`;
-      const message = `${span(first)} and ${span(second)} overlap and both committed a write to ${key}; the second should have aborted.`;
+      const message = `${span(first)} and ${span(second)} overlap and both wrote ${key}, so one should have aborted. Yet ${whyCommitted(first, second)}.`;
       violations.push({ property: 'first-committer-wins', message, transactions: [first.id, second.id], key });
     }
   }

@@ -1,4 +1,4 @@
-import { type Access, type RunHistory, type TransactionRecord, writerOf } from '../history/run';
+import { type Access, nameOf, type RunHistory, type TransactionRecord, writerOf } from '../history/run';
 import { addTo, partitionPoint } from '../support/collections';
 
 /** A transaction's last write to a key: the one that others may see. */
@@ -26,6 +26,14 @@ export class WriteIndex {
   tookEffect(transaction: TransactionRecord): boolean {
     return transaction.outcome === 'committed' || (transaction.outcome === 'unknown' && this.revealed.has(transaction));
   }
+}
+
+/** A history shows what clients were told and what they read. It cannot show that the store kept each write. */
+export function whyCommitted(...pair: TransactionRecord[]): string {
+  if (pair.every(({ outcome }) => outcome === 'committed')) return 'both were reported committed';
+  const why = ({ id, outcome }: TransactionRecord): string =>
+    `${nameOf(id)} ${outcome === 'committed' ? 'was reported committed' : 'was seen to take effect'}`;
+  return pair.map(why).join(', and ');
 }
 
 /** The last write to `key` among the first `count` accesses. */

@@ -36,8 +36,11 @@ export function partsOfState(node: Node | undefined, keys?: Iterable<string>): F
   const { host, coroutines } = node;
   const parts: Fields = host ? { durable: host.durable, volatile: host.volatile } : {};
   for (const key of keys ?? host?.rows.keys() ?? []) parts[rowPath(key)] = host!.rows.get(key);
-  for (const { task, routine } of host ? [] : coroutines)
-    parts[task ? `${task}'s cache` : 'cache'] = (routine as Routine).client.cache;
+  for (const { task, routine } of host ? [] : coroutines) {
+    const { cache } = (routine as Routine).client;
+    if (task === undefined) parts.cache = cache;
+    else if (Object.keys(cache).length > 0) parts[`${task}'s cache`] = cache;
+  }
   return parts;
 }
 
@@ -101,6 +104,10 @@ function watchField(data: Fields, field: string): boolean {
 
 function isRecord(data: unknown): data is Fields {
   return typeof data === 'object' && data !== null && Object.getPrototypeOf(data) === Object.prototype;
+}
+
+export function isInRow({ path }: Pick<Field, 'path'>): boolean {
+  return path.startsWith('row(');
 }
 
 export function rowPath(key: string): string {

@@ -1,4 +1,5 @@
 import type { Rules } from '../../history/levels';
+import type { ObservedTransaction } from '../../history/observed';
 import type { Cycle, Dependency } from './anomaly';
 import { findCycles } from './cycles';
 import { decide, trace } from './decide';
@@ -36,7 +37,14 @@ export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps:
     (withSnapshots.length === 0 || type.startsWith('G2-item')) &&
     (untimed.length === 0 || /-(realtime|process)$/.test(type));
   const deserved = [likeliest, withSnapshots, untimed].map((cycles) => cycles.filter(isDeserved));
-  return shortestOf(deserved.find((cycles) => cycles.length > 0) ?? untimed)!;
+  const mildest = shortestOf(deserved.find((cycles) => cycles.length > 0) ?? untimed)!;
+  // A reader that has an end and no start is a run's audit. Nothing came after it to overwrite what it read.
+  const isAudit = ({ invokedAt, completedAt }: ObservedTransaction): boolean =>
+    invokedAt === -Infinity && completedAt < Infinity;
+  const unlikely = mildest.edges.find(
+    ({ assumed, kind, from }) => assumed && kind === 'rw' && isAudit(history.transactions[from]),
+  );
+  return (unlikely && cycleOtherwise(history, rules, unlikely)) ?? mildest;
 }
 
 /** The lost update that a cycle shows, if it rests on the order of just one pair of writes. */

@@ -32,10 +32,9 @@ export function addAdapterSteps(index: RunIndex, blamed: readonly string[], sele
   const usesRows = index.entries.some((_, at) => index.keysAt(at + 1).length > 0);
   for (const [at, entry] of index.run.entries.entries()) {
     const step = at + 1;
-    const owner = index.ownerOf(step);
     // A choice is its node's, and is recorded just before the step that it shapes.
-    if (!owners.has(entry.step.do === 'choose' ? index.ownerOf(step + 1) : owner)) continue;
-    if (step > last && !blamed.includes(owner)) continue;
+    if (!owners.has(index.ownerOf(entry.step.do === 'choose' ? step + 1 : step))) continue;
+    if (step > last && describeConsequences(entry).length === 0) continue;
     if (describeConsequences(entry).length > 0) selection.add(step, usesRows ? 'context' : 'write');
     if (isMinor(entry, model)) continue;
     if (isFault(entry.step)) {

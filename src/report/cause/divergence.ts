@@ -5,6 +5,7 @@ import type { Model } from '../../model/model';
 import type { Behaviour, Divergence } from '../../replay/divergence/contrast';
 import type { Message, StepEffects } from '../../replay/divergence/observe';
 import type { StoredRun } from '../../replay/inspect';
+import { type Field, isInRow } from '../../replay/state-watcher';
 import type { CellChange } from '../../replay/store-recorder';
 import type { RunNotice } from '../../run/journal';
 import { describeMessage, describeRequest, plainly, showField } from '../story';
@@ -51,13 +52,13 @@ export function whyNoDivergence({ divergence }: StoredRun): string | undefined {
 }
 
 /** What sets the cause apart, in the fields of the state where they show it. */
-export function causeNote(divergence: Divergence, model: Model): string {
-  const { step, rule, own, base, uses, consequences, isProcess } = divergence;
+export function causeNote(divergence: Divergence, found: readonly Field[], model: Model): string {
+  const { step, rule, own, base, consequences, isProcess } = divergence;
   const cause = `The cause: here \`${rule}\` differs from the base rule.`;
   const [left, baseLeft] = stateLeft(divergence, model);
   if (left) return `${cause} It leaves ${left}, and the base rule ${baseLeft}.`;
   const [result, baseResult] = [resultOf(own, base, isProcess, model), resultOf(base, own, isProcess, model)];
-  const plain = uses.filter(({ value }) => value !== undefined && typeof value !== 'object');
+  const plain = found.filter(({ value }) => value !== undefined && typeof value !== 'object');
   const read = [...new Set(plain.map((use) => showField(use, model)))];
   const given = read.length > 0 && read.length <= MOST_FIELDS ? ` It finds ${read.join(', ')}.` : '';
   if (result && baseResult && !isAnswer(own, base))
@@ -77,10 +78,19 @@ export function consequenceNote({ own, base }: Divergence['consequences'][number
 /** The fields that the call left otherwise, by each rule. Cells that differ are told in the model's words. */
 function stateLeft({ changes, own, base }: Divergence, model: Model): string[] {
   const isTold = !isDeepStrictEqual(own.effects?.cells, base.effects?.cells);
-  const untold = changes.filter(({ path }) => !(isTold && path.startsWith('row(')));
-  return (['value', 'before'] as const).map((side) =>
-    listed(untold.map((change) => showField({ path: change.path, value: change[side] }, model))),
-  );
+  const untold = changes.filter((change) => !(isTold && isInRow(change)));
+  return [
+    untold.map(({ path, value, before }) => showField({ path, value: itemsApart(value, before) }, model)),
+    untold.map(({ path, value, before }) => showField({ path, value: itemsApart(before, value) }, model)),
+  ].map(listed);
+}
+
+/** Of a long list, the items that the other lacks or, if the two differ only in order, those from where they part. */
+function itemsApart(list: unknown, other: unknown): unknown {
+  if (!Array.isArray(list) || !Array.isArray(other) || Math.max(list.length, other.length) <= MOST_FIELDS) return list;
+  const own = list.filter((item) => !other.some((each) => isDeepStrictEqual(each, item)));
+  if (own.length > 0 || list.length !== other.length) return ['…', ...own];
+  return ['…', ...list.slice(list.findIndex((item, at) => !isDeepStrictEqual(item, other[at])))];
 }
 
 /** What only the one side did, what only the other did, and what both did. */

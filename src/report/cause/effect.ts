@@ -1,7 +1,9 @@
 import type { Cell } from './cell-log';
 import type { RunIndex } from './run-index';
 
-const CELLS_OF_A_COLUMN = 2;
+/** A column with more cells than this is cut to its newest. */
+const MOST_CELLS = { usually: 3, ifDecisive: 10 };
+const NEWEST_CELLS = 2;
 const MOST_ROWS = 2;
 
 /**
@@ -9,7 +11,8 @@ const MOST_ROWS = 2;
  * unless one of the steps that are `told` made them. A decisive step is told in full, as it may have overlooked any of it.
  */
 export function describeEffect(index: RunIndex, step: number, told: readonly number[], isDecisive = false): string {
-  const listed = (cells: readonly Cell[]): string => listCells(cells, told);
+  const listed = (cells: readonly Cell[]): string =>
+    listCells(cells, told, isDecisive ? MOST_CELLS.ifDecisive : MOST_CELLS.usually);
   const { added = [], removed = [], line } = index.cells.edits.get(step) ?? {};
   const changed = index.cells.keysChangedAt(step);
   const sentences = changed.slice(0, MOST_ROWS).map((key) => {
@@ -28,7 +31,7 @@ export function describeEffect(index: RunIndex, step: number, told: readonly num
     }
   }
   // Beside a changed row, a timestamp or a check after the run, the server's own state is only noise.
-  const isNoise = changed.length > 0 || step > index.run.entries.length || index.onlyIssues(step);
+  const isNoise = changed.length > 0 || step > index.run.entries.length || index.issuesTimestamps(step);
   if (line && (isDecisive || !isNoise)) {
     const node = index.entry(step).node;
     const { before, after } = line;
@@ -42,15 +45,12 @@ export function describeEffect(index: RunIndex, step: number, told: readonly num
 }
 
 /** Such as `data "3: 11", lock "3: T1"`, with the newest cells of each column first. */
-function listCells(cells: readonly Cell[], told: readonly number[]): string {
+function listCells(cells: readonly Cell[], told: readonly number[], most: number): string {
   const newestFirst = cells.toSorted((a, b) => b.addedAt - a.addedAt);
   return [...new Set(cells.map(({ column }) => column))]
     .map((column) => {
       const all = newestFirst.filter((cell) => cell.column === column);
-      // The oldest may have been there from the start, and so be no step's.
-      const shown = all.filter(
-        ({ addedAt }, at) => at < CELLS_OF_A_COLUMN || at === all.length - 1 || told.includes(addedAt),
-      );
+      const shown = all.filter(({ addedAt }, at) => all.length <= most || at < NEWEST_CELLS || told.includes(addedAt));
       const others = all.length - shown.length;
       return `${column} ${shown.map(({ text }) => `"${text}"`).join(' ')}${others > 0 ? ` (and ${others} more)` : ''}`;
     })

@@ -41,8 +41,8 @@ export interface Explanation {
 
 /** With so few transactions, a violation that blames nobody is taken to involve them all. */
 const FEW_TRANSACTIONS = 4;
-/** What a model does in one step takes a machine about three: a request, a write and a sync. */
-const MOST_MACHINE_STEPS = 30;
+/** What a model does in one step takes an adapter a fetch and a write, and a machine a request, a write and a sync. */
+const MOST_STEPS = { model: 14, adapter: 22, machine: 30 };
 
 /** Works back from a run's violation to the few steps that made it. It knows no protocol, and needs no base model. */
 export function explain(index: RunIndex, violation: Violation): Explanation {
@@ -58,7 +58,7 @@ export function explain(index: RunIndex, violation: Violation): Explanation {
   const { model } = index.run.setup;
   if (model.programs) addMachineSteps(index, found.step, selection);
   else if (model.wordsFor) addAdapterSteps(index, suspectsOf(index, violation), selection);
-  const chosen = selection.fewest(model.programs && MOST_MACHINE_STEPS);
+  const chosen = selection.fewest(MOST_STEPS[model.programs ? 'machine' : model.wordsFor ? 'adapter' : 'model']);
   const told = chosen.map(({ step }) => step);
   const causes = model.wordsFor
     ? tellAdapterSteps(index, chosen)

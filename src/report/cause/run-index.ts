@@ -107,9 +107,8 @@ export class RunIndex {
     return this.deliveries.get(step);
   }
 
-  /** Whether the step does no more than hand out timestamps. */
-  onlyIssues(step: number): boolean {
-    return this.writesAt(step).length <= 1 && this.issues.some((issue) => issue.step === step);
+  issuesTimestamps(step: number): boolean {
+    return this.issues.some((issue) => issue.step === step);
   }
 
   /** The steps, in order, that pass the test. */

@@ -13,8 +13,6 @@ const RANKS = [
 
 export type Rank = (typeof RANKS)[number];
 
-const MOST_STEPS = 14;
-
 /** The steps chosen so far, each with what can be said of its part. */
 export class Selection {
   /** Steps that are shown if another is, and do not count against the limit. */
@@ -39,7 +37,7 @@ export class Selection {
   }
 
   /** In the order of the run. */
-  fewest(most = MOST_STEPS): { step: number; note: string; isDecisive: boolean }[] {
+  fewest(most: number): { step: number; note: string; isDecisive: boolean }[] {
     const kept = [...this.chosen]
       .sort(([a, first], [b, second]) => first.rank - second.rank || b - a)
       .slice(0, most)

@@ -1,15 +1,13 @@
 import { isFault } from '../../kernel/steps';
-import { type Field, rowPath } from '../../replay/state-watcher';
-import { showField } from '../story';
+import { type Field, isInRow, overlap, rowPath } from '../../replay/state-watcher';
+import { plainly, showField } from '../story';
 import type { RunIndex } from './run-index';
 import type { Rank, Selection } from './selection';
 
-/** What a step used of its rows. */
+/** What a step used of its rows. Of many rows, as in a scan, no one says much. */
 export function rowsAt(index: RunIndex, step: number): Pick<Field, 'path'>[] {
-  return index
-    .keysAt(step)
-    .slice(0, 2)
-    .map((key) => ({ path: rowPath(key) }));
+  const rows = index.keysAt(step).slice(0, 2).map(rowPath);
+  return index.usesAt(step).filter(({ path }) => rows.some((row) => overlap(row, path)));
 }
 
 /** Adds the steps that last wrote the fields which a step used. Of a fault that wiped one, it adds what was wiped too. */
@@ -23,13 +21,18 @@ export function addSources(
   for (const { path } of uses) {
     const source = index.sourceOf(step!, path);
     // Every timestamp rests on the one before.
-    if (!source || index.onlyIssues(source.step)) continue;
-    // A field is named if the model has no words for the step or, as it may have none for that field, if the cause used it.
-    const isDescribed = index.cells.edits.has(source.step);
-    const isPlain = ({ value }: Field): boolean => rank === 'consequence' && typeof value === 'number';
+    if (!source || (index.issuesTimestamps(source.step) && index.writesAt(source.step).length === 1)) continue;
+    // A field is named where the model has no words for the step or, if the cause rests on a number, none for that.
+    const { model } = index.run.setup;
+    const edit = index.cells.edits.get(source.step);
+    const isUntold = (write: Field): boolean =>
+      rank === 'consequence' &&
+      typeof write.value === 'number' &&
+      !isInRow(write) &&
+      !edit?.line?.after.match(/[\d+]+/g)?.some((text) => text === plainly(write.value, model.notation?.number));
     selection.add(source.step, rank);
-    for (const field of source.writes.filter((write) => !isDescribed || isPlain(write)))
-      selection.add(source.step, rank, `It sets ${showField(field, index.run.setup.model)}.`);
+    for (const write of source.writes.filter((each) => !edit || isUntold(each)))
+      selection.add(source.step, rank, `It sets ${showField(write, model)}.`);
     const { step: taken } = index.entry(source.step);
     if (isFault(taken) || taken.do === 'restart') addSources(index, source.step, rank, selection, [{ path }]);
   }

@@ -1,11 +1,13 @@
 import { isDecision } from '../../kernel/steps';
 import type { Divergence } from '../../replay/divergence/contrast';
-import { overlap } from '../../replay/state-watcher';
+import { isInRow, overlap } from '../../replay/state-watcher';
 import { causeNote, consequenceNote, toldDivergence, whyNoDivergence } from './divergence';
 import type { RunIndex } from './run-index';
 import type { Selection } from './selection';
 import { addSources, rowsAt } from './sources';
 import { serverFaults } from './work-back';
+
+const MOST_CARRIERS = 3;
 
 /** Adds the step at which a variant left its base, with what led there and what came of it. Gives that step in words. */
 export function addDivergence(
@@ -22,7 +24,9 @@ export function addDivergence(
   const sentence = toldDivergence(index.run)!.message;
   // The model may fail before it has taken any step.
   if (!index.entry(step)) return { sentence };
-  selection.add(step, 'cause', causeNote(divergence, index.run.setup.model));
+  // A row is told by its cells, and a field that no step has written has no part.
+  const found = divergence.uses.filter((use) => !isInRow(use) && index.sourceOf(step, use.path));
+  selection.add(step, 'cause', causeNote(divergence, found, index.run.setup.model));
   addStateMet(index, divergence, selection);
   addConsequences(index, divergence, shownAt ?? index.entries.length, selection);
   return { step, sentence };
@@ -35,7 +39,7 @@ function addStateMet(index: RunIndex, { step, uses }: Divergence, selection: Sel
   addSources(index, step, 'consequence', selection, uses);
   // A client's rule acts on an answer, and a server's may be given copies of its rows.
   const served = index.deliveryOf(step) ?? step;
-  if (!index.onlyIssues(served)) selection.add(served, 'context');
+  if (!index.issuesTimestamps(served)) selection.add(served, 'context');
   addSources(index, served, 'decision', selection, rowsAt(index, served));
   if (uses.length === 0) addSources(index, served, 'context', selection);
   const sentAt = index.sentAt(step) ?? step;
@@ -54,10 +58,15 @@ function addConsequences(
   for (const each of told) {
     if (each.step > step) selection.add(each.step, 'consequence', consequenceNote(each, index.run.setup.model));
     const [request] = index.steps(({ step: taken }, at) => taken.do === 'deliver' && index.sentAt(at) === each.step);
-    if (each.own.step.do !== 'deliver' && request && !index.onlyIssues(request)) selection.add(request, 'decision');
+    if (each.own.step.do !== 'deliver' && request && !index.issuesTimestamps(request))
+      selection.add(request, 'decision');
   }
-  for (let at = step + 1; at < (told.at(-1)?.step ?? 0); at++) {
-    const carries = index.writesAt(at).some((write) => changes.some(({ path }) => overlap(path, write.path)));
-    if (carries && index.entry(at).node === index.entry(step).node) selection.add(at, 'decision');
-  }
+  const carriers = index.steps(
+    ({ node }, at) =>
+      at > step &&
+      at < (told.at(-1)?.step ?? 0) &&
+      node === index.entry(step).node &&
+      index.writesAt(at).some((write) => changes.some(({ path }) => overlap(path, write.path))),
+  );
+  for (const at of carriers.slice(-MOST_CARRIERS)) selection.add(at, 'consequence');
 }

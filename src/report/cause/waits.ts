@@ -138,7 +138,7 @@ function describeWait(index: RunIndex, { waiter, requests, blocked, holder }: Wa
   };
   const who = /^[a-z]+ /.test(nameInWords(waiter)) ? capitalised(nameInWords(waiter)) : waiter;
   // Any request may be the one that blocks, so only timestamps and the code's own pauses are left out.
-  const others = requests.filter((step) => !index.onlyIssues(step) && !wordsAt(step)?.isInClient);
+  const others = requests.filter((step) => !index.issuesTimestamps(step) && !wordsAt(step)?.isInClient);
   const round = [...new Set([blocked, ...others].map(exchange))].join('; its ');
   const { isInClient, by } = wordsAt(blocked) ?? {};
   if (by === BACKGROUND_WORK) {
