@@ -44,7 +44,11 @@ export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps:
   const unlikely = mildest.edges.find(
     ({ assumed, kind, from }) => assumed && kind === 'rw' && isAudit(history.transactions[from]),
   );
-  return (unlikely && cycleOtherwise(history, rules, unlikely)) ?? mildest;
+  const other = unlikely && cycleOtherwise(history, rules, unlikely);
+  if (!other) return mildest;
+  const isChoice = ({ kind, key, from }: Dependency): boolean =>
+    kind === 'ww' && key === unlikely.key && from === unlikely.to;
+  return { ...other, edges: other.edges.map((edge) => (isChoice(edge) ? { ...edge, assumed: true } : edge)) };
 }
 
 /** The lost update that a cycle shows, if it rests on the order of just one pair of writes. */

@@ -107,8 +107,7 @@ function callsOf(subject: Subject): PlacedCall[] {
 
 /** By halving: an item that passes the test, and is the last or is followed by one that does not. */
 function lastThat<Item>(items: readonly Item[], test: (item: Item) => boolean): Item | undefined {
-  if (items.length === 0 || !test(items[0])) return undefined;
-  let [low, high] = [0, items.length];
+  let [low, high] = [-1, items.length];
   while (high - low > 1) {
     const middle = (low + high) >> 1;
     if (test(items[middle])) low = middle;

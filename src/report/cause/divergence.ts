@@ -192,7 +192,7 @@ function clauses(effects: StepEffects | undefined, other: StepEffects | undefine
     ...notices.flatMap((notice) => noticeClause(notice) ?? []),
     ...sent.map((message) => sendClause(message, other, model)),
     ...(pauses ? ['waited'] : []),
-    ...(line ? [`left the server's state as "${line}"`] : []),
+    ...(line ? [`left "${line}" in the server's state`] : []),
   ];
 }
 

@@ -33,13 +33,12 @@ export function describeEffect(index: RunIndex, step: number, told: readonly num
   // Beside a changed row, a timestamp or a check after the run, the server's own state is only noise.
   const isNoise = changed.length > 0 || step > index.run.entries.length || index.issuesTimestamps(step);
   if (line && (isDecisive || !isNoise)) {
-    const node = index.entry(step).node;
-    const { before, after } = line;
-    sentences.push(
-      before && after
-        ? `On ${node}, "${before}" becomes "${after}".`
-        : `On ${node}, "${before || after}" ${before ? 'ends' : 'begins'}.`,
-    );
+    const { node, step: taken } = index.entry(step);
+    // What a server would say of itself while it is down means nothing.
+    const [before, after] = [taken.do !== 'restart' && line.before, taken.do !== 'crash' && line.after];
+    if (before && after) sentences.push(`On ${node}, "${before}" becomes "${after}".`);
+    else if (before) sentences.push(`On ${node}, "${before}" ${taken.do === 'crash' ? 'is forgotten' : 'ends'}.`);
+    else if (after) sentences.push(`On ${node}, "${after}" begins.`);
   }
   return sentences.join(' ');
 }

@@ -133,16 +133,11 @@ function blame(index: RunIndex, violation: Violation, selection: Selection): Fin
   const lastWrite = written.findLast((step) => index.cells.keysChangedAt(step).some((each) => keys.includes(each)));
   const isOfTime = key === undefined && edges.length === 0;
   const lastEdge = edgeSteps.length > 0 ? edgeSteps.reduce((a, b) => Math.max(a, b)) : undefined;
-  // A variant's cause says more.
-  const isRace = !readAt && !brokenAt && keys.length === 1 && typeof index.run.divergence !== 'object';
-  const handover = isRace
-    ? addHandover(
-        index,
-        names.filter((name) => name !== transactionName(AUDIT_ID)),
-        keys[0],
-        selection,
-      )
-    : undefined;
+  // A bad read, a broken invariant and a variant's cause each say more.
+  const isRace = !readAt && !brokenAt && typeof index.run.divergence !== 'object';
+  const rivals = names.filter((name) => name !== transactionName(AUDIT_ID));
+  let handover: number | undefined;
+  for (const each of isRace ? keys : []) handover ??= addHandover(index, rivals, each, selection);
   const step =
     readAt ||
     brokenAt ||

@@ -6,10 +6,15 @@ export function partsOf(line: string): string[] {
   return line.match(/(?! )(?:[^,;:]*: [^;]*|(?:[^,;]|,(?! ))+)/g) ?? [];
 }
 
+export function separatorAfter(part: string): string {
+  return part.includes(': ') ? '; ' : ', ';
+}
+
 export function changedParts(before: string, after: string): { before: string; after: string } {
   const only = (line: string, other: string): string =>
     partsOf(line)
       .filter((part) => !partsOf(other).includes(part))
-      .join(', ');
+      .map((part, at, parts) => (at > 0 ? separatorAfter(parts[at - 1]) : '') + part)
+      .join('');
   return { before: only(before, after), after: only(after, before) };
 }

@@ -51,8 +51,11 @@ export function addHandover(
   const onKey = (name: string): number[] =>
     index.steps((_, step) => index.ownerOf(step) === name && index.keysAt(step).includes(key));
   const isChange = (step: number): boolean => index.cells.keysChangedAt(step).includes(key);
-  const [won = 0, lost] = names.flatMap((name) => onKey(name).findLast(isChange) ?? []).sort((a, b) => a - b);
-  if (names.length !== 2 || lost === undefined) return undefined;
+  const [won = 0, lost] = names
+    .flatMap((name) => onKey(name).findLast(isChange) ?? [])
+    .sort((a, b) => a - b)
+    .slice(-2);
+  if (lost === undefined) return undefined;
   const [winner, loser] = [won, lost].map((step) => index.ownerOf(step));
   const change = onKey(loser).find((step) => step > won && isChange(step))!;
   const fetch = onKey(loser).findLast((step) => step < change) ?? 0;

@@ -1,5 +1,5 @@
 import type { Change, RowView } from '../../../replay/store-changes';
-import { partsOf } from '../../cause/line-parts';
+import { partsOf, separatorAfter } from '../../cause/line-parts';
 import { type Child, legend, panel, type Tag, table, tableRow, titled, wide } from '../tags';
 import type { RunView } from '../view';
 import type { Cursor } from './cursor';
@@ -149,7 +149,7 @@ function serverLine(line: string, change: Change | undefined): Child {
   const firstNew = now.findIndex((part) => !before.includes(part));
   const gone = before.filter((part) => !now.includes(part)).map((part) => h('del', {}, part));
   drawn.splice(firstNew < 0 ? now.length : firstNew, 0, ...gone);
-  return drawn.map((part, index) => [index > 0 && ', ', part]);
+  return drawn.map((part, index) => [index > 0 && separatorAfter(drawn[index - 1].textContent!), part]);
 }
 
 /** Each cell links to the step that wrote it. Old cells fold away, but never one that has just changed. */
