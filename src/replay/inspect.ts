@@ -20,6 +20,8 @@ export interface StoredRun extends TracedRun {
 
 /** About 50 MB of page. */
 export const MOST_STEPS_RECORDED = 250_000;
+/** Each change of a list keeps a copy of it, so fields are watched only in a run up to this length. */
+const MOST_STEPS_BY_FIELD = 10_000;
 /** An invariant may look at every row, so it is tested after each step only in a run with so few steps times keys. */
 const MOST_INVARIANT_WORK = 60_000;
 
@@ -43,7 +45,7 @@ export function withStore(run: TracedRun): StoredRun {
 }
 
 function inspect(run: TracedRun): StoredRun {
-  const recorder = new StoreRecorder();
+  const recorder = new StoreRecorder(run.violation !== undefined && run.entries.length <= MOST_STEPS_BY_FIELD);
   const isRepeatable = !run.violation?.hang && run.violation?.property !== 'determinism';
   if (!isRepeatable || run.entries.length > MOST_STEPS_RECORDED) return joined(run, run, recorder);
   const isBroken = testOfInvariant(run);

@@ -1,4 +1,3 @@
-import { isDeepStrictEqual } from 'node:util';
 import type { Node } from '../kernel/node';
 import type { Routine } from '../kernel/routine';
 
@@ -60,10 +59,12 @@ export class StateWatcher {
   private compare(known: Fields, data: Fields, name: string, path: string, usage: Usage, depth: number): void {
     const [before, value] = [known[name], data[name]];
     if (!isRecord(before) || !isRecord(value) || this.originals.get(before) !== value) {
+      if (depth > 0) usage.uses.push({ path, value: before });
+      if (!isRecord(value) && isCopy(before, value)) return;
       known[name] = this.adopt(value, depth);
-      const writes = differences(before ?? (depth === 0 && isRecord(value) ? {} : before), snapshot(known[name]), path);
-      if (depth > 0 || writes.length > 0) usage.uses.push({ path, value: before });
-      usage.writes.push(...writes);
+      // The copy of a record is kept up to date in place, so it cannot stand for this moment.
+      const now = isRecord(value) ? snapshot(value) : known[name];
+      usage.writes.push(...differences(before ?? (depth === 0 && isRecord(value) ? {} : before), now, path));
       return;
     }
     // Code can have changed only what it has reached, so a step costs no more than the objects that it used.
@@ -114,6 +115,16 @@ export function rowPath(key: string): string {
   return `row(${key})`;
 }
 
+/** Unlike `isDeepStrictEqual`, it takes a field that is undefined for none, and is quick. */
+function isCopy(copy: unknown, data: unknown): boolean {
+  if (!(copy instanceof Object && data instanceof Object)) return Object.is(copy, data);
+  if (Array.isArray(copy))
+    return Array.isArray(data) && copy.length === data.length && copy.every((item, at) => isCopy(item, data[at]));
+  for (const field in data) if (!isCopy((copy as Fields)[field], (data as Fields)[field])) return false;
+  for (const field in copy) if (!(field in data)) return false;
+  return !Array.isArray(data);
+}
+
 function pathTo(path: string, field: string): string {
   return /^[a-z_]\w*$/i.test(field) ? `${path}.${field}` : `${path}[${field}]`;
 }
@@ -124,7 +135,7 @@ export function overlap(a: string, b: string): boolean {
 }
 
 export function differences(before: unknown, value: unknown, path: string): FieldChange[] {
-  if (!isRecord(before) || !isRecord(value)) return isDeepStrictEqual(before, value) ? [] : [{ path, before, value }];
+  if (!isRecord(before) || !isRecord(value)) return isCopy(before, value) ? [] : [{ path, before, value }];
   return Object.keys({ ...before, ...value }).flatMap((field) =>
     differences(before[field], value[field], path ? pathTo(path, field) : field),
   );

@@ -7,28 +7,32 @@ import { describeEffect } from './effect';
 import type { RunIndex } from './run-index';
 import type { Selection } from './selection';
 
+/** With so few transactions, as after shrinking, each is taken to have a part. */
+export const FEW_TRANSACTIONS = 4;
+
+/** The transactions that may have raced with the blamed: in a long run, those that used one of their keys meanwhile. */
+function rivalsOf(index: RunIndex, blamed: readonly string[], until: number): string[] {
+  const all = index.run.history.transactions.filter(({ id }) => id !== AUDIT_ID);
+  const keys = all.flatMap(({ id, accesses }) =>
+    blamed.includes(transactionName(id)) ? accesses.map(({ key }) => key) : [],
+  );
+  const since = Math.min(...blamed.map((name) => index.milestones(name).begin ?? 0));
+  return all.flatMap(({ id, accesses }) => {
+    const { begin = until, end = until } = index.milestones(transactionName(id));
+    const hasMet = begin < until && end > since && accesses.some(({ key }) => keys.includes(key));
+    return hasMet || all.length <= FEW_TRANSACTIONS ? transactionName(id) : [];
+  });
+}
+
 /**
- * What an adapter keeps in memory is in no row, so there is nothing to work back from. Any wait may have a part, if it is
- * of a transaction at fault or of a rival, which wrote one of their keys meanwhile. This adds them, with the calls that led there.
+ * What an adapter keeps in memory is in no row, so there is nothing to work back from. Any wait of the transactions at
+ * fault or of their rivals may have a part, and so this adds them, with the calls that led there.
  */
 export function addAdapterSteps(index: RunIndex, blamed: readonly string[], selection: Selection): void {
-  const {
-    setup: { model },
-    history,
-  } = index.run;
+  const { model } = index.run.setup;
   const chosen = selection.steps();
-  const [first, last] = [
-    Math.min(...blamed.map((name) => index.milestones(name).begin ?? 0)),
-    chosen.at(-1) ?? Infinity,
-  ];
-  const keys = history.transactions.flatMap(({ id, accesses }) =>
-    id !== AUDIT_ID && blamed.includes(transactionName(id)) ? accesses.map(({ key }) => key) : [],
-  );
-  const rivals = history.transactions
-    .filter(({ accesses }) => accesses.some(({ kind, key }) => kind === 'write' && keys.includes(key)))
-    .map(({ id }) => transactionName(id))
-    .filter((name) => index.milestones(name).begin! < last && (index.milestones(name).end ?? last) > first);
-  const owners = new Set([...blamed, ...rivals, ...chosen.map((step) => index.ownerOf(step))]);
+  const last = chosen.at(-1) ?? index.entries.length;
+  const owners = new Set([...blamed, ...rivalsOf(index, blamed, last), ...chosen.map((step) => index.ownerOf(step))]);
   const usesRows = index.entries.some((_, at) => index.keysAt(at + 1).length > 0);
   for (const [at, entry] of index.run.entries.entries()) {
     const step = at + 1;

@@ -31,8 +31,8 @@ export function describeEffect(index: RunIndex, step: number, told: readonly num
     }
   }
   // Beside a changed row, a timestamp or a check after the run, the server's own state is only noise.
-  const isNoise = changed.length > 0 || step > index.run.entries.length || index.issuesTimestamps(step);
-  if (line && (isDecisive || !isNoise)) {
+  const isNoise = !isDecisive && (changed.length > 0 || index.issuesTimestamps(step));
+  if (line && !isNoise && step <= index.run.entries.length) {
     const { node, step: taken } = index.entry(step);
     // What a server would say of itself while it is down means nothing.
     const [before, after] = [taken.do !== 'restart' && line.before, taken.do !== 'crash' && line.after];

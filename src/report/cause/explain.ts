@@ -3,7 +3,7 @@ import { AUDIT_ID } from '../../history/run';
 import { rowPath } from '../../replay/state-watcher';
 import { transactionName } from '../../run/client';
 import { describeConsequences, describeStep } from '../story';
-import { addAdapterSteps, tellAdapterSteps } from './adapter-causes';
+import { addAdapterSteps, FEW_TRANSACTIONS, tellAdapterSteps } from './adapter-causes';
 import { ownAnomaly, stepOfEdge } from './edges';
 import { describeEffect } from './effect';
 import { toldRound } from './loop';
@@ -39,8 +39,6 @@ export interface Explanation {
   readonly loop?: Loop;
 }
 
-/** With so few transactions, a violation that blames nobody is taken to involve them all. */
-const FEW_TRANSACTIONS = 4;
 /** What a model does in one step takes an adapter a fetch and a write, and a machine a request, a write and a sync. */
 const MOST_STEPS = { model: 14, adapter: 22, machine: 30 };
 

@@ -1,8 +1,8 @@
 /** Why a step is among the few. When there are too many, those of the last kinds go first. */
 const RANKS = [
   'cause',
-  'consequence',
   'violation',
+  'consequence',
   'removal',
   'decision',
   'write',

@@ -4,6 +4,9 @@ import { plainly, showField } from '../story';
 import type { RunIndex } from './run-index';
 import type { Rank, Selection } from './selection';
 
+/** A step that uses more is scanning. */
+const MOST_FIELDS = 24;
+
 /** What a step used of its rows. Of many rows, as in a scan, no one says much. */
 export function rowsAt(index: RunIndex, step: number): Pick<Field, 'path'>[] {
   const rows = index.keysAt(step).slice(0, 2).map(rowPath);
@@ -18,7 +21,7 @@ export function addSources(
   selection: Selection,
   uses: readonly Pick<Field, 'path'>[] = step ? index.usesAt(step) : [],
 ): void {
-  for (const { path } of uses) {
+  for (const { path } of uses.slice(0, MOST_FIELDS)) {
     const source = index.sourceOf(step!, path);
     // Every timestamp rests on the one before.
     if (!source || (index.issuesTimestamps(source.step) && index.writesAt(source.step).length === 1)) continue;

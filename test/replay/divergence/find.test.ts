@@ -46,7 +46,7 @@ test.each([
   ['commit-ts-before-prewrite', /`prepare` sent the timestamp request.* would have sent prewrite of/],
   ['client-stockpiles-timestamps', /`timestamp` returned \d+ without waiting.* would have sent the timestamp request/],
   ['unlock-before-write-record', /`commitPrimary` sent unlock of a.* would have sent commit of a/],
-  ['oracle-forgets-on-restart', /`reserve` left the server's state as "reserved up to 2".* "reserved up to \d\d+"/],
+  ['oracle-forgets-on-restart', /`reserve` left "reserved up to 2" in the server's state.* "reserved up to \d\d+"/],
   ['no-uncertainty-interval', /would have returned 1005, .*"uncertain up to 1005"/],
   ['dead-primary-never-cleaned', /`isAbandoned` returned false.*"undecided".* would have removed .*lock/],
 ])('%s is told with both behaviours', (bug, sentence) => {

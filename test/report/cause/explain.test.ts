@@ -4,6 +4,9 @@ import { percolator } from '../../../models/percolator';
 import { defineVariant } from '../../../src/model/model';
 import { withStore } from '../../../src/replay/inspect';
 import { replay } from '../../../src/replay/replay';
+import { describeEffect } from '../../../src/report/cause/effect';
+import { changedParts } from '../../../src/report/cause/line-parts';
+import { RunIndex } from '../../../src/report/cause/run-index';
 import { showFailure } from '../../../src/report/failure';
 import { setupOf } from '../../../src/script/scene';
 import { amongBystanders, htmlOf, shrunk, viewOf } from '../failures';
@@ -29,7 +32,7 @@ test.each([
   ['conflict-check-apart-from-lock', /conflict-check.*conflict-check.*prewrite.*prewrite/],
   ['deposed-oracle-keeps-serving', /failover.*The bad timestamp/],
   ['notification-written-after-commit-point', /commit point.*secondary-commit of \S+ (is lost|times out)|crashes/],
-  ['max-ts-lost-on-leader-change', /(crashes|leader change)[^.]*"max_ts \d+" becomes "[^"]*max_ts 0"/],
+  ['max-ts-lost-on-leader-change', /crashes On \S+ "max_ts 5" is forgotten.*restarts/],
   ['gc-before-resolving-locks', /gc of .*This removes what.*check_txn_status[^.]*rolled back.*resolve_lock/],
   ['gc-drops-tombstone-first', /gc of [^.]* loses write "\d+: delete/],
   ['status-check-on-non-primary', /check_txn_status.*resolve_lock.*From this step on, records-agree is broken/],
@@ -43,6 +46,13 @@ test.each([
   ['observer-skips-ack', /removes the notify cell that W2.1 put in a:parsed/],
   ['current-read-skips-catch-up', /audit's get of a [^.]* Row a stays empty\. The bad read/],
   ['participant-decides-on-timeout', /decision wait expires.* loses lock.*This removes what/],
+  // The step that the cause made go otherwise, and the step that wrote what the cause met.
+  ['collapsed-primary-rollback', /The cause.*T2's prewrite of b [^!]*would have answered "write conflict"/],
+  ['timestamp-cache-lost-on-lease-change', /`volatile.lowWater = 0`.*T1's write of a [^!]*"intent at 1005\+2"/],
+  ['low-watermark-ignored', /T2's commit [^!]*low watermark 3.*The cause[^!]*finds `volatile.lowWatermark = 3`/],
+  // A client's memory, and a record that a step passed over as it wrote another.
+  ['gc-skips-locks-after-merge', /epoch not match It sets `cache.routes = .*The cause/],
+  ['no-write-conflict-check', /T2's prewrite of a [^!]*Row a keeps [^.]*write "5: data @ 3"\. The cause/],
 ])('the few steps of %s show what went wrong', (bug, wrong) => {
   expect(causesOf(shrunk(bug))).toMatch(wrong);
 });
@@ -52,8 +62,53 @@ test.each([
   ['acceptor-forgets-promise', "T2 overwrote T1's write of 11 to key a, which it never saw (lost update)."],
   ['read-above-safe-time', 'T1 read key a as absent and then as 121, without writing it (non-repeatable read).'],
   ['deposed-oracle-keeps-serving', 'The oracle issued timestamp 4 twice.'],
+  [
+    'no-write-conflict-check',
+    'T1 (3 to 5) and T2 (4 to 6) overlap and both wrote a, so one should have aborted. Yet both were reported committed.',
+  ],
 ])('%s is headed in plain words', (bug, message) => {
   expect(shrunk(bug).violation.message).toBe(message);
+});
+
+test('of two orders of writes, the one is told that ends with what the audit read', () => {
+  const { edges } = shrunk('recovery-does-not-fence-missing-write').violation.anomaly;
+  expect(edges.at(-1).sentence).toMatch(/^T2 wrote 22 to key a, and T1 overwrote it with 11 \(the other order/);
+});
+
+test('a step is told whose only effect is on a field that the model does not describe', () => {
+  const rules = (base) => ({ readRow: (tablet, row, ts) => (row.memo ??= base.readRow(tablet, row, ts)) });
+  const turns = [
+    ['T1', 'get'],
+    ['T2', 'prewrite', 'timestamp', 'commit'],
+  ].flatMap(([by, ...requests]) => [
+    { do: 'begin', by },
+    ...['timestamp', ...requests].flatMap((request) =>
+      ['deliver', 'reply'].map((action) => ({
+        do: action,
+        by,
+        request,
+        key: request === 'timestamp' ? undefined : 'a',
+      })),
+    ),
+  ]);
+  const run = runOf(defineVariant(percolator, { name: 'memo', summary: '', rules }), ['r a', 'w a'], undefined, turns);
+  expect(causesOf(run)).toMatch(/T1's get of a [^!]*`row\(a\).memo = \{status: read.*T2's commit of a.*The bad read/);
+});
+
+test('a long column keeps the cells of the steps that are told, and says how many it leaves out', () => {
+  const index = new RunIndex(withStore(runOf(percolator, ['w a', 'r a'])));
+  const read = index.steps(({ step }) => step.by === 'audit' && step.do === 'deliver' && step.key === 'a').at(-1);
+  const cells = [1, 2, 3, 4, 5].map((addedAt) => ({ key: 'a', column: 'write', text: `${addedAt}`, addedAt }));
+  index.cells.heldAt = () => cells;
+  expect(describeEffect(index, read, [2])).toBe('Row a keeps write "5" "4" "2" (and 2 more).');
+  expect(describeEffect(index, read, [], true)).toBe('Row a keeps write "5" "4" "3" "2" "1".');
+});
+
+test("a list in a server's line is quoted whole", () => {
+  expect(changedParts('term 1, map: a at 2, b at 4; size 1,000', 'term 1, map: a at 2, c at 5; size 1,001')).toEqual({
+    before: 'map: a at 2, b at 4; size 1,000',
+    after: 'map: a at 2, c at 5; size 1,001',
+  });
 });
 
 test('in a long run they come first and name only the blamed, and the rest is folded', () => {
@@ -74,6 +129,7 @@ test('a stuck run says who waits, who holds the key and why for ever, and shows 
   const story = storyOf(shrunk('dead-primary-never-cleaned'));
   expect(story).toMatch(/A fresh client \(newcomer\) waits for a, which T1 has held since step \d+\./);
   expect(story).toMatch(/T1 never releases it, because its client crashed at step \d+/);
+  expect(story).toMatch(/its get of a gets .*; its session-check gets "ended"; its status-check of a gets "undecided"/);
   expect(story.match(/handles newcomer's status-check/g)).toHaveLength(1);
   expect(story).toContain('and so on until the bound on progress');
 });
