@@ -2,6 +2,7 @@ import type { World } from '../kernel/world';
 import { checkModelInvariants, stateOf } from '../run/audit';
 import type { Divergence } from './divergence/contrast';
 import { findDivergence, type NoDivergence } from './divergence/find';
+import { ENDED } from './divergence/rerun';
 import { replay, stepsOf, type TracedRun } from './replay';
 import type { StoreView } from './store-changes';
 import { type Footprint, StoreRecorder } from './store-recorder';
@@ -55,9 +56,19 @@ function inspect(run: TracedRun): StoredRun {
     const { entries } = world.trace!;
     const isOnServer = entries.length > 0 && world.nodeOf(entries.at(-1)!.node)?.server !== undefined;
     if (isBroken && isOnServer) brokenAt = isBroken(world) ? (brokenAt ?? entries.length) : undefined;
+    if (run.auditEntries.length === 0) endAfter(run.entries, world);
   };
-  const replayed = replay(run.setup, stepsOf(run), { watch, watchAudit: recorder.watch });
+  const watchAudit = (world: World): void => {
+    recorder.watch(world);
+    endAfter(run.auditEntries, world);
+  };
+  const replayed = replay(run.setup, stepsOf(run), { watch, watchAudit });
   return { ...joined(run, replayed, recorder), brokenAt, divergence: findDivergence(run) };
+}
+
+/** The verdict is known, so neither the checks nor the rest of a standstill are repeated. */
+function endAfter(steps: readonly unknown[], world: World): void {
+  if (world.trace!.entries.length >= steps.length) throw ENDED;
 }
 
 function joined(run: TracedRun, watched: TracedRun, recorder: StoreRecorder): StoredRun {

@@ -79,7 +79,12 @@ function search(subject: Subject, fails: Judge): Divergence | NoDivergence | und
   for (const test of loop ? [undefined] : [isBlamed, undefined]) {
     const among = test ? candidates.filter(test) : candidates;
     if (!affords(run, among.length)) return 'too long';
-    const call = lastThat(among, ({ number }) => !fails(violationWithBaseFrom(subject, number, test)));
+    // With the base rules throughout, the failure is known to be gone.
+    const isKnown = (number: number): boolean => number === 0 && among.length === calls.length;
+    const call = lastThat(
+      among,
+      ({ number }) => isKnown(number) || !fails(violationWithBaseFrom(subject, number, test)),
+    );
     if (call === undefined) continue;
     const divergence = contrast(subject, call);
     return senderOfUnknownRequest(subject, calls, divergence) ?? divergence;

@@ -34,7 +34,7 @@ export interface Director {
   hasSeenEnough?(): boolean;
 }
 
-const ENDED = new Error('the steps are over');
+export const ENDED = new Error('the steps are over');
 
 export function lengthOf({ entries, auditEntries }: TracedRun): number {
   return entries.length + auditEntries.length;
