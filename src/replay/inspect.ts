@@ -2,6 +2,7 @@ import type { World } from '../kernel/world';
 import { checkModelInvariants, stateOf } from '../run/audit';
 import type { Divergence } from './divergence/contrast';
 import { findDivergence, type NoDivergence } from './divergence/find';
+import { ENDED } from './divergence/rerun';
 import { replay, stepsOf, type TracedRun } from './replay';
 import type { StoreView } from './store-changes';
 import { type Footprint, StoreRecorder } from './store-recorder';
@@ -20,6 +21,8 @@ export interface StoredRun extends TracedRun {
 
 /** About 50 MB of page. */
 export const MOST_STEPS_RECORDED = 250_000;
+/** Each change of a list keeps a copy of it, so fields are watched only in a run up to this length. */
+const MOST_STEPS_BY_FIELD = 10_000;
 /** An invariant may look at every row, so it is tested after each step only in a run with so few steps times keys. */
 const MOST_INVARIANT_WORK = 60_000;
 
@@ -43,7 +46,7 @@ export function withStore(run: TracedRun): StoredRun {
 }
 
 function inspect(run: TracedRun): StoredRun {
-  const recorder = new StoreRecorder();
+  const recorder = new StoreRecorder(run.violation !== undefined && run.entries.length <= MOST_STEPS_BY_FIELD);
   const isRepeatable = !run.violation?.hang && run.violation?.property !== 'determinism';
   if (!isRepeatable || run.entries.length > MOST_STEPS_RECORDED) return joined(run, run, recorder);
   const isBroken = testOfInvariant(run);
@@ -53,9 +56,19 @@ function inspect(run: TracedRun): StoredRun {
     const { entries } = world.trace!;
     const isOnServer = entries.length > 0 && world.nodeOf(entries.at(-1)!.node)?.server !== undefined;
     if (isBroken && isOnServer) brokenAt = isBroken(world) ? (brokenAt ?? entries.length) : undefined;
+    if (run.auditEntries.length === 0) endAfter(run.entries, world);
   };
-  const replayed = replay(run.setup, stepsOf(run), { watch, watchAudit: recorder.watch });
+  const watchAudit = (world: World): void => {
+    recorder.watch(world);
+    endAfter(run.auditEntries, world);
+  };
+  const replayed = replay(run.setup, stepsOf(run), { watch, watchAudit });
   return { ...joined(run, replayed, recorder), brokenAt, divergence: findDivergence(run) };
+}
+
+/** The verdict is known, so neither the checks nor the rest of a standstill are repeated. */
+function endAfter(steps: readonly unknown[], world: World): void {
+  if (world.trace!.entries.length >= steps.length) throw ENDED;
 }
 
 function joined(run: TracedRun, watched: TracedRun, recorder: StoreRecorder): StoredRun {

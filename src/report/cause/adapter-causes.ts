@@ -1,21 +1,44 @@
+import { AUDIT_ID } from '../../history/run';
 import { isFault } from '../../kernel/steps';
+import { transactionName } from '../../run/client';
 import { callWordsOf, isMinor } from '../adapter-story';
 import { describeConsequences, type StoryLine, storyOf } from '../story';
 import { describeEffect } from './effect';
 import type { RunIndex } from './run-index';
-import type { Selection } from './work-back';
+import type { Selection } from './selection';
+
+/** With so few transactions, as after shrinking, each is taken to have a part. */
+export const FEW_TRANSACTIONS = 4;
+
+/** The transactions that may have raced with the blamed: in a long run, those that used one of their keys meanwhile. */
+function rivalsOf(index: RunIndex, blamed: readonly string[], until: number): string[] {
+  const all = index.run.history.transactions.filter(({ id }) => id !== AUDIT_ID);
+  const keys = all.flatMap(({ id, accesses }) =>
+    blamed.includes(transactionName(id)) ? accesses.map(({ key }) => key) : [],
+  );
+  const since = Math.min(...blamed.map((name) => index.milestones(name).begin ?? 0));
+  return all.flatMap(({ id, accesses }) => {
+    const { begin = until, end = until } = index.milestones(transactionName(id));
+    const hasMet = begin < until && end > since && accesses.some(({ key }) => keys.includes(key));
+    return hasMet || all.length <= FEW_TRANSACTIONS ? transactionName(id) : [];
+  });
+}
 
 /**
  * What an adapter keeps in memory is in no row, so there is nothing to work back from. Any wait of the transactions at
- * fault may have a part, and so this adds them, with the calls that led there.
+ * fault or of their rivals may have a part, and so this adds them, with the calls that led there.
  */
 export function addAdapterSteps(index: RunIndex, blamed: readonly string[], selection: Selection): void {
   const { model } = index.run.setup;
-  const owners = new Set([...blamed, ...selection.steps().map((step) => index.ownerOf(step))]);
+  const chosen = selection.steps();
+  const last = chosen.at(-1) ?? index.entries.length;
+  const owners = new Set([...blamed, ...rivalsOf(index, blamed, last), ...chosen.map((step) => index.ownerOf(step))]);
   const usesRows = index.entries.some((_, at) => index.keysAt(at + 1).length > 0);
   for (const [at, entry] of index.run.entries.entries()) {
     const step = at + 1;
-    if (!owners.has(index.ownerOf(step))) continue;
+    // A choice is its node's, and is recorded just before the step that it shapes.
+    if (!owners.has(index.ownerOf(entry.step.do === 'choose' ? step + 1 : step))) continue;
+    if (step > last && describeConsequences(entry).length === 0) continue;
     if (describeConsequences(entry).length > 0) selection.add(step, usesRows ? 'context' : 'write');
     if (isMinor(entry, model)) continue;
     if (isFault(entry.step)) {
@@ -56,7 +79,13 @@ export function tellAdapterSteps(index: RunIndex, chosen: readonly { step: numbe
       step,
       text: isChange && words?.label ? line.text.replace(words.text, () => words.label!) : line.text,
       consequences: line.consequences,
-      effect: isChange ? describeEffect(index, step) : '',
+      effect: isChange
+        ? describeEffect(
+            index,
+            step,
+            chosen.map((each) => each.step),
+          )
+        : '',
       note: [...new Set(notes.get(line))].filter(Boolean).join(' '),
     };
   });
