@@ -99,15 +99,15 @@ const oneValueChosen: ModelInvariant<MegastoreRules, Cluster, Frontier | undefin
       const slot = showSlot({ group, position });
       const entries = findRival(logs, position);
       if (entries) return `At ${slot}, ${entries.map(showEntry).join(' was chosen, and yet there is ')}.`;
-      const seconder = logs.find((log) => log !== own && log.undecided[position]?.accepted?.number === number);
-      if (seconder && now?.owner !== owner)
-        return `At ${slot}, ${showEntry(seconder.undecided[position].accepted!.entry)} was chosen, and ${server} has let it go.`;
+      const isOutranked = position in own.chosen || (own.undecided[position]?.accepted?.number ?? -1) > number;
+      if (!isOutranked)
+        return `At ${slot}, ${server} gave up proposal ${number}, which may be chosen, for no higher one.`;
     }
     return undefined;
   },
 };
 
-/** An acceptor takes no proposal below one that it has promised or accepted. */
+/** An acceptor takes no proposal below one that it has promised. */
 const promisesAreKept: ModelInvariant<MegastoreRules, Cluster, Frontier | undefined> = {
   name: 'promises-are-kept',
   always: true,
@@ -116,10 +116,9 @@ const promisesAreKept: ModelInvariant<MegastoreRules, Cluster, Frontier | undefi
     for (const [at, { position, promised, number }] of before.entries()) {
       const { chosen, undecided } = (hostOf(server) as Replica).durable[groups[at]];
       const accepted = undecided[position]?.accepted?.number ?? -1;
-      const floor = Math.max(promised, number);
-      const isKept = (undecided[position]?.promised ?? 0) >= promised && (accepted === number || accepted >= floor);
+      const isKept = (undecided[position]?.promised ?? 0) >= promised && (accepted === number || accepted >= promised);
       if (!isKept && !(position in chosen))
-        return `${server} went back below proposal ${floor} at ${showSlot({ group: groups[at], position })}.`;
+        return `${server} went back below proposal ${promised} at ${showSlot({ group: groups[at], position })}.`;
     }
     return undefined;
   },
@@ -128,14 +127,14 @@ const promisesAreKept: ModelInvariant<MegastoreRules, Cluster, Frontier | undefi
 /** The paper's rule for local reads. A write is acknowledged, or applied anywhere, only after its invalidations. */
 const checkUpToDateHaveAll: Invariant['check'] = ({ groups }, hostOf) => {
   const replicas = REPLICAS.map((name) => (hostOf(name) as Replica).durable);
-  for (const [at, name] of COORDINATORS.entries()) {
-    const marks = (hostOf(name) as Coordinator).volatile;
+  for (let at = 0; at < REPLICAS.length; at++) {
+    const marks = (hostOf(COORDINATORS[at]) as Coordinator).volatile;
     for (const group of groups) {
       if (!marks[group].isUpToDate) continue;
       let position = marks[group].invalidatedAt;
       for (const durable of replicas) position = Math.max(position, durable[group].applied);
-      const { chosen, undecided } = replicas[at][group];
-      if (position in chosen || undecided[position]?.accepted) continue;
+      const { applied, chosen, undecided } = replicas[at][group];
+      if (position <= applied || position in chosen || undecided[position]?.accepted) continue;
       return `${REPLICAS[at]} counts as up to date, but has nothing at ${showSlot({ group, position })}.`;
     }
   }

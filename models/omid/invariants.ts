@@ -6,7 +6,7 @@ import type { Cluster, Oracle, OracleMemory } from './types';
 const watermarkCoversForgotten: ModelInvariant<OmidRules, Cluster, OracleMemory['conflictMap'] | undefined> = {
   name: 'watermark-covers-forgotten',
   always: true,
-  keep: (server, role) => (role === 'oracle' ? (server as Oracle).volatile.conflictMap : undefined),
+  keep: (server, role) => (role === 'oracle' ? [...(server as Oracle).volatile.conflictMap] : undefined),
   check(_cluster, hostOf, _history, { server, before }) {
     if (before === undefined) return undefined;
     const { conflictMap, lowWatermark } = (hostOf(server) as Oracle).volatile;

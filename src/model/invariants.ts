@@ -29,7 +29,7 @@ export interface ModelInvariant<Rules, Cluster, Kept = unknown> {
    * breach is no failure, but a lead from which a sweep looks for harm.
    */
   readonly always?: boolean;
-  /** With `always`: the part of a server's state that `check` wants to see as it was before a step. It is copied. */
+  /** With `always`: the part of a server's state that `check` wants to see as it was before a step. `host` is a copy. */
   keep?(host: Host<Rules, Cluster>, role: string): Kept;
   /** Returns a sentence if it is broken. `hostOf` gives a copy of a server. Only one with `always` gets a `step`. */
   check(
@@ -58,7 +58,7 @@ export function markBuiltIn(model: Design): void {
   for (const invariant of model.invariants ?? []) if (invariant.always) builtInFor.set(invariant, model);
 }
 
-/** A built-in one changes nothing, reads no history, and treats all names alike. */
+/** A built-in one needs no copies. It reads no history, and treats all names alike. */
 export function isBuiltIn(invariant: AnyInvariant): boolean {
   return builtInFor.has(invariant);
 }

@@ -1,6 +1,5 @@
 import type { Violation } from '../check/violation';
 import type { RunHistory } from '../history/run';
-import { copy } from '../kernel/data';
 import { Host, placesOf, type ServerRuntime, type System } from '../kernel/server';
 import type { World } from '../kernel/world';
 import { type AnyInvariant, type Breach, isBuiltIn, isLead, type ServerStep } from '../model/invariants';
@@ -71,11 +70,11 @@ class Sight implements ServerStep, RunHistory {
   constructor(
     private readonly system: System,
     private readonly view: StateView,
+    private readonly places = placesOf(system),
   ) {}
 
   readonly hostOf = (name: string): Host => {
-    const { servers } = this.system;
-    const place = servers[this.place].name === name ? this.place : placesOf(this.system).get(name);
+    const place = this.places.get(name);
     if (place === undefined) throw new Error(`there is no server named ${JSON.stringify(name)}`);
     this.watched.servers[place] = true;
     this.hasLookedElsewhere ||= place !== this.place;
@@ -153,8 +152,7 @@ export class StepChecker {
       const { invariant, isBuiltIn, isBroken } = watched[at];
       if (invariant.keep === undefined || isBroken) continue;
       try {
-        const shown = isBuiltIn ? host : new Host(name, system, ONLOOKER, host, true);
-        kept[at] = copy(invariant.keep(shown as never, role));
+        kept[at] = invariant.keep((isBuiltIn ? host : new Host(name, system, ONLOOKER, host, true)) as never, role);
       } catch (thrown) {
         this.excuse(watched[at], thrown);
       }

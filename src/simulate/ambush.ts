@@ -19,8 +19,8 @@ const LONGEST_FREEZE = 8_000_000;
 const COPY_LIFETIME = 4;
 /** A common request without a key asks for a timestamp, and meets nothing that another has left. */
 const KEYLESS_WEIGHT = 0.15;
-/** The share of types that a seed's strikes and freezes follow, and how likely each is at most. */
-const [TARGET_SHARE, TARGET_PROBABILITY] = [0.5, 0.5];
+/** How likely a strike or a freeze is at most. */
+const TARGET_PROBABILITY = 0.5;
 const LOST_REPLY_PROBABILITY = 0.8;
 /** A crash at any other request is this much less likely than one in the middle of a fan-out. */
 const PLAIN_CRASH_WEIGHT = 0.05;
@@ -60,6 +60,7 @@ export class Ambush {
   private readonly types = new Map<string, RequestType>();
   /** For each transaction, how many of its requests are held. */
   private readonly heldFor = new Map<string, number>();
+  private commits = 0;
   private isReleasing = false;
   /** Set while the world makes a copy for us, since it hands that to the network. */
   private onCopy: ((copy: Call) => void) | undefined = undefined;
@@ -102,7 +103,7 @@ export class Ambush {
     const isDue = (first: number): boolean =>
       isTarget && first > 0 && random.chance(Math.min(TARGET_PROBABILITY, first / arrivals));
     this.mayCrash(call);
-    if (!call.isLocal && isDue(plan.freezesOfEachType)) this.freezeCaller(call);
+    if (!call.isLocal && call.caller?.task === undefined && isDue(plan.freezesOfEachType)) this.freezeCaller(call);
     const isStruck = plan.serverFaults.length > 0 && isDue(plan.strikesOfEachType);
     if (isStruck) this.strikeServer(call);
     for (const held of this.waitingAt(call.to)) {
@@ -112,13 +113,30 @@ export class Ambush {
     }
   }
 
+  /** A transaction of this client has just passed its commit point, of which the client may not have heard. */
+  committed(client: Node): void {
+    const { plan, random } = this;
+    if (!plan.aimsAtCommits || !random.chance(Math.min(TARGET_PROBABILITY, RARE / ++this.commits))) return;
+    this.wire.after(0, () => {
+      const call = client.coroutines[0]?.awaited().find(({ state }) => state === 'reply' || state === 'parked');
+      if (call === undefined || call.isLocal) return;
+      if (plan.strikesOfEachType > 0 && plan.serverFaults.length > 0) this.strikeServer(call);
+      else if (plan.freezesOfEachType > 0) this.freezeCaller(call);
+    });
+  }
+
   /** Leases end early where that can do most harm: a held transaction's, and those that a stale request looks at. */
   expiryProbability(owner: string): number {
     return this.isReleasing || this.heldFor.get(owner) ? this.plan.expiryProbability : 0;
   }
 
   private typeOf({ request: { type } }: Call): RequestType {
-    if (!this.types.has(type)) this.types.set(type, { arrivals: 0, isTarget: this.random.chance(TARGET_SHARE) });
+    const { types, plan } = this;
+    if (!types.has(type))
+      types.set(type, {
+        arrivals: 0,
+        isTarget: !plan.aimsAtCommits && (types.size + plan.firstTarget) % plan.targetPeriod === 0,
+      });
     return this.types.get(type)!;
   }
 
@@ -158,7 +176,7 @@ export class Ambush {
   private freezeCaller(call: Call): void {
     const { random, nemesis } = this;
     nemesis.stall(call.from, call, random.below(LONGEST_FREEZE));
-    if (call.state !== 'reply' || !this.plan.losesReplies || !random.chance(LOST_REPLY_PROBABILITY)) return;
+    if (call.state === 'done' || !this.plan.losesReplies || !random.chance(LOST_REPLY_PROBABILITY)) return;
     nemesis.count('lost-reply', call);
     this.wire.lose(call);
   }

@@ -285,7 +285,7 @@ export class Nemesis {
     this.partitions = side.flatMap((node) => others.map((peer) => ({ node, peer, ...cut })));
   }
 
-  stall(node: Node, call?: Call, length = this.random.between(50, 900) * MILLISECOND): void {
+  stall(node: Node, call: Call, length = this.random.between(50, 900) * MILLISECOND): void {
     const nodeFaults = this.faultsOn(node);
     if (!node.up || nodeFaults.stalledUntil > this.world.clocks.now) return;
     this.count('stall', call);

@@ -134,6 +134,12 @@ export class Network extends Strategy {
     return true;
   }
 
+  /** The model has marked a transaction's commit point. */
+  committed(transaction: string): void {
+    const client = this.isHealed ? undefined : this.world.nodeOf(transaction);
+    if (client) this.ambush?.committed(client);
+  }
+
   /** No new fault strikes. Those under way run their course. */
   heal(): void {
     this.isHealed = true;

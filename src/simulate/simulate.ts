@@ -81,13 +81,17 @@ export function simulateSetup(
   const noteFault = (): void => {
     calmUntil ??= execution!.journal.clock;
   };
+  const noteNotice: Execution['onNotice'] = (notice, time) => {
+    if (notice.type === 'commit-point') network!.committed(notice.transaction);
+    options.onNotice?.(notice, time);
+  };
   const noteLead = ({ property, key }: Violation): void => {
     leads.push({ name: property, key, event: network!.events, clock: execution!.journal.clock });
   };
   const ending = watch(() => {
     try {
       execution = new Execution(setup, options.trace);
-      execution.onNotice = options.onNotice;
+      execution.onNotice = noteNotice;
       execution.onLead = noteLead;
       const clients = execution.clientCount - (branch?.newcomers.length ?? 0);
       const parts = [

@@ -36,6 +36,11 @@ export interface AmbushPlan {
   /** Likewise, for some of the types: once the request is handled its server is struck, or its caller frozen. */
   readonly strikesOfEachType: number;
   readonly freezesOfEachType: number;
+  /** Those types are every nth to appear. With more, the callers that should move the world on would be frozen too. */
+  readonly targetPeriod: number;
+  readonly firstTarget: number;
+  /** Whether they come at commit points instead, where the model marks those. */
+  readonly aimsAtCommits: boolean;
   readonly losesReplies: boolean;
   /** How likely a client is to die with a fan-out half delivered: in its last transaction, and before that. */
   readonly lastCrashProbability: number;
@@ -54,6 +59,8 @@ export interface Ambushes {
   readonly copiesOfEachType: readonly number[];
   readonly strikesOfEachType: readonly number[];
   readonly freezesOfEachType: number;
+  readonly targetPeriods: readonly number[];
+  readonly commitShare: number;
   readonly lastCrashProbabilities: readonly number[];
   readonly earlyCrashProbability: number;
   /** The share of seeds in which no other fault strikes a message, to disturb what the ambushes have set up. */
@@ -88,6 +95,8 @@ const HOLDS: Ambushes = {
   copiesOfEachType: [0],
   strikesOfEachType: [0],
   freezesOfEachType: 0,
+  targetPeriods: [1, 2, 3],
+  commitShare: 0,
   lastCrashProbabilities: [0.3, 0.9, 0.9],
   earlyCrashProbability: 0,
   quietShare: 0.5,
@@ -146,7 +155,9 @@ const FREEZE: Tactic = {
     ...HOLDS,
     heldShares: [0, 0, 0.05],
     strikesOfEachType: [0, 0, 3],
-    freezesOfEachType: 3,
+    freezesOfEachType: 8,
+    targetPeriods: [2, 5],
+    commitShare: 0.5,
     lastCrashProbabilities: [0],
     quietShare: 1,
   },
@@ -207,6 +218,9 @@ export function drawAmbushPlan(
     copiesOfEachType: when('duplicate', random.pick(ambushes.copiesOfEachType)),
     strikesOfEachType: random.pick(ambushes.strikesOfEachType) * intensity,
     freezesOfEachType: when('stall', ambushes.freezesOfEachType),
+    targetPeriod: random.pick(ambushes.targetPeriods),
+    firstTarget: random.below(2 ** 16),
+    aimsAtCommits: random.chance(ambushes.commitShare),
     losesReplies: allowed.includes('lost-reply'),
     lastCrashProbability: when('client-crash', random.pick(ambushes.lastCrashProbabilities)),
     earlyCrashProbability: when('client-crash', ambushes.earlyCrashProbability),
