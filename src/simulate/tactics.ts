@@ -143,6 +143,18 @@ const SIEGE: Tactic = {
     strikesOfEachType: [0, 4, 8],
   },
 };
+/** Many clients at once, and most of their requests late, so that quorums form in every way. */
+const THRONG: Tactic = {
+  shape: { ...SIEGE.shape, clients: [6, 8], transactionsPerClient: [3] },
+  ambushes: {
+    ...SIEGE.ambushes!,
+    heldShares: [0.6],
+    longestHolds: [4_000_000],
+    copiesOfEachType: [0],
+    strikesOfEachType: [0],
+    quietShare: 1,
+  },
+};
 /** Callers come back to a world that has moved on. */
 const FREEZE: Tactic = {
   shape: {
@@ -165,30 +177,11 @@ const FREEZE: Tactic = {
 
 /** Seeds take these in turn. Their number is prime, so that a sample of every nth seed meets them all. */
 const TACTICS = [
-  PLAIN,
-  HOLD,
-  CRASH,
-  SIEGE,
-  FREEZE,
-  ECHO,
-  CRASH,
-  FREEZE,
-  SIEGE,
-  HOLD_ANY_SIZE,
-  FREEZE,
-  CRASH,
-  SIEGE,
-  FREEZE,
-  ECHO,
-  SIEGE,
-  FREEZE,
-  HOLD,
-  CRASH,
-  SIEGE,
-  FREEZE,
-  CRASH,
-  FREEZE,
-];
+  [PLAIN, HOLD, CRASH, ECHO, SIEGE, THRONG, FREEZE],
+  [HOLD_ANY_SIZE, CRASH, SIEGE, THRONG, FREEZE],
+  [HOLD, CRASH, ECHO, SIEGE, THRONG, FREEZE],
+  [THRONG, CRASH, SIEGE, THRONG, FREEZE],
+].flat();
 
 const HELD_SIBLING_SHARES = [0, 0.4];
 const EXPIRY_PROBABILITIES = [0, 0.7, 0.7, 0.7];
