@@ -76,8 +76,9 @@ export function inherited<Invariant extends AnyInvariant>(invariant: Invariant):
   return lead;
 }
 
-/** A model's invariants as drivers check them. One that was spread from a built-in model and changed is a variant too. */
-export function watchedInvariants(model: Design): AnyInvariant[] | undefined {
+/** A model's invariants as drivers check them. One that was spread from a built-in model and changed is a variant too,
+ * but not for what a workload has added: the second parameter is the model without that. */
+export function watchedInvariants(model: Design, { rules, deploy, begin }: Design = model): AnyInvariant[] | undefined {
   const isBreach = (result: unknown): boolean => typeof (result as Breach | null)?.message === 'string';
   return model.invariants?.map((invariant) => {
     const base = builtInFor.get(invariant);
@@ -86,7 +87,7 @@ export function watchedInvariants(model: Design): AnyInvariant[] | undefined {
       if (isLead(invariant)) leads.add(guarded);
       return guarded;
     }
-    const isSame = base.rules === model.rules && base.deploy === model.deploy && base.begin === model.begin;
+    const isSame = base.rules === rules && base.deploy === deploy && base.begin === begin;
     return isSame ? invariant : inherited(invariant);
   });
 }

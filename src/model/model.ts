@@ -283,7 +283,7 @@ function withRules<Given extends Model>(model: Given, rules: Given['rules']): Gi
 export function instrumented(model: Model, unequipped?: Model): Model {
   return copyOf(model, {
     rules: withCounters(model.rules, unequipped?.rules, { keepsBase: true }),
-    invariants: watchedInvariants(model),
+    invariants: watchedInvariants(model, unequipped),
   });
 }
 

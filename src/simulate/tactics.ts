@@ -131,7 +131,7 @@ const SIEGE: Tactic = {
     clients: [3, 4, 6],
     keys: [2, 2, 3],
     transactionsPerClient: [6, 10],
-    bias: { spreadShare: 0.7, redraws: [0, 3], abortShares: [0], readerShares: [0.1, 0.3] },
+    bias: { spreadShare: 0.7, redraws: [0, 3], abortShares: [0, 0, 0.1], readerShares: [0.1, 0.3] },
   },
   ambushes: {
     ...HOLDS,
