@@ -75,3 +75,42 @@ test('a workload is bent towards collisions only where there are faults', () => 
   expect(aborts('none')).toBe(0);
   expect(aborts('swarm')).toBeGreaterThan(0);
 });
+
+test('a request can stay late across its timeout, the end of another transaction and a restart of its server', () => {
+  const staysLate = ({ entries }) =>
+    entries.some(({ step, message }, timedOut) => {
+      const arrived =
+        step.do === 'timeout' &&
+        entries.findIndex((each) => each.step.do === 'deliver' && each.message.id === message.id);
+      const between = entries.slice(timedOut, Math.max(0, arrived));
+      const hasEnded = ({ notices }) => notices.some((each) => each.type === 'outcome' && each.transaction !== step.by);
+      return between.some(hasEnded) && between.some((each) => each.step.do === 'restart' && each.node === message.to);
+    });
+  const faults = { name: 'some', summary: '', sometimes: ['delay', 'server-crash'] };
+  expect(traced({ ...resolveScenario(small), faults }).some(staysLate)).toBe(true);
+});
+
+test('a partition can cut off from everyone a server that makes no calls', () => {
+  const lostCallers = ({ entries }) => {
+    const drops = entries.filter(({ step, message }) => step.do === 'drop' && message.to === 'oracle');
+    return drops.map(
+      ({ time }) =>
+        new Set(drops.filter((each) => Math.abs(each.time - time) < 20_000).map(({ message }) => message.from)).size,
+    );
+  };
+  const faults = { name: 'rare', summary: '', always: ['partition'], intensity: 0.2 };
+  const runs = traced({ ...resolveScenario({ set: { clients: 8, transactions: 40 } }), faults });
+  expect(Math.max(...runs.filter((run) => run.faults.get('partition') === 1).flatMap(lostCallers))).toBeGreaterThan(2);
+});
+
+test('a caller can be frozen at its commit point, and hear nothing for longer than any other stall', () => {
+  const faults = { name: 'some', summary: '', sometimes: ['stall', 'lost-reply'] };
+  const waits = traced({ ...resolveScenario({ set: small.set }), faults }).flatMap(({ entries }) =>
+    entries.flatMap(({ notices, message, time }) =>
+      notices.some(({ type }) => type === 'commit-point')
+        ? (entries.find((each) => each.step.do === 'drop' && each.message.id === message.id)?.time ?? 0) - time
+        : [],
+    ),
+  );
+  expect(Math.max(...waits)).toBeGreaterThan(1_000_000);
+});
