@@ -74,7 +74,7 @@ export function machineSubject({ name }: Machine, spec: ScenarioSpec): Omit<Subj
   return { spec, judged: { version: VERSION, model: name, files: [], assumptions: [] } };
 }
 
-interface FinishedSearch extends Pick<SearchReport, 'verdict' | 'sentence' | 'totals'> {
+interface FinishedSearch extends Pick<SearchReport, 'verdict' | 'sentence' | 'totals' | 'completed'> {
   readonly properties: Evidence['properties'];
   readonly caveats: Evidence['caveats'];
   readonly states: number;
@@ -82,6 +82,8 @@ interface FinishedSearch extends Pick<SearchReport, 'verdict' | 'sentence' | 'to
   readonly limit: Exploration['limit'];
   /** Each but `workloads`, `level` and `reduce` is named as its option is. */
   readonly bounds: Facts;
+  /** The option without which a deepening search has no end. */
+  readonly end?: string;
   readonly rules?: RuleCalls;
   readonly unreachableProbes?: readonly string[];
   readonly failures: readonly NonNullable<SearchReport['failure']>[];
@@ -95,7 +97,7 @@ export function publishSearch(
   io: Io,
 ): { evidence: Evidence; report: string | undefined } {
   const { properties, caveats, complete, bounds, rules = {}, unreachableProbes: probes = [], failures } = search;
-  const unreached = complete ? { rules: neverReached(rules), probes } : undefined;
+  const unreached = complete || search.completed?.length ? { rules: neverReached(rules), probes } : undefined;
   const evidence = {
     ...judged,
     properties,
@@ -115,20 +117,22 @@ export function publishSearch(
   return { evidence, report: save(io, path, () => searchPage(page, path)) };
 }
 
-/** The bounds that an option may have changed. Only ticks are not 0 by default. */
+/** The bounds that an option may have changed. Ticks are not 0 by default, nor is any count when deepening. */
 function budgetsOf({ workloads: _workloads, level: _level, reduce: _reduce, ...options }: Facts): Settings {
   return Object.fromEntries(
-    Object.entries(options).flatMap(([name, value]) => (value || name === 'ticks' ? [[name, `${value}`]] : [])),
+    Object.entries(options).flatMap(([name, value]) =>
+      value || name === 'ticks' || options.deepen ? [[name, `${value}`]] : [],
+    ),
   );
 }
 
 /** A search that time or memory ended is repeated by its count of states. */
-function searchCommand(spec: ScenarioSpec, { bounds, limit, states }: FinishedSearch): string {
+function searchCommand(spec: ScenarioSpec, { bounds, limit, states, end }: FinishedSearch): string {
   return commandFor(['explore'], { ...spec, faults: undefined }, [
     ...Object.entries(budgetsOf(bounds)).map(([name, value]) =>
       value === 'true' ? `--${name}` : `--${name} ${value}`,
     ),
     !bounds.reduce && '--no-reduce',
-    limit !== undefined && limit !== 'checker' && limit !== 'ticks' && `--max-states ${states}`,
+    limit !== undefined && limit !== 'checker' && limit !== 'ticks' ? `--max-states ${states}` : end,
   ]);
 }

@@ -8,8 +8,6 @@ const MEGABYTE = 2 ** 20;
 export interface ExploreRequest extends ExploreOptions {
   /** In megabytes. */
   readonly maxMemory?: number;
-  /** In milliseconds. */
-  readonly time?: number;
 }
 
 export function limitsOf({ maxStates, maxMemory, time }: ExploreRequest, io: Io): SearchOptions {

@@ -8,8 +8,7 @@ import { type GivenScenario, resolveScenario } from '../load/resolve';
 import { hungRun, replay, type TracedRun } from '../replay/replay';
 import { shrink } from '../replay/shrink/shrink';
 import { levelAsChecked } from '../report/evidence';
-import { settingsOf, showVariation } from '../report/survey';
-import { ENDLESS_WORK } from '../run/execution';
+import { settingsOf, showBounds, showVariation } from '../report/survey';
 import { propertiesChecked } from '../run/properties';
 import type { Scenario } from '../run/scenario';
 import { InputError } from '../support/input-error';
@@ -26,48 +25,68 @@ import type { Io } from './io';
 import { isNamed, specOf } from './scenario';
 import { idleBudgets, idleCode } from './untested';
 
+const NO_FAULTS = { crashes: 0, drops: 0, duplicates: 0 };
+
 export async function exploreProtocol(request: ExploreRequest, io: Io) {
+  const { crashes, drops, duplicates, reduce = true, jobs = 1, vary, deepen, time, maxStates } = request;
+  if (deepen && time === undefined && maxStates === undefined)
+    throw new InputError('--deepen goes on until it is stopped, so give it a --time, such as 60s, or --max-states');
   const spec = specOf(request);
   const scenario = resolveScenario(spec);
-  if (spec.faults !== undefined && scenario.faults.name !== 'none') {
+  if (!deepen && spec.faults !== undefined && scenario.faults.name !== 'none') {
     io.warn('explore takes its faults from --crashes, --drops and --duplicates, not from --faults');
   }
-  const { crashes = 0, drops = 0, duplicates = 0, reduce = true, jobs = 1, vary } = request;
   if (jobs > 1 && !isNamed(spec))
     throw new InputError('explore: an object cannot go to another thread; name its file, or use one job');
-  const bounds = { crashes, drops, duplicates, reduce, ...(vary && { vary }) };
+  const given = Object.entries({ crashes, drops, duplicates }).filter(([, count]) => count !== undefined);
+  const bounds = {
+    ...(deepen ? { deepen, ...(typeof spec.faults === 'string' && { faults: spec.faults }) } : NO_FAULTS),
+    ...Object.fromEntries(given),
+    reduce,
+    ...(vary && { vary }),
+  };
   const subject = aboutToJudge(scenario, spec, io);
   const options = { ...bounds, ...limitsOf(request, io), ticks: request.ticks, jobs };
   const result = await sharedSurvey(scenario, isNamed(spec) ? spec : undefined, options);
   if (request.ticks !== undefined && result.clocks === undefined)
     io.warn('--ticks has no effect on a model without clocks');
-  return publishSurvey({ spec, scenario, subject, bounds }, unlessDueToBounds(result), io);
+  return publishSurvey({ spec, scenario, subject, bounds, request }, result, io);
 }
 
 interface Question {
   readonly spec: GivenScenario;
   readonly scenario: Scenario;
   readonly subject: ReturnType<typeof aboutToJudge>;
-  readonly bounds: FaultBudget & { readonly reduce: boolean };
+  readonly bounds: Partial<FaultBudget> & { readonly reduce: boolean };
+  readonly request: ExploreRequest;
 }
 
 function publishSurvey(question: Question, result: Survey, io: Io) {
-  const { spec, scenario, subject, bounds } = question;
+  const { spec, scenario, subject, bounds, request } = question;
   const { states, complete, limit, widest, setups, probes, unreachableProbes, rules, variations } = result;
-  const { basis } = result;
+  const { basis, completed, stoppedIn } = result;
+  const budget = { ...NO_FAULTS, ...bounds };
   const unshrunk = new UnshrunkCases(io);
   const failed = result.failure && confirm(scenario, result, unshrunk.handling(spec, bounds.reduce));
   const reasons = misspellingsOf(scenario.model, failed?.violation?.hang ? [] : [result.last]);
-  if (complete)
-    reasons.push(...idleCode(scenario, rules, result.wroteAndCommitted, basis), ...idleBudgets(bounds, basis));
+  if (complete || completed?.length)
+    reasons.push(...idleCode(scenario, rules, result.wroteAndCommitted, basis), ...idleBudgets(budget, basis));
   else if (!failed) reasons.push(shortfallOf(result));
   const unreachable = unreachableProbes.map((probe) => `no run within these bounds reaches the probe "${probe}"`);
-  const outcome = judge([failed ?? PASS, ...reasons.map(unknown)], unreachable);
+  const leftOut =
+    completed?.length && result.reason
+      ? [`some bounds were given up, for a run that could not be judged (${result.reason})`]
+      : [];
+  const outcome = judge([failed ?? PASS, ...reasons.map(unknown)], [...leftOut, ...unreachable]);
   const { verdict, warnings } = outcome;
   const published = failed ? [publishFailure(failed, spec, io)] : [];
   unshrunk.discard();
   const ticks = result.clocks?.ticks;
-  const caveats = caveatsOfSearch(scenario, result, bounds);
+  const caveats = caveatsOfSearch(
+    scenario,
+    result,
+    completed?.find(({ crashes, drops }) => crashes > 0 && drops === 0) ?? budget,
+  );
   const document = {
     verdict,
     states,
@@ -76,8 +95,10 @@ function publishSurvey(question: Question, result: Survey, io: Io) {
     widest,
     setups,
     variations,
+    completed,
+    stoppedIn,
     bounds: {
-      workloads: describeSetups(scenario),
+      workloads: `${completed ? 'as far as completed, ' : ''}${describeSetups(scenario)}`,
       level: scenario.level,
       ...bounds,
       ...(ticks !== undefined && { ticks }),
@@ -89,9 +110,16 @@ function publishSurvey(question: Question, result: Survey, io: Io) {
     warnings,
     caveats,
   };
-  const under = variations ? `, with ${showVariation(variations.last)}` : '';
+  const under = stoppedIn
+    ? `, with ${showBounds(stoppedIn)}`
+    : variations
+      ? `, with ${showVariation(variations.last)}`
+      : '';
+  const extent = completed
+    ? `within the completed bounds, after ${plural(states, 'state')}`
+    : `in all ${plural(states, 'state')} within these bounds`;
   const sentence = {
-    pass: `${scenario.model.name} keeps ${levelAsChecked(scenario.level, basis)} and never gets stuck, in all ${plural(states, 'state')} within these bounds${basis.bounds
+    pass: `${scenario.model.name} keeps ${levelAsChecked(scenario.level, basis)} and never gets stuck, ${extent}${basis.bounds
       .toSorted()
       .map((bound) => `; ${bound}`)
       .join('')}.`,
@@ -100,7 +128,8 @@ function publishSurvey(question: Question, result: Survey, io: Io) {
   }[verdict];
   const found = { ...document, properties: propertiesChecked(scenario, basis), sentence, totals: { states, setups } };
   const settings = settingsOf(scenario, result, ignoredSettings(scenario));
-  const paged = subject && publishSearch(subject, settings, found, io);
+  const paged =
+    subject && publishSearch(subject, settings, { ...found, ...(completed && { end: endOf(request) }) }, io);
   return {
     ...outcome,
     caveats,
@@ -108,25 +137,15 @@ function publishSurvey(question: Question, result: Survey, io: Io) {
     sentence,
     published,
     settings,
+    budget,
     scenario,
     survey: result,
   };
 }
 
-/**
- * A failure may come of the search's bounds. A run that polls looks stuck once the ticks are spent or its loop is cut,
- * and the search's audit goes without endless background work. In a real run, all these go on.
- */
-function unlessDueToBounds(result: Survey): Survey {
-  const { clocks, failure, last, basis } = result;
-  if (failure === undefined || failure.violation.hang) return result;
-  const isStuck = failure.violation.property === 'progress';
-  if (!isStuck && !basis.bounds.includes(ENDLESS_WORK)) return result;
-  const real = replay(last, failure.steps);
-  const bounds = [...new Set([...basis.bounds, ...real.basis.bounds])];
-  if (real.verdict !== 'pass' || (bounds.length === 0 && !clocks)) return result;
-  const reason = `it fails within the search's bounds, but not in a real run: ${bounds.join('; ')}`;
-  return { ...result, failure: undefined, ...(isStuck && clocks ? { limit: 'ticks' } : { limit: 'checker', reason }) };
+/** The option that would have ended a deepening search. */
+function endOf({ time, maxStates }: ExploreRequest): string {
+  return maxStates === undefined ? `--time ${time! / 1_000}s` : `--max-states ${maxStates}`;
 }
 
 /** A counterexample counts only once a real run has followed it. */

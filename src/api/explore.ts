@@ -20,7 +20,7 @@ export async function explore(request: ExploreRequest & { readonly model: string
 
 function explorePlainMachine(machine: Machine, request: ExploreRequest, io: Io) {
   const foreign = (
-    ['bug', 'workload', 'level', 'txn', 'crashes', 'drops', 'duplicates', 'ticks', 'vary'] as const
+    ['bug', 'workload', 'level', 'txn', 'crashes', 'drops', 'duplicates', 'ticks', 'vary', 'deepen'] as const
   ).find((name) => request[name]);
   if (foreign) throw new InputError(`${machine.name} is a plain state machine, so --${foreign} does not apply to it`);
   const { set = {}, reduce = true } = request;

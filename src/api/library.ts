@@ -69,11 +69,13 @@ export async function explore(options: Public.ExploreOptions = {}): Promise<Publ
     maxStates: z.int().min(1),
     reduce: flag,
     vary: flag,
+    deepen: flag,
+    time: z.number().positive(),
     jobs,
   });
   const outcome = await exploreProtocol(options, NO_IO);
-  const { states, complete, rules } = outcome.document;
-  return { ...resultOf(outcome), states, complete, rules };
+  const { states, complete, completed, rules } = outcome.document;
+  return { ...resultOf(outcome), states, complete, ...(completed && { completed }), rules };
 }
 
 /** Takes the steps of a saved case again and, if they no longer apply, searches other schedules. */

@@ -1,3 +1,4 @@
+import type { Completed } from '../explore/survey';
 import type { Level } from '../history/levels';
 import type { RunHistory } from '../history/run';
 import type { FaultProfile } from '../model/faults';
@@ -49,7 +50,11 @@ export interface ExploreOptions extends Omit<ScenarioOptions, 'faults'> {
   readonly reduce?: boolean;
   /** Also tries other values of the model's settings that `set` leaves open. */
   readonly vary?: boolean;
-  /** Worker threads, as for a sweep. They share the small workloads, or the settings of `vary`. */
+  /** In milliseconds. */
+  readonly time?: number;
+  /** Raises the workloads, the settings and the counts of faults that are not given, until `time` or `maxStates`. */
+  readonly deepen?: boolean;
+  /** Worker threads, as for a sweep. They share the small workloads, or the searches of `vary` and `deepen`. */
   readonly jobs?: number;
 }
 
@@ -109,6 +114,8 @@ export interface SweepResult extends Result {
 export interface ExploreResult extends Result {
   readonly states: number;
   readonly complete: boolean;
+  /** With `deepen`: the bounds within which everything was tried. A pass claims nothing else. */
+  readonly completed?: readonly Completed[];
   /** 0 for a rule that was never called. */
   readonly rules: Readonly<Record<string, number>>;
 }

@@ -3,8 +3,9 @@ import { keyNames } from '../model/keys';
 import type { SettingValue } from '../model/settings';
 import { plainSetup, type Scenario, type Setup } from '../run/scenario';
 import { Random } from '../support/random';
+import { plural } from '../support/words';
 import { drawTransactions, initialData, keysToDraw } from '../workload/drawing';
-import { keysOf, showTransaction } from '../workload/operations';
+import { keysOf, parseTransaction, showTransaction } from '../workload/operations';
 import { keysOfRun } from '../workload/rehearsal';
 import type { Operation, Workload } from '../workload/workload';
 import { everyRenaming, type Renaming } from './reductions/renaming';
@@ -14,6 +15,25 @@ type Transactions = readonly (readonly Operation[])[];
 const SMALL = { transactions: 3, operations: 5, keys: 2, operationsWithRareOnes: 3 } as const;
 const DRAWS = 12;
 const DRAWN_TRANSACTIONS = 2;
+
+/** The smallest workloads for the anomalies of Berenson et al. (SIGMOD 1995), and for a commit that stops half-way. */
+const CLASSIC_CONFLICTS: readonly Transactions[] = [
+  ['w a'],
+  ['d a'],
+  ['w a, w b'],
+  ['w a', 'r a'], // dirty read
+  ['w a', 'w a'], // dirty write
+  ['w a, w b', 'r a'],
+  ['w a, w b', 'r b'],
+  ['w a, w b', 'w a'],
+  ['w a, w b', 'w b'],
+  ['r a, r a', 'w a'], // fuzzy read
+  ['r a, w a', 'w a'],
+  ['r a, w a', 'r a, w a'], // lost update
+  ['w a, w b', 'r a, r b'], // read skew
+  ['r a, w b', 'r b, w a'], // write skew
+  ['w a, w b', 'w b, w a'], // deadlock
+].map((texts) => texts.map(parseTransaction));
 
 /** Every list of up to `count` transactions, with `operations` in all, of which none is longer than the one before. */
 function* combinations(
@@ -40,7 +60,10 @@ function textOf(transactions: Transactions): string {
   return transactions.map(showTransaction).sort().join(' | ');
 }
 
-/** Every small workload, smallest first. Of those that differ only in order, or by swapping one group's keys, one. */
+/**
+ * The classic conflicts and then every other small workload, each smallest first. Of those that differ only in order,
+ * or by swapping one group's keys, one.
+ */
 export function* smallWorkloads(
   maxTransactions: number,
   keyCount: number,
@@ -56,16 +79,19 @@ export function* smallWorkloads(
   const mirror = (operation: Operation): Operation =>
     !isMirrored || operation.op === 's' ? operation : { ...operation, key: keys.at(-1 - keys.indexOf(operation.key!)) };
   const seen = new Set<string>();
+  function* unseen(candidates: Iterable<Transactions>): Generator<Transactions> {
+    for (const transactions of candidates) {
+      if (seen.has(textOf(transactions))) continue;
+      if (!isMirrored && !transactions.every((each) => isOneGroup(keysOf([each]), groupOf))) continue;
+      seen.add(textOf(transactions)).add(textOf(transactions.map((each) => each.map(mirror))));
+      yield transactions;
+    }
+  }
+  yield* unseen(CLASSIC_CONFLICTS.filter((each) => each.length <= maxTransactions && keysOf(each).length <= keyCount));
   for (let operations = 1; operations <= SMALL.operations; operations++) {
     const alphabet = operations <= SMALL.operationsWithRareOnes ? [...common, ...rare] : common;
-    for (let count = 1; count <= Math.min(maxTransactions, operations); count++) {
-      for (const transactions of combinations(alphabet, count, operations, operations)) {
-        if (seen.has(textOf(transactions))) continue;
-        if (!isMirrored && !transactions.every((each) => isOneGroup(keysOf([each]), groupOf))) continue;
-        seen.add(textOf(transactions)).add(textOf(transactions.map((each) => each.map(mirror))));
-        yield transactions;
-      }
-    }
+    for (let count = 1; count <= Math.min(maxTransactions, operations); count++)
+      yield* unseen(combinations(alphabet, count, operations, operations));
   }
 }
 
@@ -140,24 +166,48 @@ export function mostTransactions(scenario: Scenario): number {
 export interface Family {
   readonly setup: Setup;
   readonly renamings: readonly Renaming[];
+  /** What has been covered once this family is searched, with those before it and the others of its size. */
+  readonly size: string;
+}
+
+function upTo(transactions: Transactions): string {
+  return `of up to ${plural(transactions.flat().length, 'operation')}`;
 }
 
 /** The setups that `explore` checks: the given transactions, a few draws of one workload, or every small workload. */
 export function* familiesOf(scenario: Scenario): Generator<Family> {
   const { transactions, workloads } = scenario;
   if (transactions) {
-    yield { setup: plainSetup(scenario, transactions), renamings: [] };
+    yield { setup: plainSetup(scenario, transactions), renamings: [], size: 'the given transactions' };
   } else if (workloads.length === 1) {
-    for (const setup of workloadSetups(scenario, workloads[0])) yield { setup, renamings: [] };
+    for (const setup of workloadSetups(scenario, workloads[0])) {
+      const size = `${workloads[0].name}'s workloads ${upTo(setup.transactions.map(({ operations }) => operations))}`;
+      yield { setup, renamings: [], size };
+    }
   } else {
     const [count, keys] = smallBounds(scenario);
     const groupOf = groupingIn(scenario);
     const swapped = groupOf && !isOneGroup(keyNames(keys), groupOf) ? [] : keyNames(keys);
     const renamings = Array.from({ length: count + 1 }, (_, size) => everyRenaming(size, swapped));
+    const familyOf = (small: Transactions, initial: SettingValue, size: string): Family => ({
+      setup: plainSetup({ ...scenario, settings: { ...scenario.settings, initial } }, small),
+      renamings: renamings[small.length],
+      size,
+    });
+    const postponed: Family[] = [];
     for (const small of smallWorkloads(count, keys, scenario.model.lockingReads, groupOf)) {
-      for (const initial of initialChoices(scenario)) {
-        const setup = plainSetup({ ...scenario, settings: { ...scenario.settings, initial } }, small);
-        yield { setup, renamings: renamings[small.length] };
+      const initials = initialChoices(scenario);
+      if (CLASSIC_CONFLICTS.includes(small)) {
+        // The other start seldom shows more, so it waits. A delete needs data.
+        const [first, ...others] = small[0][0].op === 'd' ? initials.toReversed() : initials;
+        yield familyOf(small, first, `the classic conflicts ${upTo(small)}`);
+        postponed.push(
+          ...others.map((initial) => familyOf(small, initial, 'the classic conflicts, from either start')),
+        );
+      } else {
+        yield* postponed.splice(0);
+        for (const initial of initials)
+          yield familyOf(small, initial, `the classic conflicts, and all small workloads ${upTo(small)}`);
       }
     }
   }

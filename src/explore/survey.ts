@@ -6,6 +6,7 @@ import { applicableProbes, scopeOf } from '../run/scope';
 import { watchInput } from '../run/watchdog/watchdog';
 import { addBasis, sortedBasis } from '../support/basis';
 import { type Exploration, type ExploreOptions, Explorer, tablesFor } from './explore';
+import type { FaultBudget } from './meaning/budget';
 import type { TableCache } from './meaning/tables';
 import type { Limits } from './search/limits';
 import { type Family, familiesOf } from './small-setups';
@@ -16,6 +17,8 @@ export interface Part {
   readonly variation: Settings;
   readonly first: number;
   readonly count: number;
+  /** In place of the survey's own budget. */
+  readonly faults?: FaultBudget;
 }
 
 export const WHOLE: Part = { variation: {}, first: 0, count: Number.POSITIVE_INFINITY };
@@ -30,6 +33,17 @@ export interface Findings<Searched = Setup> extends Exploration {
   readonly rules: RuleCalls;
   /** Whether no family follows. */
   readonly isAtEnd: boolean;
+  /** The first family that was not searched to the end. */
+  readonly next: number;
+  /** The last size whose end the part reached, and how many families there are up to that end. */
+  readonly covered: { readonly size: string; readonly families: number } | undefined;
+}
+
+/** Bounds within which a deepening search tried everything. */
+export interface Completed extends FaultBudget {
+  readonly workloads: string;
+  /** Each is a set of changes to the default settings. */
+  readonly variations: Settings[];
 }
 
 export interface Survey extends Exploration {
@@ -39,7 +53,11 @@ export interface Survey extends Exploration {
   readonly rules: RuleCalls;
   /** With `vary`: the changes to the settings that were to be tried, those not searched to the end, and the last. */
   readonly variations?: { readonly all: Settings[]; readonly unfinished: Settings[]; readonly last: Settings };
-  /** Probes that apply and that no run reaches. Known only if the survey is complete. */
+  /** With `deepen`: all that the survey may claim. */
+  readonly completed?: readonly Completed[];
+  /** With `deepen`: the bounds of the last search. */
+  readonly stoppedIn?: FaultBudget & { readonly variation: Settings };
+  /** Probes that apply and that no run reaches. Known only if some search is complete. */
   readonly unreachableProbes: readonly string[];
 }
 
@@ -58,24 +76,31 @@ export class ScenarioSearch {
   /** Explores each setup in turn, until one fails or a limit is reached. */
   search(part: Part, limits: Limits): Findings {
     const isFirst = part.first === 0 && Object.keys(part.variation).length === 0;
-    const explorer = new Explorer({ ...this.options, ...limits }, this.cache, isFirst);
+    const explorer = new Explorer({ ...this.options, ...part.faults, ...limits }, this.cache, isFirst);
     const calls = new CallCounter(this.scenario.model.rules);
-    let isAtEnd = false;
+    let [next, isAtEnd] = [part.first, false];
+    let covered: Findings['covered'];
+    /** A family that is cut short is searched again from its start, so none of its setups count. */
+    let counted = 0;
     calls.count(() => {
-      for (let number = part.first; number < part.first + part.count && !isAtEnd; number++) {
-        const family = this.familyAt(part.variation, number);
+      for (let size: string | undefined; next < part.first + part.count; next++) {
+        const family = this.familyAt(part.variation, next);
+        if (size !== undefined && size !== family?.size) covered = { size, families: next };
+        size = family?.size;
         isAtEnd = family === undefined;
-        if (family && !explorer.explore(family.setup, family.renamings)) break;
+        if (!family || !explorer.explore(family.setup, family.renamings)) break;
+        counted = explorer.finished.length;
       }
     });
     const rules = calls.totals();
     for (const name of Object.keys(rules)) rules[name] = Math.min(1, rules[name]);
-    return { ...explorer.result(), finished: explorer.finished, last: explorer.last, rules, isAtEnd };
+    const finished = explorer.finished.slice(0, counted);
+    return { ...explorer.result(), finished, last: explorer.last, rules, isAtEnd, next, covered };
   }
 
   /** Runs the last checks on all that the searches have remembered, and forgets it. Gives the failure if one hangs. */
   finish(): Exploration['failure'] {
-    return new Explorer(this.options, this.cache).finish().failure;
+    return new Explorer({}, this.cache).finish().failure;
   }
 
   /** The small workloads can be too many to list. */
@@ -103,6 +128,7 @@ export function joined(earlier: Findings | undefined, later: Findings): Findings
   return {
     ...(later.last ? later : earlier),
     states: earlier.states + later.states,
+    clocks: earlier.clocks ?? later.clocks,
     probes: [...new Set([...earlier.probes, ...later.probes])].sort(),
     wroteAndCommitted: earlier.wroteAndCommitted || later.wroteAndCommitted,
     basis: sortedBasis(addBasis(earlier.basis, later.basis)),
@@ -112,23 +138,28 @@ export function joined(earlier: Findings | undefined, later: Findings): Findings
   };
 }
 
-function faultsWithin({ crashes, drops, duplicates }: ExploreOptions): FaultKind[] {
-  const kinds: FaultKind[] = ['delay', 'reordering', 'stall', 'lease-expiry', 'clock-skew'];
-  if (crashes) kinds.push('client-crash', 'server-crash', 'disturbance');
-  if (drops) kinds.push('lost-request', 'lost-reply');
-  if (duplicates) kinds.push('duplicate');
-  return kinds;
+/** The kinds of fault that each budget stands for. */
+export const BUDGETED: readonly (readonly [keyof FaultBudget, readonly FaultKind[]])[] = [
+  ['crashes', ['client-crash', 'server-crash', 'disturbance']],
+  ['drops', ['lost-request', 'lost-reply']],
+  ['duplicates', ['duplicate']],
+];
+
+function faultsWithin(budgets: readonly Partial<FaultBudget>[]): FaultKind[] {
+  const budgeted = BUDGETED.flatMap(([name, kinds]) => (budgets.some((budget) => budget[name]) ? kinds : []));
+  return ['delay', 'reordering', 'stall', 'lease-expiry', 'clock-skew', ...budgeted];
 }
 
-/** `hang` is what `finish` gave. */
+/** `budgets` are those under which a search was completed. `hang` is what `finish` gave. */
 export function surveyOf(
   { model }: Scenario,
-  options: ExploreOptions,
-  { finished, last, isAtEnd: _, ...result }: Findings,
+  budgets: readonly Partial<FaultBudget>[],
+  { finished, last, isAtEnd: _isAtEnd, next: _next, covered: _covered, ...result }: Findings,
   hang: Exploration['failure'],
 ): Survey {
   const complete = result.complete && hang === undefined;
-  const applicable = complete ? applicableProbes(model, scopeOf(finished, faultsWithin(options))) : [];
+  const scope = budgets.length > 0 && !hang && scopeOf(finished, faultsWithin(budgets));
+  const applicable = scope ? applicableProbes(model, scope) : [];
   const unreachableProbes = applicable.filter((probe) => !result.probes.includes(probe));
   return {
     ...result,
@@ -144,5 +175,6 @@ export function surveyOf(
 export function survey(scenario: Scenario, options: ExploreOptions): Survey {
   const search = new ScenarioSearch(scenario, options);
   const findings = search.search(WHOLE, {});
-  return surveyOf(scenario, options, findings, findings.failure?.violation.hang ? undefined : search.finish());
+  const hang = findings.failure?.violation.hang ? undefined : search.finish();
+  return surveyOf(scenario, findings.complete ? [options] : [], findings, hang);
 }

@@ -20,11 +20,12 @@ export function varied(scenario: Scenario, variation: Settings): Scenario {
 
 /**
  * What `--vary` tries, as changes to the defaults of the settings that the user has left open: none, then one setting
- * at a time, and then some combinations, drawn as a sweep draws them.
+ * at a time, and then some combinations, drawn as a sweep draws them. `isSwept` keeps to the settings that a sweep varies.
  */
-export function variationsOf(scenario: Scenario): Settings[] {
+export function variationsOf(scenario: Scenario, isSwept = false): Settings[] {
   const open = (scenario.model.settings ?? []).filter(
-    ({ name, searched, isFixed }) => searched === undefined && !isFixed && !Object.hasOwn(scenario.settings, name),
+    ({ name, searched, isFixed, draw }) =>
+      searched === undefined && !isFixed && !Object.hasOwn(scenario.settings, name) && (draw || !isSwept),
   );
   const values = open.map((setting) => otherValues(setting, scenario));
   const singles: Settings[] = [];

@@ -1,5 +1,5 @@
 import type { FaultBudget } from '../explore/meaning/budget';
-import type { Survey } from '../explore/survey';
+import { BUDGETED, type Completed, type Survey } from '../explore/survey';
 import { varied } from '../explore/variations';
 import type { Settings, SettingValue } from '../model/settings';
 import { plainSetup, type Scenario } from '../run/scenario';
@@ -16,9 +16,16 @@ export function showSurvey(
   settings: Settings,
   { crashes, drops, duplicates }: FaultBudget,
 ): string[] {
-  const { clocks, complete, setups, last, unreachableProbes, variations } = result;
+  const { clocks, complete, setups, last, unreachableProbes, variations, completed } = result;
   const lines = [
-    `Faults:    any order and any expiry, and at most: crashes ${crashes}, drops ${drops}, duplicates ${duplicates}`,
+    ...(completed
+      ? [
+          `Completed: ${completed.length > 0 ? 'any order and any expiry, within each of these bounds' : 'nothing'}`,
+          ...showCompleted(completed),
+        ]
+      : [
+          `Faults:    any order and any expiry, and at most: crashes ${crashes}, drops ${drops}, duplicates ${duplicates}`,
+        ]),
     `Settings:  ${Object.entries(settings)
       .map((setting) => setting.join('='))
       .join(' ')}`,
@@ -32,7 +39,7 @@ export function showSurvey(
     );
   }
   if (variations) lines.push(...showVariations(variations));
-  if (!scenario.transactions) {
+  if (!scenario.transactions && !completed) {
     const unfinished = last.transactions.map(({ operations }) => `'${showTransaction(operations)}'`).join(', ');
     lines.push(`Finished:  ${plural(setups, 'setup')}${complete ? '' : `, and stopped in ${unfinished}`}`);
   }
@@ -44,6 +51,29 @@ export function showSurvey(
 export function showVariation(variation: Settings): string {
   const changes = Object.entries(variation).map((setting) => `--set ${setting.join('=')}`);
   return changes.join(' ') || 'no setting varied';
+}
+
+export function showFaults(budget: FaultBudget): string {
+  return BUDGETED.flatMap(([name]) => (budget[name] > 0 ? [`--${name} ${budget[name]}`] : [])).join(' ') || 'no fault';
+}
+
+export function showBounds(bounds: NonNullable<Survey['stoppedIn']>): string {
+  return `${showFaults(bounds)} and ${showVariation(bounds.variation)}`;
+}
+
+/** Variations are many, so each row names the first and counts the others. */
+function showCompleted(completed: readonly Completed[]): string[] {
+  const width = Math.max(...completed.map((row) => showFaults(row).length));
+  return [...new Set(completed.map(({ workloads }) => workloads))].flatMap((size) => [
+    `  ${size}`,
+    ...completed
+      .filter(({ workloads }) => workloads === size)
+      .map((row) => {
+        const [first, ...others] = row.variations.toSorted((a, b) => Object.keys(a).length - Object.keys(b).length);
+        const named = Object.keys(first).length > 1 ? 'a combination of settings' : showVariation(first);
+        return `    ${showFaults(row).padEnd(width)}  ${named}${others.length > 0 ? `, and ${plural(others.length, 'other variation')}` : ''}`;
+      }),
+  ]);
 }
 
 function showVariations({ all, unfinished, last }: NonNullable<Survey['variations']>): string[] {
@@ -66,9 +96,13 @@ function showVariations({ all, unfinished, last }: NonNullable<Survey['variation
 }
 
 /** Each setting's value or, if the search tried several, those. `ignored` are the ones that change nothing. */
-export function settingsOf(scenario: Scenario, { last, variations }: Survey, ignored: readonly string[]): Settings {
+export function settingsOf(
+  scenario: Scenario,
+  { last, variations, completed }: Survey,
+  ignored: readonly string[],
+): Settings {
   const { transactions, settings: fixed } = scenario;
-  const usual = variations ? plainSetup(varied(scenario, {}), []).settings : last.settings;
+  const usual = variations || completed ? plainSetup(varied(scenario, {}), []).settings : last.settings;
   const finished = variations?.all.filter((each) => !variations.unfinished.includes(each) || each === variations.last);
   const valuesOf = (name: string): SettingValue => {
     const values = [...new Set([usual[name], ...(finished ?? []).flatMap((each) => lookUp(each, name) ?? [])])];

@@ -12,9 +12,9 @@ import { keepingTime } from '../time-limit';
 export function define(command: Command): void {
   const faultCount = wholeNumber(0, MAX_FAULTS_OF_A_KIND);
   withJunitOption(withOutputOptions(withScenarioOptions(command), { searches: true }))
-    .option('--crashes <count>', 'crashes of clients and servers, and failovers, in one run', faultCount, 0)
-    .option('--drops <count>', 'calls that time out in one run, lost or just late', faultCount, 0)
-    .option('--duplicates <count>', 'requests that arrive twice in one run', faultCount, 0)
+    .option('--crashes <count>', 'crashes of clients and servers, and failovers, in one run (default: 0)', faultCount)
+    .option('--drops <count>', 'calls that time out in one run, lost or just late (default: 0)', faultCount)
+    .option('--duplicates <count>', 'requests that arrive twice in one run (default: 0)', faultCount)
     .option(
       '--ticks <count>',
       "how often time may advance in one run, besides a model's waits (default: 1)",
@@ -29,12 +29,13 @@ export function define(command: Command): void {
     )
     .option('--no-reduce', 'visit every state, and so find a shortest counterexample')
     .option('--vary', "also try other values of the model's settings")
-    .addOption(jobsOption('threads that share the small workloads, or the settings of --vary'))
+    .option('--deepen', 'raise operations, faults and settings together, cheapest first, until --time ends')
+    .addOption(jobsOption('threads that share the small workloads, or the searches of --vary and --deepen'))
     .option(...DB_OPTION)
     .option(...ISOLATION_OPTION)
     .addHelpText(
       'after',
-      "\nWithout --txn or --workload, every small workload is explored, smallest first.\n\nExample:\n  percolab explore --txn 'r a, w a, w b' --txn 'r b, w a' --crashes 1",
+      "\nWithout --txn or --workload, every small workload is explored, classic conflicts first.\n\nExamples:\n  percolab explore --deepen --time 60s\n  percolab explore --txn 'r a, w a, w b' --txn 'r b, w a' --crashes 1",
     )
     .hook('preAction', tuneEngine)
     .action(({ db, isolation }) => {
@@ -52,16 +53,19 @@ async function run(options: ExploreRequest & NamedSpec & OutputOptions): Promise
     ...(report ? [`The search's page is ${report}`, ''] : []),
     closingLine(verdict, sentence),
   ].join('\n');
-  const { crashes, drops, duplicates } = options;
-  const name = `${describeSpec(specOf(options))} crashes=${crashes} drops=${drops} duplicates=${duplicates}`;
+  const { deepen } = options;
+  const counts = (['crashes', 'drops', 'duplicates'] as const).map(
+    (kind) => `${kind}=${options[kind] ?? (deepen ? 'raised' : 0)}`,
+  );
+  const name = [describeSpec(specOf(options)), ...counts, ...(deepen ? ['deepen'] : [])].join(' ');
   writeJunit(options, 'explore', [{ name, verdict, message: failures[0]?.message ?? sentence, details: text }]);
   conclude(options, document, text);
 }
 
 function accountOf(search: Awaited<ReturnType<typeof explore>>): readonly string[] {
   if ('actions' in search) return search.actions;
-  const { published, scenario, survey, settings, document } = search;
-  const workloads = `Workloads: ${document.bounds.workloads}`;
-  if (published.length > 0) return [published[0].text(), '', workloads, ''];
-  return [workloads, ...showSurvey(scenario, survey, settings, document.bounds), ...document.caveats, ''];
+  const { published, scenario, survey, settings, budget, document } = search;
+  const workloads = survey.completed ? [] : [`Workloads: ${document.bounds.workloads}`];
+  if (published.length > 0) return [published[0].text(), '', ...workloads.flatMap((line) => [line, ''])];
+  return [...workloads, ...showSurvey(scenario, survey, settings, budget), ...document.caveats, ''];
 }

@@ -3,6 +3,8 @@ import { runInNewContext } from 'node:vm';
 import type { ExploreOptions } from '../../explore/explore';
 import { memoryLimit, type Progress } from '../../explore/search/limits';
 import type { Findings, Part } from '../../explore/survey';
+import { replay } from '../../replay/replay';
+import { ENDLESS_WORK } from '../../run/execution';
 import type { Scenario, ScenarioSpec, Setup } from '../../run/scenario';
 import { type Plan, Pool } from '../pool/pool';
 import { type SearchAnswer, type SearchTask, type SentSetup, searcherOf } from './worker';
@@ -64,7 +66,7 @@ export class Searches {
         this.showProgress(this.underWay, findings!.depth);
         plan.done?.(this.whole(findings!), shareOf(task), milliseconds);
       },
-      accept: ({ findings }, task) => plan.accept(this.whole(findings!), shareOf(task)),
+      accept: ({ findings }, task) => plan.accept(unlessDueToBounds(this.whole(findings!)), shareOf(task)),
     });
   }
 
@@ -109,4 +111,20 @@ export class Searches {
     const statesPerSecond = (states * 1_000) / (performance.now() - this.startedAt);
     this.options.onProgress?.({ states, statesPerSecond, queue, depth, bytes: process.memoryUsage.rss() });
   }
+}
+
+/**
+ * A failure may come of the search's bounds. A run that polls looks stuck once the ticks are spent or its loop is cut,
+ * and the search's audit goes without endless background work. In a real run, all these go on.
+ */
+function unlessDueToBounds(result: Findings): Findings {
+  const { clocks, failure, last, basis } = result;
+  if (failure === undefined || failure.violation.hang) return result;
+  const isStuck = failure.violation.property === 'progress';
+  if (!isStuck && !basis.bounds.includes(ENDLESS_WORK)) return result;
+  const real = replay(last!, failure.steps);
+  const bounds = [...new Set([...basis.bounds, ...real.basis.bounds])];
+  if (real.verdict !== 'pass' || (bounds.length === 0 && !clocks)) return result;
+  const reason = `it fails within the search's bounds, but not in a real run: ${bounds.join('; ')}`;
+  return { ...result, failure: undefined, ...(isStuck && clocks ? { limit: 'ticks' } : { limit: 'checker', reason }) };
 }

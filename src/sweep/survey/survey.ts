@@ -1,19 +1,21 @@
+import { completedBy, deepeningTracks, type Track } from '../../explore/deepening';
 import type { ExploreOptions } from '../../explore/explore';
 import { type Findings, joined, type Survey, surveyOf, WHOLE } from '../../explore/survey';
 import { variationsOf } from '../../explore/variations';
-import type { Settings } from '../../model/settings';
 import type { Scenario, ScenarioSpec } from '../../run/scenario';
 import { watchInput } from '../../run/watchdog/watchdog';
+import { type Rounds, type Shares, searchInRounds } from './rounds';
 import { Searches } from './searches';
 
 /** Parts grow until one takes about this long: long enough to hide the hand-over, short enough to end together. */
 const PART_MILLISECONDS = 150;
-/** The states that each variation gets in the first round, and the factor from round to round. */
-const [FIRST_SHARE, SHARE_GROWTH] = [5_000, 10];
+const SHARES: Record<'vary' | 'deepen', Shares> = { vary: [5_000, 10], deepen: [1_000, 2] };
 
 export interface SharedSurveyOptions extends ExploreOptions {
   readonly jobs?: number;
   readonly vary?: boolean;
+  /** Raises the size of the workloads, the counts of faults that are not given, and the settings, until a limit is reached. */
+  readonly deepen?: boolean;
   /** @internal How long this thread works alone before it starts others. */
   readonly aloneMilliseconds?: number;
 }
@@ -22,25 +24,37 @@ export interface SharedSurveyOptions extends ExploreOptions {
 export async function sharedSurvey(
   scenario: Scenario,
   spec: ScenarioSpec | undefined,
-  { jobs = 1, vary, aloneMilliseconds, ...options }: SharedSurveyOptions,
+  { jobs = 1, vary, deepen, aloneMilliseconds, ...options }: SharedSurveyOptions,
 ): Promise<Survey> {
   // The states left for a part are known only once all before it are done.
-  const isShared = spec && options.maxStates === undefined && (vary || !scenario.transactions);
+  const isShared = spec && options.maxStates === undefined && (vary || deepen || !scenario.transactions);
   const searches = new Searches(scenario, spec, options, isShared ? jobs : 1, aloneMilliseconds);
   try {
-    const { findings, variations } = vary
-      ? await searchVariations(
-          searches,
-          watchInput(() => variationsOf(scenario)),
-          options.maxStates,
-        )
-      : { findings: await searchFamilies(searches, options.maxStates, isShared && jobs > 1), variations: undefined };
-    // A search that was stopped claims nothing, and so needs no last checks.
-    const hang =
-      findings.failure?.violation.hang || findings.limit === 'time' || findings.limit === 'interruption'
-        ? undefined
-        : await searches.finish();
-    return { ...surveyOf(scenario, options, findings, hang), variations };
+    const tracks = watchInput(() => {
+      if (deepen) return deepeningTracks(scenario, options, vary);
+      return vary ? variationsOf(scenario).map((variation): Track => ({ variation, weight: 1 })) : [];
+    });
+    const { findings, last, finished }: Rounds =
+      tracks.length > 0
+        ? await searchInRounds(searches, tracks, SHARES[deepen ? 'deepen' : 'vary'], options.maxStates)
+        : { findings: await searchFamilies(searches, options.maxStates, isShared && jobs > 1) };
+    const { failure, limit, complete } = findings;
+    const completed = deepen ? completedBy(failure || limit === 'interruption' ? [] : tracks) : undefined;
+    // A search that was stopped, and claims nothing, needs no last checks.
+    const isStopped = failure?.violation.hang || limit === 'time' || limit === 'interruption';
+    const hang = isStopped && !completed?.length ? undefined : await searches.finish();
+    const survey = surveyOf(scenario, completed ?? (complete ? [options] : []), findings, hang);
+    if (deepen)
+      return {
+        ...survey,
+        completed: hang ? [] : completed,
+        stoppedIn: { ...last!.faults!, variation: last!.variation },
+      };
+    const unfinished = tracks.filter((track) => !finished!.has(track)).map(({ variation }) => variation);
+    return {
+      ...survey,
+      variations: last && { all: tracks.map(({ variation }) => variation), unfinished, last: last.variation },
+    };
   } finally {
     await searches.close();
   }
@@ -68,36 +82,4 @@ async function searchFamilies(
     },
   });
   return found!;
-}
-
-/** In rounds with ever more states for each, so that a large or endless search does not hide a bug in a later one. */
-async function searchVariations(
-  searches: Searches,
-  all: Settings[],
-  maxStates = Number.POSITIVE_INFINITY,
-): Promise<{ findings: Findings; variations: Survey['variations'] }> {
-  let found: Findings | undefined;
-  const unfinished = new Set(all);
-  let [last, isOver] = [all[0], false];
-  for (let share = FIRST_SHARE; unfinished.size > 0 && !isOver; share *= SHARE_GROWTH) {
-    const queue = [...unfinished];
-    const most = queue.length === 1 ? Number.POSITIVE_INFINITY : share;
-    await searches.work({
-      next() {
-        const variation = queue.shift();
-        return (
-          variation && { part: { ...WHOLE, variation }, maxStates: Math.min(most, maxStates - (found?.states ?? 0)) }
-        );
-      },
-      accept(findings, { part: { variation } }) {
-        const isPutOff = findings.limit === 'states' && findings.states === most;
-        found = joined(found, isPutOff ? { ...findings, finished: [] } : findings);
-        last = variation;
-        if (findings.complete) unfinished.delete(variation);
-        isOver = !findings.complete && !isPutOff;
-        return !isOver;
-      },
-    });
-  }
-  return { findings: found!, variations: { all, unfinished: [...unfinished], last } };
 }
