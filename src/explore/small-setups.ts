@@ -16,24 +16,23 @@ const SMALL = { transactions: 3, operations: 5, keys: 2, operationsWithRareOnes:
 const DRAWS = 12;
 const DRAWN_TRANSACTIONS = 2;
 
-/** The smallest workloads for the anomalies of Berenson et al. (SIGMOD 1995), and for a commit that stops half-way. */
-const CLASSIC_CONFLICTS: readonly Transactions[] = [
-  ['w a'],
-  ['d a'],
-  ['w a, w b'],
-  ['w a', 'r a'], // dirty read
-  ['w a', 'w a'], // dirty write
-  ['w a, w b', 'r a'],
-  ['w a, w b', 'r b'],
-  ['w a, w b', 'w a'],
-  ['w a, w b', 'w b'],
-  ['r a, r a', 'w a'], // fuzzy read
-  ['r a, w a', 'w a'],
-  ['r a, w a', 'r a, w a'], // lost update
-  ['w a, w b', 'r a, r b'], // read skew
-  ['r a, w b', 'r b, w a'], // write skew
-  ['w a, w b', 'w b, w a'], // deadlock
-].map((texts) => texts.map(parseTransaction));
+/** The smallest workloads for the anomalies of Berenson et al. (SIGMOD 1995), by stage. Later stages take more states. */
+const STAGES = {
+  'lone transactions': ['w a', 'd a', 'w a, w b'],
+  'dirty reads and writes': ['w a | r a', 'w a | w a'],
+  'half-seen commits': ['w a, w b | r a', 'w a, w b | r b'],
+  'fuzzy reads': ['r a, l a | w a', 'r a, r a | w a'],
+  'read skew': ['w a, w b | r a, r b', 'w a, w b | r b, r a'],
+  'lost updates': ['r a, w a | r a, w a', 'r a, w a | w a'],
+  'write skew and deadlocks': ['w a, w b | w a', 'r a, w b | r b, w a', 'w a, w b | w b', 'w a, w b | w b, w a'],
+};
+
+/** Each classic conflict, and its stage. */
+const CLASSIC = new Map<Transactions, string>(
+  Object.entries(STAGES).flatMap(([stage, texts]) =>
+    texts.map((text) => [text.split('|').map(parseTransaction), stage] as const),
+  ),
+);
 
 /** Every list of up to `count` transactions, with `operations` in all, of which none is longer than the one before. */
 function* combinations(
@@ -61,7 +60,7 @@ function textOf(transactions: Transactions): string {
 }
 
 /**
- * The classic conflicts and then every other small workload, each smallest first. Of those that differ only in order,
+ * The classic conflicts and then every other small workload, smallest first. Of those that differ only in order,
  * or by swapping one group's keys, one.
  */
 export function* smallWorkloads(
@@ -87,7 +86,11 @@ export function* smallWorkloads(
       yield transactions;
     }
   }
-  yield* unseen(CLASSIC_CONFLICTS.filter((each) => each.length <= maxTransactions && keysOf(each).length <= keyCount));
+  const fits = (each: Transactions): boolean =>
+    each.length <= maxTransactions &&
+    keysOf(each).length <= keyCount &&
+    (lockingReads || each.flat().every(({ op }) => op !== 'l'));
+  yield* unseen([...CLASSIC.keys()].filter(fits));
   for (let operations = 1; operations <= SMALL.operations; operations++) {
     const alphabet = operations <= SMALL.operationsWithRareOnes ? [...common, ...rare] : common;
     for (let count = 1; count <= Math.min(maxTransactions, operations); count++)
@@ -197,17 +200,17 @@ export function* familiesOf(scenario: Scenario): Generator<Family> {
     const postponed: Family[] = [];
     for (const small of smallWorkloads(count, keys, scenario.model.lockingReads, groupOf)) {
       const initials = initialChoices(scenario);
-      if (CLASSIC_CONFLICTS.includes(small)) {
+      if (CLASSIC.has(small)) {
         // The other start seldom shows more, so it waits. A delete needs data.
         const [first, ...others] = small[0][0].op === 'd' ? initials.toReversed() : initials;
-        yield familyOf(small, first, `the classic conflicts ${upTo(small)}`);
+        yield familyOf(small, first, `classic conflicts as far as ${CLASSIC.get(small)}`);
         postponed.push(
-          ...others.map((initial) => familyOf(small, initial, 'the classic conflicts, from either start')),
+          ...others.map((initial) => familyOf(small, initial, 'all classic conflicts, with keys absent and present')),
         );
       } else {
         yield* postponed.splice(0);
         for (const initial of initials)
-          yield familyOf(small, initial, `the classic conflicts, and all small workloads ${upTo(small)}`);
+          yield familyOf(small, initial, `all classic conflicts, and all small workloads ${upTo(small)}`);
       }
     }
   }

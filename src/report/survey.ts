@@ -114,5 +114,7 @@ export function settingsOf(
     initial: transactions ? 'absent' : 'absent,present',
     ...fixed,
   };
-  return Object.fromEntries(Object.entries(settings).filter(([name]) => !ignored.includes(name)));
+  // Each completed bound says for itself how its keys start.
+  const omitted = completed && !transactions && fixed.initial === undefined ? [...ignored, 'initial'] : ignored;
+  return Object.fromEntries(Object.entries(settings).filter(([name]) => !omitted.includes(name)));
 }
