@@ -184,7 +184,7 @@ export function* familiesOf(scenario: Scenario): Generator<Family> {
     yield { setup: plainSetup(scenario, transactions), renamings: [], size: 'the given transactions' };
   } else if (workloads.length === 1) {
     for (const setup of workloadSetups(scenario, workloads[0])) {
-      const size = `${workloads[0].name}'s workloads ${upTo(setup.transactions.map(({ operations }) => operations))}`;
+      const size = `${workloads[0].name}'s samples ${upTo(setup.transactions.map(({ operations }) => operations))}`;
       yield { setup, renamings: [], size };
     }
   } else {

@@ -194,9 +194,12 @@ test('a probe that applies and that no run reaches is reported', () => {
   expect(survey({ ...scenario, model }, { crashes: 1 }).unreachableProbes).toEqual(['never']);
 });
 
-test('small workloads come smallest first, and mirror images and reorderings once', () => {
+test('the classic conflicts come first and then the smallest workloads, and mirror images and reorderings once', () => {
   const all = [...smallWorkloads(3, 2)];
-  const sizes = all.map((transactions) => transactions.flat().length);
+  const classic = all.findIndex((transactions) => transactions.map(showTransaction).join() === 'r a');
+  expect(all.slice(0, classic).map((each) => each.map(showTransaction))).toContainEqual(['r a, w a', 'r a, w a']);
+  expect(classic).toBeLessThan(20);
+  const sizes = all.slice(classic).map((transactions) => transactions.flat().length);
   expect(sizes).toEqual(sizes.toSorted());
   const texts = new Set(all.map((transactions) => transactions.map(showTransaction).sort().join('|')));
   expect(texts.size).toBe(all.length);

@@ -12,6 +12,7 @@ test.runIf(isThorough).each([
   ['the small workloads', { set: { transactions: 2, keys: 1, initial: 'absent' } }, {}, true],
   ['those up to a failure', { bug: 'secondaries-locked-before-primary', set: { initial: 'absent' } }, {}, false],
   ['other settings', { txn: ['w a', 'r a'] }, { vary: true }, true],
+  ['a deepening search', { bug: 'cleanup-after-unknown-commit' }, { deepen: true }, false],
 ])('one thread and two find the same in %s', async (_name, spec, options, complete) => {
   const scenario = resolveScenario(spec);
   const [one, two] = [

@@ -65,7 +65,7 @@ async function run(options: ExploreRequest & NamedSpec & OutputOptions): Promise
 function accountOf(search: Awaited<ReturnType<typeof explore>>): readonly string[] {
   if ('actions' in search) return search.actions;
   const { published, scenario, survey, settings, budget, document } = search;
-  const workloads = survey.completed ? [] : [`Workloads: ${document.bounds.workloads}`];
-  if (published.length > 0) return [published[0].text(), '', ...workloads.flatMap((line) => [line, ''])];
-  return [...workloads, ...showSurvey(scenario, survey, settings, budget), ...document.caveats, ''];
+  const workloads = `Workloads: ${document.bounds.workloads}`;
+  if (published.length > 0) return [published[0].text(), '', workloads, ''];
+  return [workloads, ...showSurvey(scenario, survey, settings, budget), ...document.caveats, ''];
 }
