@@ -9,8 +9,7 @@ import { variationsOf } from './variations';
 const MOST_FAULTS = 6;
 /** Each fault after the first multiplies a track's weight by this. */
 const FAULT_WEIGHT = 4;
-/** The weight of the first variation. It has doubled by this rank, and grows so fast that hundreds cost little more. */
-const [VARIATION_WEIGHT, DOUBLING_RANK] = [8, 32];
+const VARIATION_WEIGHT = 8;
 
 /** The search of a scenario's setups, in their order, under one variation and one budget. It goes on round by round. */
 export interface Track extends Partial<Pick<Findings, 'next' | 'covered'>> {
@@ -23,18 +22,15 @@ export interface Track extends Partial<Pick<Findings, 'next' | 'covered'>> {
 /** Every budget under every variation. A count of faults that is `given` stays as it is. */
 export function deepeningTracks(scenario: Scenario, given: Partial<FaultBudget>, vary = false): Track[] {
   const budgets = budgetsOf(scenario, given);
-  const others = variationsOf(scenario, !vary).slice(1);
-  const isSingle = (variation: Settings): boolean => Object.keys(variation).length === 1;
-  const ranked = (variation: Settings, rank: number): Track => ({
-    variation,
-    weight: VARIATION_WEIGHT * (1 + (rank / DOUBLING_RANK) ** 2),
-  });
-  const variations = [
-    ...countsOfTransactions(scenario),
-    ...others.filter(isSingle).map(ranked),
-    // Single changes can be hundreds, so the combinations do not wait behind them.
-    ...others.filter((each) => !isSingle(each)).map((each, at) => ranked(each, 2 * at)),
-  ].sort((a, b) => a.weight - b.weight);
+  const changes = new Map<string, number>();
+  const weighed = (variation: Settings): Track => {
+    // Further values of the same settings seldom show more, and can be hundreds.
+    const names = Object.keys(variation).join();
+    const count = (changes.get(names) ?? 0) + 1;
+    changes.set(names, count);
+    return { variation, weight: VARIATION_WEIGHT * count ** 2 };
+  };
+  const variations = [...countsOfTransactions(scenario), ...variationsOf(scenario, !vary).slice(1).map(weighed)];
   return variations.flatMap(({ variation, weight }) =>
     budgets.map(({ faults, added }) => ({
       variation,

@@ -22,9 +22,9 @@ const STAGES = {
   'dirty reads and writes': ['w a | r a', 'w a | w a'],
   'half-seen commits': ['w a, w b | r a', 'w a, w b | r b'],
   'fuzzy reads': ['r a, l a | w a', 'r a, r a | w a'],
+  'lost updates': ['r a, w a | r a, w a'],
   'read skew': ['w a, w b | r a, r b', 'w a, w b | r b, r a'],
-  'lost updates': ['r a, w a | r a, w a', 'r a, w a | w a'],
-  'write skew and deadlocks': ['w a, w b | w a', 'r a, w b | r b, w a', 'w a, w b | w b', 'w a, w b | w b, w a'],
+  'rival writers': ['w a, w b | w a', 'r a, w a | w a', 'r a, w b | r b, w a', 'w a, w b | w b', 'w a, w b | w b, w a'],
 };
 
 /** Each classic conflict, and its stage. */
