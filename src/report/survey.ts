@@ -1,5 +1,5 @@
 import type { FaultBudget } from '../explore/meaning/budget';
-import { BUDGETED, type Completed, type Survey } from '../explore/survey';
+import type { Completed, Survey } from '../explore/survey';
 import { varied } from '../explore/variations';
 import type { Settings, SettingValue } from '../model/settings';
 import { plainSetup, type Scenario } from '../run/scenario';
@@ -53,8 +53,9 @@ export function showVariation(variation: Settings): string {
   return changes.join(' ') || 'no setting varied';
 }
 
-export function showFaults(budget: FaultBudget): string {
-  return BUDGETED.flatMap(([name]) => (budget[name] > 0 ? [`--${name} ${budget[name]}`] : [])).join(' ') || 'no fault';
+export function showFaults({ crashes, drops, duplicates }: FaultBudget): string {
+  const allowed = Object.entries({ crashes, drops, duplicates }).filter(([, count]) => count > 0);
+  return allowed.map((option) => `--${option.join(' ')}`).join(' ') || 'no fault';
 }
 
 export function showBounds(bounds: NonNullable<Survey['stoppedIn']>): string {
