@@ -68,7 +68,7 @@ export class Host<
   volatile: Volatile;
   /** @internal */
   readonly rows: Map<string, Row>;
-  /** @internal If somebody keeps track: the keys of the rows that may have changed. */
+  /** @internal If somebody keeps track: the keys of the rows that have been taken. */
   opened: string[] | undefined = undefined;
 
   /** @internal With `copyOnWrite`, `state` is never changed. */
@@ -92,7 +92,7 @@ export class Host<
 
   /** A row that will only be looked at. */
   peek(key: string): Readonly<Row> {
-    return this.rows.get(key) ?? this.copyRow(key);
+    return this.row(key);
   }
 
   /** @internal Those of all its rows. */

@@ -64,6 +64,7 @@ export function findMachine(name: string): Machine | undefined {
 
 export function resolveWorkload(name: string | Workload): Workload {
   if (typeof name === 'string' && !isFileName(name)) return named('workload', name, workloads);
+  if (typeof name !== 'string' && workloads.includes(name)) return name;
   const own = typeof name === 'string' ? loadDefault<Workload>('workload', name) : checked('workload', name);
   return (require('./guarded-workload') as typeof import('./guarded-workload')).guarded(own);
 }

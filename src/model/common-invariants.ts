@@ -12,7 +12,8 @@ export function rowInvariant<Server extends Host>(
     check(_cluster, hostOf, _history, step) {
       for (const key of step.keys) {
         const server = hostOf(step.server) as Server;
-        const message = checkRow(key, server.peek(key) as never, server);
+        // A live server would note a peek as part of its step.
+        const message = checkRow(key, (server.rows.get(key) ?? server.peek(key)) as never, server);
         if (message !== undefined) return { message, transactions: [], key };
       }
       return undefined;

@@ -164,7 +164,7 @@ export class StepChecker {
   checkAll(): Violation | undefined {
     for (let place = 0; place < this.system.servers.length; place++) {
       const host = this.view.hostOf(place);
-      const violation = this.check(place, host.keys(), this.keep(place, host), place === 0);
+      const violation = this.check(place, host.keys(), this.keep(place, host), place === 0 ? 'first' : 'further');
       if (violation) return violation;
     }
     return undefined;
@@ -175,7 +175,7 @@ export class StepChecker {
     place: number | undefined,
     keys: readonly string[],
     kept: readonly unknown[],
-    isNew = false,
+    ofAll?: 'first' | 'further',
   ): Violation | undefined {
     const { sight, system } = this;
     sight.opened = keys;
@@ -186,8 +186,8 @@ export class StepChecker {
       const watched = this.watched[at];
       if (watched.isBroken) continue;
       this.wasLocal &&= watched.readsStep;
-      const isStepped = place !== undefined && (watched.readsStep || watched.servers[place]);
-      if (!isNew && !isStepped && !watched.readsHistory) continue;
+      const isStepped = place !== undefined && (watched.readsStep || (!ofAll && watched.servers[place]));
+      if (ofAll !== 'first' && !isStepped && (ofAll || !watched.readsHistory)) continue;
       sight.watched = watched;
       sight.kept = kept[at];
       sight.hasMetDownServer = false;

@@ -6,56 +6,57 @@ import { simulateSetup } from '../../src/simulate/simulate';
 
 const row = (host) => host.row('a');
 const acceptor = (host) => host.durable[1].undecided[host.durable[1].applied + 1];
-const oracleBound = { 'oracle-bound-never-falls': ['oracle', ({ durable }) => (durable.reserved = 1)] };
+const set = Object.assign;
+const oracleBound = { 'oracle-bound-never-falls': ['oracle', ({ durable }) => set(durable, { reserved: 1 })] };
+const strayReader = (host) => set(row(host), { readers: row(host).writer ? ['T9'] : [] });
 
 /** For each invariant that holds after every step: a role, and damage that is done after its servers' second and later steps. */
 const DAMAGE = {
   percolator: {
-    'writers-take-turns': ['tablet', (host) => row(host).lock && (row(host).lock.startTs = 0)],
+    'writers-take-turns': ['tablet', (host) => set(row(host).lock ?? {}, { startTs: 0 })],
     'locks-have-data': ['tablet', (host) => row(host).data.splice(0)],
     ...oracleBound,
   },
   tikv: {
     'locks-are-undecided': [
       'store',
-      (host) => row(host).lock && (row(host).writes = [{ ts: 99, startTs: row(host).lock.startTs, kind: 'put' }]),
+      (host) => set(row(host), { writes: [{ ts: 99, startTs: row(host).lock?.startTs, kind: 'put' }] }),
     ],
-    'locks-lie-above-safe-point': ['store', (host) => row(host).lock && (host.durable.safePoint = 99)],
+    'locks-lie-above-safe-point': ['store', (host) => row(host).lock && set(host.durable, { safePoint: 99 })],
     'safe-point-never-falls': ['store', ({ durable }) => durable.safePoint--],
-    'max-ts-covers-reads': ['store', ({ volatile }) => (volatile.maxTs = volatile.maxTs === 99 ? 1 : 99)],
+    'max-ts-covers-reads': ['store', ({ volatile }) => set(volatile, { maxTs: volatile.maxTs === 99 ? 1 : 99 })],
     ...oracleBound,
   },
   'two-phase-commit': {
-    'prepared-await-decision': ['tablet', ({ durable }, { type }) => type === 'decision' && (durable.finished = {})],
-    'locks-exclude': ['tablet', (host) => row(host).readers.push('T9')],
+    'prepared-await-decision': ['tablet', ({ durable }) => set(durable, { finished: {} })],
+    'locks-exclude': ['tablet', strayReader],
   },
   omid: {
     'low-watermark-never-falls': ['oracle', ({ volatile }) => volatile.lowWatermark--],
     'watermark-covers-forgotten': [
       'oracle',
-      ({ volatile }, { type }) => type === 'persisted' && (volatile.conflictMap = []),
+      ({ volatile }, { type }) => type === 'persisted' && set(volatile, { conflictMap: [] }),
     ],
   },
   spanner: {
     'timestamps-rise': ['group', (host) => row(host).cells.push({ ts: 0, version: null })],
     'max-timestamp-covers-writes': ['group', (host) => row(host).cells.push({ ts: 1e9, version: null })],
-    'max-timestamp-never-falls': ['group', ({ durable }) => (durable.maxTs = -1)],
-    'locks-exclude': ['group', (host) => row(host).readers.push('T9')],
-    'records-hold-locks': ['group', (host) => (row(host).writer = null)],
+    'max-timestamp-never-falls': ['group', ({ durable }) => set(durable, { maxTs: -1 })],
+    'locks-exclude': ['group', (host) => row(host).writer && strayReader(host)],
+    'records-hold-locks': ['group', (host) => set(row(host), { writer: null })],
   },
   cockroachdb: {
     'writes-rise': ['range', (host) => row(host).versions.push({ ts: -1, version: null })],
-    'clock-never-falls': ['range', ({ durable }) => (durable.highest = -1)],
-    'lease-starts-above-reads': ['range', (host) => (host.volatile = { lowWater: 1, reads: {} })],
+    'clock-never-falls': ['range', ({ durable }) => set(durable, { highest: -1 })],
+    'lease-starts-above-reads': ['range', ({ volatile }) => set(volatile, { lowWater: 1 })],
   },
   megastore: {
     'one-value-chosen': [
       'replica',
-      (host, { type, position }) =>
-        type === 'apply' && (host.durable[1].chosen[position] = { owner: host.name, writes: [] }),
+      (host, { type, position }) => type === 'apply' && set(host.durable[1].chosen[position], { owner: host.name }),
     ],
-    'promises-are-kept': ['replica', (host, { type }) => type === 'accept' && (acceptor(host).promised = -1)],
-    'up-to-date-have-all': ['coordinator', ({ volatile }) => (volatile[1].invalidatedAt = 99)],
+    'promises-are-kept': ['replica', (host, { type }) => type === 'accept' && set(acceptor(host), { promised: -1 })],
+    'up-to-date-have-all': ['coordinator', ({ volatile }) => set(volatile[1], { invalidatedAt: 99 })],
   },
 };
 
@@ -74,12 +75,12 @@ function leadsWith(name, role, damage) {
     const deployment = model.deploy(blueprint);
     return { ...deployment, servers: deployment.servers.map(damaged) };
   };
-  const set = { initial: 'present', ...(name === 'tikv' && { mode: 'optimistic', replication: 0 }) };
+  const settings = { initial: 'present', ...(name === 'tikv' && { mode: 'optimistic', replication: 0 }) };
   const scenario = resolveScenario({
     model: { ...model, deploy },
     txn: ['r a, w a', 'r a'],
     faults: 'none',
-    set: { ...set, progressBound: 5 },
+    set: { ...settings, progressBound: 5 },
   });
   return simulateSetup(drawSetup(scenario, 1), scenario.faults, 1).basis.leads;
 }

@@ -53,7 +53,8 @@ const always = (isBroken, more = {}) => ({
 const inside = (hostOf, room) => hostOf(room).durable.inside.join();
 const crowded = always((hostOf) => hostOf('a').durable.inside.length > 1);
 const SEEDS = Array.from({ length: 23 }, (_, at) => at + 1);
-const scenarioOf = (model, txn, faults = 'delay') => resolveScenario({ model, txn, faults });
+const scenarioOf = (model, txn, faults = 'delay') =>
+  resolveScenario({ model, txn, faults, set: { initial: 'absent' } });
 const searches = (scenario, faults = {}) =>
   [{ reduce: false }, { groupAfter: Number.POSITIVE_INFINITY }, { groupAfter: 0 }].map((how) => {
     const setup = plainSetup(scenario, scenario.transactions);
@@ -157,8 +158,10 @@ test("a workload's invariant can hold after every step too", () => {
       transaction: () => [{ op: 'r', key: 'a' }],
       invariants,
     });
-    return simulate(resolveScenario({ model: rooms(), workload, faults: 'none', set: { clients: 4 } }), 1).violation
-      ?.property;
+    return simulate(
+      resolveScenario({ model: rooms(), workload, faults: 'none', set: { clients: 4, initial: 'absent' } }),
+      1,
+    ).violation?.property;
   });
   expect(properties).toEqual(['one-at-a-time', undefined]);
 });

@@ -2,8 +2,12 @@ import { expect, test } from 'vitest';
 import { Trace } from '../../src/kernel/trace';
 import { resolveScenario } from '../../src/load/resolve';
 import { replay, stepsOf } from '../../src/replay/replay';
+import { Execution } from '../../src/run/execution';
 import { drawSetup } from '../../src/simulate/draw';
+import { FaultPlan } from '../../src/simulate/fault-plan';
+import { Network } from '../../src/simulate/network';
 import { simulate } from '../../src/simulate/seed';
+import { Random } from '../../src/support/random';
 
 const SEEDS = Array.from({ length: 26 }, (_, index) => index + 1);
 const small = { model: 'tikv', set: { clients: 3, transactions: 9, keys: 3, tablets: 3 } };
@@ -91,16 +95,17 @@ test('a request can stay late across its timeout, the end of another transaction
 });
 
 test('a partition can cut off from everyone a server that makes no calls', () => {
-  const lostCallers = ({ entries }) => {
-    const drops = entries.filter(({ step, message }) => step.do === 'drop' && message.to === 'oracle');
-    return drops.map(
-      ({ time }) =>
-        new Set(drops.filter((each) => Math.abs(each.time - time) < 20_000).map(({ message }) => message.from)).size,
-    );
-  };
-  const faults = { name: 'rare', summary: '', always: ['partition'], intensity: 0.2 };
-  const runs = traced({ ...resolveScenario({ set: { clients: 8, transactions: 40 } }), faults });
-  expect(Math.max(...runs.filter((run) => run.faults.get('partition') === 1).flatMap(lostCallers))).toBeGreaterThan(2);
+  const cuts = Array.from({ length: 40 }, (_, seed) => {
+    const execution = new Execution(drawSetup(resolveScenario(small), 1));
+    const random = new Random(seed);
+    const plan = new FaultPlan({ always: ['partition'], intensity: 1_000 }, execution.setup.model, random, 1);
+    const network = new Network(execution.world, random, plan, execution.clientCount);
+    execution.start();
+    while (network.nemesis.partitions.length === 0) network.step();
+    const oracle = execution.world.nodeOf('oracle');
+    return execution.world.nodes.every((node) => node === oracle || network.nemesis.isCut(node, oracle));
+  });
+  expect(cuts).toContain(true);
 });
 
 test('a caller can be frozen at its commit point, and hear nothing for longer than any other stall', () => {
