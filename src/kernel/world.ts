@@ -15,6 +15,7 @@ import type { Trace } from './trace';
 /** In microseconds. */
 const CALL_TIMEOUT = 500_000;
 const MOST_FINISHED_CALLS_KEPT = 64;
+const NO_KEYS: string[] = [];
 
 export interface WorldOptions extends ProcessOptions {
   readonly listener: { notice(notice: Notice): void };
@@ -38,8 +39,8 @@ export class World implements Owner {
   strategy!: Answers & { callChanged(call: Call): void; coroutineIdle(coroutine: Coroutine): void };
   /** Called after each step, other than a decision. */
   afterStep: (() => void) | undefined = undefined;
-  /** Called last in each step, with the server that has run in it, if one has. It may end the run by throwing. */
-  checkStep: ((server: Node | undefined) => void) | undefined = undefined;
+  /** Called last in each step, with the server that has run, if any, and the rows that it took. It may throw. */
+  checkStep: ((server: Node | undefined, keys: readonly string[]) => void) | undefined = undefined;
   delivered: Call | undefined = undefined;
   readonly nodes: Node[] = [];
   trace: Trace | undefined;
@@ -166,6 +167,9 @@ export class World implements Owner {
     beat();
     this.steps++;
     this.trace?.move(this, move);
+    const server = this.checkStep && serverThatRuns(move);
+    const keys: string[] = server ? [] : NO_KEYS;
+    if (server) this.hostOf(server).opened = keys;
     switch (move.do) {
       case 'deliver':
         this.deliver(move.call);
@@ -200,8 +204,9 @@ export class World implements Owner {
         move.node.server!.disturb!(this.hostOf(move.node), move.fault);
     }
     if (this.unstarted.length > 0) this.startSpawned();
+    if (server) server.host!.opened = undefined;
     this.afterStep?.();
-    this.checkStep?.(serverThatRuns(move));
+    this.checkStep?.(server, keys);
   }
 
   /** Takes the step of this name if it is enabled, and says whether it was. */

@@ -12,7 +12,7 @@ export function rowInvariant<Server extends Host>(
     check(_cluster, hostOf, _history, step) {
       for (const key of step.keys) {
         const server = hostOf(step.server) as Server;
-        // A live server would note a peek as part of its step.
+        // A story would take a peek for a read by the server.
         const message = checkRow(key, (server.rows.get(key) ?? server.peek(key)) as never, server);
         if (message !== undefined) return { message, transactions: [], key };
       }

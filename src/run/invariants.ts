@@ -228,15 +228,12 @@ export function viewOf(world: World, history: RunHistory): StateView {
 export function checkEachStep(checker: StepChecker, world: World): void {
   const hosts = world.system.servers.map((_, place) => world.hostOf(world.nodes[place]));
   const kept = hosts.map((host, place) => checker.keep(place, host));
-  const opened: string[] = [];
-  for (const host of hosts) host.opened = opened;
   const first = checker.checkAll();
   if (first) throw new BrokenInvariant(first);
-  world.checkStep = (node) => {
+  world.checkStep = (node, keys) => {
     if (node === undefined && !checker.readsHistory) return;
-    const violation = checker.check(node?.index, opened, kept[node?.index ?? 0]);
+    const violation = checker.check(node?.index, keys, kept[node?.index ?? 0]);
     if (violation) throw new BrokenInvariant(violation);
     if (node) checker.keep(node.index, hosts[node.index], kept[node.index]);
-    while (opened.length > 0) opened.pop();
   };
 }

@@ -124,6 +124,8 @@ test('only the properties that were checked are listed', async () => {
     'progress',
     'model-error',
     'participants-agree',
+    'prepared-await-decision',
+    'locks-exclude',
   ]);
 });
 
