@@ -1,7 +1,8 @@
-import { type Call, isFaultMove, nextMoveOf, wakingOf } from '../kernel/node';
+import { type Call, isFaultMove, type Move, nextMoveOf, wakingOf } from '../kernel/node';
 import type { MessageStep, Step } from '../kernel/steps';
 import { Strategy } from '../kernel/strategy';
 import type { World } from '../kernel/world';
+import type { FaultKind } from '../model/faults';
 import type { Random } from '../support/random';
 
 /** Enough for a few round trips. An actor that needs more is waiting for someone else. */
@@ -11,6 +12,7 @@ const MAX_EXTRA_STEPS = 12;
 const ROLES = ['renamed', 'renamed', 'prompt', 'late'] as const;
 const PUSH_PROBABILITIES = [0, 0.5, 1];
 const MEAN_SLIPS = [0, 1, 1, 2, 4];
+const MEAN_FAULTS = [0, 1, 1, 2, 3];
 
 type Role = (typeof ROLES)[number];
 
@@ -27,13 +29,18 @@ export class Guided extends Strategy {
   private readonly roles = new Map<string, Role>();
   private readonly pushProbability: number;
   private readonly slipProbability: number;
+  private readonly faultProbability: number;
   private index = 0;
 
-  /** `guess` is the role of every new request or, to draw those and make a few slips, a source of randomness. */
+  /**
+   * `guess` is the role of every new request or, to draw those and make a few slips, a source of randomness. A few of
+   * `faults` then strike too, since one fault often does what took a transaction that the edit has removed.
+   */
   constructor(
     world: World,
     private readonly steps: readonly Step[],
     private readonly guess: Role | Random,
+    private readonly faults: readonly FaultKind[] = [],
   ) {
     super(world);
     for (const [index, step] of steps.entries()) {
@@ -44,12 +51,14 @@ export class Guided extends Strategy {
     }
     this.pushProbability = this.random?.pick(PUSH_PROBABILITIES) ?? 0;
     this.slipProbability = (this.random?.pick(MEAN_SLIPS) ?? 0) / steps.length;
+    this.faultProbability = (this.random?.pick(MEAN_FAULTS) ?? 0) / steps.length;
   }
 
   step(): boolean {
     const { random, world } = this;
     const step = this.steps[this.index++];
     if (step === undefined) return false;
+    if (random?.chance(this.faultProbability)) this.strike(random);
     if (random?.chance(this.slipProbability)) {
       if (random.chance(0.25)) return true;
       for (let slips = random.between(1, 4); slips > 0; slips--) {
@@ -69,6 +78,17 @@ export class Guided extends Strategy {
 
   private get random(): Random | undefined {
     return typeof this.guess === 'object' ? this.guess : undefined;
+  }
+
+  private strike(random: Random): void {
+    const { world } = this;
+    const moves = world.enabled().filter((move) => isFaultMove(move) && this.faults.includes(kindOf(move)));
+    if (moves.length === 0) return;
+    // By kind first, or most would be crashes of idle nodes.
+    const kind = random.pick([...new Set(moves.map(kindOf))]);
+    const move = random.pick(moves.filter((each) => kindOf(each) === kind));
+    world.apply(move);
+    if (move.do === 'crash' && move.node.server) world.apply({ ...move, do: 'restart' });
   }
 
   private roleOf({ request: { type } }: Call): Role | undefined {
@@ -127,4 +147,10 @@ export class Guided extends Strategy {
 
 function nameOf(actor: string, request: string, key: string | undefined): string {
   return `${actor} ${request} ${key}`;
+}
+
+function kindOf(fault: Move): FaultKind {
+  if (fault.do === 'drop') return fault.call.state === 'reply' ? 'lost-reply' : 'lost-request';
+  if (fault.do === 'crash') return fault.node.server ? 'server-crash' : 'client-crash';
+  return fault.do === 'timeout' ? 'delay' : fault.do === 'duplicate' ? 'duplicate' : 'disturbance';
 }

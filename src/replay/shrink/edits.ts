@@ -64,9 +64,8 @@ export function* removeAllTicks({ setup, steps }: Candidate): Iterable<Candidate
   yield { setup, steps: steps.filter((step) => step.do !== 'tick') };
 }
 
-export function* removeSteps({ setup, steps }: Candidate): Iterable<Candidate> {
-  for (const fewer of withoutStretches(steps)) yield { setup, steps: fewer };
-}
+/** A reply goes with its request. */
+export const removeSteps = removeSome((step) => step.do !== 'reply');
 
 /** A needless poll is a few steps of one actor, with others' steps in between. */
 export function* removeDetours({ setup, steps }: Candidate): Iterable<Candidate> {
@@ -74,7 +73,9 @@ export function* removeDetours({ setup, steps }: Candidate): Iterable<Candidate>
   for (const actor of new Set(steps.map(actorOf))) {
     const own = steps.filter((step) => actorOf(step) === actor);
     for (const [start, first] of own.entries()) {
-      const end = own.findIndex((step, at) => at > start && at <= start + longest && isSameStep(step, first));
+      const end = own.findIndex(
+        (step, at) => at > start && at <= start + longest && step.do === first.do && isSameMessage(step, first),
+      );
       if (end < 0) continue;
       const detour = new Set(own.slice(start, end));
       yield { setup, steps: steps.filter((step) => !detour.has(step)) };
@@ -86,7 +87,9 @@ export function* removeDetours({ setup, steps }: Candidate): Iterable<Candidate>
 export function* hastenReplies({ setup, steps }: Candidate): Iterable<Candidate> {
   for (const [index, step] of steps.entries()) {
     if (step.do !== 'reply') continue;
-    const request = steps.findLastIndex((other, at) => at < index && isSameStep(other, { ...step, do: 'deliver' }));
+    const request = steps.findLastIndex(
+      (other, at) => at < index && other.do === 'deliver' && isSameMessage(other, step),
+    );
     if (request < 0 || request === index - 1) continue;
     yield { setup, steps: steps.toSpliced(index, 1).toSpliced(request + 1, 0, step) };
     yield { setup, steps: steps.toSpliced(index, 0, steps[request]).toSpliced(request, 1) };
@@ -166,7 +169,7 @@ export function* mergeTransactions(current: Candidate): Iterable<Candidate> {
 }
 
 /** Two transactions rewritten outright: one writes a key or two, and the other reads them, writes them, or both. */
-export function* rewriteAsPair({ setup }: Candidate): Iterable<Candidate> {
+function* rewriteAsPair({ setup }: Candidate): Iterable<Candidate> {
   if (setup.transactions.length <= 2 || setup.workload) return;
   const used = keysOf(setup.transactions.map(({ operations }) => operations));
   const keys = [...new Set([...used, ...setup.keys, ...keyNames(2)])].slice(0, 2);
@@ -177,6 +180,14 @@ export function* rewriteAsPair({ setup }: Candidate): Iterable<Candidate> {
   }
 }
 
+/** Setups that are worth a search for another schedule. Merges are many, and would thin out the search of a larger run. */
+export function* toReschedule(current: Candidate): Iterable<Candidate> {
+  const { length } = current.setup.transactions;
+  if (length > 1) yield* removeTransactions(current);
+  if (length <= 3) yield* [...mergeTransactions(current), ...rewriteAsPair(current)];
+  yield* [...resetSettings(current), current];
+}
+
 export function* mergeKeys(current: Candidate): Iterable<Candidate> {
   const keys = keysOf(current.setup.transactions.map(({ operations }) => operations));
   for (const [index, gone] of keys.entries()) {
@@ -184,7 +195,7 @@ export function* mergeKeys(current: Candidate): Iterable<Candidate> {
   }
 }
 
-export function* resetSettings({ setup, steps }: Candidate): Iterable<Candidate> {
+function* resetSettings({ setup, steps }: Candidate): Iterable<Candidate> {
   // Under another setting, a request may go to another server.
   const unaddressed = steps.map((step) => ('request' in step ? { ...step, to: undefined } : step));
   for (const setting of setup.model.settings ?? []) {
@@ -299,11 +310,12 @@ export function renamed(
   };
 }
 
-function actorOf(step: Step): string | undefined {
+export function actorOf(step: Step): string | undefined {
   return 'by' in step ? step.by : undefined;
 }
 
-function isSameStep(a: Step, b: Step): boolean {
-  if (!('request' in a && 'request' in b)) return false;
-  return a.do === b.do && a.by === b.by && a.request === b.request && a.key === b.key;
+export function isSameMessage(a: Step, b: Step): boolean {
+  return (
+    'request' in a && 'request' in b && a.by === b.by && a.request === b.request && a.key === b.key && a.to === b.to
+  );
 }

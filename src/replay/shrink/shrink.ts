@@ -21,7 +21,15 @@ import { InTurns, type Turns } from './turns';
 
 /** Budgets count steps, never time, so that a failure shrinks to the same case on every machine. */
 const EDIT_BUDGET = 20_000_000;
-const SEARCH_BUDGET = 400_000;
+/** A longer story is worth a longer search. The first row that holds a run's transactions and steps gives its budget. */
+const SEARCH_BUDGETS = [
+  { transactions: 1, steps: 50, budget: 2_000 },
+  { transactions: 2, steps: 50, budget: 8_000 },
+  { transactions: 3, steps: 100, budget: 100_000 },
+  { transactions: 5, steps: 150, budget: 300_000 },
+];
+const LARGEST_SEARCH_BUDGET = 1_000_000;
+const FRESH_EVERY = 3;
 /** About what setting up, auditing and checking a small run costs. */
 const STEPS_PER_RUN = 50;
 const STEPS_PER_DERIVED_KEY = 20;
@@ -30,7 +38,6 @@ const JOB_BUDGETS = { edit: 400_000, search: 800_000, searchPerStep: 3_000 };
 /** The sizes of the runs in which a cluster's failure is sought anew, and the steps that this may take. */
 const SMALL_SIZES = [1, 2, 2, 2, 3, 3, 4];
 const SMALL_RUNS_BUDGET = 400_000;
-const SHORT_ENOUGH_STEPS = 150;
 const MAX_LOWER_NUMBER = 20;
 
 export interface ShrinkOptions {
@@ -53,17 +60,17 @@ export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
     const shrunk = shrink(quiet, options);
     return shrunk === quiet ? run : replay({ ...shrunk.setup, model }, stepsOf(shrunk));
   }
-  const shrinker = new Shrinker(run, new FreshSchedules(options.faults ?? [], model.submit !== undefined));
+  const shrinker = new Shrinker(run, options.faults ?? []);
   const simplify = (): void => {
     if (hasJobTransactions(run)) shrinker.startAfresh();
     else {
-      if (model.programs) shrinker.seekInSmallRuns(options.faults ?? []);
-      shrinker.edit();
-      shrinker.reschedule();
+      if (model.programs) shrinker.seekInSmallRuns();
+      shrinker.remove();
       shrinker.acceptAnyProperty();
       shrinker.edit();
       shrinker.reschedule();
     }
+    shrinker.tidy();
     shrinker.renumberTransactions();
     if (!options.keepsKeys) shrinker.renameKeys();
   };
@@ -96,10 +103,26 @@ type Follower = (candidate: edits.Candidate) => TracedRun;
 
 const plainly: Follower = ({ setup, steps }) => replay(setup, steps);
 const catchingUp: Follower = ({ setup, steps }) => drive(setup, (world) => new Guided(world, steps, 'late'));
+const straying =
+  (random: Random, faults: readonly FaultKind[]): Follower =>
+  ({ setup, steps }) =>
+    // Which faults can strike a machine is more than their kinds say.
+    drive(setup, (world) => new Guided(world, steps, random, setup.model.programs ? [] : faults));
 const inTurns =
   (turns: Turns): Follower =>
   ({ setup }) =>
     drive(setup, (world) => new InTurns(world, turns));
+
+function candidateOf(run: TracedRun): edits.Candidate {
+  return { setup: run.setup, steps: stepsOf(run) };
+}
+
+function searchBudget({ setup, entries }: TracedRun): number {
+  const row = SEARCH_BUDGETS.find(
+    (most) => setup.transactions.length <= most.transactions && entries.length <= most.steps,
+  );
+  return row?.budget ?? LARGEST_SEARCH_BUDGET;
+}
 
 function stepCost({ model }: Setup): number {
   return model.stepCost ?? 1;
@@ -120,13 +143,18 @@ function passesSerially(setup: Setup): boolean {
 class Shrinker {
   private property: string | undefined;
   private editBudget: number;
+  private readonly random = new Random('shrinking');
+  /** For each follower, the passes that have gained nothing from the best run. */
+  private readonly stalled = new Map<Follower, Set<edits.Pass>>();
+  private readonly search: FreshSchedules;
   private readonly original: TracedRun;
   private readonly failsSerially: boolean;
 
   constructor(
     public best: TracedRun,
-    private readonly search: FreshSchedules,
+    private readonly faults: readonly FaultKind[],
   ) {
+    this.search = new FreshSchedules(faults, best.setup.model.submit !== undefined);
     this.original = best;
     this.editBudget = EDIT_BUDGET / stepCost(best.setup);
     this.property = best.violation!.property;
@@ -135,6 +163,7 @@ class Shrinker {
 
   acceptAnyProperty(): void {
     this.property = undefined;
+    this.stalled.clear();
   }
 
   /**
@@ -142,16 +171,17 @@ class Shrinker {
    * later steps and loses the failure. So it is sought anew, in small runs in which the nodes take turns.
    */
   startAfresh(): void {
-    const random = new Random('shrinking');
     const { original } = this;
     const edit = (budget = JOB_BUDGETS.edit): void => {
       this.editBudget = budget / stepCost(original.setup);
       this.edit();
     };
-    this.searchInTurns(random);
-    // Edits may still rid it of most transactions and faults, and leave better parts to draw from.
-    if (this.best === original) edit();
-    if (this.best.entries.length > SHORT_ENOUGH_STEPS) this.searchInTurns(random);
+    this.searchInTurns();
+    if (this.best === original) {
+      // Edits may still rid it of most transactions and faults, and leave better parts to draw from.
+      edit();
+      this.searchInTurns();
+    }
     this.acceptAnyProperty();
     edit();
     // What no search could replace is left to edits, however slowly they gain.
@@ -159,8 +189,8 @@ class Shrinker {
   }
 
   /** A machine's step is dear, and an edit changes which transaction opens each connection. So a small run is sought first. */
-  seekInSmallRuns(faults: readonly FaultKind[]): void {
-    const random = new Random('shrinking');
+  seekInSmallRuns(): void {
+    const { random, faults } = this;
     // Crashes and resets cut short the races that need neither.
     const searches = [this.search, new FreshSchedules(faults.filter((fault) => LATENESS.includes(fault)))];
     this.acceptAnyProperty();
@@ -178,12 +208,12 @@ class Shrinker {
   }
 
   /** After each gain the search begins again, from the new best run. */
-  private searchInTurns(random: Random): void {
+  private searchInTurns(): void {
     let spent = 0;
     for (let before: TracedRun | undefined; before !== this.best; ) {
       before = this.best;
       const limit = Math.min(JOB_BUDGETS.search, spent + JOB_BUDGETS.searchPerStep * before.entries.length);
-      for (const { setup, turns, steps, fails } of smallRuns(before, random)) {
+      for (const { setup, turns, steps, fails } of smallRuns(before, this.random)) {
         spent += (steps + overhead(setup)) * stepCost(setup);
         if (fails) {
           const run = inTurns(turns)({ setup, steps: [] });
@@ -216,59 +246,63 @@ class Shrinker {
     }
   }
 
-  /** Applies every pass to the schedule in hand, until none gains anything. */
+  /** Takes away what the failure can do without. */
+  remove(follow = catchingUp): void {
+    const ofMachines = this.best.setup.model.programs
+      ? [edits.removeAllTicks, edits.removeChoices, edits.removeTimers]
+      : [];
+    const passes = [
+      edits.removeTransactions,
+      edits.simplifySetup,
+      ...ofMachines,
+      edits.removeFaults,
+      edits.removeOperations,
+    ];
+    while (this.gains(passes, follow));
+  }
+
+  /** Applies every pass to the schedule in hand, until none gains anything. A dear pass waits until the cheap ones stall. */
   edit(): void {
-    for (let before: TracedRun | undefined; before !== this.best; ) {
+    const merges = [edits.mergeTransactions, edits.mergeKeys, edits.nameSettings];
+    do {
+      this.remove();
+      // Plain replay is what the result is promised to be minimal for.
+      this.remove(plainly);
+    } while (
+      this.gains([edits.rewriteOperations, edits.removeDetours]) ||
+      (this.best.setup.transactions.length <= edits.FEW_TRANSACTIONS && this.gains(merges)) ||
+      this.gains([edits.removeSteps])
+    );
+  }
+
+  /** Puts replies where they read best. That may leave something to remove. */
+  tidy(): void {
+    while (this.gains([edits.hastenReplies])) this.remove(plainly);
+  }
+
+  /** Where edits stall, tries other schedules on setups with fewer transactions: some afresh, and most near the old one. */
+  reschedule(): void {
+    let spent = 0;
+    // What fails before its first step, as in the set-up, has no schedule to improve on.
+    for (let before: TracedRun | undefined; before !== this.best && this.best.entries.length > 0; ) {
       before = this.best;
-      const removals = [edits.simplifySetup, edits.removeTransactions, edits.removeFaults, edits.removeOperations];
-      if (before.setup.model.programs)
-        removals.splice(2, 0, edits.removeAllTicks, edits.removeChoices, edits.removeTimers);
-      for (const pass of removals) this.apply(pass, catchingUp);
-      if (before !== this.best) continue;
-      // Once more under plain replay, which is what the result is promised to be minimal for.
-      for (const pass of removals) this.apply(pass);
-      if (before !== this.best) continue;
-      this.apply(edits.rewriteOperations);
-      if (this.best.setup.transactions.length <= edits.FEW_TRANSACTIONS) {
-        this.apply(edits.mergeTransactions);
-        this.apply(edits.mergeKeys);
-        this.apply(edits.nameSettings);
+      const candidates = [...edits.toReschedule(this.current())];
+      for (let count = 0; before === this.best && spent < searchBudget(before); count++) {
+        const candidate = candidates[count % candidates.length];
+        const setup = edits.writingAs(this.original.setup, candidate.setup);
+        const isFresh = candidate.steps.length === 0 || Math.floor(count / candidates.length) % FRESH_EVERY === 0;
+        const { cost, steps } = isFresh ? this.search.next(setup) : { ...candidate, cost: candidate.steps.length };
+        spent += (cost + overhead(setup)) * stepCost(setup);
+        if (steps && this.consider({ setup, steps }, isFresh ? plainly : straying(this.random, this.faults)))
+          this.edit();
       }
-      this.apply(edits.removeDetours);
-      this.apply(edits.removeSteps);
-      if (before === this.best) this.apply(edits.hastenReplies);
     }
   }
 
-  /** Tries fresh schedules on setups with one transaction fewer, a few tries each at first and then more. */
-  reschedule(): void {
-    // What fails before its first step, as in the set-up, has no schedule to improve on.
-    if (this.best.entries.length === 0) return;
-    let budget = SEARCH_BUDGET / stepCost(this.best.setup);
-    const findsSimpler = (setup: Setup, tries: number): boolean => {
-      for (let count = 0; count < tries; count++) {
-        const { cost, steps } = this.search.next(setup);
-        budget -= cost + overhead(this.best.setup);
-        if (steps && this.consider({ setup, steps })) return true;
-      }
-      return false;
-    };
-    for (let tries = 8; budget > 0; tries *= 2) {
-      const { transactions } = this.best.setup;
-      const smaller = [...edits.removeTransactions(this.current())];
-      if (transactions.length <= edits.FEW_TRANSACTIONS)
-        smaller.push(...edits.mergeTransactions(this.current()), ...edits.rewriteAsPair(this.current()));
-      // One transaction has few schedules, so it is soon given up.
-      const fewer = smaller.filter(({ setup }) => setup.transactions.length > (tries > 16 ? 1 : 0));
-      if (fewer.length === 0 && tries > 128) return;
-      const candidates = [...fewer, ...edits.resetSettings(this.current()), this.current()];
-      for (const { setup } of candidates) {
-        if (budget <= 0 || !findsSimpler(edits.writingAs(this.original.setup, setup), tries)) continue;
-        this.edit();
-        if (this.best.setup.transactions.length < transactions.length) tries = 4;
-        break;
-      }
-    }
+  private gains(passes: readonly edits.Pass[], follow = plainly): boolean {
+    const before = this.best;
+    for (const pass of passes) this.apply(pass, follow);
+    return this.best !== before;
   }
 
   /** Numbers the transactions in the order in which they begin or, if the model minds their numbers, as low as it can. */
@@ -298,7 +332,11 @@ class Shrinker {
 
   private keepIfNoWorse({ setup, steps }: edits.Candidate): boolean {
     const run = unlessOutOfReach(() => replay(setup, steps));
-    if (run === undefined || run.violation?.property !== this.best.violation!.property || isSimpler(this.best, run))
+    if (
+      run === undefined ||
+      run.violation?.property !== this.best.violation!.property ||
+      isSimpler(candidateOf(this.best), candidateOf(run))
+    )
       return false;
     this.best = run;
     return true;
@@ -310,17 +348,21 @@ class Shrinker {
 
   /** After a gain the pass goes on from the same place in its new list of edits, rather than from the start. */
   private apply(pass: edits.Pass, follow = plainly): void {
+    if (this.stalled.get(follow)?.has(pass)) return;
+    const before = this.best;
     for (let skip = 0, gained = true; gained; ) {
       gained = false;
       let position = 0;
-      for (const candidate of pass(this.current())) {
+      const current = this.current();
+      for (const candidate of pass(current)) {
         if (this.editBudget <= 0) return;
-        if (position++ < skip) continue;
+        if (position++ < skip || isSimpler(current, candidate)) continue;
         gained = this.consider(candidate, follow);
         if (gained) break;
       }
       skip = position - 1;
     }
+    if (this.best === before) this.stalled.set(follow, new Set(this.stalled.get(follow)).add(pass));
   }
 
   private consider(candidate: edits.Candidate, follow = plainly): boolean {
@@ -332,10 +374,11 @@ class Shrinker {
   }
 
   private keepIfSimpler(run: TracedRun): boolean {
-    if (!this.isSameFailure(run) || !isSimpler(run, this.best)) return false;
+    if (!this.isSameFailure(run) || !isSimpler(candidateOf(run), candidateOf(this.best))) return false;
     // An edit can itself break a workload's invariant. It then breaks even when transactions run one at a time.
     if (this.breaksInvariant(run) && !this.failsSerially && !passesSerially(run.setup)) return false;
     this.best = run;
+    this.stalled.clear();
     return true;
   }
 
