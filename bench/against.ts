@@ -51,7 +51,7 @@ function compare(commit: string, args: string[], options: { only: RegExp; rounds
     command.error(`error: no benchmark matches; there are ${Object.keys(BENCHMARKS).join(', ')}`);
   withEarlierBuild(commit, (cli) => {
     for (const [name, line] of chosen) {
-      const { ratio, lowest, highest, earlier, present } = takeTurns(cli, line, options.rounds);
+      const { ratio, lowest, highest, earlier, present } = takeTurns(cli, () => line, options.rounds);
       const ratios = `${ratio.toFixed(2)} times the CPU (${lowest.toFixed(2)} to ${highest.toFixed(2)})`;
       console.log(`${name.padEnd(30)}${ratios}: ${describe(present)}, against ${describe(earlier)}`);
     }

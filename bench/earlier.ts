@@ -37,14 +37,16 @@ export function withEarlierBuild<Result>(commitOrFolder: string, work: (cli: str
 }
 
 /** Runs one command line on both builds, in an empty folder. Each goes first in every other round. */
-export function takeTurns(earlierCli: string, args: readonly string[], rounds: number): Turns {
+export function takeTurns(earlierCli: string, argsFor: (cli: string) => readonly string[], rounds: number): Turns {
   const run = (cli: string): Usage =>
-    inScratchFolder((folder) => measure(process.execPath, [cli, ...args], folder, VERDICT_STATUSES));
+    inScratchFolder((folder) => measure(process.execPath, [cli, ...argsFor(cli)], folder, VERDICT_STATUSES));
   const ratios: number[] = [];
   const playRound = (round: number): Omit<Turns, 'lowest' | 'highest'> => {
     const [earlier, present] = round % 2 === 0 ? [earlierCli, CLI].map(run) : [CLI, earlierCli].map(run).reverse();
     if (earlier.status !== present.status) {
-      throw new Error(`percolab ${args.join(' ')} exited with ${earlier.status} then, and with ${present.status} now`);
+      throw new Error(
+        `percolab ${argsFor(CLI).join(' ')} exited with ${earlier.status} then, and with ${present.status} now`,
+      );
     }
     const ratio = present.cpuSeconds / earlier.cpuSeconds;
     ratios.push(ratio);

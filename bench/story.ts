@@ -6,12 +6,11 @@ import { catalogue } from '../models';
 import { inScratchFolder, median, positive } from './command';
 import { takeTurns, withEarlierBuild } from './earlier';
 
-/** Each build compiles the file, imports its own public API, and takes the bug from its own catalogue. */
-function variantFile(model: string, bug: string): string {
+/** A build has to compile the file and import its public API, as for any variant. The bug is from its own catalogue. */
+function variantFile(cli: string, model: string, bug: string): string {
   return `import 'percolab';
-import { join } from 'node:path';
+import { catalogue } from ${JSON.stringify(join(cli, '../../../models/index.js'))};
 
-const { catalogue } = require(join(require.resolve('percolab'), '../../models'));
 const named = (wanted: string) => ({ name }: { name: string }) => name === wanted;
 export default catalogue.find(named('${model}')).bugs.find(named('${bug}'));
 `;
@@ -25,11 +24,13 @@ function compare(commit: string, args: string[], options: { only: RegExp; rounds
   const rows = withEarlierBuild(commit, (cli) =>
     bugs.map(({ entry, name }) =>
       inScratchFolder((folder) => {
-        const file = join(folder, `${name}.ts`);
-        writeFileSync(file, variantFile(entry.name, name));
         const workload = entry.workloadOfBug(name);
-        const line = ['sweep', '--model', file, ...(workload ? ['--workload', workload] : []), ...args];
-        const turns = takeTurns(cli, line, options.rounds);
+        const sweepWith = (build: string): string[] => {
+          const file = join(folder, `${name}.ts`);
+          writeFileSync(file, variantFile(build, entry.name, name));
+          return ['sweep', '--model', file, ...(workload ? ['--workload', workload] : []), ...args];
+        };
+        const turns = takeTurns(cli, sweepWith, options.rounds);
         const { earlier, present } = turns;
         if (present.status !== 1) throw new Error(`${name} was not found`);
         console.log(

@@ -7,4 +7,6 @@ import { setFlagsFromString } from 'node:v8';
  */
 export function tuneEngine(): void {
   setFlagsFromString('--no-turbo-loop-peeling --max-inlined-bytecode-size-cumulative=500 --no-parallel-scavenge');
+  // To optimise what has only just become warm would be two fifths of a short sweep. Later engines have no such flag.
+  if (process.versions.node.startsWith('20.')) setFlagsFromString('--interrupt-budget=300000');
 }

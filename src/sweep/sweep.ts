@@ -20,6 +20,8 @@ export interface SweepOptions {
 const RANGE_MILLISECONDS = 120;
 /** A sweep that is over this soon is over before a worker thread would have started. */
 const ALONE_MILLISECONDS = 100;
+/** Most failures come sooner than this, and the compiler is using another core until then. */
+const ALONE_TO_BAIL_MILLISECONDS = 1000;
 /** When time is up, the seeds under way get this long to end. */
 const OVERTIME_MILLISECONDS = 1000;
 
@@ -32,7 +34,7 @@ export async function sweep(spec: ScenarioSpec, options: SweepOptions): Promise<
   const pool = new Pool<RangeTask, Tally>({
     jobs,
     module: require.resolve('./worker'),
-    here: { perform: runTask, milliseconds: ALONE_MILLISECONDS },
+    here: { perform: runTask, milliseconds: bail ? ALONE_TO_BAIL_MILLISECONDS : ALONE_MILLISECONDS, staysOn: true },
     // A mistake must not cost the sweep what it has found.
     onMistake: (message, tally = emptyTally()) => ({ ...tally, error: tally.error ?? { message }, stopped: true }),
   });

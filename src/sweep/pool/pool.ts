@@ -24,6 +24,8 @@ export interface PoolOptions<Task, Result, Progress> {
   readonly here?: {
     readonly perform: Performer<Task, Result | Promise<Result>, Progress>;
     readonly milliseconds: number;
+    /** For short tasks: this thread, whose code is compiled by then, goes on as one of the jobs. */
+    readonly staysOn?: boolean;
   };
   /** Makes each worker a process, which can run out of these megabytes alone. What it prints is dropped. */
   readonly heap?: number;
@@ -36,12 +38,16 @@ export interface PoolOptions<Task, Result, Progress> {
   isSpent?(result: Result): boolean;
 }
 
-/** A thread or a process, which takes one order at a time. */
+/** A thread or a process, which does its orders in turn. */
 class Member {
   private readonly events: EventEmitter;
   private readonly send: (order: Order) => void;
   readonly end: () => unknown;
   lastError: unknown = undefined;
+  /** The answer to the first order. */
+  greeting: Report<never> | undefined = undefined;
+  private readonly orders: { resolve(report?: Report<never>): void; onProgress?(progress: never): void }[] = [];
+  private hasEnded = false;
 
   constructor(heap: number | undefined) {
     const program = require.resolve('./serve');
@@ -58,23 +64,21 @@ class Member {
     this.events.on('error', (error) => {
       this.lastError = error;
     });
+    this.events.on('message', (report: Report<never>) => {
+      if (report.progress) this.orders[0]?.onProgress?.(report.progress as never);
+      else this.orders.shift()?.resolve(report);
+    });
+    this.events.on('exit', () => {
+      this.hasEnded = true;
+      for (const { resolve } of this.orders.splice(0)) resolve();
+    });
   }
 
   /** Gives nothing if the worker ends first. */
-  give<Result>(order: Order, onProgress?: (progress: never) => void): Promise<Report<Result> | undefined> {
-    return new Promise((resolve) => {
-      const onMessage = (report?: Report<Result>): void => {
-        if (report?.progress) {
-          onProgress?.(report.progress as never);
-        } else {
-          this.events.off('message', onMessage).off('exit', onExit);
-          resolve(report);
-        }
-      };
-      const onExit = (): void => onMessage();
-      this.events.on('message', onMessage).on('exit', onExit);
-      this.send(order);
-    });
+  async give<Result>(order: Order, onProgress?: (progress: never) => void): Promise<Report<Result> | undefined> {
+    if (this.hasEnded) return undefined;
+    this.send(order);
+    return new Promise((resolve) => this.orders.push({ resolve, onProgress }));
   }
 }
 
@@ -92,6 +96,7 @@ export class Pool<Task, Result, Progress = never> {
     const { jobs, here, onProgress } = this.options;
     const waiting = new Map<number, () => boolean>();
     let [handedOut, accepted, isOver] = [0, 0, false];
+    let finish = (): void => {};
     const takeTurn = async (run: (task: Task) => Promise<Result>): Promise<boolean> => {
       const task = isOver || this.isClosed ? undefined : plan.next();
       if (task === undefined) return false;
@@ -109,8 +114,9 @@ export class Pool<Task, Result, Progress = never> {
         // An error ends the plan too.
         isOver = true;
         isOver = !accept();
+        if (isOver) finish();
       }
-      return !isOver;
+      return !isOver && outcome.status === 'fulfilled';
     };
     const runHere = async (task: Task): Promise<Result> => {
       const result = await here!.perform(task, (progress) => onProgress?.(progress, task));
@@ -121,25 +127,46 @@ export class Pool<Task, Result, Progress = never> {
       if (!(await takeTurn(runHere))) return;
     }
     await new Promise<void>((resolve, reject) => {
-      const shifts = Array.from({ length: jobs }, async () => {
-        while (await takeTurn((task) => this.run(task)));
-        if (isOver) resolve();
-      });
+      finish = resolve;
+      const shift = async (run: (task: Task) => Promise<Result>): Promise<void> => {
+        while (await takeTurn(run));
+        // A worker that is still starting is not waited for.
+        if (!isOver && accepted === handedOut) resolve();
+      };
+      // This thread cannot hand out a task while it does one, so each worker holds one in reserve.
+      const shiftAhead = async (): Promise<unknown> => {
+        const member = await this.start();
+        return Promise.all([0, 1].map(() => shift((task) => this.runOn(member, task))));
+      };
+      const shifts = here?.staysOn
+        ? [...Array.from({ length: jobs - 1 }, shiftAhead), shift(runHere)]
+        : Array.from({ length: jobs }, () => shift((task) => this.run(task)));
       Promise.all(shifts).then(() => resolve(), reject);
     });
   }
 
   /** Does one task on a worker that is free, or else on a new one. */
   async run(task: Task): Promise<Result> {
-    const { module, setup, heap, onProgress, onMistake, onCrash, isSpent } = this.options;
-    if (this.idle.length === 0) this.options.beforeStart?.();
-    const member = this.idle.pop() ?? new Member(heap);
-    const isNew = this.members.size < this.members.add(member).size;
-    const greeting: Report<Result> | undefined = isNew ? await member.give({ module, setup }) : {};
+    const member = this.idle.pop() ?? (await this.start());
+    return this.runOn(member, task).finally(() => this.members.has(member) && this.idle.push(member));
+  }
+
+  private async start(): Promise<Member> {
+    const { module, setup, heap, beforeStart } = this.options;
+    beforeStart?.();
+    const member = new Member(heap);
+    this.members.add(member);
+    member.greeting = await member.give({ module, setup });
+    return member;
+  }
+
+  private async runOn(member: Member, task: Task): Promise<Result> {
+    const { onProgress, onMistake, onCrash, isSpent } = this.options;
+    const { greeting } = member;
     const isReady = greeting !== undefined && greeting.mistake === undefined && greeting.fault === undefined;
     const report = isReady ? await member.give<Result>({ task }, (progress) => onProgress?.(progress, task)) : greeting;
-    if (report && isReady && !(report.result && isSpent?.(report.result))) this.idle.push(member);
-    else if (this.members.delete(member)) member.end();
+    const isFit = report && isReady && !(report.result && isSpent?.(report.result));
+    if (!isFit && this.members.delete(member)) member.end();
     if (report === undefined) {
       if (isReady && onCrash) return onCrash();
       throw member.lastError ?? new InputError('a worker was ended before it had finished');

@@ -29,7 +29,7 @@ process.on('unhandledRejection', (reason) => {
 for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
 process.on('disconnect', () => process.exit());
 
-(parentPort ?? process).on('message', async (order: Order) => {
+async function obey(order: Order): Promise<void> {
   rejection = undefined;
   try {
     if ('module' in order) perform = require(order.module).performer(order.setup);
@@ -41,4 +41,9 @@ process.on('disconnect', () => process.exit());
     const mistake = mistakeIn(thrown);
     send(mistake === undefined ? { fault: String(Object(thrown).stack ?? thrown) } : { mistake });
   }
+}
+
+let lastOrder = Promise.resolve();
+(parentPort ?? process).on('message', (order: Order) => {
+  lastOrder = lastOrder.then(() => obey(order));
 });
