@@ -1,11 +1,19 @@
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { catalogue } from '../../models';
+import { megastore } from '../../models/megastore';
 import { isFault } from '../../src/kernel/steps';
-import { resolveCase } from '../../src/load/resolve';
+import { resolveCase, resolveScenario } from '../../src/load/resolve';
+import { defineVariant } from '../../src/modelling';
 import { readCase } from '../../src/replay/case-file';
-import { replay } from '../../src/replay/replay';
+import { Guided } from '../../src/replay/guided';
+import { drive, replay, stepsOf } from '../../src/replay/replay';
+import { shrink } from '../../src/replay/shrink/shrink';
+import { plainSetup } from '../../src/run/scenario';
+import { Random } from '../../src/support/random';
+import { investigate } from '../../src/sweep/investigate';
 import { sweep } from '../../src/sweep/sweep';
-import { inProcess } from '../cli';
+import { inProcess, ROOT } from '../cli';
 import { sampled } from '../effort';
 
 const MOST_TRANSACTIONS = {
@@ -52,4 +60,56 @@ test.each(sampled(bugs, 3))('%s shrinks to a small case from which nothing can b
       );
     if (isFault(step) && !isAfterLoss) expect(fails(transactions, steps.toSpliced(index, 1)), name).toBe(false);
   }
+});
+
+test('a failure that two transactions show is shrunk in a few hundred runs', async () => {
+  const spec = { bug: 'no-write-conflict-check' };
+  const { causes } = await sweep(spec, { seeds: { first: 1, last: 1000 }, bail: true });
+  const [[property, { seed }]] = Object.entries(causes);
+  const scenario = resolveScenario(spec);
+  let runs = 0;
+  const deploy = (blueprint) => {
+    runs++;
+    return scenario.model.deploy(blueprint);
+  };
+  const shrunk = investigate({ ...scenario, model: { ...scenario.model, deploy } }, seed, property);
+  expect(shrunk.setup.transactions).toHaveLength(2);
+  expect(runs).toBeGreaterThan(20);
+  expect(runs).toBeLessThan(500);
+});
+
+test('where a rival transaction keeps a replica out of a write, a fault takes its place', () => {
+  const rules = () => ({ mayValidate: () => true });
+  const model = defineVariant(megastore, { name: 'credulous', summary: 'any validation counts', rules });
+  const saved = readCase(join(ROOT, 'test/fixtures/megastore-stalled-edits.json'));
+  const stalled = replay(resolveCase(saved, false, model), saved.steps);
+  expect([stalled.verdict, stalled.setup.transactions.length]).toEqual(['fail', 4]);
+  const shrunk = shrink(stalled, { faults: ['delay', 'server-crash', 'duplicate'] });
+  expect(shrunk.setup.transactions.length).toBeLessThan(4);
+  expect(replay(shrunk.setup, stepsOf(shrunk)).verdict).toBe('fail');
+});
+
+test.each([
+  [[], []],
+  [['delay'], ['timeout reply', 'timeout request']],
+  [['lost-request'], ['drop request']],
+  [['lost-reply'], ['drop reply']],
+  [['duplicate'], ['duplicate request']],
+  [['client-crash'], ['crash client']],
+  [['server-crash'], ['crash server']],
+  [['disturbance'], ['disturb server']],
+])('schedules near an old one meet the faults %j and no others', (faults, expected) => {
+  const setup = plainSetup(resolveScenario({ model: 'tikv' }), [[{ op: 'w', key: 'a' }]]);
+  const steps = stepsOf(replay(setup, []));
+  const random = new Random(1);
+  const met = new Set();
+  for (let tries = 0; tries < 20; tries++) {
+    for (const { step, message } of drive(setup, (world) => new Guided(world, steps, random, faults)).entries) {
+      // A loss, or a request that a crash has cut off, ends in a timeout.
+      if (!isFault(step) || (step.do === 'timeout' && faults.some((kind) => kind !== 'delay'))) continue;
+      if (message) met.add(`${step.do} ${message.wasHandled ? 'reply' : 'request'}`);
+      else if (step.node) met.add(`${step.do} ${/^(T|client)/.test(step.node) ? 'client' : 'server'}`);
+    }
+  }
+  expect([...met].sort()).toEqual(expected);
 });

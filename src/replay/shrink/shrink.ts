@@ -117,10 +117,8 @@ function candidateOf(run: TracedRun): edits.Candidate {
   return { setup: run.setup, steps: stepsOf(run) };
 }
 
-function searchBudget({ setup, entries }: TracedRun): number {
-  const row = SEARCH_BUDGETS.find(
-    (most) => setup.transactions.length <= most.transactions && entries.length <= most.steps,
-  );
+function searchBudget({ setup: { transactions }, steps }: edits.Candidate): number {
+  const row = SEARCH_BUDGETS.find((most) => transactions.length <= most.transactions && steps.length <= most.steps);
   return row?.budget ?? LARGEST_SEARCH_BUDGET;
 }
 
@@ -203,7 +201,9 @@ class Shrinker {
       const small = spent < SMALL_RUNS_BUDGET / 2 ? { ...drawn, initial: new Map() } : drawn;
       const { cost, steps } = random.pick(searches).next(small);
       spent += cost + overhead(small);
-      if (steps && this.consider({ setup: small, steps })) budget = Math.min(budget, spent + SMALL_RUNS_BUDGET / 5);
+      // Two transactions are seldom too many.
+      const more = SMALL_RUNS_BUDGET / (small.transactions.length > 2 ? 5 : 20);
+      if (steps && this.consider({ setup: small, steps })) budget = Math.min(budget, spent + more);
     }
   }
 
@@ -286,8 +286,8 @@ class Shrinker {
     // What fails before its first step, as in the set-up, has no schedule to improve on.
     for (let before: TracedRun | undefined; before !== this.best && this.best.entries.length > 0; ) {
       before = this.best;
-      const candidates = [...edits.toReschedule(this.current())];
-      for (let count = 0; before === this.best && spent < searchBudget(before); count++) {
+      const [candidates, budget] = [[...edits.toReschedule(this.current())], searchBudget(this.current())];
+      for (let count = 0; before === this.best && spent < budget; count++) {
         const candidate = candidates[count % candidates.length];
         const setup = edits.writingAs(this.original.setup, candidate.setup);
         const isFresh = candidate.steps.length === 0 || Math.floor(count / candidates.length) % FRESH_EVERY === 0;
