@@ -12,7 +12,8 @@ const MAX_EXTRA_STEPS = 12;
 const ROLES = ['renamed', 'renamed', 'prompt', 'late'] as const;
 const PUSH_PROBABILITIES = [0, 0.5, 1];
 const MEAN_SLIPS = [0, 1, 1, 2, 4];
-const MEAN_FAULTS = [0, 1, 1, 2, 3];
+/** Most faults strike a message that nobody needs, so a run can bear many. */
+const MEAN_FAULTS = [0, 4, 8, 16];
 
 type Role = (typeof ROLES)[number];
 
@@ -33,8 +34,8 @@ export class Guided extends Strategy {
   private index = 0;
 
   /**
-   * `guess` is the role of every new request or, to draw those and make a few slips, a source of randomness. A few of
-   * `faults` then strike too, since one fault often does what took a transaction that the edit has removed.
+   * `guess` is the role of every new request or, to draw those and make a few slips, a source of randomness. In place of
+   * slips, `faults` may strike, since a fault often does what took a transaction that the edit has removed.
    */
   constructor(
     world: World,
@@ -50,8 +51,8 @@ export class Guided extends Strategy {
       } else if (step.do === 'wake') this.lastMention.set(step.by, index);
     }
     this.pushProbability = this.random?.pick(PUSH_PROBABILITIES) ?? 0;
-    this.slipProbability = (this.random?.pick(MEAN_SLIPS) ?? 0) / steps.length;
-    this.faultProbability = (this.random?.pick(MEAN_FAULTS) ?? 0) / steps.length;
+    this.faultProbability = faults.length > 0 ? this.random!.pick(MEAN_FAULTS) / steps.length : 0;
+    this.slipProbability = this.faultProbability > 0 ? 0 : (this.random?.pick(MEAN_SLIPS) ?? 0) / steps.length;
   }
 
   step(): boolean {
@@ -82,13 +83,13 @@ export class Guided extends Strategy {
 
   private strike(random: Random): void {
     const { world } = this;
-    const moves = world.enabled().filter((move) => isFaultMove(move) && this.faults.includes(kindOf(move)));
+    const moves = world.enabled().filter((move) => isFaultMove(move) && this.faults.includes(kindOf(move)!));
     if (moves.length === 0) return;
-    // By kind first, or most would be crashes of idle nodes.
+    // By kind first, or most would be crashes of idle servers.
     const kind = random.pick([...new Set(moves.map(kindOf))]);
     const move = random.pick(moves.filter((each) => kindOf(each) === kind));
     world.apply(move);
-    if (move.do === 'crash' && move.node.server) world.apply({ ...move, do: 'restart' });
+    if (move.do === 'crash') world.apply({ ...move, do: 'restart' });
   }
 
   private roleOf({ request: { type } }: Call): Role | undefined {
@@ -149,8 +150,9 @@ function nameOf(actor: string, request: string, key: string | undefined): string
   return `${actor} ${request} ${key}`;
 }
 
-function kindOf(fault: Move): FaultKind {
+/** A client's crash has none, since that client would take no more of the steps. */
+function kindOf(fault: Move): FaultKind | undefined {
   if (fault.do === 'drop') return fault.call.state === 'reply' ? 'lost-reply' : 'lost-request';
-  if (fault.do === 'crash') return fault.node.server ? 'server-crash' : 'client-crash';
+  if (fault.do === 'crash') return fault.node.server && 'server-crash';
   return fault.do === 'timeout' ? 'delay' : fault.do === 'duplicate' ? 'duplicate' : 'disturbance';
 }

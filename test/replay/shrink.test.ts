@@ -90,12 +90,11 @@ test('where a rival transaction keeps a replica out of a write, a fault takes it
 });
 
 test.each([
-  [[], []],
+  [['reordering', 'client-crash'], []],
   [['delay'], ['timeout reply', 'timeout request']],
   [['lost-request'], ['drop request']],
   [['lost-reply'], ['drop reply']],
   [['duplicate'], ['duplicate request']],
-  [['client-crash'], ['crash client']],
   [['server-crash'], ['crash server']],
   [['disturbance'], ['disturb server']],
 ])('schedules near an old one meet the faults %j and no others', (faults, expected) => {

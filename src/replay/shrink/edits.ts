@@ -73,12 +73,14 @@ export function* removeDetours({ setup, steps }: Candidate): Iterable<Candidate>
   for (const actor of new Set(steps.map(actorOf))) {
     const own = steps.filter((step) => actorOf(step) === actor);
     for (const [start, first] of own.entries()) {
-      const end = own.findIndex(
-        (step, at) => at > start && at <= start + longest && step.do === first.do && isSameMessage(step, first),
-      );
-      if (end < 0) continue;
-      const detour = new Set(own.slice(start, end));
-      yield { setup, steps: steps.filter((step) => !detour.has(step)) };
+      const repeats = own.flatMap((step, at) => (step.do === first.do && isSameMessage(step, first) ? [at] : []));
+      const ends = repeats.filter((at) => at > start);
+      if (!(ends[0] <= start + longest)) continue;
+      // From the first of many polls, try to skip them all, and then half as many.
+      for (let count = start === repeats[0] ? ends.length : 1; count > 0; count >>= 1) {
+        const detour = new Set(own.slice(start, ends[count - 1]));
+        yield { setup, steps: steps.filter((step) => !detour.has(step)) };
+      }
     }
   }
 }

@@ -29,7 +29,8 @@ const SEARCH_BUDGETS = [
   { transactions: 5, steps: 150, budget: 300_000 },
 ];
 const LARGEST_SEARCH_BUDGET = 1_000_000;
-const FRESH_EVERY = 3;
+/** One schedule in so many is a fresh one, for setups so small that it has a chance. */
+const [FRESH_EVERY, MOST_FRESH_TRANSACTIONS] = [3, 3];
 /** About what setting up, auditing and checking a small run costs. */
 const STEPS_PER_RUN = 50;
 const STEPS_PER_DERIVED_KEY = 20;
@@ -103,11 +104,6 @@ type Follower = (candidate: edits.Candidate) => TracedRun;
 
 const plainly: Follower = ({ setup, steps }) => replay(setup, steps);
 const catchingUp: Follower = ({ setup, steps }) => drive(setup, (world) => new Guided(world, steps, 'late'));
-const straying =
-  (random: Random, faults: readonly FaultKind[]): Follower =>
-  ({ setup, steps }) =>
-    // Which faults can strike a machine is more than their kinds say.
-    drive(setup, (world) => new Guided(world, steps, random, setup.model.programs ? [] : faults));
 const inTurns =
   (turns: Turns): Follower =>
   ({ setup }) =>
@@ -196,14 +192,13 @@ class Shrinker {
     for (let spent = 0, budget = SMALL_RUNS_BUDGET; this.original.entries.length > 0 && spent < budget; ) {
       const sizes = SMALL_SIZES.filter((size) => size < this.best.setup.transactions.length);
       if (sizes.length === 0) return;
-      const drawn = edits.writingAs(this.original.setup, setupLike(this.original, random.pick(sizes), random));
+      const [before, drawn] = [this.best, setupLike(this.original, random.pick(sizes), random)];
       // The writes of the set-up are in no story, so at first there are none.
       const small = spent < SMALL_RUNS_BUDGET / 2 ? { ...drawn, initial: new Map() } : drawn;
-      const { cost, steps } = random.pick(searches).next(small);
-      spent += cost + overhead(small);
+      spent += this.tryFresh(small, random.pick(searches)) + overhead(small);
       // Two transactions are seldom too many.
       const more = SMALL_RUNS_BUDGET / (small.transactions.length > 2 ? 5 : 20);
-      if (steps && this.consider({ setup: small, steps })) budget = Math.min(budget, spent + more);
+      if (this.best !== before) budget = Math.min(budget, spent + more);
     }
   }
 
@@ -288,15 +283,36 @@ class Shrinker {
       before = this.best;
       const [candidates, budget] = [[...edits.toReschedule(this.current())], searchBudget(this.current())];
       for (let count = 0; before === this.best && spent < budget; count++) {
-        const candidate = candidates[count % candidates.length];
-        const setup = edits.writingAs(this.original.setup, candidate.setup);
-        const isFresh = candidate.steps.length === 0 || Math.floor(count / candidates.length) % FRESH_EVERY === 0;
-        const { cost, steps } = isFresh ? this.search.next(setup) : { ...candidate, cost: candidate.steps.length };
+        const { setup, steps } = candidates[count % candidates.length];
+        const isTurnOfFresh = Math.floor(count / candidates.length) % FRESH_EVERY === 0;
+        const isFresh = steps.length === 0 || (isTurnOfFresh && setup.transactions.length <= MOST_FRESH_TRANSACTIONS);
+        const cost = isFresh ? this.tryFresh(setup) : this.tryNear({ setup, steps });
         spent += (cost + overhead(setup)) * stepCost(setup);
-        if (steps && this.consider({ setup, steps }, isFresh ? plainly : straying(this.random, this.faults)))
-          this.edit();
       }
+      this.edit();
     }
+  }
+
+  /** This and `tryNear` give their cost in steps. */
+  private tryFresh(given: Setup, search = this.search): number {
+    const setup = edits.writingAs(this.original.setup, given);
+    const { cost, steps } = search.next(setup);
+    if (steps) this.consider({ setup, steps });
+    return cost;
+  }
+
+  private tryNear(candidate: edits.Candidate): number {
+    // Which faults can strike a machine is more than their kinds say.
+    const faults = candidate.setup.model.programs ? [] : this.faults;
+    // A trace leaves out idle background work, which may be most of the cost.
+    let guided: Guided | undefined;
+    this.consider(candidate, ({ setup, steps }) =>
+      drive(setup, (world) => {
+        guided = new Guided(world, steps, this.random, faults);
+        return guided;
+      }),
+    );
+    return guided?.world.steps ?? 0;
   }
 
   private gains(passes: readonly edits.Pass[], follow = plainly): boolean {
