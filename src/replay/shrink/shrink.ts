@@ -1,4 +1,5 @@
 import { AUDIT_ID } from '../../history/run';
+import { Trace } from '../../kernel/trace';
 import { type FaultKind, LATENESS } from '../../model/faults';
 import { keyNames } from '../../model/keys';
 import { copyOf } from '../../model/rules';
@@ -11,7 +12,7 @@ import { abandonable } from '../../support/interruption';
 import { Random } from '../../support/random';
 import { FreshSchedules } from '../fresh-schedules';
 import { Guided } from '../guided';
-import { drive, replay, stepsOf, type TracedRun } from '../replay';
+import { drive, replay, stepsOf, type TracedRun, type Watchers } from '../replay';
 import { isStuck, stepsBeforeStandstill } from '../stuck';
 import { smallRuns } from './afresh';
 import * as edits from './edits';
@@ -40,6 +41,7 @@ const JOB_BUDGETS = { edit: 400_000, search: 800_000, searchPerStep: 3_000 };
 const SMALL_SIZES = [1, 2, 2, 2, 3, 3, 4];
 const SMALL_RUNS_BUDGET = 400_000;
 const MAX_LOWER_NUMBER = 20;
+const NO_SIMPLER = new Error('the run is no simpler');
 
 export interface ShrinkOptions {
   /** The faults that fresh schedules may use. */
@@ -100,14 +102,15 @@ function hasJobTransactions({ setup, history }: TracedRun): boolean {
 }
 
 /** Runs a candidate. */
-type Follower = (candidate: edits.Candidate) => TracedRun;
+type Follower = (candidate: edits.Candidate, watchers?: Watchers) => TracedRun;
 
-const plainly: Follower = ({ setup, steps }) => replay(setup, steps);
-const catchingUp: Follower = ({ setup, steps }) => drive(setup, (world) => new Guided(world, steps, 'late'));
+const plainly: Follower = ({ setup, steps }, watchers) => replay(setup, steps, watchers);
+const catchingUp: Follower = ({ setup, steps }, watchers) =>
+  drive(setup, (world) => new Guided(world, steps, 'late'), watchers);
 const inTurns =
   (turns: Turns): Follower =>
-  ({ setup }) =>
-    drive(setup, (world) => new InTurns(world, turns));
+  ({ setup }, watchers) =>
+    drive(setup, (world) => new InTurns(world, turns), watchers);
 
 function candidateOf(run: TracedRun): edits.Candidate {
   return { setup: run.setup, steps: stepsOf(run) };
@@ -382,9 +385,14 @@ class Shrinker {
   }
 
   private consider(candidate: edits.Candidate, follow = plainly): boolean {
-    const run = unlessOutOfReach(() =>
-      follow({ ...candidate, setup: edits.writingAs(this.original.setup, candidate.setup) }),
-    );
+    const [setup, trace] = [edits.writingAs(this.original.setup, candidate.setup), new Trace()];
+    // Most edits of the steps only put them in another order. A run that is no simpler needs no verdict.
+    let isPromising = false;
+    const watchAudit = (): void => {
+      isPromising ||= isSimpler({ setup, steps: trace.steps() }, candidateOf(this.best));
+      if (!isPromising) throw NO_SIMPLER;
+    };
+    const run = unlessOutOfReach(() => follow({ ...candidate, setup }, { trace, watchAudit }));
     this.editBudget -= Math.max(candidate.steps.length, run?.entries.length ?? 0) + overhead(candidate.setup);
     return run !== undefined && this.keepIfSimpler(run);
   }
