@@ -1,6 +1,6 @@
 import { nameOf } from '../../history/run';
 import { isFault, type Step } from '../../kernel/steps';
-import { keyNames, keysBetween } from '../../model/keys';
+import { keysBetween } from '../../model/keys';
 import type { Setup } from '../../run/scenario';
 import { writesOf } from '../../run/submit';
 import { keysOf } from '../../workload/operations';
@@ -170,23 +170,11 @@ export function* mergeTransactions(current: Candidate): Iterable<Candidate> {
   }
 }
 
-/** Two transactions rewritten outright: one writes a key or two, and the other reads them, writes them, or both. */
-function* rewriteAsPair({ setup }: Candidate): Iterable<Candidate> {
-  if (setup.transactions.length <= 2 || setup.workload) return;
-  const used = keysOf(setup.transactions.map(({ operations }) => operations));
-  const keys = [...new Set([...used, ...setup.keys, ...keyNames(2)])].slice(0, 2);
-  const [reads, writes] = ['r', 'w'].map((op) => keys.map((key): Operation => ({ op, key })));
-  for (const other of [reads, writes, [...reads, ...writes]]) {
-    const transactions = [writes, other].map((operations, index) => ({ id: index + 1, client: index + 1, operations }));
-    yield { setup: { ...setup, keys: [...new Set([...setup.keys, ...keys])].sort(), transactions }, steps: [] };
-  }
-}
-
 /** Setups that are worth a search for another schedule. Merges are many, and would thin out the search of a larger run. */
 export function* toReschedule(current: Candidate): Iterable<Candidate> {
   const { length } = current.setup.transactions;
   if (length > 1) yield* removeTransactions(current);
-  if (length <= 3) yield* [...mergeTransactions(current), ...rewriteAsPair(current)];
+  if (length <= 3) yield* mergeTransactions(current);
   yield* [...resetSettings(current), current];
 }
 

@@ -288,7 +288,7 @@ class Shrinker {
       for (let count = 0; before === this.best && spent < budget; count++) {
         const { setup, steps } = candidates[count % candidates.length];
         const isTurnOfFresh = Math.floor(count / candidates.length) % FRESH_EVERY === 0;
-        const isFresh = steps.length === 0 || (isTurnOfFresh && setup.transactions.length <= MOST_FRESH_TRANSACTIONS);
+        const isFresh = isTurnOfFresh && setup.transactions.length <= MOST_FRESH_TRANSACTIONS;
         const cost = isFresh ? this.tryFresh(setup) : this.tryNear({ setup, steps });
         spent += (cost + overhead(setup)) * stepCost(setup);
       }
