@@ -10,10 +10,12 @@ import type { TracedRun } from '../replay';
 import { renamed, withKeys } from './edits';
 import { type Fault, type Incident, InTurns, isSameMoment, type Moment, messageOf, STRAYS, type Turns } from './turns';
 
-const TRANSACTION_COUNTS = [1, 1, 2, 2, 2, 3, 4];
+const TRANSACTION_COUNTS = [1, 2, 3, 4, 4, 6];
 const TRIES_PER_SETUP = 8;
 /** How often a try has one incident only, rather than one more than an earlier try. */
 const SINGLE_INCIDENT = 0.6;
+/** How often an incident falls on a key that the violation names. */
+const AT_NAMED_KEY = 0.7;
 
 interface Try {
   readonly setup: Setup;
@@ -26,11 +28,19 @@ interface Try {
 export function* smallRuns(failing: TracedRun, random: Random): Iterable<Try> {
   const faults = faultsOf(failing);
   const counts = TRANSACTION_COUNTS.filter((count) => count <= Math.max(1, failing.setup.transactions.length));
-  for (;;) yield* tries(drawSmallSetup(failing.setup, random.pick(counts), random), faults, random);
+  // A workload's invariant gives only a sentence, in which a key of one letter could be a word.
+  const { key, message } = failing.violation!;
+  const words = new Set([key, ...message.split(/[.,]?(?:\s|$)/).filter((word) => word.length > 1)]);
+  const isNamed = (moment: Moment): boolean => moment.key !== undefined && words.has(moment.key);
+  const draw = (moments: readonly Moment[]): Incident => {
+    const named = moments.filter(isNamed);
+    return drawIncident(named.length > 0 && random.chance(AT_NAMED_KEY) ? named : moments, faults, random);
+  };
+  for (;;) yield* tries(drawSmallSetup(failing.setup, random.pick(counts), random), draw, random);
 }
 
 /** The first has no incident, and each of the others adds one to an earlier try. */
-function* tries(setup: Setup, faults: readonly KnownFault[], random: Random): Iterable<Try> {
+function* tries(setup: Setup, draw: (moments: readonly Moment[]) => Incident, random: Random): Iterable<Try> {
   const passed: { turns: Turns; moments: readonly Moment[] }[] = [];
   let turns = drawTurns(setup, random);
   for (let count = 0; count < TRIES_PER_SETUP; count++) {
@@ -42,7 +52,7 @@ function* tries(setup: Setup, faults: readonly KnownFault[], random: Random): It
     if (!fails && later.length > 0) passed.push({ turns, moments: later });
     if (passed.length === 0) return;
     const earlier = random.chance(SINGLE_INCIDENT) ? passed[0] : random.pick(passed);
-    turns = { ...turns, incidents: [...earlier.turns.incidents, drawIncident(earlier.moments, faults, random)] };
+    turns = { ...turns, incidents: [...earlier.turns.incidents, draw(earlier.moments)] };
   }
 }
 
@@ -71,7 +81,7 @@ export function drawSmallSetup(setup: Setup, count: number, random: Random): Set
   const settings: Record<string, Setup['settings'][string]> = { ...setup.settings };
   if (random.chance(0.8)) settings.tablets = 1;
   for (const setting of setup.model.settings ?? [])
-    if (!setting.isFixed && random.chance(0.3)) settings[setting.name] = setting.default;
+    if (!setting.isFixed && random.chance(0.15)) settings[setting.name] = setting.default;
   const used = keysOf(transactions.map(({ operations }) => operations));
   const small = withKeys({ ...setup, settings, transactions }, random.chance(0.9) ? used : setup.keys);
   // Transactions picked at random would seldom meet.
@@ -106,7 +116,7 @@ function faultsOf({ setup, entries }: TracedRun): KnownFault[] {
 
 /** A pause or a fault, at one of the moments that a run has passed. */
 function drawIncident(moments: readonly Moment[], faults: readonly KnownFault[], random: Random): Incident {
-  const known = faults.length > 0 && random.chance(0.5) ? random.pick(faults) : undefined;
+  const known = faults.length > 0 && random.chance(0.4) ? random.pick(faults) : undefined;
   // By kind first, or most would fall on the commonest messages.
   const kinds = [...new Set(moments.map(({ message }) => message))];
   const kind = kinds.find((each) => each === known?.message) ?? random.pick(kinds);

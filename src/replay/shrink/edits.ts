@@ -170,12 +170,14 @@ export function* mergeTransactions(current: Candidate): Iterable<Candidate> {
   }
 }
 
-/** Setups that are worth a search for another schedule. Merges are many, and would thin out the search of a larger run. */
-export function* toReschedule(current: Candidate): Iterable<Candidate> {
+/** Setups that are worth a search for another schedule, in groups that are to be tried equally often. */
+export function toReschedule(current: Candidate): Candidate[][] {
   const { length } = current.setup.transactions;
-  if (length > 1) yield* removeTransactions(current);
-  if (length <= 3) yield* mergeTransactions(current);
-  yield* [...resetSettings(current), current];
+  const fewer = length > 1 ? [...removeTransactions(current)] : [];
+  const merged = length <= FEW_TRANSACTIONS ? [...mergeTransactions(current)] : [];
+  return [fewer, fewer, fewer, merged, merged, [...resetSettings(current), current]].filter(
+    (group) => group.length > 0,
+  );
 }
 
 export function* mergeKeys(current: Candidate): Iterable<Candidate> {

@@ -30,8 +30,8 @@ const SEARCH_BUDGETS = [
   { transactions: 5, steps: 150, budget: 300_000 },
 ];
 const LARGEST_SEARCH_BUDGET = 1_000_000;
-/** One schedule in so many is a fresh one, for setups so small that it has a chance. */
-const [FRESH_EVERY, MOST_FRESH_TRANSACTIONS] = [3, 3];
+/** A fresh schedule has a chance only on a small setup. */
+const [FRESH_SHARE, MOST_FRESH_TRANSACTIONS] = [0.4, 3];
 /** About what setting up, auditing and checking a small run costs. */
 const STEPS_PER_RUN = 50;
 const STEPS_PER_DERIVED_KEY = 20;
@@ -284,11 +284,10 @@ class Shrinker {
     // What fails before its first step, as in the set-up, has no schedule to improve on.
     for (let before: TracedRun | undefined; before !== this.best && this.best.entries.length > 0; ) {
       before = this.best;
-      const [candidates, budget] = [[...edits.toReschedule(this.current())], searchBudget(this.current())];
-      for (let count = 0; before === this.best && spent < budget; count++) {
-        const { setup, steps } = candidates[count % candidates.length];
-        const isTurnOfFresh = Math.floor(count / candidates.length) % FRESH_EVERY === 0;
-        const isFresh = isTurnOfFresh && setup.transactions.length <= MOST_FRESH_TRANSACTIONS;
+      const [groups, budget] = [edits.toReschedule(this.current()), searchBudget(this.current())];
+      while (before === this.best && spent < budget) {
+        const { setup, steps } = this.random.pick(this.random.pick(groups));
+        const isFresh = setup.transactions.length <= MOST_FRESH_TRANSACTIONS && this.random.chance(FRESH_SHARE);
         const cost = isFresh ? this.tryFresh(setup) : this.tryNear({ setup, steps });
         spent += (cost + overhead(setup)) * stepCost(setup);
       }
