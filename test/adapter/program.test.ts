@@ -34,7 +34,7 @@ test.runIf(isThorough)('the starting point has one digest for any number of jobs
 test('a failure keeps standard error, and its case runs only when given the command', async () => {
   const program = doing('print("committing")', STORE.replace(/(Remove the next line.*\n).*\n/, '$1'));
   const [{ story, savedCase }] = (
-    await api.sweep({ program, set: { clients: 3, transactions: 6, keys: 1 }, seeds: 20, bail: true, shrink: false })
+    await api.sweep({ program, txn: ['r a, w a', 'w a', 'r a, w a'], faults: 'none', shrink: false })
   ).failures;
   expect(story).toMatch(/storage\.get\(a\) \(store\.py:\d+\).*standard error in this run:\n +committing/s);
   expect(savedCase).not.toContain('python3');
@@ -67,7 +67,15 @@ test('a program that dies on a later seed costs no failure, and its command is n
   const broken = STORE.replace(/(Remove the next line.*\n).*\n/, '$1');
   const dies = 'globals()["commits"] = globals().get("commits", 0) + 1; commits > 200 and os._exit(7)';
   const small = ['--txn', 'r a, w a', '--txn', 'r a, w a', '--faults', 'none', '--no-shrink', '--jobs', '1'];
-  const { cwd, status, json } = percolab(['sweep', '--program', doing(dies, broken), ...small, '--json']);
+  const { cwd, status, json } = percolab([
+    'sweep',
+    '--program',
+    doing(dies, broken),
+    ...small,
+    '--seeds',
+    '1000',
+    '--json',
+  ]);
   expect([status, json.error.message]).toEqual([1, expect.stringContaining('exited with status 7')]);
   expect(readFileSync(join(cwd, 'reports/index.html'), 'utf8')).not.toContain('python3');
 });

@@ -203,7 +203,10 @@ test('a variant can set its promise, and add invariants and probes', async () =>
   const skew = { txn: ['r a, w b', 'r b, w a'], ...QUICK, shrink: false };
   expect((await sweep({ model: serializable, ...skew })).failures).toMatchObject([{ property: 'serializable' }]);
   const broken = variant(none, { invariants: [{ name: 'never', check: () => 'It broke.' }] });
-  expect(broken.invariants.map(({ name }) => name)).toEqual(['records-have-data', 'never']);
+  expect(broken.invariants.map(({ name }) => name)).toEqual([
+    ...percolator.invariants.map(({ name }) => name),
+    'never',
+  ]);
   expect((await sweep({ model: broken, ...QUICK, shrink: false })).failures).toMatchObject([
     { property: 'never', count: 3 },
   ]);

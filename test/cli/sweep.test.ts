@@ -120,7 +120,8 @@ test('a history goes into a folder that is not there yet', async () => {
 });
 
 test('a heading says so when shrinking ends at another property', async () => {
-  const args = ['sweep', '--bug', 'commit-skips-lock-check', '--seeds', '13', '--jobs', '1'];
+  // Over more seeds, some run breaks the very property to which the others shrink.
+  const args = ['sweep', '--bug', 'commit-skips-lock-check', '--seeds', '6', '--jobs', '1'];
   const headings = [...(await inProcess(args)).stdout.matchAll(/broke (.*)\. The first of them(.*):\n(\S+) violated/g)];
   const changed = headings.filter(([, cause, , property]) => !cause.includes(property));
   expect(changed).not.toHaveLength(0);

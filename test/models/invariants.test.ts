@@ -20,7 +20,8 @@ const DAMAGE = {
   tikv: {
     'locks-are-undecided': [
       'store',
-      (host) => set(row(host), { writes: [{ ts: 99, startTs: row(host).lock?.startTs, kind: 'put' }] }),
+      (host) =>
+        row(host).lock && set(row(host), { writes: [{ ts: 99, startTs: row(host).lock?.startTs, kind: 'put' }] }),
     ],
     'locks-lie-above-safe-point': ['store', (host) => row(host).lock && set(host.durable, { safePoint: 99 })],
     'safe-point-never-falls': ['store', ({ durable }) => durable.safePoint--],

@@ -18,8 +18,8 @@ const noticesOf = (entry, type) => entry.notices.filter((notice) => notice.type 
 // A long run has thousands of links, and `assert` is many times quicker than `expect`.
 function checkRead(entries, name, access, step, noticed) {
   // A request that was left waiting is answered in somebody else's step.
-  const isHeld = ({ step: { by, do: action }, message }) =>
-    by === name && action === 'deliver' && message.reply === undefined && message.request.key === access.key;
+  const isHeld = ({ step: { by, do: action, copy }, message }) =>
+    by === name && !copy && action === 'deliver' && message.reply === undefined && message.request.key === access.key;
   const own = entries[step - 1];
   const { step: taken, message } = own.step.by === name ? own : (entries.slice(0, step).findLast(isHeld) ?? own);
   const { request } = message;
