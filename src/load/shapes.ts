@@ -59,7 +59,11 @@ const SHAPES = {
     settings: z.array(z.object({ name, default: z.union([z.number(), z.string()]) })).optional(),
     probes: z.array(z.object({ name, applies: code.optional() })).optional(),
     invariants: z
-      .array(z.object({ name, always: z.boolean().optional(), keep: code.optional(), check: code }))
+      .array(
+        z
+          .object({ name, always: z.boolean().optional(), keep: code.optional(), check: code })
+          .refine(({ always, keep }) => always || !keep, 'has `keep`, which needs `always: true`'),
+      )
       .optional(),
   }),
   workload: strict({

@@ -29,7 +29,7 @@ export interface ModelInvariant<Rules, Cluster, Kept = unknown> {
    * breach is no failure, but a lead from which a sweep looks for harm.
    */
   readonly always?: boolean;
-  /** With `always`: the part of a server's state that `check` wants to see as it was before a step. `host` is a copy. */
+  /** With `always`: the part of a server's state that `check` wants to see as it was before a step. It may be all of `host`, a copy. */
   keep?(host: Host<Rules, Cluster>, role: string): Kept;
   /** Returns a sentence if it is broken. `hostOf` gives a copy of a server. Only one with `always` gets a `step`. */
   check(
@@ -78,9 +78,14 @@ export function inherited<Invariant extends AnyInvariant>(invariant: Invariant):
 
 /** A model's invariants as drivers check them. One that was spread from a built-in model and changed is a variant too,
  * but not for what a workload has added: the second parameter is the model without that. */
-export function watchedInvariants(model: Design, { rules, deploy, begin }: Design = model): AnyInvariant[] | undefined {
+export function watchedInvariants(
+  model: Design,
+  { rules, deploy, begin, invariants }: Design = model,
+): AnyInvariant[] | undefined {
   const isBreach = (result: unknown): boolean => typeof (result as Breach | null)?.message === 'string';
-  return model.invariants?.map((invariant) => {
+  return model.invariants?.map((given) => {
+    // A workload may have added its part as a variant does.
+    const invariant = (isLead(given) && invariants?.find(({ check }) => check === given.check)) || given;
     const base = builtInFor.get(invariant);
     if (base === undefined) {
       const guarded = guardedInvariant(invariant, `the model ${model.name}`, isBreach);

@@ -34,6 +34,8 @@ export class Execution {
   onNotice: ((notice: RunNotice, time: number) => void) | undefined = undefined;
   /** Hears when a variant first breaks an invariant of its base. Without it, those are not checked. */
   onLead: ((breach: Violation) => void) | undefined = undefined;
+  /** Hears of an invariant that a step has broken. Without it, that ends the run. */
+  onBreach: ((breach: Violation) => void) | undefined = undefined;
   /** When a transaction last began, read, wrote or ended. */
   readonly progressAt: Mark = { steps: 0, timers: 0 };
   private readonly setUpIn: World | undefined;
@@ -74,7 +76,7 @@ export class Execution {
     const { setup, world, journal, onLead } = this;
     const invariants = stepInvariantsOf(setup, onLead !== undefined);
     if (invariants.length > 0)
-      checkEachStep(new StepChecker(invariants, world.system, viewOf(world, journal), onLead), world);
+      checkEachStep(new StepChecker(invariants, world.system, viewOf(world, journal), onLead), world, this.onBreach);
   }
 
   /** For how many steps without progress the faults go on. */

@@ -5,6 +5,7 @@ import type { World } from '../kernel/world';
 import { type AnyInvariant, type Breach, isBuiltIn, isLead, type ServerStep } from '../model/invariants';
 import { InputError } from '../support/input-error';
 import { Abandoned } from '../support/interruption';
+import { appliesAt } from '../workload/invariants';
 import type { Setup } from './scenario';
 import { Hang } from './watchdog/watchdog';
 
@@ -39,10 +40,21 @@ export function violationOf(name: string, breach: string | Breach): Violation {
 export function stepInvariantsOf({ model, workload, level, transactions }: Setup, withLeads: boolean): AnyInvariant[] {
   const invariants = model.invariants?.filter((each) => each.always && (withLeads || !isLead(each))) ?? [];
   for (const each of workload?.invariants ?? []) {
-    if (!each.always || (each.appliesAt && !each.appliesAt(level))) continue;
+    if (!each.always || !appliesAt(each, level)) continue;
     invariants.push({ name: each.name, check: (_cluster, _hostOf, history) => each.check(history, transactions) });
   }
   return invariants;
+}
+
+/** A host copies its rows only as they are asked for, and later they would be those after the step. */
+function keepCopy(invariant: AnyInvariant, copy: Host, role: string): unknown {
+  const kept = invariant.keep!(copy as never, role);
+  if (kept === copy) for (const key of copy.keys()) copy.row(key);
+  copy.row = (key) => {
+    if (copy.rows.has(key)) return copy.rows.get(key);
+    throw new InputError(`the invariant ${invariant.name} has not kept a row ${key}; read it within \`keep\``);
+  };
+  return kept;
 }
 
 /** An invariant, and what it has been seen to look at. Only a change to that can break it. */
@@ -152,7 +164,9 @@ export class StepChecker {
       const { invariant, isBuiltIn, isBroken } = watched[at];
       if (invariant.keep === undefined || isBroken) continue;
       try {
-        kept[at] = invariant.keep((isBuiltIn ? host : new Host(name, system, ONLOOKER, host, true)) as never, role);
+        kept[at] = isBuiltIn
+          ? invariant.keep(host as never, role)
+          : keepCopy(invariant, new Host(name, system, ONLOOKER, host, true), role);
       } catch (thrown) {
         this.excuse(watched[at], thrown);
       }
@@ -198,7 +212,7 @@ export class StepChecker {
       } catch (thrown) {
         if (!sight.hasMetDownServer) this.excuse(watched, thrown);
       }
-      // A server that is down has not yet recovered. Its restart brings the check about again.
+      // A server that is down has not yet recovered, so what a check finds there does not count.
       if (breach === undefined || sight.hasMetDownServer) continue;
       if (!isLead(invariant)) return violationOf(invariant.name, breach);
       this.noteLead(watched, breach);
@@ -209,7 +223,13 @@ export class StepChecker {
 
   /** A variant may keep state in a shape that its base's invariant cannot read. */
   private excuse(watched: Watched, thrown: unknown): void {
-    if (!isLead(watched.invariant) || thrown instanceof Hang || thrown instanceof Abandoned) throw thrown;
+    if (
+      !isLead(watched.invariant) ||
+      thrown instanceof InputError ||
+      thrown instanceof Hang ||
+      thrown instanceof Abandoned
+    )
+      throw thrown;
     this.noteLead(watched, String(thrown));
   }
 
@@ -224,16 +244,20 @@ export function viewOf(world: World, history: RunHistory): StateView {
   return { hostOf: (place) => world.hostOf(nodes[place]), isUp: (place) => nodes[place].up, history: () => history };
 }
 
+function endRun(breach: Violation): void {
+  throw new BrokenInvariant(breach);
+}
+
 /** Has a world check the invariants from now on. */
-export function checkEachStep(checker: StepChecker, world: World): void {
+export function checkEachStep(checker: StepChecker, world: World, onBreach = endRun): void {
   const hosts = world.system.servers.map((_, place) => world.hostOf(world.nodes[place]));
   const kept = hosts.map((host, place) => checker.keep(place, host));
   const first = checker.checkAll();
-  if (first) throw new BrokenInvariant(first);
+  if (first) onBreach(first);
   world.checkStep = (node, keys) => {
     if (node === undefined && !checker.readsHistory) return;
     const violation = checker.check(node?.index, keys, kept[node?.index ?? 0]);
-    if (violation) throw new BrokenInvariant(violation);
+    if (violation) onBreach(violation);
     if (node) checker.keep(node.index, hosts[node.index], kept[node.index]);
   };
 }

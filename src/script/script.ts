@@ -66,12 +66,17 @@ export class Script {
   private readonly world: World;
   private readonly closedSections: Section[] = [];
   private openSection = { caption: '', start: 0 };
+  /** The first invariant to break at a step. The script goes on, to show the harm. */
+  private breach: Violation | undefined = undefined;
   private ending: Ending | undefined = undefined;
 
   constructor(private readonly scene: Scene) {
     this.execution = watchInput(() => new Execution(setupOf(scene), this.trace));
     this.world = this.execution.world;
     this.order = new ScriptOrder(this.world);
+    this.execution.onBreach = (breach) => {
+      this.breach ??= breach;
+    };
     watchInput(() => this.execution.start());
   }
 
@@ -197,7 +202,8 @@ export class Script {
     const [unseen] = this.world.decisions.scripted;
     if (unseen?.do === 'choose') throw new ScriptError(`${unseen.of} never came to the choice ${unseen.name}`);
     if (unseen) throw new ScriptError(`nothing looked at the ${unseen.lease} lease of ${unseen.of} after it expired`);
-    const { violation, reason } = watchInput(() => this.execution.conclude(undefined, this.order));
+    const { violation: last, reason } = watchInput(() => this.execution.conclude(undefined, this.order));
+    const violation = last && last.property === breaks ? last : (this.breach ?? last);
     const history = this.execution.journal;
     const audited = history.transactions.some(({ id }) => id === AUDIT_ID);
     const reads = audited ? this.reads(transactionName(AUDIT_ID)) : [];

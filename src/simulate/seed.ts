@@ -67,7 +67,9 @@ function drawBranch(
   seed: string,
 ): [Setup, NonNullable<SimulationOptions['branch']>] {
   const branch = { trunk: setup, event: lead.event, seed, newcomers: [] };
-  if (given || settings.clients || settings.transactions) return [setup, branch];
+  // A user's invariant may count on the plan as it was drawn, such as on its ids.
+  const isChecked = setup.workload?.isUsers && setup.workload.invariants?.length;
+  if (given || settings.clients || settings.transactions || isChecked) return [setup, branch];
   const random = new Random(`branch ${seed}`);
   const ended = new Set(
     history.transactions.filter(({ completedAt }) => completedAt <= lead.clock).map(({ id }) => id),

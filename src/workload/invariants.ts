@@ -2,11 +2,15 @@ import type { Checklist } from '../check/checklist';
 import type { Level } from '../history/levels';
 import type { RunHistory } from '../history/run';
 import { addOnce } from '../support/basis';
-import type { PlannedTransaction, Workload } from './workload';
+import type { Invariant, PlannedTransaction, Workload } from './workload';
 
 interface Work {
   readonly workload?: Workload | undefined;
   readonly transactions: readonly PlannedTransaction[];
+}
+
+export function appliesAt(invariant: Invariant, level: Level): boolean {
+  return invariant.appliesAt === undefined || invariant.appliesAt(level);
 }
 
 /** Checks a workload's invariants, and notes those that do not apply at the level. The history must end with the audit. */
@@ -18,7 +22,7 @@ export function checkWorkloadInvariants(
 ): void {
   for (const invariant of workload?.invariants ?? []) {
     const { name } = invariant;
-    if (invariant.appliesAt && !invariant.appliesAt(level)) {
+    if (!appliesAt(invariant, level)) {
       addOnce(checks.basis.leftOut, name);
       continue;
     }

@@ -1,6 +1,15 @@
 import { describe, expect, test } from 'vitest';
 import { explore } from '../../src/explore/explore';
-import { call, defineModel, defineVariant, defineWorkload, neverFalls, ready } from '../../src/index';
+import {
+  call,
+  defineModel,
+  defineVariant,
+  defineWorkload,
+  neverFalls,
+  percolator,
+  ready,
+  script,
+} from '../../src/index';
 import { Trace } from '../../src/kernel/trace';
 import { resolveScenario } from '../../src/load/resolve';
 import { replay, stepsOf } from '../../src/replay/replay';
@@ -187,4 +196,62 @@ describe('in a variant', () => {
     const scenario = scenarioOf(variant({ invariants: [{ ...crowded, name: 'copied' }] }), ['r a', 'r a']);
     expect(searches(scenario).map(({ replayed }) => replayed)).toEqual(['copied', 'copied', 'copied']);
   });
+});
+
+test('`keep` may keep a whole server, rows and all, but a row that it has not kept is refused', () => {
+  const locksAppear = (keep, hostIn) => {
+    const invariant = always(
+      (hostOf, _history, { server, keys, before }) =>
+        keys.some((key) => hostOf(server).peek(key).lock && !hostIn(before).peek(key).lock),
+      { keep },
+    );
+    const model = defineVariant(percolator, { name: 'kept', summary: '', rules: () => ({}), invariants: [invariant] });
+    return simulate(scenarioOf(model, ['w a'], 'none'), 1).violation?.property;
+  };
+  expect(
+    locksAppear(
+      (host) => host,
+      (host) => host,
+    ),
+  ).toBe('mine');
+  expect(() =>
+    locksAppear(
+      (host) => [host],
+      ([host]) => host,
+    ),
+  ).toThrow('has not kept a row a');
+});
+
+test('a search finds a breach in the history that the fair order would not repeat', () => {
+  const isOvertaken = (_hostOf, { transactions: [first, second] }) =>
+    first?.outcome === 'unknown' && second?.outcome === 'committed';
+  expect(searches(scenarioOf(rooms(always(isOvertaken)), ['r a', 'r b'])).map(({ replayed }) => replayed)).toEqual([
+    'mine',
+    'mine',
+    'mine',
+  ]);
+});
+
+test('a script goes on past a breach, and can expect it', () => {
+  const run = () =>
+    script({ model: rooms(crowded), transactions: ['r a', 'r a'] })
+      .begin('T1')
+      .begin('T2')
+      .deliver('T1', 'enter')
+      .deliver('T2', 'enter')
+      .proceed('T1');
+  expect(run().finish({ breaks: 'mine' }).violation.message).toBe('It broke.');
+  expect(() => run().finish()).toThrow('expected no violation, but found mine');
+});
+
+test('a workload that equips a model as a variant leaves its invariants failures', () => {
+  const equip = (model) => defineVariant(model, { name: 'equipped', summary: '', rules: () => ({}) });
+  const workload = { name: 'visits', summary: '', keys: ['a'], transaction: () => [{ op: 'r', key: 'a' }], equip };
+  const scenario = resolveScenario({
+    model: rooms(crowded),
+    workload,
+    faults: 'none',
+    set: { clients: 6, initial: 'absent' },
+  });
+  expect(simulate(scenario, 1).violation.property).toBe('mine');
 });

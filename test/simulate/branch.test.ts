@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { defineVariant, omid, spanner, sweep } from '../../src/index';
+import { defineVariant, omid, registers, spanner, sweep } from '../../src/index';
 import { Trace } from '../../src/kernel/trace';
 import { resolveScenario } from '../../src/load/resolve';
 import { replay, stepsOf } from '../../src/replay/replay';
@@ -64,4 +64,12 @@ test('a variant that rightly departs from an invariant passes, and the verdict n
   expect(caveats).toContain(
     "Broken, though no client saw harm: the base model's invariant watermark-covers-forgotten.",
   );
+});
+
+test('branches keep the plan of a workload whose invariant may count on it', () => {
+  const check = (_history, planned) =>
+    planned.every(({ id }, at) => id === at + 1) ? undefined : 'The ids have gaps.';
+  const workload = { ...registers, invariants: [{ name: 'as-planned', check }] };
+  const { causes, basis } = runRange(scenarioOf({ workload }), { first: 1, last: 4 });
+  expect([basis.leads.length > 0, 'as-planned' in causes]).toEqual([true, false]);
 });

@@ -313,8 +313,10 @@ export class ProtocolSpace implements Space {
   }
 
   private wordOf(error: Violation): number {
-    if (!this.errors.includes(error)) this.errors.push(error);
-    return ~this.errors.indexOf(error);
+    const known = this.errors.findIndex(
+      ({ property, message }) => property === error.property && message === error.message,
+    );
+    return ~(known < 0 ? this.errors.push(error) - 1 : known);
   }
 
   private checkInvariants(next: Int32Array): void {

@@ -48,6 +48,8 @@ export interface ShrinkOptions {
   readonly faults?: readonly FaultKind[];
   /** Whether the keys are the user's own, and keep their names. */
   readonly keepsKeys?: boolean;
+  /** Whether no edit may itself break an invariant of the workload, which would fail the case even without the bug. */
+  readonly keepsInvariants?: boolean;
 }
 
 /**
@@ -63,7 +65,7 @@ export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
     const shrunk = shrink(quiet, options);
     return shrunk === quiet ? run : replay({ ...shrunk.setup, model }, stepsOf(shrunk));
   }
-  const shrinker = new Shrinker(run, options.faults ?? []);
+  const shrinker = new Shrinker(run, options.faults ?? [], options.keepsInvariants);
   const simplify = (): void => {
     if (hasJobTransactions(run)) shrinker.startAfresh();
     else {
@@ -87,6 +89,9 @@ export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
     if (!(thrown instanceof InputError)) throw thrown;
   }
   const { best } = shrinker;
+  // Edits mostly pass through such a setup on their way to one without the workload, so only the last is looked at first.
+  if (!options.keepsInvariants && best !== run && breaksInvariantAlone(best.setup) && !breaksInvariantAlone(run.setup))
+    return shrink(run, { ...options, keepsInvariants: true });
   if (best === run || best.violation!.loop === undefined) return best;
   const confirmed = replay(best.setup, stepsOf(best));
   // Given the whole bound, a node that keeps ending is found never to come up.
@@ -137,6 +142,12 @@ function passesSerially(setup: Setup): boolean {
   return unlessOutOfReach(() => replay(setup, []).verdict === 'pass') ?? false;
 }
 
+/** Whether the setup breaks an invariant of its workload even when its transactions run one at a time. */
+function breaksInvariantAlone(setup: Setup): boolean {
+  const names = setup.workload?.invariants?.map(({ name }) => name) ?? [];
+  return names.length > 0 && names.includes(unlessOutOfReach(() => replay(setup, []).violation?.property) ?? '');
+}
+
 class Shrinker {
   private property: string | undefined;
   private editBudget: number;
@@ -150,6 +161,7 @@ class Shrinker {
   constructor(
     public best: TracedRun,
     private readonly faults: readonly FaultKind[],
+    private readonly keepsInvariants = false,
   ) {
     this.search = new FreshSchedules(faults, best.setup.model.submit !== undefined);
     this.original = best;
@@ -400,6 +412,7 @@ class Shrinker {
     if (!this.isSameFailure(run) || !isSimpler(candidateOf(run), candidateOf(this.best))) return false;
     // An edit can itself break a workload's invariant. It then breaks even when transactions run one at a time.
     if (this.breaksInvariant(run) && !this.failsSerially && !passesSerially(run.setup)) return false;
+    if (this.keepsInvariants && breaksInvariantAlone(run.setup)) return false;
     this.best = run;
     this.stalled.clear();
     return true;
