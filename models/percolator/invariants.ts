@@ -35,5 +35,5 @@ export const invariants: readonly ModelInvariant<PercolatorRules, Cluster>[] = [
   { name: 'records-have-data', check: checkRecordsHaveData },
   rowInvariant<Tablet>('writers-take-turns', checkWritersTakeTurns),
   rowInvariant<Tablet>('locks-have-data', checkLockHasData),
-  boundNeverFalls,
+  boundNeverFalls(),
 ];

@@ -73,11 +73,8 @@ export interface OracleRules {
 export type Oracle = Host<OracleRules, { readonly oracleRange: number }, never, Store, (Replica | null)[]>;
 
 /** A new leader starts above the saved bound, and so above all that has been served. */
-export const boundNeverFalls: ModelInvariant<object, unknown> = neverFalls(
-  'oracle-bound-never-falls',
-  'oracle',
-  (oracle: Oracle) => oracle.durable.reserved,
-);
+export const boundNeverFalls = (): ModelInvariant<object, unknown> =>
+  neverFalls('oracle-bound-never-falls', 'oracle', (oracle: Oracle) => oracle.durable.reserved);
 
 /**
  * Called before each answer of the oracle. Says whether this replica still leads: one that has paused may have been

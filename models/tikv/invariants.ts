@@ -70,5 +70,5 @@ export const invariants: readonly ModelInvariant<TikvRules, Cluster>[] = [
   rowInvariant('locks-lie-above-safe-point', checkLockIsAboveSafePoint),
   neverFalls('safe-point-never-falls', 'store', (store: Store) => store.durable.safePoint),
   maxTsCoversReads,
-  boundNeverFalls,
+  boundNeverFalls(),
 ];

@@ -86,7 +86,8 @@ export class FaultPlan {
 
   /** How many events pass before all nodes stall together. */
   drawLongStallGap(): number {
-    return this.strikes.includes('stall') ? 1 + this.random.below(8 << this.random.below(7)) : -1;
+    const isOn = this.strikes.includes('stall') || (this.ambush?.freezesOfEachType && this.random.chance(0.5));
+    return isOn ? 1 + this.random.below(8 << this.random.below(7)) : -1;
   }
 
   /** Drawn only for a run in which a clock is read. */

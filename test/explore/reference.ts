@@ -32,6 +32,8 @@ function follow(setup, budget, path) {
       [answers, asked, step] = [move.answers, [], move.step];
       if (move.step === undefined) run.execution.start();
       else run.step();
+      // Each path is taken again for each of its successors, so invariants of every step are left to the explorer.
+      world.checkStep = undefined;
     }
     return { run, asked, argsOf };
   } catch (thrown) {

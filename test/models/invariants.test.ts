@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { catalogue } from '../../models';
 import { resolveScenario } from '../../src/load/resolve';
+import { isLead } from '../../src/model/invariants';
 import { drawSetup } from '../../src/simulate/draw';
 import { simulateSetup } from '../../src/simulate/simulate';
 
@@ -92,4 +93,9 @@ test.each(Object.entries(DAMAGE))("each of %s's invariants fires on damage, and 
   for (const [invariant, [role, damage]] of Object.entries(damages))
     expect(leadsWith(name, role, damage), invariant).toContain(invariant);
   expect(leadsWith(name, 'nobody')).toEqual([]);
+});
+
+test("no built-in model takes an invariant of its own for its base's, whichever others are loaded", () => {
+  const names = catalogue.filter(({ model }) => model.invariants).map(({ name }) => name);
+  expect(names.flatMap((model) => resolveScenario({ model }).model.invariants.filter(isLead))).toEqual([]);
 });

@@ -36,8 +36,10 @@ export function unshrunk(bug) {
     const run = traceSeed(scenario, seed);
     if (run.violation) return run;
   }
-  // Too rare to look for here.
-  return amongBystanders(bug, 3);
+  // Too rare to look for here, unless bystanders repair the damage.
+  let run = amongBystanders(bug, 3);
+  for (let seed = 26; !run.violation && seed < 5_000; seed++) run = traceSeed(scenario, seed);
+  return run;
 }
 
 /** The saved case, followed by so many transactions that read every key. */

@@ -11,10 +11,10 @@ test('golden digests', () => {
   expect([1, 2, 3, 1000, 2 ** 40].map((seed) => String(simulate(scenario, seed).digest))).toMatchInlineSnapshot(`
     [
       "d81808344ac69e13",
-      "d7969623d6fbf771",
-      "1a2ba0c75833fc2a",
-      "6b5804e94977c187",
-      "3946a56107e7ed6a",
+      "795d4bf1838ed7fb",
+      "ac4153c62c24188c",
+      "45ad60b5f536c4bb",
+      "1f0dc19c66bd222e",
     ]
   `);
 });
