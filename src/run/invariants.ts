@@ -1,11 +1,12 @@
 import type { Violation } from '../check/violation';
 import type { RunHistory } from '../history/run';
-import { Host, placesOf, type ServerRuntime, type System } from '../kernel/server';
+import { Host, type System } from '../kernel/server';
 import type { World } from '../kernel/world';
-import { type AnyInvariant, type Breach, isBuiltIn, isLead, type ServerStep } from '../model/invariants';
+import { type AnyInvariant, type Breach, isLead } from '../model/invariants';
 import { InputError } from '../support/input-error';
 import { Abandoned } from '../support/interruption';
 import { appliesAt } from '../workload/invariants';
+import { ONLOOKER, Sight, type StateView, Watched } from './invariant-sight';
 import type { Setup } from './scenario';
 import { Hang } from './watchdog/watchdog';
 
@@ -15,21 +16,6 @@ export class BrokenInvariant extends Error {
     super(`${violation.property} violated. ${violation.message}`);
   }
 }
-
-/** How a driver shows its present state. Servers go by their places in the system. */
-export interface StateView {
-  hostOf(place: number): Host;
-  isUp(place: number): boolean;
-  history(): RunHistory;
-}
-
-/** To an invariant, a lease has ended once a step has seen it end. */
-export const ONLOOKER = new Proxy({} as ServerRuntime, {
-  get: (_runtime, method) => (): false => {
-    if (method === 'leaseEnds' || method === 'sessionEnds' || method === 'notice') return false;
-    throw new InputError('an invariant with `always` may only look at state: it cannot read a clock, choose or send');
-  },
-});
 
 export function violationOf(name: string, breach: string | Breach): Violation {
   if (typeof breach === 'string') return { property: name, message: breach, transactions: [] };
@@ -57,81 +43,13 @@ function keepCopy(invariant: AnyInvariant, copy: Host, role: string): unknown {
   return kept;
 }
 
-/** An invariant, and what it has been seen to look at. Only a change to that can break it. */
-class Watched {
-  readonly servers: boolean[] = [];
-  readsStep = false;
-  readsHistory = false;
-  isBroken = false;
-  readonly isBuiltIn: boolean;
-
-  constructor(readonly invariant: AnyInvariant) {
-    this.isBuiltIn = isBuiltIn(invariant);
-  }
+function isDueAfterStep({ readsHistory, readsStep, servers }: Watched, place: number | undefined): boolean {
+  return readsHistory || (place !== undefined && (readsStep || servers[place]));
 }
 
-/** What one check is shown. It notes what the check looks at. */
-class Sight implements ServerStep, RunHistory {
-  watched!: Watched;
-  place = 0;
-  opened: readonly string[] = [];
-  kept: unknown = undefined;
-  hasMetDownServer = false;
-  hasLookedElsewhere = false;
-
-  constructor(
-    private readonly system: System,
-    private readonly view: StateView,
-    private readonly places = placesOf(system),
-  ) {}
-
-  readonly hostOf = (name: string): Host => {
-    const place = this.places.get(name);
-    if (place === undefined) throw new Error(`there is no server named ${JSON.stringify(name)}`);
-    this.watched.servers[place] = true;
-    this.hasLookedElsewhere ||= place !== this.place;
-    this.hasMetDownServer ||= !this.view.isUp(place);
-    const host = this.view.hostOf(place);
-    return this.watched.isBuiltIn ? host : new Host(name, this.system, ONLOOKER, host, true);
-  };
-
-  get server(): string {
-    return this.ofStep(this.system.servers[this.place].name);
-  }
-
-  get role(): string {
-    return this.ofStep(this.system.servers[this.place].role);
-  }
-
-  get keys(): readonly string[] {
-    return this.ofStep(this.opened);
-  }
-
-  get before(): unknown {
-    return this.ofStep(this.kept);
-  }
-
-  get initial(): RunHistory['initial'] {
-    return this.history().initial;
-  }
-
-  get transactions(): RunHistory['transactions'] {
-    return this.history().transactions;
-  }
-
-  get regression(): RunHistory['regression'] {
-    return this.history().regression;
-  }
-
-  private ofStep<Value>(value: Value): Value {
-    this.watched.readsStep = true;
-    return value;
-  }
-
-  private history(): RunHistory {
-    this.watched.readsHistory = true;
-    return this.view.history();
-  }
+/** Once is enough for a check that does not ask which server has stepped. */
+function isDueWithoutStep({ readsStep }: Watched, place: number | undefined): boolean {
+  return place === 0 || readsStep;
 }
 
 /** Checks invariants after the steps that could break them. Every driver does so through this. */
@@ -178,7 +96,7 @@ export class StepChecker {
   checkAll(): Violation | undefined {
     for (let place = 0; place < this.system.servers.length; place++) {
       const host = this.view.hostOf(place);
-      const violation = this.check(place, host.keys(), this.keep(place, host), place === 0 ? 'first' : 'further');
+      const violation = this.check(place, host.keys(), this.keep(place, host), isDueWithoutStep);
       if (violation) return violation;
     }
     return undefined;
@@ -189,7 +107,7 @@ export class StepChecker {
     place: number | undefined,
     keys: readonly string[],
     kept: readonly unknown[],
-    ofAll?: 'first' | 'further',
+    isDue = isDueAfterStep,
   ): Violation | undefined {
     const { sight, system } = this;
     sight.opened = keys;
@@ -200,8 +118,7 @@ export class StepChecker {
       const watched = this.watched[at];
       if (watched.isBroken) continue;
       this.wasLocal &&= watched.readsStep;
-      const isStepped = place !== undefined && (watched.readsStep || (!ofAll && watched.servers[place]));
-      if (ofAll !== 'first' && !isStepped && (ofAll || !watched.readsHistory)) continue;
+      if (!isDue(watched, place)) continue;
       sight.watched = watched;
       sight.kept = kept[at];
       sight.hasMetDownServer = false;
