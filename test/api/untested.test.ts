@@ -204,7 +204,10 @@ test('a variant can set its promise, and add invariants and probes', async () =>
   expect((await sweep({ model: serializable, ...skew })).failures).toMatchObject([{ property: 'serializable' }]);
   const broken = variant(none, { invariants: [{ name: 'never', check: () => 'It broke.' }] });
   expect(broken.invariants.map(({ name }) => name)).toEqual([
-    ...percolator.invariants.map(({ name }) => name),
+    'records-have-data',
+    'writers-take-turns',
+    'locks-have-data',
+    'oracle-bound-never-falls',
     'never',
   ]);
   expect((await sweep({ model: broken, ...QUICK, shrink: false })).failures).toMatchObject([
