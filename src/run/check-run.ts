@@ -1,4 +1,3 @@
-import { basename } from 'node:path';
 import { type Checklist, type Conclusion, failedWith } from '../check/checklist';
 import { checkHistory } from '../check/history';
 import type { Violation } from '../check/violation';
@@ -85,7 +84,7 @@ export function modelError(thrown: unknown): Violation {
   const frames = thrown instanceof Error ? (thrown.stack ?? '') : '';
   const frame = thrown instanceof Error ? userFrame(thrown) : undefined;
   const place = frame
-    ? `${basename(frame.file)}:${frame.line}`
+    ? `${frame.file.split(/[/\\]/).at(-1)}:${frame.line}`
     : /^\s+at .*[/\\]([^/\\]+:\d+):\d+\)?$/m.exec(frames)?.[1];
   const told = /^TypeError: yield\*.* is not iterable/.test(String(thrown))
     ? 'a TypeError: `yield*` met a function that is not a generator and returned no process'
