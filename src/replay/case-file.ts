@@ -1,4 +1,4 @@
-import { z } from 'zod';
+import * as z from 'zod';
 import { LEVELS } from '../history/levels';
 import { MESSAGE_ACTIONS } from '../kernel/steps';
 import { MAX_KEYS, MAX_TRANSACTIONS } from '../model/settings';

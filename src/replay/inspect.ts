@@ -33,7 +33,7 @@ const inspected = new WeakMap<TracedRun, StoredRun>();
 export function replayWithStore(run: Pick<TracedRun, 'setup' | 'entries'>): StoredRun {
   const recorder = new StoreRecorder();
   const replayed = replay(run.setup, stepsOf(run), { watch: recorder.watch, watchAudit: recorder.watch });
-  return joined(replayed, replayed, recorder);
+  return withRecording(replayed, replayed, recorder);
 }
 
 /**
@@ -48,7 +48,7 @@ export function withStore(run: TracedRun): StoredRun {
 function inspect(run: TracedRun): StoredRun {
   const recorder = new StoreRecorder(run.violation !== undefined && run.entries.length <= MOST_STEPS_BY_FIELD);
   const isRepeatable = !run.violation?.hang && run.violation?.property !== 'determinism';
-  if (!isRepeatable || run.entries.length > MOST_STEPS_RECORDED) return joined(run, run, recorder);
+  if (!isRepeatable || run.entries.length > MOST_STEPS_RECORDED) return withRecording(run, run, recorder);
   const isBroken = testOfInvariant(run);
   let brokenAt: number | undefined;
   const watch = (world: World): void => {
@@ -63,7 +63,7 @@ function inspect(run: TracedRun): StoredRun {
     endAfter(run.auditEntries, world);
   };
   const replayed = replay(run.setup, stepsOf(run), { watch, watchAudit });
-  return { ...joined(run, replayed, recorder), brokenAt, divergence: findDivergence(run) };
+  return { ...withRecording(run, replayed, recorder), brokenAt, divergence: findDivergence(run) };
 }
 
 /** The verdict is known, so neither the checks nor the rest of a standstill are repeated. */
@@ -71,7 +71,8 @@ function endAfter(steps: readonly unknown[], world: World): void {
   if (world.trace!.entries.length >= steps.length) throw ENDED;
 }
 
-function joined(run: TracedRun, watched: TracedRun, recorder: StoreRecorder): StoredRun {
+/** Adds to a run what a recorder saw of `watched`, a run of the same steps. */
+export function withRecording(run: TracedRun, watched: TracedRun, recorder: StoreRecorder): StoredRun {
   const footprints = [
     ...recorder.footprintsOf(run.entries, watched.entries),
     ...recorder.footprintsOf(run.auditEntries, watched.auditEntries),

@@ -1,5 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
-import { z } from 'zod';
+import type { ZodType } from 'zod';
+import { toDotPath } from 'zod/v4/core';
 import { InputError } from '../support/input-error';
 
 /** A kind of JSON file that percolab writes, with `format` and `version` fields, and reads back. */
@@ -9,7 +10,7 @@ export interface StoredFormat<Content> {
   readonly format: string;
   readonly version: number;
   readonly maxMegabytes: number;
-  readonly schema: z.ZodType<Content>;
+  readonly schema: ZodType<Content>;
   /** What is wrong with content that has the right shape, if anything is. */
   findContradiction(content: Content): string | undefined;
 }
@@ -31,7 +32,7 @@ function checkSize(bytes: number, { noun, maxMegabytes }: StoredFormat<unknown>)
 
 export function parseStored<Content>(text: string, stored: StoredFormat<Content>): Content {
   const { noun, format, version, schema } = stored;
-  checkSize(Buffer.byteLength(text), stored);
+  checkSize(text.length, stored);
   let json: { format?: unknown; version?: unknown } | null;
   try {
     json = JSON.parse(text);
@@ -43,8 +44,7 @@ export function parseStored<Content>(text: string, stored: StoredFormat<Content>
     throw new InputError(`this ${noun} has version ${json.version}, and needs a newer percolab`);
   }
   const { data, error } = schema.safeParse(json);
-  if (error)
-    throw new InputError(`${z.core.toDotPath(error.issues[0].path) || `the ${noun}`}: ${error.issues[0].message}`);
+  if (error) throw new InputError(`${toDotPath(error.issues[0].path) || `the ${noun}`}: ${error.issues[0].message}`);
   const contradiction = stored.findContradiction(data);
   if (contradiction) throw new InputError(contradiction);
   return data;

@@ -1,12 +1,8 @@
-import { capitalised } from '../../check/violation';
 import { MOST_STEPS_RECORDED as MOST_STEPS, type StoredRun } from '../../replay/inspect';
-import type { TracedRun } from '../../replay/replay';
-import { sentenceOf } from '../../support/verdict';
 import { plural } from '../../support/words';
-import { levelAsChecked } from '../evidence';
 import { printedIn } from '../failure';
+import { judgementOf } from './judgement';
 import { runPage } from './run-page';
-import type { Tone } from './view';
 
 interface Circumstances {
   readonly command: string;
@@ -33,13 +29,4 @@ export function casePage(run: StoredRun, { command, seed, inconclusiveReason }: 
     { kind: 'table' as const, header: [printed.heading], rows: printed.lines.map((line) => [line]) },
   ];
   return runPage({ ...heading, runs: [{ run }], after });
-}
-
-function judgementOf({ violation, reason, setup, basis }: TracedRun): { verdict: string; tone: Tone } {
-  if (violation) return { verdict: violation.message, tone: 'fail' };
-  if (reason !== undefined) return { verdict: capitalised(sentenceOf([reason])), tone: 'inconclusive' };
-  return {
-    verdict: `This run keeps ${levelAsChecked(setup.level, basis)} and every other property checked.`,
-    tone: 'pass',
-  };
 }

@@ -1,0 +1,202 @@
+import { type Challenge, challenges } from '../../../sims/challenges';
+import { formatCase, type SavedCase } from '../../replay/case';
+import { parseCase } from '../../replay/case-file';
+import { stepsOf } from '../../replay/replay';
+import { cells } from '../../report/html/browser/cells';
+import { Cursor } from '../../report/html/browser/cursor';
+import { fill, h } from '../../report/html/browser/dom';
+import { finding } from '../../report/html/browser/explanation';
+import { heading } from '../../report/html/browser/heading';
+import { sequence } from '../../report/html/browser/sequence';
+import { timeline } from '../../report/html/browser/timeline';
+import { addScrollHint } from '../../report/html/browser/wide';
+import { judgementOf } from '../../report/html/judgement';
+import { runView } from '../../report/html/run-view';
+import { badge, type Child } from '../../report/html/tags';
+import { named } from '../../support/input-error';
+import { judgedCase, newCase, type Position, positionOf, undone } from '../position';
+import { actorOf, offerList } from './offer-list';
+import { plainCase, setupForm } from './setup-form';
+
+const CASE_FILE = 'playground-case.json';
+
+/** All that the address holds. */
+interface Place {
+  readonly challenge?: Challenge | undefined;
+  readonly played: SavedCase;
+  readonly isFinished?: boolean;
+}
+
+let place: Place;
+let position: Position;
+let cursor: Cursor;
+
+const tabs = h('nav', { class: 'tabs', 'aria-label': 'Challenges' });
+const task = h('div', { class: 'task' });
+const fields = h('div', { class: 'fields' });
+const form = h('details', { class: 'panel setup' }, h('summary', {}, 'Change the model, bug or transactions'), fields);
+const problem = h('p', { class: 'problem', role: 'alert' });
+const outcome = h('div', { class: 'outcome-of-run', role: 'status' });
+const offers = h('div', { class: 'offers' });
+const views = h('div', { class: 'run' });
+
+const ACTIONS: readonly (readonly [key: string, label: string, act: () => void])[] = [
+  ['u', 'Undo', () => go(() => (place.isFinished ? { ...place, isFinished: false } : at(undone(place.played.steps))))],
+  ['f', 'Finish and check', () => go(() => ({ ...place, isFinished: true }))],
+  ['r', 'Restart', () => go(() => at([]), 'jump')],
+  ['d', 'Download the case', download],
+];
+
+function at(steps: SavedCase['steps']): Place {
+  return { challenge: place.challenge, played: { ...place.played, steps } };
+}
+
+function startOf(challenge: Challenge | undefined): Place {
+  return { challenge, played: challenge ? newCase(challenge, challenge.transactions) : plainCase() };
+}
+
+function placeInAddress(): Place {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const [name, played] = [given.get('challenge'), given.get('case')];
+  const challenge = name === null ? undefined : named('challenge', name, challenges);
+  if (played === null) return startOf(challenge ?? challenges[0]);
+  return { challenge, played: parseCase(played), isFinished: given.has('finished') };
+}
+
+function href(): string {
+  const { challenge, played, isFinished } = place;
+  return `#${new URLSearchParams({
+    ...(challenge && { challenge: challenge.name }),
+    ...(isFinished && { finished: '1' }),
+    case: JSON.stringify(played),
+  })}`;
+}
+
+/** Shows another place. If there is none such, says why and stays. Back undoes a jump. */
+function go(next: () => Place, how: 'step' | 'jump' | 'edit' | 'address' = 'step'): void {
+  const before = place;
+  try {
+    const wanted = next();
+    position = positionOf(wanted.played, wanted.isFinished === true);
+    if (how === 'jump' || how === 'edit') history.pushState(null, '', href());
+    place = { ...wanted, played: position.played };
+  } catch (error) {
+    fill(problem, `${how === 'address' ? 'This address cannot be opened: ' : ''}${(error as Error).message}`);
+    return;
+  }
+  fill(problem);
+  // A field that has only been typed in stays, so that Tab goes on from it.
+  const keepsFields =
+    how === 'edit' && before.played.model === place.played.model && before.played.bug === place.played.bug;
+  if (how !== 'step') drawSetup(keepsFields);
+  drawRun(how === 'step');
+  if (how !== 'address') history.replaceState(null, '', href());
+}
+
+function drawSetup(keepsFields: boolean): void {
+  const { challenge, played } = place;
+  const focused = (document.activeElement as HTMLInputElement | null)?.name;
+  const tab = (each: Challenge | undefined, index: number): Child =>
+    h(
+      'button',
+      { name: `tab ${index}`, 'aria-pressed': `${each === challenge}`, click: () => go(() => startOf(each), 'jump') },
+      each ? `${index + 1}. ${each.title}` : 'Free play',
+    );
+  fill(tabs, [...challenges, undefined].map(tab));
+  fill(task, challenge && [h('p', {}, challenge.task), h('details', {}, h('summary', {}, 'Hint'), challenge.hint)]);
+  if (!keepsFields)
+    fill(
+      fields,
+      setupForm(played, (edit, text) => go(() => ({ played: { ...edit(place.played, text), steps: [] } }), 'edit')),
+    );
+  form.open = challenge === undefined;
+  if (focused) document.getElementsByName(focused)[0]?.focus();
+}
+
+function drawRun(takesFocus: boolean): void {
+  const { run, isOver } = position;
+  const view = { ...runView(run), label: '', captions: [] };
+  const { verdict, tone } = judgementOf(run);
+  cursor = new Cursor(
+    view.steps.length,
+    () => location.hash,
+    (move) => move(),
+  );
+  const found = view.finding && finding(view, view.finding, cursor, verdict);
+  const side = h('div', { class: 'side' }, cells(view, cursor), timeline(view, cursor));
+  fill(views, found, h('div', { class: 'panels' }, sequence(view, cursor), side));
+  fill(outcome, isOver && [challengeResult(), h('p', {}, badge(tone), ' ', verdict)]);
+  const take = ({ steps }: Pick<SavedCase, 'steps'>): void => go(() => at([...place.played.steps, ...steps]));
+  fill(offers, !isOver && offerList(position.offers, take));
+  views.querySelectorAll<HTMLElement>('.wide, .scroller').forEach(addScrollHint);
+  cursor.go(view.finding?.step ?? cursor.last);
+  if (!takesFocus) return;
+  // Enter then takes the same transaction one step further.
+  const next = [...offers.querySelectorAll<HTMLElement>('.next')];
+  const actor = actorOf(place.played.steps);
+  (next.find(({ dataset }) => dataset.actor === actor) ?? next[0])?.focus({ preventScroll: true });
+  offers.scrollTop = 0;
+  // On a phone, the steps on offer and the cells fit the screen only from its top.
+  if (isOver || views.querySelector('.cells')!.getBoundingClientRect().bottom > innerHeight) board.scrollIntoView();
+}
+
+function challengeResult(): Child {
+  const { challenge } = place;
+  if (challenge === undefined) return false;
+  const { run } = position;
+  return challenge.isMet({ broken: run.violation?.property, steps: stepsOf(run) })
+    ? h('p', { class: 'solved' }, h('b', {}, 'Solved.'), ' ', challenge.lesson)
+    : h('p', {}, h('b', {}, 'Not solved.'), ' Undo, and try another order.');
+}
+
+function download(): void {
+  const text = formatCase(judgedCase(place.played));
+  h('a', { download: CASE_FILE, href: `data:application/json,${encodeURIComponent(text)}` }).click();
+}
+
+function onKey(event: KeyboardEvent): void {
+  const { key, target, altKey, ctrlKey, metaKey } = event;
+  if (altKey || ctrlKey || metaKey || (target as Element).matches('input, select, textarea')) return;
+  const buttons = [...offers.querySelectorAll('button')];
+  const moveFocus = (by: number) => () => buttons.at((buttons.indexOf(target as never) + by) % buttons.length)?.focus();
+  const actions: Record<string, () => void> = {
+    ...Object.fromEntries(ACTIONS.map(([letter, , act]) => [letter, act])),
+    ...(buttons.length > 0 && { arrowdown: moveFocus(1), arrowup: moveFocus(-1) }),
+    arrowright: () => cursor.go(cursor.step + 1),
+    arrowleft: () => cursor.go(cursor.step - 1),
+  };
+  const action = actions[key.toLowerCase()];
+  if (action === undefined) return;
+  event.preventDefault();
+  action();
+}
+
+function followLink(event: MouseEvent): void {
+  const link = (event.target as Element).closest('[data-step]');
+  if (link === null) return;
+  event.preventDefault();
+  cursor.go(Number(link.getAttribute('data-step')));
+  views.querySelector('.cells')!.scrollIntoView({ block: 'nearest' });
+}
+
+const actions = h(
+  'div',
+  { class: 'buttons' },
+  ACTIONS.map(([key, label, click]) => h('button', { click, 'aria-keyshortcuts': key }, label)),
+);
+const help = h(
+  'p',
+  { class: 'note help' },
+  `Keys: ↑ ↓ choose, Enter takes the step, ← → look back, U undo, F finish, R restart, D download. The address holds the run, and percolab replay takes the download.`,
+);
+const board = h('div', { class: 'board' }, h('section', { class: 'panel' }, actions, outcome, offers), views);
+document.body.append(
+  heading(JSON.parse(document.getElementById('page')!.textContent)),
+  h('main', { class: 'playground' }, tabs, task, form, problem, board, help),
+);
+views.addEventListener('click', followLink);
+addEventListener('keydown', onKey);
+addEventListener('popstate', () => go(placeInAddress, 'address'));
+// The first challenge stays if the address is bad.
+go(() => startOf(challenges[0]), 'address');
+if (location.hash) go(placeInAddress, 'address');
