@@ -2,4 +2,5 @@
 import { execSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 
-if (!existsSync('node_modules/vitest')) execSync('npm ci --include=dev --ignore-scripts', { stdio: 'inherit' });
+if (!existsSync('node_modules/vitest'))
+  execSync('npm ci --include=dev --ignore-scripts --prefer-offline --no-audit --no-fund', { stdio: 'inherit' });

@@ -16,6 +16,8 @@ export interface Offer {
   readonly text: string;
 }
 
+const KINDS: Partial<Record<Move['do'], Offer['kind']>> = { drop: 'loss', crash: 'crash' };
+
 /** Answers each question that a step asks with the next of `answers`, or with 0: that nothing special happens. */
 class Answering extends Strategy {
   answers: readonly number[] = [];
@@ -71,15 +73,13 @@ export function offersAfter(setup: Setup, steps: readonly Step[], world: World):
     const naming = new Trace();
     naming.move(world, move);
     const [entry] = naming.entries;
-    return isFaultMove(move) ? [offerOf(setup, kindOfFault(move), [entry])] : waysToTake(setup, steps, entry, []);
+    const runsCode = !['drop', 'duplicate', 'crash'].includes(move.do);
+    const ways = runsCode ? waysToTake(setup, steps, entry, []) : [offerOf(setup, 'other', [entry])];
+    return isFaultMove(move) ? ways.map((offer) => ({ ...offer, kind: KINDS[move.do] ?? 'other' })) : ways;
   });
   // Setting a clock to what it shows already is no further way.
   const spellings = offers.map((offer) => JSON.stringify(offer.steps));
   return offers.filter((_, index) => spellings.indexOf(spellings[index]) === index);
-}
-
-function kindOfFault(move: Move): Offer['kind'] {
-  return move.do === 'drop' ? 'loss' : move.do === 'crash' ? 'crash' : 'other';
 }
 
 /**
