@@ -1,7 +1,7 @@
 """A small Percolator client over storage that is atomic on one row, for `percolab --program 'python3 store.py'`.
 
 The first half is the code under test: put your own in its place. The second half speaks the protocol of
-docs/programs.md, and can stay as it is.
+docs/your-code.md, and can stay as it is.
 """
 
 import functools

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inProcess, percolab, ROOT, scratch } from '../cli';
 import { isThorough } from '../effort';
@@ -9,24 +9,8 @@ import { blocksOf, commandNamed, PAGES } from './manual';
 
 /** docs/architecture.md says what each kind of block means here. */
 
-/** The others compile TypeScript, start programs or search for longer, and wait for a thorough run. */
-const QUICK_PAGES = [
-  'cockroachdb',
-  'demos',
-  'histories',
-  'megastore',
-  'omid',
-  'spanner',
-  'tikv',
-  'time-and-choice',
-  'ci',
-  'cli',
-  'glossary',
-  'percolator',
-  'reports',
-  'saved-cases',
-  'two-phase-commit',
-];
+/** What a newcomer types first. The other pages' commands wait for a thorough run. */
+const QUICK_PAGES = ['README.md', 'docs/tutorial.md'];
 const VITEST = join(ROOT, 'node_modules/vitest/vitest.mjs');
 
 /** The words of a command, as the shell expands them, up to any comment, pipe or redirection. */
@@ -97,11 +81,15 @@ const runnable = (text) => sessionOf(text).filter(({ line }) => !/--(db|queue)\b
 
 const followed = PAGES.filter(
   (page) =>
-    (isThorough || QUICK_PAGES.includes(basename(page, '.md'))) &&
+    (isThorough || QUICK_PAGES.includes(page)) &&
     blocksOf(page).some(({ language, text }) => language === 'console' && runnable(text).length > 0),
 );
 
 test.each(followed)('%s works as written', { timeout: 400_000 }, follow);
+
+test('the README and the tutorial have commands to follow', () => {
+  expect(followed).toEqual(expect.arrayContaining(QUICK_PAGES));
+});
 
 test('every command in the manual parses', () => {
   const cwd = scratch();

@@ -3,10 +3,12 @@ import { dirname, join } from 'node:path';
 import Slugger from 'github-slugger';
 import { expect, test } from 'vitest';
 import { ROOT } from '../cli';
-import { PAGES, textOf, tokensIn } from './manual';
+import { MANUAL, PAGES, textOf, tokensIn } from './manual';
+
+const LINKING = [...PAGES, 'CHANGELOG.md'];
 
 const anchors = new Map(
-  PAGES.map((page) => {
+  LINKING.map((page) => {
     const slugger = new Slugger();
     return [page, tokensIn(textOf(page), 'heading').map(({ text }) => slugger.slug(text))];
   }),
@@ -20,7 +22,7 @@ function linksOf(page) {
     .map(([path, anchor]) => ({ target: path ? join(dirname(page), path) : page, anchor }));
 }
 
-test.each(PAGES)('the links and source files in %s exist', (page) => {
+test.each(LINKING)('the links and source files in %s exist', (page) => {
   const files = tokensIn(textOf(page), 'codespan')
     .filter(({ text }) => /^(src|models|sims|test|bench|templates)\/[a-z\d./-]*$/.test(text))
     .map(({ text }) => ({ target: text, anchor: undefined }));
@@ -30,6 +32,11 @@ test.each(PAGES)('the links and source files in %s exist', (page) => {
   expect(broken).toEqual([]);
 });
 
-test('the README links to every page', () => {
-  expect(['README.md', ...linksOf('README.md').map(({ target }) => target)]).toEqual(expect.arrayContaining(PAGES));
+test('the README links to every page of the manual', () => {
+  expect(['README.md', ...linksOf('README.md').map(({ target }) => target)]).toEqual(expect.arrayContaining(MANUAL));
+});
+
+test("the manual links to every model's page", () => {
+  const linked = MANUAL.flatMap(linksOf).map(({ target }) => target);
+  expect(PAGES.filter((page) => !MANUAL.includes(page) && !linked.includes(page))).toEqual([]);
 });

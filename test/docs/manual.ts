@@ -5,9 +5,15 @@ import { Command } from 'commander';
 import { marked } from 'marked';
 import { BIN, ROOT } from '../cli';
 
-export const PAGES = ['README.md', ...readdirSync(join(ROOT, 'docs')).map((name) => `docs/${name}`)].filter((page) =>
-  page.endsWith('.md'),
-);
+const pagesIn = (folder) =>
+  readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' })
+    .filter((name) => name.endsWith('.md'))
+    .map((name) => join(folder, name));
+
+export const MANUAL = ['README.md', ...pagesIn('docs')];
+
+/** The manual, and the pages that lie beside the models' code. */
+export const PAGES = [...MANUAL, ...pagesIn('models')];
 
 export const textOf = (page) => readFileSync(join(ROOT, page), 'utf8');
 

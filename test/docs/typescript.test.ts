@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { transformSync } from 'esbuild';
 import { expect, test } from 'vitest';
 import { ROOT } from '../cli';
@@ -9,7 +9,7 @@ import { blocksOf, PAGES, textOf } from './manual';
 const snippets = PAGES.flatMap((page) =>
   blocksOf(page)
     .filter(({ language }) => language === 'ts')
-    .map(({ text }, index) => [`${basename(page, '.md')}-${index + 1}.ts`, text]),
+    .map(({ text }, index) => [`${page.replaceAll(/\W/g, '-')}-${index + 1}.ts`, text]),
 );
 
 test('every TypeScript block parses', () => {
