@@ -19,7 +19,7 @@ test('every TypeScript block parses', () => {
 
 test.runIf(isThorough)('every TypeScript block is well typed, and api.md names every exported type', async () => {
   const { default: ts } = await import('typescript');
-  const files = { ...Object.fromEntries(snippets), 'adapter.ts': textOf('templates/adapter.ts') };
+  const files = Object.fromEntries(snippets);
   const root = linkPackages(project(files));
   const program = ts.createProgram(
     Object.keys(files).map((name) => join(root, name)),
