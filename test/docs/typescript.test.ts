@@ -1,4 +1,4 @@
-import { basename, join } from 'node:path';
+import { join } from 'node:path';
 import { transformSync } from 'esbuild';
 import { expect, test } from 'vitest';
 import { ROOT } from '../cli';
@@ -9,7 +9,7 @@ import { blocksOf, PAGES, textOf } from './manual';
 const snippets = PAGES.flatMap((page) =>
   blocksOf(page)
     .filter(({ language }) => language === 'ts')
-    .map(({ text }, index) => [`${basename(page, '.md')}-${index + 1}.ts`, text]),
+    .map(({ text }, index) => [`${page.replaceAll(/\W/g, '-')}-${index + 1}.ts`, text]),
 );
 
 test('every TypeScript block parses', () => {
@@ -19,7 +19,7 @@ test('every TypeScript block parses', () => {
 
 test.runIf(isThorough)('every TypeScript block is well typed, and api.md names every exported type', async () => {
   const { default: ts } = await import('typescript');
-  const files = { ...Object.fromEntries(snippets), 'adapter.ts': textOf('templates/adapter.ts') };
+  const files = Object.fromEntries(snippets);
   const root = linkPackages(project(files));
   const program = ts.createProgram(
     Object.keys(files).map((name) => join(root, name)),
