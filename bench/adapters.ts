@@ -1,4 +1,4 @@
-/** The two starting points beside the built-in model and a bare echo: `node dist/bench/adapters.js`. It needs python3. */
+/** The two starting points beside the built-in model and a bare echo: `node dist/bench/adapters.js`. Needs python3. */
 
 import { join } from 'node:path';
 import { resolveScenario } from '../src/load/resolve';
@@ -43,7 +43,7 @@ function perSecond(seconds: (work: () => void) => number, count: () => number): 
   return counted / taken;
 }
 
-/** Two processes take turns, so only the time on the wall counts the work of both. */
+/** Two processes take turns, so only wall time counts the work of both. */
 function wallSeconds(work: () => void): number {
   const start = performance.now();
   work();
@@ -70,7 +70,7 @@ compare(
 const program = new Program(`exec python3 ${shellWord(join(TEMPLATES, 'store.py'))}`);
 const model = adapterModel(program.manifest, { runtime: () => program, output: '', assumptions: [] });
 
-/** The requests of a sweep, for the echoes. The sweep also warms the bench up. */
+/** The requests of a sweep, for the echoes. The sweep also warms percolab up. */
 function recordedRequests(): string[] {
   const lines: string[] = [];
   const { exchange } = Pipes.prototype;

@@ -1,4 +1,4 @@
-/** The cluster of `init --cluster`, simulated and as real processes on loopback: `node dist/bench/cluster.js`. It needs Linux. */
+/** The cluster of `init --cluster`, simulated and as real processes on loopback: `node dist/bench/cluster.js`. Needs Linux. */
 
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
@@ -20,7 +20,7 @@ const TICKS_PER_SECOND = 100;
 const ENV = { HOST: '127.0.0.1', FIRST_PORT: '17400' };
 const model = join(TEMPLATES, 'cluster.mjs');
 
-/** The program of a real client. It answers each list of transactions with how many committed. */
+/** A real client, which answers each list of transactions with how many committed. */
 async function serveAsClient(): Promise<void> {
   const store: AdapterStore = (await import(join(TEMPLATES, 'client.mjs'))).open();
   process.on('message', async (transactions: Operation[][]) => {

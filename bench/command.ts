@@ -2,7 +2,6 @@ import { spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { InvalidArgumentError } from 'commander';
 
 export const CLI = require.resolve('../src/cli/main');
 
@@ -37,11 +36,6 @@ export function inScratchFolder<Result>(work: (folder: string) => Result): Resul
 
 export function measurePercolab(...args: string[]): Usage {
   return inScratchFolder((folder) => measure(process.execPath, [CLI, ...args], folder));
-}
-
-export function positive(text: string): number {
-  if (/^[1-9]\d*$/.test(text)) return Number(text);
-  throw new InvalidArgumentError('Give a whole number above 0.');
 }
 
 export function whole(number: number): string {

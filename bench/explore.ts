@@ -1,4 +1,4 @@
-/** The explorer beside Spin, and on Percolator: `node dist/bench/explore.js`. */
+/** The explorer beside Spin, and the searches of docs/performance.md: `node dist/bench/explore.js`. */
 import { execFileSync, spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
@@ -6,7 +6,7 @@ import { inScratchFolder, measure, measurePercolab, median, type Usage, whole } 
 
 const PARTICIPANTS = 8;
 const ROUNDS = 3;
-/** The machine of `two-phase-abstract` in Promela, with `N` participants. It is not part of this project. */
+/** The machine of `two-phase-abstract` in Promela, with `N` participants. The file is not part of this project. */
 const PROMELA = resolve(process.env.TWO_PHASE_PROMELA ?? '../shared/peers/twophase.pml');
 
 type Search = Usage & { readonly states: number };
@@ -25,7 +25,7 @@ function show(name: string, { states, wallSeconds, cpuSeconds, megabytes }: Sear
   console.log(`${name.padEnd(46)}${whole(states)} states, ${time}, ${whole(megabytes)} MB`);
 }
 
-/** The two take turns, so that both meet the same noise. Compiling Spin's verifier is not counted. */
+/** Spin and percolab take turns, so that both meet the same noise. Compiling Spin's verifier is not counted. */
 function compareWithSpin(folder: string): void {
   execFileSync('spin', [`-DN=${PARTICIPANTS}`, '-a', PROMELA], { cwd: folder });
   execFileSync('gcc', ['-O2', '-w', '-DSAFETY', '-DNOREDUCE', '-o', 'pan', 'pan.c'], { cwd: folder });
@@ -51,9 +51,9 @@ if (existsSync(PROMELA) && !spawnSync('spin', ['-V']).error) {
   console.log(`No ratio to Spin: it needs spin, gcc and ${PROMELA} (or TWO_PHASE_PROMELA).`);
   show(`two-phase-abstract, ${PARTICIPANTS} participants`, exploreAbstract());
 }
-show(
-  '2 transactions on 2 keys, a crash and a drop',
-  explore(...transactions('r a, r b, w a, w b', 'r b, r a, w b, w a'), '--crashes', '1', '--drops', '1'),
-);
-const rotated = ['abc', 'bca', 'cab'].map((keys) => [...'rw'].flatMap((op) => [...keys].map((key) => `${op} ${key}`)));
-show('3 transactions on 3 keys, a crash', explore(...transactions(...rotated.map(String)), '--crashes', '1'));
+const [AB, BA] = ['r a, r b, w a, w b', 'r b, r a, w b, w a'];
+const crashAndDrop = [...transactions(AB, BA), '--crashes', '1', '--drops', '1'];
+show('2 transactions, a crash and a drop', explore(...crashAndDrop));
+show('the same on TiKV', explore('--model', 'tikv', ...crashAndDrop));
+show('4 transactions and a crash', explore(...transactions(AB, BA, AB, BA), '--crashes', '1'));
+show('all small workloads', explore());

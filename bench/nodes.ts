@@ -1,4 +1,4 @@
-/** Go nodes in a sweep, against a bare loop and against real time: `node dist/bench/nodes.js`. It needs `go`. */
+/** Go nodes in a sweep, against a bare loop and against real time: `node dist/bench/nodes.js`. Needs `go`. */
 
 import { execFileSync } from 'node:child_process';
 import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
@@ -28,7 +28,7 @@ function built(source: string, name: string): string {
   return join(folder, name);
 }
 
-/** One process on this thread, under the least host that Go needs. It gets the setups' transactions. Gives its messages. */
+/** Runs the setups' transactions through one Go node on this thread, under a minimal WASI host. Gives the count of messages. */
 function bareLoop(module: WebAssembly.Module, setups: Setup[]): number {
   const stores = { 'lin-kv': STORES['lin-kv'](), 'lin-tso': STORES['lin-tso']() };
   const inbox: object[] = [

@@ -76,7 +76,7 @@ export function record(recording: Recording): { history: ObservedTransaction[]; 
 
   const clients = Array.from({ length: settings.clients }, (_, process) => client(process));
   while (history.length < settings.transactions) clients[below(clients.length)].next();
-  // Transactions in flight may have been read, so they are let finish.
+  // Transactions in flight may have been read, so they are allowed to finish.
   for (const each of clients) for (const before = history.length; history.length === before; ) each.next();
   return { history, commitOrder };
 }

@@ -21,7 +21,7 @@ const MYSQL = process.env.MYSQLD ?? '/opt/percolab/mysql/bin/mysqld';
 const START_MILLISECONDS = 60_000;
 
 export interface ServerOptions {
-  /** More arguments for the server. It runs in its folder, where `files` are. */
+  /** More arguments for the server, which runs in its folder, where `files` are. */
   readonly args?: readonly string[];
   readonly files?: Readonly<Record<string, string>>;
 }
@@ -57,7 +57,7 @@ export interface BareConnection {
   end(): Promise<void>;
 }
 
-/** It has a database `test`, and two users with `PASSWORD`: `admin`, and `plain`, who may only use that database. */
+/** A server with a database `test`, and two users with `PASSWORD`: `admin`, and `plain`, who may only use that database. */
 export class ThrowAwayServer {
   readonly folder = mkdtempSync(join(tmpdir(), 'percolab-server-'));
   private readonly data = join(this.folder, 'data');
@@ -67,7 +67,7 @@ export class ThrowAwayServer {
   private constructor(
     readonly product: Product,
     readonly port: number,
-    /** They apply from the next `run`. */
+    /** Changes to these arguments apply from the next `run`. */
     public args: readonly string[],
   ) {}
 
@@ -108,7 +108,7 @@ export class ThrowAwayServer {
     };
   }
 
-  /** Starts it on the data that it has, and waits until it answers. */
+  /** Starts the server on its existing data, and waits until it answers. */
   async run(url = this.url()): Promise<void> {
     const { folder, data, port } = this;
     const [program, args] =
@@ -135,7 +135,7 @@ export class ThrowAwayServer {
     }
   }
 
-  /** Ends it as a crash would. SIGQUIT does that to all of PostgreSQL's processes. */
+  /** Ends the server as a crash would. SIGQUIT does that to all of PostgreSQL's processes. */
   async kill(): Promise<void> {
     const { child } = this;
     if (child === undefined || child.exitCode !== null || child.signalCode !== null) return;
