@@ -13,7 +13,7 @@ export function hlcUpdate(hlc: Hlc, heard: Timestamp): void {
 }
 
 /**
- * Called by `begin`. Gives the highest timestamp that any node can have made by the time that this one's was `began`.
+ * Called by `begin`. Gives the highest timestamp that any node can have made by the time that this node made `began`.
  */
 export function uncertaintyLimit({ maxOffset }: Cluster, began: Timestamp): Timestamp {
   return (Math.floor(began / PER_MILLISECOND) + maxOffset + 1) * PER_MILLISECOND - 1;

@@ -13,7 +13,7 @@ import { BACK_OFF_MILLISECONDS } from './push';
 import { isDecided } from './records';
 import type { Decided, Gateway, RangeProtocol, Timestamp, Txn, TxnRecord, Write } from './types';
 
-/** A transaction that has written. Its record is anchored at the first key. */
+/** A transaction that has written, whose record is anchored at the first key. */
 export interface Committing {
   readonly txn: Txn;
   readonly writes: readonly Write[];
@@ -30,7 +30,7 @@ function sendWrite(
 
 /**
  * Called when a transaction that has written commits. Gives its decision, and starts the clean-up. The record is staged
- * while the intents are on their way. If all land where it says, that one round has committed.
+ * while the intents are on their way. If all land at the staged timestamp, the transaction has committed in one round.
  */
 export function* parallelCommit(gateway: Gateway, committing: Committing): Process<Decided> {
   const { rules, cluster } = gateway;
@@ -85,7 +85,7 @@ function* tryWrite(writing: Writing, gateway: Gateway): Process<Timestamp | Agai
 
 /**
  * Called by `parallelCommit` when one round has not committed. Ends the record, and gives its decision. A transaction
- * commits where it reads, so one that has been moved has to refresh. The record has the last word.
+ * must read and commit at one timestamp, so it refreshes if its timestamp was raised. Only the record decides.
  */
 export function* commitExplicitly(gateway: Gateway, began: Txn, anchor: string, writeTs: Timestamp): Process<Decided> {
   for (let txn = began, ts = writeTs; ; ) {
@@ -112,8 +112,8 @@ export interface Finished {
 }
 
 /**
- * Spawned by `parallelCommit`. Makes an implicit commit explicit, and resolves the intents. The record comes first.
- * Recovery would take an intent that is already resolved for a missing one.
+ * Spawned by `parallelCommit`. Makes an implicit commit explicit, and resolves the intents. The record comes first,
+ * because recovery would take an intent that is already resolved for a missing one.
  */
 export function* cleanUp({ cluster }: Gateway, { txn, keys, decided, isImplicit }: Finished): Process<void> {
   if (isImplicit) yield* retry({ key: keys[0], txn, wanted: decided }, tryEnd);

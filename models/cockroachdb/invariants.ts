@@ -10,7 +10,7 @@ function checkWritesRise(key: string, { versions, intent }: Row): string | undef
   return `${key} was written at ${next.ts}, though it has a value at ${previous.ts}.`;
 }
 
-/** A new timestamp cache starts above every read that the last one held, of which the range's clock has heard. */
+/** A new timestamp cache starts above every read in the last cache. The range's clock has heard of all those reads. */
 const leaseStartsAboveReads: ModelInvariant<CockroachRules, Cluster, { lowWater: Timestamp; highest: Timestamp }> = {
   name: 'lease-starts-above-reads',
   always: true,

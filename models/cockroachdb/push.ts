@@ -15,8 +15,8 @@ export function outranks(txn: Txn, owner: Owner): boolean {
 }
 
 /**
- * Called by `read` and `insistOnWrite`, which have met an intent. Says whether it is gone, can only commit above the
- * reader, or has to be waited for. A reader gives its timestamp as `above`. A writer needs the intent gone.
+ * Called by `read` and `insistOnWrite`, which have met an intent. Says whether the intent is gone, can only commit
+ * above the reader, or has to be waited for. A reader gives its timestamp as `above`. A writer needs the intent gone.
  */
 export function* push(
   gateway: Gateway,

@@ -39,8 +39,8 @@ export function uncertainValue(range: Range, { key, ts, limit }: Ask<'get'>): Ti
 
 /**
  * Called by `get`. Gives the timestamp of another transaction's read that the reader has to move to, or 0. This rule is
- * ours: without it, two readers of a key can come in the wrong order. One look is enough, and a second would chase the
- * refreshes of a writer that this reader has pushed.
+ * ours: without it, two readers of a key can come in the wrong order. The reader checks only once, since a second check
+ * would chase the refreshes of a writer that this reader has pushed.
  */
 export function uncertainRead(range: Range, { key, limit, isFirst }: Ask<'get'>): Timestamp {
   return range.cluster.ordersReads && isFirst ? Math.min(range.rules.latestRead(range, key).ts, limit) : 0;
@@ -82,8 +82,8 @@ export function writeTimestamp(range: Range, { key, txn, ts }: Ask<'write'>): Ti
 }
 
 /**
- * Called for a `query-intent` request. Says whether the intent is there at or below `ts`. One that is missing must stay
- * so.
+ * Called for a `query-intent` request. Says whether the intent is there at or below `ts`. A missing intent is kept from
+ * landing later.
  */
 export function queryIntent(range: Range, { key, txn, ts }: Ask<'query-intent'>): Answer<'query-intent'> {
   const { intent } = range.peek(key);

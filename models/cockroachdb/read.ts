@@ -19,7 +19,7 @@ interface Reading {
   readonly isFirst: boolean;
 }
 
-/** The transaction may have moved to read it. */
+/** The read may have raised the transaction's timestamp. */
 type Found = { readonly version: Version | null; readonly readTs: Timestamp } | Aborted;
 
 /**

@@ -1,7 +1,7 @@
 import type { RequestOf } from '../../src/modelling';
 import type { About, Decided, Range, RangeProtocol, TxnRecord } from './types';
 
-/** A transaction's record, at the leaseholder of its anchor. Once decided, it never changes. */
+/** A transaction's record, at the leaseholder of its anchor. A decided record never changes. */
 
 const LIVENESS_MILLISECONDS = 300;
 

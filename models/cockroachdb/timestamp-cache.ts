@@ -31,8 +31,8 @@ export function noteRefresh(range: Range, key: string, ts: Timestamp, txn: strin
 }
 
 /**
- * Called by `queryIntent` for a missing intent. Keeps it from landing at `ts` or below. A read that is nobody's moves
- * the owner's write too, so that it can no longer complete the commit at `ts`.
+ * Called by `queryIntent` for a missing intent. Keeps the intent from landing at `ts` or below, by noting a read with
+ * no owner. Such a read raises even the owner's write, which then cannot complete the commit at `ts`.
  */
 export function preventWrite(range: Range, key: string, ts: Timestamp): void {
   range.rules.noteRead(range, key, ts, null);

@@ -19,7 +19,10 @@ export function begin(gateway: Gateway, name: string): Txn {
   return { name, began, limit: gateway.rules.uncertaintyLimit(gateway.cluster, began), readTs: began, reads: [] };
 }
 
-/** It claims no start timestamp, since that moves. Writes are held at the gateway until the commit. */
+/**
+ * A transaction claims no start timestamp, since its timestamp can rise. Writes are held at the gateway until the
+ * commit.
+ */
 export class CockroachTransaction implements Transaction {
   private readonly writes = new Map<string, Version | null>();
 

@@ -7,9 +7,9 @@ export type Timestamp = number;
 /** A transaction, as its gateway knows it. */
 export interface Txn {
   readonly name: string;
-  /** Its first timestamp, which is also its priority: the older of two wins a push. */
+  /** The transaction's first timestamp, which is also its priority: the older of two wins a push. */
   readonly began: Timestamp;
-  /** The end of its uncertainty interval. What lies above this surely happened after it began. */
+  /** The end of the uncertainty interval. A higher timestamp was surely made after the transaction began. */
   readonly limit: Timestamp;
   readonly readTs: Timestamp;
   readonly reads: readonly string[];
@@ -17,7 +17,7 @@ export interface Txn {
 
 export type Write = readonly [key: string, version: Version | null];
 
-/** What others learn from an intent. Its transaction's record is kept beside the key `anchor`. */
+/** What others learn from an intent. The owner's record is kept beside the key `anchor`. */
 export interface Owner {
   readonly txn: string;
   readonly began: Timestamp;
@@ -41,7 +41,7 @@ export interface Row {
   /** Oldest first. */
   readonly versions: { readonly ts: Timestamp; readonly version: Version | null }[];
   intent: Intent | null;
-  /** Of the transactions that are anchored here, by name. */
+  /** The records of the transactions that are anchored here, by name. */
   readonly records: Record<string, TxnRecord>;
 }
 
@@ -52,9 +52,9 @@ export interface LatestRead {
 }
 
 export interface TimestampCache {
-  /** Every key counts as read at this. */
+  /** Every key counts as read at this timestamp. */
   readonly lowWater: Timestamp;
-  /** By key, after a slash, so that no key is taken for a member of every object. */
+  /** By key, prefixed with a slash so that no key collides with a member of `Object.prototype`. */
   readonly reads: Record<string, LatestRead>;
 }
 
@@ -70,7 +70,10 @@ export interface About {
 
 export interface RangeProtocol {
   get: {
-    /** `pushed` names a transaction that is known to commit above `ts`, if at all. `isFirst` until one is answered. */
+    /**
+     * `pushed` names a transaction that is known to commit above `ts`, if at all. `isFirst` is set until an attempt is
+     * answered.
+     */
     request: About & { ts: Timestamp; limit: Timestamp; pushed: string | null; isFirst: boolean };
     reply: { version: Version | null } | { uncertain: Timestamp } | { blockedBy: Owner };
   };
@@ -78,7 +81,7 @@ export interface RangeProtocol {
   write: { request: { key: string } & Intent; reply: { ts: Timestamp } | { blockedBy: Owner } };
   'query-intent': { request: About & { ts: Timestamp }; reply: 'found' | 'missing' };
   resolve: { request: About & { record: Decided }; reply: 'ok' };
-  /** These go to the transaction's anchor, and give its record as it stands afterwards. */
+  /** These requests go to the transaction's anchor, and give its record as it stands afterwards. */
   stage: { request: About & { ts: Timestamp; writes: readonly string[] }; reply: TxnRecord };
   end: { request: About & { wanted: Decided }; reply: TxnRecord };
   /** With `above`, the pusher only needs the transaction to commit above that. */

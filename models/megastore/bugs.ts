@@ -17,7 +17,7 @@ export const megastoreBugs: readonly Model[] = [
     name: 'ack-before-invalidation',
     summary: 'a write is acknowledged while a replica that missed it still counts as up to date',
     rules: () => ({
-      // It goes on from the commit point, and leaves the invalidation in a queue.
+      // The writer goes on from the commit point, and leaves the invalidation in a queue.
       sendAccepts(_client, slot, proposal, replicas) {
         const accepts = replicas.map((replica) => call(replica, { type: 'accept', ...slot, ...proposal }));
         return quorum(MAJORITY - (REPLICAS.length - replicas.length), accepts, ({ status }) => status === 'accepted');

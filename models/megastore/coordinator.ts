@@ -22,7 +22,7 @@ export function markOutOfDate(mark: Mark, position: number): void {
 
 /**
  * Called for a `validate` request. Says whether the group may be marked up to date. A validation must not undo the
- * invalidation of a later position, nor one that a crash has made it forget.
+ * invalidation of a later position, nor an invalidation that the coordinator forgot in a crash.
  */
 export function mayValidate(
   coordinator: Coordinator,

@@ -22,7 +22,7 @@ function isSame(one: Entry, other: Entry): boolean {
   return one.owner === other.owner && one.nextLeader === other.nextLeader;
 }
 
-/** The promise of Paxos. It is checked even where no read could tell. */
+/** The promise of Paxos, checked even where no read could tell. */
 function checkAgreement({ groups }: Cluster, hostOf: HostOf): string | undefined {
   const logs = REPLICAS.map((name) => (hostOf(name) as Replica).durable);
   for (const group of groups) {
@@ -84,7 +84,7 @@ function frontierOf(server: Host, role: string): Frontier | undefined {
   });
 }
 
-/** It looks at the end of the log, where Paxos is under way. `replicas-agree` covers the rest. */
+/** This invariant looks only at the end of the log, where Paxos is under way. `replicas-agree` covers the rest. */
 const oneValueChosen: ModelInvariant<MegastoreRules, Cluster, Frontier | undefined> = {
   name: 'one-value-chosen',
   always: true,

@@ -3,7 +3,7 @@ import type { Probe, Scope } from '../../src/modelling';
 const writes = (scope: Scope): boolean => scope.uses('w', 'd');
 const contended = (scope: Scope): boolean => scope.contended;
 const canLose = (scope: Scope): boolean => scope.can('lost-request', 'partition', 'one-way-partition');
-/** These need a third transaction to find what two others have left. */
+/** These probes need a third transaction to find what two others have left. */
 const isBusy = (scope: Scope): boolean => scope.writersMeet && scope.may('transactions', (count) => Number(count) > 3);
 
 export const probes: readonly Probe[] = [

@@ -42,7 +42,7 @@ export class MegastoreTransaction implements Transaction {
     return ready(undefined);
   }
 
-  /** It names its own replica as the next leader, since the next write is likely to come from the same place. */
+  /** A writer names its own replica as the next leader, since the next write is likely to come from the same place. */
   *commit(): Process<Outcome> {
     const { client, name, local } = this;
     const writes = [...this.writes].map(([key, version]) => ({ key, version }));

@@ -63,7 +63,7 @@ export interface Row {
   readonly versions: { readonly position: number; readonly version: Version | null }[];
 }
 
-/** It keeps a log for each group. */
+/** A replica keeps a log for each group. */
 export type Replica = Host<MegastoreRules, Cluster, Row, Record<number, Log>>;
 
 export interface Mark {
@@ -72,7 +72,7 @@ export interface Mark {
   invalidatedAt: number;
 }
 
-/** It keeps a mark for each group, in memory. The epoch counts its restarts. */
+/** A coordinator keeps a mark for each group, in memory. The epoch counts its restarts. */
 export type Coordinator = Host<MegastoreRules, Cluster, never, { epoch: number }, Record<number, Mark>>;
 
 /** How far a replica's log has come. */
@@ -80,7 +80,7 @@ export interface Standing {
   readonly applied: number;
   /** The leader of the position after `applied`. */
   readonly leader: ReplicaAddress;
-  /** The highest position at which it has accepted anything. */
+  /** The highest position at which the replica has accepted anything. */
   readonly highest: number;
 }
 

@@ -144,8 +144,8 @@ export function* seekAcceptance(
 }
 
 /**
- * Called by `seekAcceptance`. Gives each replica's reply, in their order. It waits for more than a majority, since a
- * replica that is left out has to be invalidated.
+ * Called by `seekAcceptance`. Gives each replica's reply, in their order. The writer waits for more than a majority,
+ * since a replica that is left out has to be invalidated.
  */
 export function sendAccepts(
   _client: MegastoreClient,
@@ -156,7 +156,9 @@ export function sendAccepts(
   return all(replicas.map((replica) => call(replica, { type: 'accept', ...slot, ...proposal })));
 }
 
-/** A replica hears what was chosen only after step 4, so its word needs no more invalidation. */
+/**
+ * A replica hears what was chosen only after step 4, so an entry that it reports as chosen needs no more invalidation.
+ */
 function withoutMajority(replies: readonly ({ readonly status: string } | 'timeout')[], number: number): Won | Refused {
   const entry = chosenAmong(replies);
   if (entry) return { status: 'won', entry, missing: [] };
@@ -180,7 +182,7 @@ function* tryInvalidating({ slot, missing }: { slot: Slot; missing: readonly Rep
 }
 
 /**
- * Spawned by `commit` for step 5. Tells the replicas what was chosen, as best it can. A replica that this does not
+ * Spawned by `commit` for step 5. Tells the replicas what was chosen, without retrying. A replica that this does not
  * reach is caught up by its next reader.
  */
 export function apply(_client: MegastoreClient, chosen: Slot & { entry: Entry }): Process<unknown> {

@@ -2,7 +2,7 @@ import { type ModelInvariant, neverFalls } from '../../src/modelling';
 import type { OmidRules } from './rules';
 import type { Cluster, Oracle, OracleMemory } from './types';
 
-/** What the conflict map forgets, the low watermark has to cover. */
+/** The low watermark covers every commit that the conflict map has evicted. */
 const watermarkCoversForgotten: ModelInvariant<OmidRules, Cluster, OracleMemory['conflictMap'] | undefined> = {
   name: 'watermark-covers-forgotten',
   always: true,

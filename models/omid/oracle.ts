@@ -11,7 +11,7 @@ import {
   type OracleProtocol,
 } from './types';
 
-/** The status oracle: it issues every timestamp, and decides every conflict. */
+/** The status oracle, which issues every timestamp, and decides every conflict. */
 
 type CommitRequest = RequestOf<OracleProtocol, 'commit'>;
 
@@ -70,7 +70,7 @@ export function decide(oracle: Oracle, request: CommitRequest): unknown {
 
 /**
  * Called by `decide`. Says whether the transaction may conflict with a commit that has been forgotten, and so has to
- * abort. More often it does not conflict, and aborts needlessly.
+ * abort. Most such aborts are needless.
  */
 export function isTooOld(oracle: Oracle, startTs: number): boolean {
   return startTs <= oracle.volatile.lowWatermark;
@@ -82,8 +82,8 @@ export function hasConflict(oracle: Oracle, { startTs, keys }: CommitRequest): b
 }
 
 /**
- * Called by `decide` for each key of a commit. Puts it in the conflict map, and has the low watermark cover what that
- * evicts.
+ * Called by `decide` for each key of a commit. Puts the key in the conflict map, and has the low watermark cover what
+ * that evicts.
  */
 export function remember({ volatile: memory, cluster }: Oracle, key: string, commitTs: number): void {
   memory.conflictMap = [...memory.conflictMap.filter((entry) => entry.key !== key), { key, commitTs }];

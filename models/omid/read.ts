@@ -8,7 +8,9 @@ interface Reading {
   readonly upTo: number;
 }
 
-/** Called for each read. Gives the newest version that is in the snapshot, or `null`. It never waits for a writer. */
+/**
+ * Called for each read. Gives the newest version that is in the snapshot, or `null`. A reader never waits for a writer.
+ */
 export function get(_client: OmidClient, snapshot: Snapshot, key: string): Process<Version | null> {
   return retry({ snapshot, key, upTo: snapshot.startTs }, tryNewestCell);
 }

@@ -43,8 +43,8 @@ export function* commit(client: OmidClient, owner: string, writes: WriteSet): Pr
 
 /**
  * Called by `commit` when there is no word from the oracle. Has the commit table decide, and gives the outcome. A
- * commit that is found this way keeps its entry: a reader that saw neither it nor a shadow cell may be about to
- * invalidate the transaction, and has to fail.
+ * commit that is found this way keeps its entry: a reader that saw neither the entry nor a shadow cell may be about to
+ * invalidate the transaction, and that invalidation must fail.
  */
 export function* settle(client: OmidClient, writes: WriteSet): Process<Outcome> {
   const entry = yield* call(COMMIT_TABLE, { type: 'invalidate', startTs: writes.startTs });

@@ -39,7 +39,7 @@ export type Tablet = Host<OmidRules, Cluster, Row>;
 /** A commit timestamp, or the mark of a transaction that can no longer commit. */
 export type Entry = number | 'invalid';
 
-/** Its entries go by start timestamp. */
+/** The commit table's entries are keyed by start timestamp. */
 export type CommitTable = Host<OmidRules, Cluster, never, Record<number, Entry>>;
 
 export interface Commit {
@@ -48,7 +48,7 @@ export interface Commit {
   readonly commitTs: number;
 }
 
-/** All that an oracle knows is lost with it. */
+/** An oracle's memory, which a crash or a failover loses. */
 export interface OracleMemory {
   readonly epoch: number;
   /** The last commit of each recently written key, oldest first. */
@@ -57,7 +57,7 @@ export interface OracleMemory {
   lowWatermark: number;
   /** Commit timestamps that are on their way to the commit table, lowest first. */
   unpersisted: number[];
-  /** Start timestamps that wait for those. */
+  /** Start timestamps that are withheld until those commits are persisted. */
   withheld: number[];
 }
 

@@ -1,7 +1,7 @@
 import type { Version } from '../../src/modelling';
 import type { Locked, LockInfo, Row, WriteRecord } from './types';
 
-/** Reading and changing a row's columns. These hold no protocol decisions. */
+/** Reading and changing a row's columns. These helpers make no protocol decisions. */
 
 export function newestRecord(row: Row, upTo: number): WriteRecord | undefined {
   let index = row.write.length - 1;
@@ -42,7 +42,7 @@ export function eraseData(row: Row, startTs: number): void {
   if (index >= 0) row.data.splice(index, 1);
 }
 
-/** A reply that names a lock. It is a copy, since the lock itself may change. */
+/** A reply that names a lock. The reply holds a copy, since the lock itself may change. */
 export function lockedBy({ owner, startTs, primary }: LockInfo): Locked {
   return { status: 'locked', lock: { owner, startTs, primary } };
 }

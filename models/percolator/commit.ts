@@ -77,8 +77,8 @@ export function* prewrite(client: PercolatorClient, transaction: Commit, keys: r
 }
 
 /**
- * Called by `commit`. Commits the primary, which is the commit point, and gives the outcome. If no reply comes it may
- * have happened, so nothing may be rolled back.
+ * Called by `commit`. Commits the primary, which is the commit point, and gives the outcome. If no reply comes the
+ * commit may have happened, so nothing may be rolled back.
  */
 export function* commitPrimary(client: PercolatorClient, transaction: Commit, commitTs: number): Process<Outcome> {
   const { primary: key, startTs } = transaction;
@@ -88,9 +88,7 @@ export function* commitPrimary(client: PercolatorClient, transaction: Commit, co
   return reply === 'timeout' ? 'unknown' : 'aborted';
 }
 
-/**
- * Spawned by `commit` after the commit point. Commits the other keys. Whatever is missed here, readers roll forward.
- */
+/** Spawned by `commit` after the commit point. Commits the other keys. Readers roll forward any that are missed. */
 export function* commitSecondaries(
   { cluster }: PercolatorClient,
   { keys, startTs, commitTs }: { keys: readonly string[]; startTs: number; commitTs: number },
@@ -99,8 +97,8 @@ export function* commitSecondaries(
 }
 
 /**
- * Spawned by `commit` and `lockAll`. Erases the locks of a transaction that will never commit. Whatever is missed here,
- * others clean up.
+ * Spawned by `commit` and `lockAll`. Erases the locks of a transaction that will never commit. Other transactions clean
+ * up any that are missed.
  */
 export function* rollBack(
   { cluster }: PercolatorClient,

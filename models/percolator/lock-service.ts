@@ -8,7 +8,7 @@ export const LOCK_SERVICE: Address<LockServiceProtocol> = 'lock-service';
 
 const SESSION_MILLISECONDS = 100;
 
-/** The paper's Chubby: it knows whose session lease has run out. */
+/** The paper's Chubby, which knows whose session lease has run out. */
 export const lockService: Server<Host, RequestOf<LockServiceProtocol>> = {
   name: LOCK_SERVICE,
   role: 'lock-service',

@@ -15,8 +15,8 @@ import {
 } from '../../src/modelling';
 
 /**
- * The timestamp oracle: two replicas over one store. They are one server here, since all that they share is that
- * store. It takes only what it needs from a model, so that others can use it too.
+ * The timestamp oracle: two replicas over one store. The replicas are one server here, since they share only that
+ * store. The oracle needs little from its model, so that other models can reuse it.
  */
 
 export interface Grant {
@@ -58,7 +58,7 @@ interface Store {
 }
 
 export interface Replica {
-  /** The generation that it holds, or last held. */
+  /** The generation that the replica holds, or last held. */
   readonly lease: number;
   next: number;
   limit: number;
@@ -115,7 +115,7 @@ function resign(oracle: Oracle): void {
   replicas[replica] = { lease: NO_LEASE, next: CLEARED, limit };
   const lease = ++durable.lease;
   const successor = replicas[lease % 2];
-  // One that was deposed unawares has found out, and cleared its counter, before it stands again.
+  // A replica that was deposed without knowing finds out, and clears its counter, before it stands for election again.
   replicas[lease % 2] = successor?.lease === NO_LEASE ? { ...successor, lease } : { lease, next: CLEARED, limit: 0 };
   oracle.schedule<Chore>({ type: 'load_bound', lease }, CHORE_MILLISECONDS);
 }

@@ -138,7 +138,7 @@ export function isAbandoned(tablet: Tablet, lock: Lock, ownerIsDead: boolean): b
   return ownerIsDead || isStale;
 }
 
-/** Called by `primaryFate` for an abandoned lock. Sees to it that the lock's owner can no longer commit. */
+/** Called by `primaryFate` for an abandoned lock. Ensures that the lock's owner can no longer commit. */
 export function rollBackPrimary(tablet: Tablet, row: Row, lock: Lock): void {
   tablet.rules.rollBackRow(tablet, row, lock.startTs);
 }

@@ -36,7 +36,8 @@ export function prepare(group: Group, request: RequestOf<GroupProtocol, 'prepare
 
 /**
  * Called by `attempt` at the coordinator, until there is a decision. Locks its share, and logs the commit once all have
- * voted. The coordinator skips the prepare phase. Its answer, like every vote's, waits until the commit is applied.
+ * voted. The coordinator skips the prepare phase. The answer to the client, like the answer to every vote, waits until
+ * the commit is applied.
  */
 export function coordinate(group: Group, request: ArrivedCommit): 'aborted' | 'wait' {
   const { rules } = group;
@@ -94,7 +95,7 @@ export function commitWait(coordinator: SpannerClient, commitTs: number): Proces
 
 /**
  * Called by `complete` at a participant. Votes, and gives the coordinator's decision. A participant that hears nothing
- * cannot abort by itself. It can only ask the coordinator to.
+ * cannot abort by itself, and can only ask the coordinator to.
  */
 export function* awaitDecision(participant: SpannerClient, record: LogRecord): Process<Decision> {
   const { owner, ts, coordinator } = record;

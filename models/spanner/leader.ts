@@ -11,8 +11,8 @@ function labelOf(request: Arrived): string {
 }
 
 /**
- * Called for each request to a group. Adds it to those that wait, tries them all, and gives its reply or leaves it
- * waiting.
+ * Called for each request to a group. Adds the request to those that wait, tries them all, and gives its reply or
+ * leaves it waiting.
  */
 export function handleRequest(group: Group, message: RequestOf<GroupProtocol>): unknown {
   const request = message.type === 'commit' ? { ...message, latest: latest(group) } : message;

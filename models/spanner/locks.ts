@@ -89,8 +89,8 @@ function* askToAbort(
 }
 
 /**
- * Called by `lockShare` for each read. Says whether its lock has been held ever since. A late copy of a read can take a
- * lost lock anew, so the cell has to be the one that was read, too.
+ * Called by `lockShare` for each read. Says whether the read lock has been held ever since. A late copy of a read can
+ * take a lost lock anew, so the cell has to be the one that was read, too.
  */
 export function holdsReadLock(group: Group, owner: string, { key, ts }: Read): boolean {
   const { readers, cells } = group.peek(key);

@@ -32,7 +32,7 @@ export function advanceMaxTs({ durable }: Group, timestamp: number): void {
 
 /**
  * Called by `readSnapshot`. Gives a timestamp at or below which nothing can commit here any more. A prepared
- * transaction can, from its prepare timestamp on.
+ * transaction can still commit, at or above its prepare timestamp.
  */
 export function safeTime({ durable }: Group): number {
   return durable.holders.reduce((safe, { record }) => (record ? Math.min(safe, record.ts - 1) : safe), durable.maxTs);

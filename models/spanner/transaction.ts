@@ -54,7 +54,7 @@ function* scan(
   return found;
 }
 
-/** Reads one snapshot, without locks. It cannot abort, and no group remembers it. */
+/** Reads one snapshot, without locks. Such a transaction cannot abort, and no group remembers it. */
 export class ReadOnlyTransaction implements Transaction {
   constructor(
     private readonly client: SpannerClient,
@@ -130,7 +130,7 @@ export class ReadWriteTransaction implements Transaction {
     yield* all([...this.shares([...this.reads.keys()]).keys()].map((group) => call(group, { type: 'abort', owner })));
   }
 
-  /** For each group that holds one of these keys, in their order. */
+  /** The transaction's share for each group that holds one of these keys, in the keys' order. */
   private shares(keys: readonly string[]): Map<GroupAddress, Share> {
     const { groupOf } = this.client.cluster;
     const shareOf = (group: GroupAddress): Share => ({

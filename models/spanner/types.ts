@@ -20,7 +20,10 @@ export interface Cell {
   readonly version: Version | null;
 }
 
-/** Locks are kept beside the data so that pages can show them. They are still the leader's alone: see `takeOffice`. */
+/**
+ * Locks are kept beside the data so that pages can show them. Only the leader knows them all the same: see
+ * `takeOffice`.
+ */
 export interface Row {
   /** Oldest first. */
   readonly cells: Cell[];
@@ -36,7 +39,7 @@ export interface Contender {
 
 export interface Read {
   readonly key: string;
-  /** Of the cell that was read. */
+  /** The timestamp of the cell that was read. */
   readonly ts: number;
 }
 
@@ -51,7 +54,7 @@ export interface Share extends Contender {
   readonly writes: readonly Write[];
 }
 
-/** A participant's prepare record or, at the coordinator, the commit record. It stands until it is applied. */
+/** A participant's prepare record or, at the coordinator, the commit record. A record stays until it is applied. */
 export interface LogRecord {
   readonly owner: string;
   readonly ts: number;
@@ -64,7 +67,7 @@ export interface Holder extends Contender {
   keys: string[];
   keepalive: Lease;
   record: LogRecord | null;
-  /** Whether its coordinator has been asked to abort it. */
+  /** Whether the holder's coordinator has been asked to abort it. */
   isWounded: boolean;
 }
 
@@ -87,7 +90,7 @@ export type Arrived = Exclude<RequestOf<GroupProtocol>, { type: 'commit' }> | Ar
 export interface LeaderMemory {
   /** Requests that have no answer yet, in order of arrival. */
   waiting: Arrived[];
-  /** Whether a decision, which can end their wait, was applied since those were last tried. */
+  /** Whether a decision was applied since the waiting requests were last tried. A decision can end their wait. */
   hasApplied: boolean;
 }
 

@@ -5,8 +5,9 @@ import { recordedFate } from './store/records';
 import type { Cluster, Row, Store } from './types';
 
 /**
- * Each transaction has one fate, on every key: one commit timestamp, no rollback beside a commit, and no prewritten lock
- * beside its own record. This finds a lost write even where a later one has covered it before anybody read it.
+ * Each transaction has one fate, on every key: one commit timestamp, no rollback beside a commit, and no prewritten
+ * lock beside its own record. This invariant finds a lost write even where a later one has covered it before anybody
+ * read it.
  */
 function checkRecordsAgree(cluster: Cluster, hostOf: (server: string) => Host): string | undefined {
   const commits = new Map<number, { key: string; ts: number }>();
@@ -44,7 +45,10 @@ function checkLockIsUndecided(key: string, row: Row): string | undefined {
   return fate ? `${row.lock!.owner} has a lock on ${key}, where it is already ${fate.status}.` : undefined;
 }
 
-/** The record that decides such a lock may have been collected. Upstream's collector relies on the commit window instead. */
+/**
+ * No lock lies below the safe point, where the record that decides it may have been collected. Upstream's collector
+ * relies on the commit window instead.
+ */
 function checkLockIsAboveSafePoint(key: string, { lock }: Row, { cluster, durable }: Store): string | undefined {
   if (!lock?.mutation || lock.startTs >= durable.safePoint || cluster.hasUpstreamCollection) return undefined;
   return `${lock.owner} has a lock on ${key} from ${lock.startTs}, below the safe point of ${durable.safePoint}.`;

@@ -7,7 +7,10 @@ export interface LockInfo extends Identity {
   readonly kind: 'pessimistic' | 'ordinary' | 'async';
   /** Judged only for a secondary whose missing primary is worth waiting for. */
   readonly isExpired: boolean;
-  /** Of a pessimistic lock, for the upstream resolver. The simple one takes such a lock without a primary for dead. */
+  /**
+   * Set for a pessimistic lock, for the upstream resolver. The simple resolver takes such a lock for dead if it has no
+   * primary.
+   */
   readonly forUpdateTs?: number;
 }
 
@@ -22,7 +25,7 @@ export type TxnStatus =
   | Decided
   | { readonly status: 'alive'; readonly isPushed: boolean }
   | { readonly status: 'async-expired'; readonly minCommitTs: number; readonly secondaries: readonly string[] }
-  /** These three decide nothing about the transaction. The last two let a pessimistic lock be released. */
+  /** These three statuses decide nothing about the transaction. The last two let a pessimistic lock be released. */
   | { readonly status: 'txn-not-found' | 'lock-released' | 'primary-mismatch' };
 
 export interface StatusCheck {
@@ -40,7 +43,7 @@ export interface StatusCheck {
 export interface Prewrite extends Identity {
   /** One for each of the request's keys. */
   readonly mutations: readonly Mutation[];
-  /** Likewise, unless all are `null`. */
+  /** One for each key, or missing if all would be `null`. */
   readonly holds?: readonly (Hold | null)[];
   readonly isPessimistic: boolean;
   readonly minCommitTs: number;
@@ -104,7 +107,7 @@ export interface Commands {
       | { readonly status: 'write-conflict'; readonly key: string }
       | { readonly status: 'lock-type-not-match' | 'pessimistic-lock-rolled-back' };
   };
-  /** Without `forUpdateTs`, it releases the lock whenever that was taken. */
+  /** Without `forUpdateTs`, the command releases the lock whenever that was taken. */
   pessimistic_rollback: { request: { startTs: number; forUpdateTs?: number }; reply: Done };
   lock_wait: { request: { holder: number }; reply: { readonly status: 'released' | 'wait-timed-out' } };
   scan_lock: { request: { safePoint: number }; reply: Done | KeyIsLocked };
@@ -127,7 +130,7 @@ export type Ask<Type extends Command = Command> = {
 
 export type Answer<Type extends Command> = Commands[Type]['reply'];
 
-/** The command was not carried out. It says nothing of an earlier attempt. */
+/** The command was not carried out. This error says nothing of an earlier attempt. */
 export type RegionError = { readonly status: 'not-leader' | 'epoch-not-match'; readonly routes: Routes };
 
 export type StoreProtocol = {
@@ -135,7 +138,7 @@ export type StoreProtocol = {
 } & {
   detect_deadlock: { request: { waiter: number; holder: number }; reply: 'deadlock' | 'waiting' };
   clean_up_wait: { request: { waiter: number }; reply: Done };
-  /** These four a store sends to itself. */
+  /** A store sends these four requests to itself. */
   replicate: { request: { key: string }; reply: Done };
   wait_timeout: { request: { key: string }; reply: Done };
   sync_max_ts: { request: { ts: number; term: number; merges?: number }; reply: Done };

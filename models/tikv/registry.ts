@@ -14,7 +14,7 @@ import type { TikvClient } from './types';
 /** What upstream's collection rests on: running transactions are on record, and the safe point stays behind them. */
 
 export interface RegistryProtocol {
-  /** Each is answered with the safe point. */
+  /** Each request is answered with the safe point. */
   register: { request: { startTs: number }; reply: number };
   advance_safe_point: { request: { safePoint: number }; reply: number };
   deregister: { request: { startTs: number }; reply: number };

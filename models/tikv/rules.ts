@@ -18,7 +18,7 @@ type Rules = typeof import('./client/timestamp') &
   typeof resolver &
   Pick<typeof import('./client/outcomes'), 'rememberFate'> &
   Omit<typeof import('./client/collector'), 'runCollector'> &
-  // An editor shows no comment for a name that is exported anew.
+  // An editor shows no comment for a re-exported name.
   Pick<typeof import('./commands/check-secondary-locks'), 'checkSecondaryLocks'> &
   Omit<typeof commands, 'checkSecondaryLocks'> &
   Pick<typeof import('./store/max-ts'), 'resyncMaxTs'> &

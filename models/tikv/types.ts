@@ -15,7 +15,7 @@ export interface Lock {
   readonly ttl: Lease;
   readonly minCommitTs: number;
   readonly forUpdateTs?: number;
-  /** Present on every async-commit lock. Only the primary's lists anything. */
+  /** Present on every async-commit lock. The list is empty except on the primary. */
   readonly secondaries?: readonly string[];
   /** A pipelined lock, which only the leader knows of. */
   readonly unreplicated?: true;
@@ -73,7 +73,7 @@ export interface Committed {
   readonly isCommitPoint: boolean;
 }
 
-/** A command's changes on their way through the log. It holds the latches of `keys` until it is applied. */
+/** A command's changes on their way through the log. A proposal holds the latches of `keys` until it is applied. */
 /** A change to a row's `writes`, as the arguments of `splice`. */
 export type Splice = readonly [index: number, count: number, ...records: WriteRecord[]];
 
@@ -83,7 +83,10 @@ export interface Proposal {
   readonly rows: readonly (readonly [key: string, row: Row, splices?: readonly Splice[]])[];
   readonly reply: unknown;
   readonly committed: Committed | undefined;
-  /** Its entry in the in-memory lock table: it may commit at this timestamp, unseen in storage so far. */
+  /**
+   * The proposal's entry in the in-memory lock table: the transaction may commit at this timestamp, unseen in storage
+   * so far.
+   */
   readonly memoryLock: number | undefined;
 }
 
@@ -140,9 +143,9 @@ export type Store = Host<TikvRules, Cluster, Row, Durable, Volatile>;
 /** A read timestamp, and the transactions whose locks need not hold up a read at it, by start timestamp. */
 export interface Snapshot {
   readonly ts: number;
-  /** These will not commit at or below `ts`. */
+  /** Transactions that will not commit at or below `ts`. */
   readonly bypass: readonly number[];
-  /** These have, so the value in the lock is the one to read. */
+  /** Transactions that have committed at or below `ts`, so the value in the lock is the one to read. */
   readonly access: readonly number[];
 }
 

@@ -12,7 +12,7 @@ const UNDECIDED = 0;
 const PHASE = 0b0011;
 const SENT = 0b0100;
 const RECEIVED = 0b1000;
-/** Of each participant in a word. */
+/** The lowest bit of each participant in a word. */
 const LOWEST_BITS = 0x11111111;
 
 function participant(state: Int32Array, index: number): number {

@@ -2,7 +2,7 @@ import { type Host, type ModelInvariant, rowInvariant } from '../../src/modellin
 import type { TwoPhaseRules } from './rules';
 import { type Cluster, COORDINATOR, type Coordinator, type Participant, type Row } from './types';
 
-/** The promise of atomic commitment. It is checked even where no read could tell. */
+/** The promise of atomic commitment, checked even where no read could tell. */
 function checkAgreement({ participants }: Cluster, hostOf: (server: string) => Host): string | undefined {
   const { decisions } = (hostOf(COORDINATOR) as Coordinator).durable;
   for (const name of participants) {

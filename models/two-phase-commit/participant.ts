@@ -117,7 +117,7 @@ export function obey(participant: Participant, owner: string, decision: Decision
 
 /**
  * Called by `readRow` and `vote` for a lock that is in the way. Acts on its owner's silence, if that has lasted too
- * long. A late decision matters only to those whom the locks hold up, so this is when the wait is looked at.
+ * long. A late decision matters only to those whom the locks hold up, so the wait is checked only here.
  */
 export function meetLock(participant: Participant, owner: string): void {
   if (participant.expired(participant.durable.prepared[owner].wait)) participant.rules.onSilence(participant, owner);
@@ -125,7 +125,7 @@ export function meetLock(participant: Participant, owner: string): void {
 
 /**
  * Called by `meetLock` when a decision is overdue. Has to get the transaction decided. Having voted yes, a participant
- * may neither commit nor abort by itself. It can only ask.
+ * may neither commit nor abort by itself, and can only ask.
  */
 export function onSilence(participant: Participant, owner: string): void {
   participant.rules.startInquiry(participant, owner);

@@ -1,6 +1,9 @@
 import type { Operation, Workload } from '../../src/modelling';
 
-/** Every version holds its whole list, so in a run with more transactions than both of these, lists are kept short. */
+/**
+ * Every version holds its whole list, so in a run with more transactions than both of these limits, lists are kept
+ * short.
+ */
 const LONG_RUN = 5_000;
 const LONG_RUN_PER_KEY = 128;
 const APPENDS_PER_EMPTYING = 16;

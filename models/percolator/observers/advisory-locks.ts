@@ -25,7 +25,7 @@ function handle(service: Service, { type, key, worker }: RequestOf<AdvisoryProto
   return 'granted';
 }
 
-/** Keeps workers off each other's cells. It only saves work: its locks run out, and a crash forgets them all. */
+/** Keeps workers off each other's cells. These locks only save work: they expire, and a crash forgets them all. */
 export const advisoryLocks: Server<Service, RequestOf<AdvisoryProtocol>> = {
   name: ADVISORY_LOCKS,
   role: 'advisory-locks',

@@ -1,7 +1,7 @@
 import { defineVariant, ready } from '../../../src/modelling';
 import { percolator } from '..';
 
-/** Wrong ways to notify and to acknowledge. They show only under a workload that has observers. */
+/** Wrong ways to notify and to acknowledge, which show only under a workload that has observers. */
 export const observerBugs = [
   defineVariant(percolator, {
     name: 'notification-written-after-commit-point',

@@ -3,7 +3,7 @@ import { recordOf } from '../columns';
 import { type ObservedCluster, type ObservedRow, type ObservedTablet, type Observer, purposeOf } from './types';
 import { MAX_RELIEF_PASSES } from './worker';
 
-/** The promises of observers. They are judged before the audit, whose reads would roll a lost change forward. */
+/** The promises of observers, judged before the audit, whose reads would roll a lost change forward. */
 
 type HostOf = (server: string) => unknown;
 
@@ -19,7 +19,7 @@ function rowOf(cluster: ObservedCluster, hostOf: HostOf, key: string): Readonly<
   return (hostOf(cluster.tabletOf(key)) as ObservedTablet).peek(key);
 }
 
-/** If its client never learnt the outcome, a write record on any of its keys tells. */
+/** If a transaction's client never learnt the outcome, a write record on any of its keys shows that it committed. */
 function tookEffect(
   cluster: ObservedCluster,
   hostOf: HostOf,

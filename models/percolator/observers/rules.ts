@@ -1,7 +1,7 @@
 import { all, call, type Process, type Store } from '../../../src/modelling';
 import type { ObservedRow, Worker } from './types';
 
-/** The rules of observers. They run only under a workload that registers some. */
+/** The rules of observers, which run only under a workload that registers some. */
 
 /**
  * Called as a row is locked, under a workload with observers. Sets the hint of a watched row. The hint is set with the
@@ -42,8 +42,8 @@ export function mayClearNotification(row: ObservedRow, observedAt: number): bool
 
 /**
  * Called as an observer's transaction commits, with every lock held and before the commit point. Says whether all the
- * notifications are known to have arrived. They carry the commit timestamp, so only a run that can see the sender's
- * writes may clear them.
+ * notifications are known to have arrived. Notifications carry the commit timestamp, so only a run that can see the
+ * sender's writes may clear them.
  */
 export function* sendWeakNotifications(worker: Worker, keys: readonly string[], timestamp: number): Process<boolean> {
   const { watchedByKey } = worker.cluster;

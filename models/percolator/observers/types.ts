@@ -17,7 +17,10 @@ export interface Observation {
 /** Code that runs in a transaction of its own, some time after a cell that it watches has changed. */
 export interface Observer {
   readonly name: string;
-  /** Woken by `notify` and not by writes. It has no ack, so one notification may lead to several committed runs. */
+  /**
+   * Woken by `notify` and not by writes. A weak observer has no ack, so one notification may lead to several committed
+   * runs.
+   */
   readonly weak?: boolean;
   watches(key: string): boolean;
   run(store: Store, observation: Observation): Process<unknown>;
@@ -25,7 +28,7 @@ export interface Observer {
 
 export interface WatchedCell {
   readonly key: string;
-  /** Its place among the watched cells, which are in key order. */
+  /** The cell's place among the watched cells, which are in key order. */
   readonly position: number;
   readonly tablet: Address<NotificationProtocol>;
   readonly observers: readonly Observer[];
@@ -43,7 +46,7 @@ export interface ObservedCluster extends Cluster {
   readonly workers: { readonly runs: number; readonly patience: number; readonly scanSeed: number };
 }
 
-/** Only a watched row has the notify column. It is a hint: a plain cell, outside any transaction. */
+/** Only a watched row has the notify column, which is a hint: a plain cell, outside any transaction. */
 export interface ObservedRow extends Row {
   notify?: number | null;
   weak?: boolean;
@@ -52,9 +55,9 @@ export interface ObservedRow extends Row {
 export type ObservedTablet = Host<PercolatorRules, ObservedCluster, ObservedRow>;
 
 export interface WorkerMemory extends Memory {
-  /** How many transactions it has begun. */
+  /** How many transactions the worker has begun. */
   runs: number;
-  /** The weak notifications that its current transaction has yet to send. */
+  /** The weak notifications that the worker's current transaction has yet to send. */
   toNotify: string[] | undefined;
 }
 

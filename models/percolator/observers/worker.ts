@@ -33,7 +33,7 @@ export function* work(worker: Worker, transact: Transact, number: number): Proce
   });
 }
 
-/** The worker that replaces all those that have crashed or stopped. It scans until no notification is left. */
+/** The worker that replaces all those that have crashed or stopped, and scans until no notification is left. */
 export function* relieve(worker: Worker, transact: Transact): Process<void> {
   for (let pass = 0; pass < MAX_RELIEF_PASSES; pass++) {
     if (!(yield* scanOnce(worker, transact, 0, Number.POSITIVE_INFINITY)).notified) return;

@@ -20,7 +20,7 @@ export function* runCollector(client: TikvClient): Process<void> {
 
 /**
  * Called by the collector in each round. Gives the safe point to collect at, which is at most the one proposed.
- * Upstream stays behind every running transaction. Otherwise one that outlives the retention time is refused.
+ * Upstream stays behind every running transaction. Otherwise a transaction that outlives the retention time is refused.
  */
 export function chooseSafePoint(client: TikvClient, safePoint: number): Process<number> {
   return client.cluster.hasUpstreamCollection

@@ -8,7 +8,7 @@ export interface Keys {
 }
 
 interface Committing {
-  /** 0 if one is to be fetched. */
+  /** 0 if the commit timestamp is still to be fetched. */
   readonly commitTs: number;
   readonly timeouts: number;
 }

@@ -12,7 +12,10 @@ export interface Statement {
   readonly primary: string | undefined;
   readonly keys: readonly string[];
   readonly isPipelined: boolean;
-  /** Whether it reads its keys at the `forUpdateTs` before it locks them, as a statement that has to find them does. */
+  /**
+   * Whether the statement reads its keys at the `forUpdateTs` before it locks them, as a statement that has to find
+   * them does.
+   */
   readonly readsFirst?: boolean;
 }
 
@@ -47,7 +50,7 @@ interface Locking {
 
 /**
  * Called for each statement of a pessimistic transaction. Locks its keys at a fresh timestamp and gives what they hold,
- * or `'aborted'`. After a conflict it releases them and starts again from the contested key. If this is the
+ * or `'aborted'`. After a conflict the client releases them and starts again from the contested key. If this is the
  * transaction's first statement, that key becomes the primary.
  */
 export function lockStatement(client: TikvClient, statement: Statement): Process<Locked | Aborted> {
@@ -133,8 +136,8 @@ function* tryLock(
 }
 
 /**
- * Called by `lockKeys`. Waits at the store for a lock to go, looks into its holder, and says how that ended. One who
- * holds nothing cannot deadlock.
+ * Called by `lockKeys`. Waits at the store for a lock to go, looks into its holder, and says how that ended. A
+ * transaction that holds nothing cannot deadlock.
  */
 export function* waitFor(
   client: TikvClient,
@@ -162,8 +165,8 @@ export function* waitFor(
 }
 
 /**
- * Spawned by `lockStatement` and `cleanUpPrewrite`, and when a transaction is given up. Releases pessimistic locks, as
- * best it can.
+ * Spawned by `lockStatement` and `cleanUpPrewrite`, and when a transaction is given up. Releases pessimistic locks,
+ * and does not retry after a timeout.
  */
 export function release(
   client: TikvClient,

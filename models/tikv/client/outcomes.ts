@@ -1,7 +1,7 @@
 import type { Decided } from '../messages';
 import type { TikvClient } from '../types';
 
-/** The upstream resolver's cache. It holds final outcomes only: a lock that was merely released decides nothing. */
+/** The upstream resolver's cache, of final outcomes only: a lock that was merely released decides nothing. */
 
 const CAPACITY = 32;
 

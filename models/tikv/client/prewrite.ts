@@ -66,7 +66,7 @@ function* tryPrewrite(
   }
   if (mustWait) client.probe('prewrite waited for max_ts to be synced');
   if (blocker && isUnlocked(blocker.key)) {
-    // Its owner no longer holds the key's guard, so there is nothing to wait for.
+    // The lock's owner no longer holds the key's guard, so there is nothing to wait for.
     client.probe('prewrite of an unlocked key cleared a lock');
     mustWait = (yield* rules.resolve(client, blocker, 0, 'infinite')) !== 'resolved';
   } else if (blocker) {
@@ -119,9 +119,9 @@ export function* failedPrewrite(
 
 /**
  * Called by `failedPrewrite` for an async or one-phase commit. Gives `'aborted'` only once the refusal is final. A
- * write conflict is for good. Any other refusal can pass, as when the lock in the way is released, and then a duplicate
- * of the prewrite would commit a transaction that was reported aborted. So the key is fenced first. This rule is ours:
- * upstream's only duplicates are resends, and a refused resend is not reported as an abort.
+ * write conflict is final. Any other refusal can be temporary, as when the lock in the way is released, and then a
+ * duplicate of the prewrite would commit a transaction that was reported aborted. So the key is fenced first. This rule
+ * is ours: upstream's only duplicates are resends, and a refused resend is not reported as an abort.
  */
 export function* confirmRefusal(
   client: TikvClient,

@@ -14,7 +14,7 @@ interface Reading {
 
 /**
  * Called for each read and scan, and by `lockStatement`. Gives the keys that hold a value at `startTs`, with their
- * versions. It gives `'aborted'` only if garbage collection has overtaken it.
+ * versions. Gives `'aborted'` only if garbage collection has passed the snapshot.
  */
 export function snapshotRead(
   client: TikvClient,

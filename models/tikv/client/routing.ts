@@ -42,7 +42,10 @@ export function batchesOf({ cluster, cache }: TikvClient, keys: readonly string[
   return batches;
 }
 
-/** Sends every batch at once. After a region error it learns the new routes, regroups those keys and resends them. */
+/**
+ * Sends every batch at once. After a region error the client learns the new routes, regroups those keys and resends
+ * them.
+ */
 export function send<Type extends Command>(
   client: TikvClient,
   type: Type,

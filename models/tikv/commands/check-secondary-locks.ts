@@ -5,8 +5,8 @@ import { isOvertaken, ownLock, recordedFate } from '../store/records';
 import type { Store } from '../types';
 
 /**
- * Called by `runCommand`. Finds out whether these keys of an async commit were prewritten, and sees to it that one that
- * was not never is.
+ * Called by `runCommand`. Finds out whether these keys of an async commit were prewritten, and fences any key that was
+ * not, so that a late prewrite fails.
  */
 export function checkSecondaryLocks(
   store: Store,

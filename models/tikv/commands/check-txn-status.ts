@@ -33,8 +33,8 @@ export function isPrimaryLock(key: string, lock: Lock): boolean {
 }
 
 /**
- * Called by `checkTxnStatus` for a primary lock. Gives the fate that lies behind it, or `undefined` if the lock counts.
- * A stale request can force a lock over its own transaction's commit. Then the record counts, and the lock goes.
+ * Called by `checkTxnStatus` for a primary lock. Gives the outcome that the lock hides, or `undefined` if the lock is
+ * valid. A stale request can force a lock over its own transaction's commit. Then the record counts, and the lock goes.
  */
 export function checkForcedLock(store: Store, row: Row, lock: Lock): Decided | undefined {
   const fate = lock.isForced && recordedFate(row, lock.startTs);
@@ -45,14 +45,14 @@ export function checkForcedLock(store: Store, row: Row, lock: Lock): Decided | u
 }
 
 /**
- * Called by `checkTxnStatus` for a primary lock that counts. Removes it if it has expired, or else pushes it above the
+ * Called by `checkTxnStatus` for a valid primary lock. Removes it if it has expired, or else pushes it above the
  * caller, and gives the status.
  */
 export function checkPrimaryLock(store: Store, row: Row, lock: Lock, request: Request): TxnStatus {
   const { currentTime, callerStartTs } = request;
   const { minCommitTs, secondaries } = lock;
   if (secondaries && !request.forceSyncCommit) {
-    // It may have committed already, so it can be neither pushed nor rolled back from here.
+    // An async commit may have committed already, so it can be neither pushed nor rolled back from here.
     const isExpired = currentTime === 'infinite' || store.expired(lock.ttl);
     return isExpired ? { status: 'async-expired', minCommitTs, secondaries } : { status: 'alive', isPushed: false };
   }
@@ -72,8 +72,8 @@ export function checkPrimaryLock(store: Store, row: Row, lock: Lock, request: Re
 }
 
 /**
- * Called by `checkTxnStatus` when the primary has neither lock nor record. Gives the status, and a rollback has to be
- * final.
+ * Called by `checkTxnStatus` when the primary has neither lock nor record. Gives the status. A rollback that it reports
+ * has to be final.
  */
 export function checkMissingPrimary(store: Store, row: Row, request: Request): TxnStatus {
   if (!request.rollbackIfNotExist) return { status: 'txn-not-found' };

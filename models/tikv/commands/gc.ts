@@ -5,8 +5,8 @@ import { changesValue, keyIsLocked } from '../store/records';
 import type { Row, Store, WriteRecord } from '../types';
 
 /**
- * Called by `runCommand`. Reports a lock from below the safe point. One taken later is missed, but upstream's commit
- * window keeps it from committing.
+ * Called by `runCommand`. Reports a lock from below the safe point. A lock that is taken later is missed, but
+ * upstream's commit window keeps it from committing.
  */
 export function scanLock(store: Store, _draft: Draft, { keys, safePoint }: Ask<'scan_lock'>): Answer<'scan_lock'> {
   if (store.cluster.hasUpstreamCollection) raiseMaxTs(store, safePoint);

@@ -5,8 +5,8 @@ import { isOvertaken, keyIsLocked, valueAt } from '../store/records';
 import type { Lock, Store } from '../types';
 
 /**
- * Called for a `get` or `scan` request. Gives the keys' versions, or what is in the way. It takes no latches, so it can
- * overtake a write that is still replicating.
+ * Called for a `get` or `scan` request. Gives the keys' versions, or what is in the way. A read takes no latches, so it
+ * can overtake a write that is still replicating.
  */
 export function read(store: Store, { keys, startTs, bypass, access }: Ask<'get' | 'scan'>): Answer<'get'> {
   if (isOvertaken(store, startTs)) return TOO_OLD;

@@ -35,7 +35,7 @@ export function acquirePessimisticLock(store: Store, draft: Draft, asked: Reques
   return isForced ? { status: 'forced', forUpdateTs, version: versions[0] } : { status: 'read', versions };
 }
 
-/** A repeated request is told what the first was. */
+/** A repeated request gets the same answer as the first. */
 function conflictTs(row: Row, startTs: number): number {
   return ownLock(row, startTs)?.forUpdateTs ?? newestTs(row);
 }

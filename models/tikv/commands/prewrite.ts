@@ -73,15 +73,15 @@ export function admitKey(
 }
 
 /**
- * Called by `admitKey` for a fair lock. Says whether it is the one that the client was granted. A lock that was lost
- * can be forced again by a stale request, over commits of which the client has not heard.
+ * Called by `admitKey` for a fair lock. Says whether the lock is the one that the client was granted. A lock that was
+ * lost can be forced again by a stale request, over commits of which the client has not heard.
  */
 export function isLockAsGranted(lock: Lock, forUpdateTs: number): boolean {
   return lock.forUpdateTs === forUpdateTs;
 }
 
 /**
- * Called by `admitKey` for a key that is held through its guard. Gives the refusal, or `undefined`. Its guard's lock
+ * Called by `admitKey` for a key that is held through its guard. Gives the refusal, or `undefined`. The guard's lock
  * keeps other writers out, but not this transaction's own late requests.
  */
 export function checkUnlockedKey(

@@ -4,7 +4,7 @@ import { ownLock } from '../store/records';
 import type { Store } from '../types';
 
 /**
- * Called by `runCommand`. Applies an outcome, which it trusts. It is a full commit or rollback of these keys, locked or
+ * Called by `runCommand`. Applies an outcome without checking it, as a full commit or rollback of these keys, locked or
  * not.
  */
 export function resolveLock(store: Store, draft: Draft, request: Ask<'resolve_lock'>): Answer<'resolve_lock'> {

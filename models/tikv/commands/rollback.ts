@@ -17,8 +17,8 @@ export function batchRollback(store: Store, draft: Draft, request: Ask<'batch_ro
 }
 
 /**
- * Called by each command that rolls a key back. Removes the transaction's lock. It leaves a record even if there was no
- * lock, to refuse a prewrite that is still on its way.
+ * Called by each command that rolls a key back. Removes the transaction's lock, and leaves a record even if there was
+ * no lock, to refuse a prewrite that is still on its way.
  */
 export function rollBackKey(store: Store, row: Row, startTs: number, isProtected: boolean): void {
   if (ownLock(row, startTs)) row.lock = null;
@@ -28,8 +28,9 @@ export function rollBackKey(store: Store, row: Row, startTs: number, isProtected
 }
 
 /**
- * Called by `rollBackKey` for a protected rollback. Notes it in the row's lock. Another transaction's async commit may
- * land on this very timestamp. A commit reads only its lock, so it is told.
+ * Called by `rollBackKey` for a protected rollback. Notes the rollback in the row's lock. Another transaction's async
+ * commit may land on this very timestamp. That commit reads only its own lock, and would otherwise overwrite the
+ * rollback record unawares.
  */
 export function listRollback(row: Row, startTs: number): void {
   const { lock } = row;

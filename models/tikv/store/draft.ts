@@ -33,7 +33,7 @@ export class Draft {
 
   constructor(private readonly store: Store) {}
 
-  /** A row to edit. Take each once. */
+  /** Gives a row to edit. Call this once for each key. */
   row(key: string): Row {
     const { lock, writes } = this.store.row(key);
     const row = { lock, writes };

@@ -11,8 +11,8 @@ export function raiseMaxTs({ cluster, volatile }: Store, ts: number): void {
 
 /**
  * Called when a store restarts, changes its leader or merges regions. Holds up async commits until `maxTs` is above all
- * earlier reads. A new leader, or a region that has absorbed another, has missed reads. A fresh timestamp is above them
- * all.
+ * earlier reads. A new leader, or a region that has absorbed another, has missed reads. A fresh timestamp is above all
+ * those reads.
  */
 export function resyncMaxTs(store: Store): void {
   if (!store.cluster.tracksMaxTs) return;

@@ -8,7 +8,7 @@ export function scheduleMerge(store: Store): void {
   store.schedule({ type: 'merge_regions' }, cluster.mergeInterval);
 }
 
-/** The first region absorbs the second. That one may have been led from elsewhere, so its reads are not known here. */
+/** The first region absorbs the second. The second may have had another leader, so its reads are not known here. */
 export function merge(store: Store): void {
   const { durable } = store;
   const [target, source, ...others] = durable.regions;

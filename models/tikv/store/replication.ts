@@ -5,8 +5,8 @@ import { wakeWaiters } from './lock-waits';
 import { checkRoute, notLeader } from './regions';
 
 /**
- * Raft's contract, without Raft. The leader works a command out under its keys' latches and proposes the changes.
- * They are applied some time later, and only then answered; or the leader changes first, and they are lost.
+ * Raft's contract, without Raft. The leader works a command out under its keys' latches and proposes the changes. The
+ * changes are applied some time later, and only then answered; or the leader changes first, and they are lost.
  */
 
 /** Returns the reply, or a promise of one. */
@@ -49,7 +49,7 @@ function apply(store: Store, { rows, committed }: Proposal): void {
   if (committed.isCommitPoint) store.commitPoint(committed.owner);
 }
 
-/** A majority has the proposal whose first key this is. */
+/** Runs when a majority has the proposal, which is named by its first key. */
 export function replicated(store: Store, key: string): void {
   const { volatile } = store;
   const index = volatile.proposals.findIndex(({ keys }) => keys[0] === key);
@@ -79,7 +79,7 @@ function isLatched({ volatile }: Store, { keys }: Ask): boolean {
   return volatile.proposals.some((proposal) => proposal.keys.some((key) => keys.includes(key)));
 }
 
-/** The lowest that is free, because a counter would give the explorer endless states. */
+/** The lowest free number, because a counter would give the explorer endless states. */
 function freeTicket({ volatile: { proposals, queue } }: Store): number {
   let free = 0;
   const holdsIt = ({ ticket }: { ticket: number }): boolean => ticket === free;

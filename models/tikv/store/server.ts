@@ -8,7 +8,9 @@ import { merge, scheduleMerge } from './merges';
 import { checkRoute, placementOf, split } from './regions';
 import { dropUnreplicated, replicated, submit } from './replication';
 
-/** A store stands for a group of replicas. What is durable here, a majority has; what is volatile, only the leader. */
+/**
+ * A store stands for a group of replicas. A majority holds its durable state, and only the leader its volatile state.
+ */
 
 /** Initial data is committed just below the oracle's first timestamp. */
 export const FIRST_TIMESTAMP = 3;

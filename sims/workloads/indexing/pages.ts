@@ -17,7 +17,7 @@ export function wordsOf(value: Value | null): string[] {
   return value === null ? [] : String(value).split(' ');
 }
 
-/** A set of words as a cell holds it. An empty one is no cell at all. */
+/** A set of words as a cell holds it. An empty set is stored as an absent cell. */
 export function setOf(words: readonly string[]): string | null {
   return words.length === 0 ? null : [...new Set(words)].sort().join(' ');
 }
