@@ -2,7 +2,8 @@
 import { assert, describe, test } from 'vitest';
 import { plainStory } from './api/failures.js';
 import { casesIn, findCases, regressCase, SAVED_CASES, substitutes } from './api/regress.js';
-import type { Result, ScenarioOptions } from './api/types.js';
+import type { Substitute } from './api/scenario.js';
+import type { Result } from './api/types.js';
 
 /** Fails the test, with the story of each failure, unless the result is a pass. Inconclusive is not a pass. */
 export function expectPass({ verdict, failures, reason }: Result): void {
@@ -13,10 +14,7 @@ export function expectPass({ verdict, failures, reason }: Result): void {
 /** Declares a test for each saved case in a folder. Finding none is an error, unless `passWithNoCases` is set. */
 export function testSavedCases(
   folder: string = SAVED_CASES,
-  {
-    passWithNoCases = false,
-    ...subject
-  }: { readonly passWithNoCases?: boolean } & Pick<ScenarioOptions, 'model' | 'node' | 'program'> = {},
+  { passWithNoCases = false, ...subject }: { readonly passWithNoCases?: boolean } & Substitute = {},
 ): void {
   const files = passWithNoCases ? casesIn(folder) : findCases(folder);
   const modelFor = substitutes(files, subject);

@@ -11,7 +11,7 @@ import { idleRules } from './untested';
 
 export const SEEDS_FOR_A_BUG = { first: 1, last: 200_000 };
 
-export interface HuntRequest extends SeedsRequest {
+export interface HuntRequest extends Omit<SeedsRequest, 'time'> {
   readonly model?: string;
   readonly shrink?: boolean;
 }

@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { mkdirSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join, parse, resolve } from 'node:path';
 import { STANDARD_INPUT } from '../history/jepsen/read';
+import { hash } from '../load/hash';
 import { type Io, save } from './io';
 
 const WITNESS_LINK = /"witnesses\/([^"/\\]+\.edn)"/g;
@@ -73,8 +73,7 @@ function reserve(path: string): boolean {
 
 /** Ends a page, to say which history it is of without giving away where that lies. */
 function markOf(file: string, digest: string | undefined): string {
-  const hash = digest ?? createHash('sha256').update(realPath(file)).digest('hex');
-  return `<!-- history ${hash.slice(0, 16)} -->\n`;
+  return `<!-- history ${(digest ?? hash(realPath(file))).slice(0, 16)} -->\n`;
 }
 
 /** Follows links, since one such as Jepsen's `store/latest` leads to another history after each run. */
@@ -97,10 +96,7 @@ function attempt<Result>(action: () => Result): Result | undefined {
 }
 
 function stemOf(file: string): string {
+  const name = file === STANDARD_INPUT ? 'stdin' : parse(file).name;
   // The cut must not split a character.
-  return file === STANDARD_INPUT
-    ? 'stdin'
-    : parse(file)
-        .name.slice(0, 60)
-        .replace(/\p{Cs}$/u, '');
+  return name.slice(0, 60).replace(/\p{Cs}$/u, '');
 }

@@ -4,14 +4,8 @@ import { DEFAULT_LEVEL, judgeRecording, type RecordingOptions } from '../check/g
 import { HistoryError } from '../history/jepsen/error';
 import { displayName, type LoadedHistory, loadHistory, type ReadOptions, STANDARD_INPUT } from '../history/jepsen/read';
 import { formatHistory } from '../history/jepsen/write';
-import { canonicalLevel, LEVELS, type Level } from '../history/levels';
-import {
-  type HistoryReport,
-  type ReportedAnomaly,
-  renderHistoryReport,
-  reportAnomaly,
-  weakestFirst,
-} from '../report/anomalies';
+import { canonicalLevel, LEVELS } from '../history/levels';
+import { type HistoryReport, renderHistoryReport, reportAnomaly, weakestFirst } from '../report/anomalies';
 import { cyclePage } from '../report/html/cycle-page';
 import { judge, unknown } from '../support/verdict';
 import { plural, shellWord } from '../support/words';
@@ -22,21 +16,8 @@ export { DEFAULT_LEVEL, LEVELS };
 
 export type CheckFilesOptions = RecordingOptions & ReadOptions;
 
-export interface CheckFilesResult {
-  readonly verdict: HistoryReport['verdict'];
-  readonly level: Level;
-  readonly files: readonly HistoryReport[];
-  readonly errors: readonly { readonly file: string; readonly message: string }[];
-  /** Those of all the files. Each begins with its file's name if there are several. */
-  readonly warnings: readonly string[];
-}
-
 /** The `check` command. No paths means standard input. An unreadable file costs the others nothing. */
-export async function checkFiles(
-  paths: readonly string[],
-  options: CheckFilesOptions,
-  io: Io,
-): Promise<CheckFilesResult> {
+export async function checkFiles(paths: readonly string[], options: CheckFilesOptions, io: Io) {
   const files: HistoryReport[] = [];
   const errors: { file: string; message: string }[] = [];
   const folder = new CheckFolder(io, paths);
@@ -72,18 +53,16 @@ export function checkHistory(
   if (io.writesFiles) folder.removeEarlierResults(file, history.digest);
   // Levels often share an anomaly; its witness is written once.
   const identity = ({ type, transactions: members }: Anomaly): string => `${type} ${members}`;
-  const distinct = [
-    ...new Map(result.levels.flatMap(({ anomalies }) => anomalies.map((one) => [identity(one), one]))).values(),
-  ];
+  const all = result.levels.flatMap(({ anomalies }) => anomalies);
+  const distinct = [...new Map(all.map((anomaly) => [identity(anomaly), anomaly])).values()];
   const witnesses = distinct.map((anomaly) => anomaly.transactions);
   const excerpts = io.writesFiles ? excerptsOf(transactions, witnesses) : [];
-  const reported = new Map<string, ReportedAnomaly>();
-  for (const [i, anomaly] of distinct.entries()) {
-    const witness = folder.saveWitness(file, anomaly.type, () =>
-      formatHistory(excerpts[i], 'edn', { keepLabels: true, literals }),
-    );
-    reported.set(identity(anomaly), reportAnomaly(anomaly, history, witness ?? ''));
-  }
+  const reported = new Map(
+    distinct.map((anomaly, index) => {
+      const text = (): string => formatHistory(excerpts[index], 'edn', { keepLabels: true, literals });
+      return [identity(anomaly), reportAnomaly(anomaly, history, folder.saveWitness(file, anomaly.type, text) ?? '')];
+    }),
+  );
   const levels = result.levels.map(({ anomalies, ...rest }) => ({
     ...rest,
     anomalies: anomalies.map((anomaly) => reported.get(identity(anomaly))!),

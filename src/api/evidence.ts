@@ -1,62 +1,85 @@
-import { join } from 'node:path';
+import { join, relative, sep } from 'node:path';
 import type { Exploration } from '../explore/explore';
 import type { Machine } from '../explore/machine';
-import type { GivenScenario } from '../load/resolve';
+import { hash, hashOfText } from '../load/hash';
+import { type GivenScenario, PROGRAM } from '../load/resolve';
+import { filesNamedIn, isBuiltIn, modelFiles, PACKAGE_ROOT, usersFiles } from '../load/source/files';
+import { FAULT_KINDS } from '../model/faults';
 import type { RuleCalls } from '../model/rules';
 import type { Settings } from '../model/settings';
 import type { Evidence, Facts } from '../report/evidence';
 import { type SearchReport, searchPage } from '../report/html/search-page';
 import { propertiesChecked } from '../run/properties';
 import type { Scenario, ScenarioSpec } from '../run/scenario';
-import {
-  commandFor,
-  effectiveSpec,
-  type Judging,
-  judging,
-  sweptBounds,
-  sweptSettings,
-  VERSION,
-} from '../sweep/evidence';
-import { hash } from '../sweep/fingerprint';
+import { faultsAssumedAway } from '../run/scope';
+import { effectiveSpec, sweptSettings } from '../sweep/evidence';
 import type { SeedRange } from '../sweep/range';
+import type { Tally } from '../sweep/tally';
 import { type Io, save } from './io';
-import { describeSpec, isNamed } from './scenario';
-import type { Demands, SweepVerdict } from './sweep-verdict';
+import { commandFor, describeSpec, isNamed } from './scenario';
+import type { SweepOptions } from './types';
+
+const { version } = require('../../../package.json') as { version: string };
 
 /** What is about to be judged. */
 export interface Subject {
   readonly scenario: Scenario;
+  /** Without the settings that have no effect. */
   readonly spec: ScenarioSpec;
-  readonly judged: Judging;
+  readonly judged: Pick<Evidence, 'version' | 'model' | 'files' | 'hash' | 'assumptions'>;
 }
 
-/** Only a command has a page and a document to put evidence in. */
+/** Call this before the work, since files may be edited meanwhile. Only a command has a page to put evidence on. */
 export function aboutToJudge(scenario: Scenario, spec: GivenScenario, io: Io): Subject | undefined {
-  return io.writesFiles && isNamed(spec)
-    ? { scenario, spec: effectiveSpec([scenario], spec), judged: judging(scenario, spec) }
-    : undefined;
+  if (!io.writesFiles || !isNamed(spec)) return undefined;
+  const { name: model, assumptions = [] } = scenario.model;
+  const files = spec.model === PROGRAM ? [] : hashedFiles(spec);
+  const ofAll = files.length > 0 ? hash(files.map(({ sha256 }) => sha256).join(), 16) : undefined;
+  const judged = { version, model, files, hash: ofAll, assumptions };
+  return { scenario, spec: effectiveSpec([scenario], spec), judged };
 }
 
-function neverReached(counts: Readonly<RuleCalls>): string[] {
+/** The place of the checkout makes no difference. */
+function hashedFiles(spec: ScenarioSpec): Evidence['files'] {
+  const sources = [...modelFiles(spec), ...usersFiles(filesNamedIn(spec))];
+  return [...new Map(sources.map((source) => [source.module, source])).values()].map((source) => ({
+    file: isBuiltIn(source) ? `percolab/${relative(PACKAGE_ROOT, source.file).replaceAll(sep, '/')}` : source.file,
+    sha256: hashOfText(source.text),
+  }));
+}
+
+export function neverReached(counts: Readonly<RuleCalls>): string[] {
   return Object.keys(counts).filter((name) => counts[name] === 0);
 }
 
-/** `ran` are the seeds that really ran, in order. Only a merge can have gaps between them. */
-export function sweepEvidence(
-  { scenario, spec, judged }: Subject,
-  ran: readonly SeedRange[],
-  { totals, basis, caveats }: SweepVerdict,
-  { shrink, requireProbes }: Demands,
-): Evidence {
-  const ranges = joined(ran).map(({ first, last }) => `${first}..${last}`);
-  const flags = [shrink === false && '--no-shrink', requireProbes && '--require-probes'];
+interface JudgedSeeds
+  extends Pick<Tally, 'basis' | 'rules' | 'probes'>,
+    Pick<SweepOptions, 'shrink' | 'requireProbes'> {
+  readonly ran: readonly SeedRange[];
+  readonly caveats: Evidence['caveats'];
+}
+
+export function sweepEvidence({ scenario, spec, judged }: Subject, sweep: JudgedSeeds): Evidence {
+  const { basis, caveats } = sweep;
+  const { level, workloads, faults } = scenario;
+  const ranges = joined(sweep.ran).map(({ first, last }) => `${first}..${last}`);
+  const flags = [sweep.shrink === false && '--no-shrink', sweep.requireProbes && '--require-probes'];
+  const injected = FAULT_KINDS.filter((kind) => basis.struck.includes(kind));
+  const spared = faultsAssumedAway(scenario);
+  const names = [...new Set(workloads.map(({ name }) => name))];
   return {
     ...judged,
     properties: propertiesChecked(scenario, basis),
     caveats,
     settings: sweptSettings(scenario),
-    bounds: { seeds: ranges.join(', ') || 'none', ...sweptBounds(scenario, spec, basis) },
-    unreached: { rules: neverReached(totals.rules), probes: neverReached(totals.probes) },
+    bounds: {
+      seeds: ranges.join(', ') || 'none',
+      level,
+      workloads: spec.txn?.map((text) => `'${text}'`).join(', ') || names.join(', '),
+      faults: injected.length > 0 ? `${faults.name}: ${injected.join(', ')}` : 'none',
+      ...(spared.length > 0 && { 'faults assumed away': spared.join(', ') }),
+    },
+    unreached: { rules: neverReached(sweep.rules), probes: neverReached(sweep.probes) },
     command: ranges.map((range) => commandFor(['sweep'], spec, [`--seeds ${range}`, ...flags])).join('; ') || undefined,
   };
 }
@@ -71,7 +94,7 @@ function joined(ranges: readonly SeedRange[]): SeedRange[] {
 
 /** A plain state machine is part of percolab, so the version says which code it is. */
 export function machineSubject({ name }: Machine, spec: ScenarioSpec): Omit<Subject, 'scenario'> {
-  return { spec, judged: { version: VERSION, model: name, files: [], assumptions: [] } };
+  return { spec, judged: { version, model: name, files: [], assumptions: [] } };
 }
 
 interface FinishedSearch extends Pick<SearchReport, 'verdict' | 'sentence' | 'totals' | 'completed'> {
@@ -98,22 +121,11 @@ export function publishSearch(
 ): { evidence: Evidence; report: string | undefined } {
   const { properties, caveats, complete, bounds, rules = {}, unreachableProbes: probes = [], failures } = search;
   const unreached = complete || search.completed?.length ? { rules: neverReached(rules), probes } : undefined;
-  const evidence = {
-    ...judged,
-    properties,
-    caveats,
-    settings,
-    bounds,
-    unreached,
-    command: searchCommand(spec, search),
-  };
-  const page = {
-    ...search,
-    name: describeSpec({ ...spec, faults: undefined, set: { ...spec.set, ...budgetsOf(bounds) } }),
-    evidence,
-    failure: failures[0],
-  };
-  const path = join(io.out, `explore-${hash(page.name).slice(0, 6)}.html`);
+  const command = searchCommand(spec, search);
+  const evidence = { ...judged, properties, caveats, settings, bounds, unreached, command };
+  const name = describeSpec({ ...spec, faults: undefined, set: { ...spec.set, ...budgetsOf(bounds) } });
+  const page = { ...search, name, evidence, failure: failures[0] };
+  const path = join(io.out, `explore-${hash(name, 6)}.html`);
   return { evidence, report: save(io, path, () => searchPage(page, path)) };
 }
 

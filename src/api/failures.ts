@@ -1,6 +1,6 @@
-import { createHash } from 'node:crypto';
 import { basename, join, parse, relative } from 'node:path';
 import { stripVTControlCharacters } from 'node:util';
+import { hash } from '../load/hash';
 import { modelOption, nodeFileOf } from '../load/node-file';
 import { storedSpec } from '../load/paths';
 import type { GivenScenario } from '../load/resolve';
@@ -18,33 +18,8 @@ import type { Handling } from '../sweep/investigate';
 import { boundsOf } from './caveats';
 import { discard, type Io, save } from './io';
 import { isNamed } from './scenario';
-import type { Divergence } from './types';
 
-/** An item of `failures[]` in every command's JSON. */
-export interface FailureEntry {
-  readonly property: string;
-  readonly message: string;
-  readonly anomaly?: string;
-  readonly divergence?: Divergence | undefined;
-  /** This and `report` are missing if the file could not be written. */
-  readonly case?: string;
-  /** The path of its step-through page. */
-  readonly report?: string;
-  readonly transactions: number;
-  readonly steps: number;
-  readonly seed?: number;
-  /** The end of what an adapter's code printed, or a program wrote to standard error. */
-  readonly printed?: string | undefined;
-}
-
-export interface PublishedFailure {
-  readonly failure: FailureEntry;
-  readonly run: TracedRun;
-  /** The text of its case, if that is new. */
-  readonly savedCase?: string | undefined;
-  /** The story, and how to see it again. */
-  text(): string;
-}
+export type PublishedFailure = ReturnType<typeof describeFailure> & { readonly savedCase?: string };
 
 interface CaseOrigin {
   readonly seed?: number;
@@ -59,12 +34,9 @@ interface CaseOrigin {
 /** A name that is safe as a file's, and that differs for different cases. */
 export function caseName(saved: SavedCase): string {
   const subject = saved.bug ?? basename(saved.model).replace(/\.\w+$/, '');
-  const hash = createHash('sha256').update(formatCase(saved)).digest('hex').slice(0, 6);
   const words = [subject, saved.property, saved.seed === undefined ? undefined : `seed-${saved.seed}`].filter(Boolean);
-  return `${words
-    .join('-')
-    .replace(/[^\w-]+/g, '_')
-    .slice(0, 120)}-${hash}`;
+  const name = words.join('-').replace(/[^\w-]+/g, '_');
+  return `${name.slice(0, 120)}-${hash(formatCase(saved), 6)}`;
 }
 
 /** A run's case, unless its model or workload has no name. */
@@ -76,8 +48,7 @@ function caseFor(run: TracedRun, given: GivenScenario, seed: number | undefined)
 
 /** The cases of failures as they were found, which stay on disk only if the command ends before it has saved better. */
 export class UnshrunkCases {
-  private readonly files: string[] = [];
-  private readonly failures: Partial<FailureEntry>[] = [];
+  private readonly failures: { property: string; message: string; seed?: number; case: string }[] = [];
 
   constructor(private readonly io: Io) {}
 
@@ -88,7 +59,6 @@ export class UnshrunkCases {
       const path = join(this.io.out, `${caseName(saved)}.unshrunk.json`);
       // Saving the shrunk case will meet any trouble again, and report it.
       if (!save({ ...this.io, warn() {} }, path, () => formatCase(saved))) return;
-      this.files.push(path);
       const { property, message } = run.violation!;
       this.failures.push({ property, message, seed, case: path });
       const found = this.failures.map((each) => `${each.property} violated. ${each.message} Its case is ${each.case}`);
@@ -99,7 +69,7 @@ export class UnshrunkCases {
   }
 
   discard(): void {
-    for (const file of this.files.splice(0)) discard(file);
+    for (const failure of this.failures.splice(0)) discard(failure.case);
   }
 }
 
@@ -115,12 +85,7 @@ export function publishFailure(run: TracedRun, spec: GivenScenario, io: Io, seed
 }
 
 /** Writes the page of a failing run whose case is in `file` already, and describes it for people and for programs. */
-export function describeFailure(
-  run: TracedRun,
-  file: string | undefined,
-  io: Io,
-  origin: CaseOrigin,
-): PublishedFailure {
+export function describeFailure(run: TracedRun, file: string | undefined, io: Io, origin: CaseOrigin) {
   const { seed } = origin;
   const divergence = watchInput(() => toldDivergence(withStore(run)));
   const report = file && writeCasePage(run, file, io, origin);
@@ -130,6 +95,7 @@ export function describeFailure(
   // Further rounds of a loop only prove that it is one, and are no part of the story.
   const [transactions, steps] = [run.setup.transactions.length, loop?.last ?? run.entries.length];
   const length = `${plural(steps, 'step')}${loop ? ', ending in a loop' : ''}`;
+  /** The story, and how to see it again. */
   const text = (): string =>
     [
       showFailure(withStore(run)),
@@ -139,22 +105,20 @@ export function describeFailure(
       ...(file ? [`  ${replayCommand(file, origin, run.setup.model.program)}`] : []),
       ...(report ? [`  To step through it, open ${report}`] : []),
     ].join('\n');
-  return {
-    failure: {
-      property,
-      message,
-      anomaly: anomaly?.type,
-      divergence,
-      case: file,
-      report,
-      transactions,
-      steps,
-      seed,
-      printed: run.printed?.text || undefined,
-    },
-    run,
-    text,
+  /** An item of `failures[]` in every command's JSON. `case` and `report` are missing if they could not be written. */
+  const failure = {
+    property,
+    message,
+    anomaly: anomaly?.type,
+    divergence,
+    case: file,
+    report,
+    transactions,
+    steps,
+    seed,
+    printed: run.printed?.text || undefined,
   };
+  return { failure, run, text };
 }
 
 /** For users' tests, which have no terminal, and no command around them to end a loop in their code. */
@@ -175,7 +139,7 @@ export function writeCasePage(run: TracedRun, file: string, io: Io, origin: Case
   const { dir, name } = parse(file);
   // Cases in different folders may share a name.
   const folder = relative(io.out, dir || '.');
-  const mark = folder === '' ? '' : `-${createHash('sha256').update(folder).digest('hex').slice(0, 4)}`;
+  const mark = folder === '' ? '' : `-${hash(folder, 4)}`;
   const path = join(io.out, `${name.slice(0, 200)}${mark}${withoutBug ? '.without-bug' : ''}.html`);
   // A program's command may hold a secret.
   const command = replayCommand(file, origin, run.setup.model.program && 'COMMAND');

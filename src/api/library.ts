@@ -52,10 +52,7 @@ export async function sweep(options: Public.SweepOptions = {}): Promise<Public.S
   const seeds = z.union([z.int().min(1), z.literal('random'), range]);
   checkOptions('sweep', options, { ...SCENARIO, seeds, jobs, bail: flag, shrink: flag, requireProbes: flag });
   const outcome = await sweepSeeds(options, NO_IO);
-  const { firstSeed, failures: counted } = outcome.document;
-  const result = resultOf(outcome);
-  const failures = result.failures.map((failure, index) => ({ ...failure, count: counted[index].count }));
-  return { ...result, failures, ...outcome.totals, firstSeed };
+  return { ...resultOf(outcome), ...outcome.totals, firstSeed: outcome.document.firstSeed };
 }
 
 /** Checks every order of steps, within the fault budgets. */
@@ -109,14 +106,17 @@ function checkOptions(caller: string, options: unknown, shape: z.ZodRawShape): v
   if (other) throw new InputError(`${caller}: give ${one} or ${other}, not both`);
 }
 
-function resultOf(
-  outcome: Judgement & { readonly published: readonly PublishedFailure[]; readonly caveats?: readonly string[] },
-): Public.Result {
+interface Outcome extends Judgement {
+  readonly published: readonly (PublishedFailure & { readonly count?: number })[];
+  readonly caveats?: readonly string[];
+}
+
+function resultOf(outcome: Outcome): Public.Result {
   const { verdict, warnings, caveats } = outcome;
-  const failures = outcome.published.map(
-    ({ failure: { property, message, divergence, transactions, steps, seed }, run, savedCase }) => {
-      return { property, message, divergence, transactions, steps, seed, story: plainStory(run), savedCase };
-    },
-  );
+  const failures = outcome.published.map(({ failure, run, savedCase, count }) => {
+    const { property, message, divergence, transactions, steps, seed } = failure;
+    const story = plainStory(run);
+    return { property, message, divergence, transactions, steps, seed, story, savedCase, ...(count && { count }) };
+  });
   return { verdict, failures, warnings, caveats, ...(verdict === 'inconclusive' && { reason: reasonOf(outcome) }) };
 }

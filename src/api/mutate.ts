@@ -6,20 +6,18 @@ import { FAIL, judge, PASS, unknown } from '../support/verdict';
 import { plural } from '../support/words';
 import { prepareMutants } from '../sweep/mutation/mutants';
 import { sweepMutants, untried } from '../sweep/mutation/mutate';
+import { findingsOf } from '../sweep/summary';
 import { sweep } from '../sweep/sweep';
 import { publishFailure, UnshrunkCases } from './failures';
 import type { Io } from './io';
 import { specOf } from './scenario';
-import { DEFAULT_SEEDS, type SeedsRequest } from './seeds';
-import { judgeSweep } from './sweep-verdict';
-import { lackOfWrites } from './untested';
+import { rangeOf, type SeedsRequest } from './seeds';
+import { lackOfWrites, whyInconclusive } from './untested';
 
 /** A timer set for longer than this would go off at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 export interface MutateRequest extends ScenarioSpec, SeedsRequest {
-  /** In milliseconds, for the whole command. */
-  readonly time?: number;
   /** Change only these files. */
   readonly file?: readonly string[];
 }
@@ -37,7 +35,8 @@ export async function mutate(request: MutateRequest, io: Io) {
 }
 
 async function tryMutants(request: MutateRequest, io: Io, unshrunk: UnshrunkCases) {
-  const { seeds = DEFAULT_SEEDS, jobs = 1, time = LONGEST_TIMER } = request;
+  const { jobs = 1, time = LONGEST_TIMER } = request;
+  const seeds = rangeOf(request.seeds);
   const spec = specOf(request);
   const onProgress = (all: readonly TriedMutant[]): void => {
     const { survived, untried } = countMutants(all);
@@ -52,7 +51,8 @@ async function tryMutants(request: MutateRequest, io: Io, unshrunk: UnshrunkCase
     const scenario = resolveScenario(spec);
     const model = await prepareMutants(spec, request.file);
     const tally = await sweep(spec, { seeds, jobs, time, bail: true });
-    const { findings, reasons: remarks } = judgeSweep(scenario, tally, unshrunk.handling(spec));
+    const findings = findingsOf(scenario, tally, unshrunk.handling(spec));
+    const remarks = [...new Set(whyInconclusive(scenario, tally))];
     const common = { seeds: seeds.last - seeds.first + 1, findings };
     if (findings.length > 0) return { ...common, ...judge([FAIL], remarks), mutants: untried(model) };
 

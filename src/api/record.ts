@@ -48,13 +48,9 @@ export async function record(options: RecordOptions, io: Io): Promise<RecordRepo
 
   const { database, recording, level, ofRun } = await withDatabase(target, async (database) => {
     const level = givenLevel ?? database.server.promise(isolation);
-    const recording = await recordPlan(
-      database,
-      isolation,
-      { ...plan, workload: watched(workload) },
-      reconnect,
-      (finished) => io.progress(plural(finished, 'transaction'), finished / planned),
-    );
+    const onProgress = (finished: number): void => io.progress(plural(finished, 'transaction'), finished / planned);
+    const watchedPlan = { ...plan, workload: watched(workload) };
+    const recording = await recordPlan(database, isolation, watchedPlan, reconnect, onProgress);
     // The file that `check` reads below holds neither the values nor the audit.
     return { database, recording, level, ofRun: await recording.check(level) };
   });
@@ -68,12 +64,8 @@ export async function record(options: RecordOptions, io: Io): Promise<RecordRepo
   const history = save(io, path, () => text, { required: options.history !== undefined });
   // After a lost write, the file's anomalies are only its symptoms, such as lists in incompatible orders.
   const hasLostWrite = ofRun.violation?.mayConverge || ofRun.violation?.read?.tag === ABSENT_TAG;
-  const check = checkHistory(
-    path,
-    parseHistory(Buffer.from(text), path),
-    { level },
-    hasLostWrite ? { ...io, writesFiles: false } : io,
-  );
+  const ioOfCheck = hasLostWrite ? { ...io, writesFiles: false } : io;
+  const check = checkHistory(path, parseHistory(Buffer.from(text), path), { level }, ioOfCheck);
 
   const ofInvariants = recording.unaudited === undefined ? checkInvariants(plan, level, recording) : [];
   const { checked: invariants, leftOut } = ofInvariants.reduce((sum, { basis }) => addBasis(sum, basis), emptyBasis());
@@ -120,12 +112,8 @@ export async function record(options: RecordOptions, io: Io): Promise<RecordRepo
 function checkInvariants({ workload, transactions }: Plan, level: Level, { history }: Recording): Conclusion[] {
   return (workload?.invariants ?? []).map((invariant) => {
     const checks = new Checklist();
-    checkWorkloadInvariants(
-      { workload: { ...workload!, invariants: [invariant] }, transactions },
-      level,
-      history,
-      checks,
-    );
+    const alone = { ...workload!, invariants: [invariant] };
+    checkWorkloadInvariants({ workload: alone, transactions }, level, history, checks);
     return checks.conclusion();
   });
 }

@@ -1,6 +1,6 @@
-import { readdirSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
-import { modelIn } from '../load/node-file';
+import { filesIn } from '../load/paths';
 import { type CaseOptions, type CaseVerdict, replayCase } from '../load/replay-case';
 import { PROGRAM, resolveModel } from '../load/resolve';
 import type { SavedCase } from '../replay/case';
@@ -12,6 +12,7 @@ import { judge, unknown } from '../support/verdict';
 import { plural } from '../support/words';
 import { describeFailure, type PublishedFailure } from './failures';
 import type { Io } from './io';
+import { type Substitute, substituteIn } from './scenario';
 
 export const SAVED_CASES = join('sims', 'saved');
 
@@ -22,13 +23,7 @@ export type CaseResult =
 
 /** The saved cases in a folder and below it, in order. A file stands for itself. */
 export function casesIn(path: string): string[] {
-  const stats = statSync(path, { throwIfNoEntry: false });
-  if (stats?.isFile()) return [path];
-  const names = stats ? readdirSync(path, { recursive: true, encoding: 'utf8' }) : [];
-  return names
-    .filter((name) => /\.json$/i.test(name))
-    .sort()
-    .map((name) => join(path, name));
+  return statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : filesIn(path, /\.json$/i);
 }
 
 /** Likewise, but no cases is an error: a mistyped folder must not pass. */
@@ -38,19 +33,10 @@ export function findCases(path: string): string[] {
   return files;
 }
 
-export interface RegressRequest extends Pick<CaseOptions, 'model'> {
-  readonly node?: string | undefined;
-  readonly program?: string | undefined;
-}
-
 /** Gives what each case runs on, if not the model that it names. A program is for the cases that came from one, if any did. */
-export function substitutes(
-  files: readonly string[],
-  { program, ...request }: RegressRequest,
-): (file: string) => CaseOptions['model'] {
-  if (program === undefined) return () => modelIn(request);
-  const own = new Set(files.filter(cameFromProgram));
-  return (file) => (own.size === 0 || own.has(file) ? resolveModel(PROGRAM, undefined, program) : undefined);
+export function substitutes(files: readonly string[], request: Substitute): (file: string) => CaseOptions['model'] {
+  const own = request.program === undefined ? [] : files.filter(cameFromProgram);
+  return (file) => (own.length === 0 || own.includes(file) ? substituteIn(request) : undefined);
 }
 
 function cameFromProgram(file: string): boolean {
@@ -63,10 +49,10 @@ function cameFromProgram(file: string): boolean {
 }
 
 /** The `regress` command. A case that fails decides the verdict, whatever is wrong with the others. */
-export function regress(folder: string, request: RegressRequest, io: Io) {
+export function regress(folder: string, request: Substitute, io: Io) {
   // A bad model or program is one mistake, not one for each case.
-  if (request.program !== undefined) resolveModel(PROGRAM, undefined, request.program);
-  else if (modelIn(request) !== undefined) resolveModel(modelIn(request));
+  const substitute = substituteIn(request);
+  if (typeof substitute === 'string') resolveModel(substitute);
   const published = new Map<string, PublishedFailure>();
   const files = findCases(folder);
   const modelFor = substitutes(files, request);

@@ -1,48 +1,27 @@
-import { modelIn } from '../load/node-file';
-import { type CaseOptions, replayCase } from '../load/replay-case';
-import { PROGRAM, resolveModel } from '../load/resolve';
+import { replayCase } from '../load/replay-case';
 import { readCase } from '../replay/case-file';
 import { judge, unknown } from '../support/verdict';
 import { describeFailure, writeCasePage } from './failures';
 import type { Io } from './io';
+import { type Substitute, substituteIn } from './scenario';
 import { reasonOf } from './untested';
 
-export interface ReplayRequest extends CaseOptions {
-  readonly node?: string | undefined;
-  /** A command, in place of `model`. */
-  readonly program?: string | undefined;
-}
+export type ReplayRequest = Substitute & { readonly withoutBug?: boolean };
 
 /** The `replay` command. */
 export function replayFile(file: string, request: ReplayRequest, io: Io) {
   const saved = readCase(file);
-  const { program } = request;
-  const options = {
-    ...request,
-    model: program === undefined ? modelIn(request) : resolveModel(PROGRAM, undefined, program),
-  };
-  const { status, run, reason, warning } = replayCase(file, saved, options);
+  const model = substituteIn(request);
+  const withoutBug = request.withoutBug && saved.bug !== undefined;
+  const { status, run, reason: whyStale, warning } = replayCase(file, saved, { model, withoutBug });
   if (warning !== undefined) io.warn(warning);
-  const outcome = judge(
-    [status === 'stale' ? unknown(`this case is stale: ${reason}`) : run],
-    warning ? [warning] : [],
-  );
-  const inconclusiveReason = reasonOf(outcome);
-  const origin = {
-    model: options.model,
-    seed: saved.seed,
-    withoutBug: options.withoutBug && saved.bug !== undefined,
-    inconclusiveReason,
-  };
+  const result = status === 'stale' ? unknown(`this case is stale: ${whyStale}`) : run;
+  const outcome = judge([result], warning ? [warning] : []);
+  const reason = reasonOf(outcome);
+  const origin = { model, seed: saved.seed, withoutBug, inconclusiveReason: reason };
   const published = status === 'fail' ? [describeFailure(run, file, io, origin)] : [];
   const report = status === 'fail' ? published[0].failure.report : writeCasePage(run, file, io, origin);
   const failures = published.map(({ failure }) => failure);
-  const document = {
-    verdict: outcome.verdict,
-    reason: inconclusiveReason,
-    report,
-    failures,
-    warnings: inconclusiveReason ? [inconclusiveReason] : [],
-  };
+  const document = { verdict: outcome.verdict, reason, report, failures, warnings: reason ? [reason] : [] };
   return { ...outcome, document, published, run };
 }

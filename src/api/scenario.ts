@@ -1,7 +1,9 @@
-import { modelIn } from '../load/node-file';
-import { DEFAULT_MODEL, type GivenScenario, PROGRAM } from '../load/resolve';
+import { modelIn, modelOption } from '../load/node-file';
+import { DEFAULT_MODEL, type GivenScenario, PROGRAM, resolveModel } from '../load/resolve';
 import type { NamedSpec, ScenarioSpec } from '../run/scenario';
 import { InputError } from '../support/input-error';
+import { shellWord } from '../support/words';
+import type { ScenarioOptions } from './types';
 
 export { LEVELS } from '../history/levels';
 export { DEFAULT_MODEL };
@@ -12,15 +14,15 @@ export function specOf(options: GivenScenario): GivenScenario;
 export function specOf(options: GivenScenario & { readonly node?: string }): GivenScenario {
   const model = modelIn(options) ?? DEFAULT_MODEL;
   const { program, bug, workload, faults, level, set, txn } = options;
-  return {
-    ...(program === undefined ? { model } : { model: PROGRAM, program }),
-    bug,
-    workload,
-    faults,
-    level,
-    set,
-    txn,
-  };
+  const subject = program === undefined ? { model } : { model: PROGRAM, program };
+  return { ...subject, bug, workload, faults, level, set, txn };
+}
+
+/** What saved cases are to run on, in place of the model that they name. */
+export type Substitute = Pick<ScenarioOptions, 'model' | 'node' | 'program'>;
+
+export function substituteIn({ program, ...named }: Substitute): GivenScenario['model'] {
+  return program === undefined ? modelIn(named) : resolveModel(PROGRAM, undefined, program);
 }
 
 /** For what cannot be done to code in another process. */
@@ -37,4 +39,19 @@ export function isNamed(spec: GivenScenario): spec is NamedSpec {
 export function describeSpec({ model, program: _program, set, txn = [], ...named }: ScenarioSpec): string {
   const pairs = Object.entries({ ...named, ...set }).filter(([, value]) => value !== undefined);
   return [model, ...pairs.map((pair) => pair.join('=')), ...txn.map((text) => `[${text}]`)].join(' ');
+}
+
+/** A command line for a scenario. A program's command may hold a secret, so it is left for the reader to fill in. */
+export function commandFor(
+  start: readonly string[],
+  { model, bug, workload, faults, level, set = {}, txn = [] }: ScenarioSpec,
+  more: readonly (string | false | undefined)[],
+): string {
+  const options = [
+    model === PROGRAM ? ['program', 'COMMAND'] : modelOption(model),
+    ...Object.entries({ bug, workload, faults, level }),
+    ...Object.entries(set).map((setting) => ['set', setting.join('=')]),
+    ...txn.map((text) => ['txn', text]),
+  ].flatMap(([name, value]) => (value === undefined ? [] : [`--${name}`, value]));
+  return [...['percolab', ...start, ...(options as string[])].map(shellWord), ...more.filter(Boolean)].join(' ');
 }

@@ -1,8 +1,8 @@
 import './thread';
 import { parentPort } from 'node:worker_threads';
 import { Command, CommanderError } from 'commander';
-import { describeMistake, describeRejection, interrupt, lastDuties, mistakeIn, watchCommand } from '../api/supervision';
-import { ENDED_EARLY } from '../support/interruption';
+import { describeMistake, describeRejection, lastDuties, mistakeIn, watchCommand } from '../api/supervision';
+import { ENDED_EARLY, interrupt } from '../support/interruption';
 import { EXIT_STATUS } from './news';
 import { withoutPasswords, writeError } from './output';
 import { post } from './thread';

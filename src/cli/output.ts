@@ -12,6 +12,7 @@ export interface OutputOptions {
   readonly json?: boolean;
   readonly out: string;
   readonly junit?: string;
+  readonly program?: string;
 }
 
 const warnings = new Set<string>();
@@ -99,29 +100,25 @@ export function withJsonOption(command: Command): Command {
  * A folder that is found unusable only at the end would lose a long command's files. So it is tried first, if the user
  * named it, if the command `alwaysWrites`, or if it `searches` and the folder is there.
  */
-export function withOutputOptions(command: Command, { alwaysWrites = false, searches = false } = {}): Command {
+export function withOutputOptions(
+  command: Command,
+  { alwaysWrites = false, searches = false, junit = false } = {},
+): Command {
   command.hook('preAction', () => {
-    const { out, junit } = command.opts<OutputOptions>();
+    const { out, junit: earlier } = command.opts<OutputOptions>();
     // However this command ends, CI must not read an earlier one's results as its own.
-    if (junit !== undefined) discard(junit);
+    if (earlier !== undefined) discard(earlier);
     const isNamed = command.getOptionValueSource('out') === 'cli';
     const isNeeded = alwaysWrites || isNamed || (searches && existsSync(out));
     const trouble = (isNeeded || searches) && prepareFolder(isNeeded ? out : '.');
     if (trouble && isNeeded) command.error(`error: ${trouble}`);
     if (trouble) warn(trouble);
   });
-  return withJsonOption(command).option('--out <dir>', 'where files are written', 'reports');
+  withJsonOption(command).option('--out <dir>', 'where files are written', 'reports');
+  return junit ? command.option('--junit <file>', 'also write the results as JUnit XML') : command;
 }
 
-export function withJunitOption(command: Command): Command {
-  return command.option('--junit <file>', 'also write the results as JUnit XML');
-}
-
-export function writeJunit(
-  options: OutputOptions & { readonly program?: string },
-  command: string,
-  results: readonly TestResult[],
-): void {
+export function writeJunit(options: OutputOptions, command: string, results: readonly TestResult[]): void {
   const { junit, program } = options;
   if (junit === undefined) return;
   // A program's command may hold a secret.

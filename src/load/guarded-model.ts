@@ -24,7 +24,7 @@ export function guardedModel(model: Model): Model {
     const transaction = yield* checked('begin', model.begin(...args));
     if (transaction === 'aborted') return transaction;
     if (Object(transaction) !== transaction) throw mistake(`begin gave ${inOneLine(transaction)}, not a transaction`);
-    return new GuardedTransaction(transaction);
+    return guardedTransaction(transaction);
   };
   if (isOwn('begin')) guardedBegins.add(begin);
   return copyOf(model, { ...(isOwn('deploy') && { deploy }), ...(isOwn('begin') && { begin }) });
@@ -35,42 +35,27 @@ export function hasOwnTransactions({ begin }: Model): boolean {
   return guardedBegins.has(begin);
 }
 
-export class GuardedTransaction implements Transaction {
-  readonly startTs: number | undefined;
-  readonly readsLatest: boolean | undefined;
-  readonly lock: Transaction['lock'];
+export type GuardedTransaction = Transaction & { readonly original: Transaction };
 
-  constructor(readonly original: Transaction) {
-    this.startTs = original.startTs;
-    this.readsLatest = original.readsLatest;
-    this.lock = original.lock && ((key) => this.call('lock', [key], checkVersion));
-  }
-
-  get(key: string): ReturnType<Transaction['get']> {
-    return this.call('get', [key], checkVersion);
-  }
-
-  scan(from: string, to: string): ReturnType<Transaction['scan']> {
-    return this.call('scan', [from, to], checkVersions);
-  }
-
-  set(...args: Parameters<Transaction['set']>): ReturnType<Transaction['set']> {
-    return this.call('set', args);
-  }
-
-  commit(): ReturnType<Transaction['commit']> {
-    return this.call('commit', []);
-  }
-
-  abort(): ReturnType<Transaction['abort']> {
-    return this.call('abort', []);
-  }
-
-  private call<Result>(method: keyof Transaction, args: unknown[], checkResult?: ResultCheck): Process<Result> {
-    const code = this.original[method];
-    if (typeof code !== 'function') throw mistake(`begin gave a transaction that has no ${method}`);
-    return checked(method, Reflect.apply(code, this.original, args), checkResult);
-  }
+function guardedTransaction(original: Transaction): GuardedTransaction {
+  const guarded =
+    <Result>(method: keyof Transaction, checkResult?: ResultCheck) =>
+    (...args: unknown[]): Process<Result> => {
+      const code = original[method];
+      if (typeof code !== 'function') throw mistake(`begin gave a transaction that has no ${method}`);
+      return checked(method, Reflect.apply(code, original, args), checkResult);
+    };
+  return {
+    original,
+    startTs: original.startTs,
+    readsLatest: original.readsLatest,
+    get: guarded('get', checkVersion),
+    lock: original.lock && guarded('lock', checkVersion),
+    scan: guarded('scan', checkVersions),
+    set: guarded('set'),
+    commit: guarded('commit'),
+    abort: guarded('abort'),
+  };
 }
 
 function* checked<Result>(method: string, process: Process<Result>, checkResult?: ResultCheck): Process<Result> {

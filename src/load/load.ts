@@ -37,6 +37,9 @@ class Loader {
 
 let loader = new Loader(new Sources());
 
+/** Loaded on demand, as is each other kind of node, so that built-in models start no slower for them. */
+const realm = (): typeof import('../nodes/javascript/realm') => require('../nodes/javascript/realm');
+
 export function hasToAwait(file: string): boolean {
   return loader.awaiting.has(resolve(file));
 }
@@ -50,9 +53,8 @@ export function resolveSubstituted(spec: ScenarioSpec, code: Substitutes): Scena
   const plain = loader;
   loader = new Loader(new Sources(code));
   try {
-    return (
-      exportsOf(require.resolve('./resolve')) as { resolveScenario(spec: ScenarioSpec): Scenario }
-    ).resolveScenario(spec);
+    const copy = exportsOf(require.resolve('./resolve')) as { resolveScenario(spec: ScenarioSpec): Scenario };
+    return copy.resolveScenario(spec);
   } finally {
     loader = plain;
   }
@@ -63,8 +65,7 @@ export function adapterIn(file = loader.entry ?? callingFile(), definition?: Ada
   const find = loader.sources.findFresh;
   const isLoadable =
     file !== undefined && (file === loader.entry || (file !== process.argv[1] && !TEST_FILE.test(file)));
-  const { javaScriptModel } = require('../nodes/javascript/realm') as typeof import('../nodes/javascript/realm');
-  return javaScriptModel({ file: isLoadable ? file : undefined, find }, definition);
+  return realm().javaScriptModel({ file: isLoadable ? file : undefined, find }, definition);
 }
 
 /** The model of the cluster that `file` defines. */
@@ -79,8 +80,7 @@ export function clusterIn(file: string, definition: ClusterDefinition): Model {
         : thrown;
     }
   });
-  const { javaScriptCluster } = require('../nodes/javascript/realm') as typeof import('../nodes/javascript/realm');
-  return javaScriptCluster({ file, find }, programs);
+  return realm().javaScriptCluster({ file, find }, programs);
 }
 
 /** The model of a Maelstrom node, whose file is relative to the working directory. */
@@ -104,15 +104,8 @@ export function loadNode(given: string): Model {
 }
 
 function scriptNodes(file: string, sources: Sources): CodeKind {
-  const { javaScriptMachines } = require('../nodes/javascript/realm') as typeof import('../nodes/javascript/realm');
-  return javaScriptMachines({ file, find: sources.findFresh }, (name) => ({
-    name,
-    file,
-    args: [],
-    env: {},
-    hosts: [name],
-    hasPipes: true,
-  }));
+  const programOf = (name: string) => ({ name, file, args: [], env: {}, hosts: [name], hasPipes: true });
+  return realm().javaScriptMachines({ file, find: sources.findFresh }, programOf);
 }
 
 function wasiNodes(file: string, bytes: Buffer): Pick<CodeKind, 'runtime'> {
@@ -148,12 +141,9 @@ export function loadDefault<Export>(kind: Kind, file: string): Export {
     if (Object(thrown).cause instanceof Hang) loader = new Loader(loader.sources);
     if (!(thrown instanceof StillLoading)) throw loadingError(file, thrown);
     if (kind !== 'model') throw new InputError(cannotAwait(file));
-    return loader.awaiting
-      .set(
-        path,
-        watchInput(() => adapterIn(path)),
-      )
-      .get(path) as Export;
+    const adapter = watchInput(() => adapterIn(path));
+    loader.awaiting.set(path, adapter);
+    return adapter as Export;
   } finally {
     loader.entry = undefined;
   }
@@ -161,13 +151,12 @@ export function loadDefault<Export>(kind: Kind, file: string): Export {
   if (!loaded || Object.keys(loaded).length === 0 || (loaded === exports && exports.__esModule)) {
     throw new InputError(`${file} has no default export; put \`export default\` before the ${kind}${orNode}`);
   }
-  if (kind === 'model' && 'open' in Object(loaded) && !('deploy' in Object(loaded))) {
-    throw new InputError(`the default export of ${file} looks like an adapter; wrap it in defineAdapter()`);
-  }
-  if (kind === 'model' && 'nodes' in Object(loaded) && !('deploy' in Object(loaded))) {
-    throw new InputError(`the default export of ${file} looks like a cluster; wrap it in defineCluster()`);
-  }
-  return checked(kind, loaded as Export, `the default export of ${file} is `);
+  const subject = `the default export of ${file}`;
+  const hasInPlaceOfDeploy = (field: string): boolean =>
+    kind === 'model' && field in Object(loaded) && !('deploy' in Object(loaded));
+  if (hasInPlaceOfDeploy('open')) throw new InputError(`${subject} looks like an adapter; wrap it in defineAdapter()`);
+  if (hasInPlaceOfDeploy('nodes')) throw new InputError(`${subject} looks like a cluster; wrap it in defineCluster()`);
+  return checked(kind, loaded as Export, `${subject} is `);
 }
 
 /** A user's definition, if it has the right shape. */

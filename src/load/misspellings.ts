@@ -120,17 +120,13 @@ const TRANSACTION: Record<keyof Transaction, 'number' | 'boolean' | 'function'> 
   abort: 'function',
 };
 
-function misspelt(owner: string, given: readonly string[], known: readonly string[]): string[] {
-  return given.flatMap((field) => {
-    const meant = nearMiss(field, known);
-    return meant === undefined
-      ? []
-      : [`${owner} has a field ${field}, which is ignored and looks like a slip for ${meant}`];
-  });
+function misspelt(owner: string, part: object | undefined, known: readonly string[]): string[] {
+  return Object.keys(part ?? {}).flatMap((field) => slipOf(owner, field, known));
 }
 
-function misspeltIn(owner: string, part: object | undefined, known: readonly string[]): string[] {
-  return misspelt(owner, Object.keys(part ?? {}), known);
+function slipOf(owner: string, field: string, known: readonly string[]): string[] {
+  const meant = nearMiss(field, known);
+  return meant ? [`${owner} has a field ${field}, which is ignored and looks like a slip for ${meant}`] : [];
 }
 
 function ofVariant(model: Model): string[] {
@@ -142,7 +138,7 @@ function ofVariant(model: Model): string[] {
     ...lineage.otherFields.flatMap((field) =>
       misplaced.includes(field)
         ? [`${owner} has a field ${field}, which defineVariant ignores; it takes ${VARIANT.join(', ')}`]
-        : misspelt(owner, [field], [...VARIANT, ...misplaced]),
+        : slipOf(owner, field, [...VARIANT, ...misplaced]),
     ),
     ...ofVariant(lineage.base),
   ];
@@ -158,10 +154,10 @@ function ofDeployments(setups: readonly Setup[]): string[] {
         const { model, settings } = setup;
         const initial = new Map([...setup.initial].map(([key, value]) => [key, { value, tag: INITIAL_TAG }]));
         const deployment = model.deploy({ rules: model.rules, settings, keys: allKeys(setup), initial });
-        found.push(...misspeltIn('what deploy() returns', deployment, DEPLOYMENT));
-        for (const job of deployment.jobs ?? []) found.push(...misspeltIn('a job', job, JOB));
+        found.push(...misspelt('what deploy() returns', deployment, DEPLOYMENT));
+        for (const job of deployment.jobs ?? []) found.push(...misspelt('a job', job, JOB));
         for (const server of deployment.servers)
-          found.push(...misspeltIn(`the server ${server.role ?? server.name}`, server, SERVER));
+          found.push(...misspelt(`the server ${server.role ?? server.name}`, server, SERVER));
       }
     });
   } catch {}
@@ -178,8 +174,8 @@ function ofTransaction(setup: Setup | undefined): string[] {
   }
   return Object.entries(TRANSACTION).flatMap(([field, type]) => {
     if (field in Object(transaction) || (field === 'lock' && !setup.model.lockingReads)) return [];
-    const alike = given.filter(([, { value, get }]) => get || typeof value === type).map(([name]) => name);
-    return misspelt('what begin() returns', alike, [field]);
+    const alike = given.filter(([, { value, get }]) => get || typeof value === type);
+    return alike.flatMap(([name]) => slipOf('what begin() returns', name, [field]));
   });
 }
 
@@ -199,15 +195,15 @@ function firstTransaction(setup: Setup): object | undefined {
 export function misspellingsOf(model: Model, setups: readonly Setup[] = []): string[] {
   const { name, settings = [], probes = [], invariants = [], closingJob } = model;
   const found = [
-    ...misspeltIn(`the model ${name}`, model, MODEL),
+    ...misspelt(`the model ${name}`, model, MODEL),
     ...ofVariant(model),
-    ...settings.flatMap((setting) => misspeltIn(`the setting ${setting.name}`, setting, SETTING)),
+    ...settings.flatMap((setting) => misspelt(`the setting ${setting.name}`, setting, SETTING)),
     ...probes.flatMap((probe) => [
-      ...misspeltIn(`the probe "${probe.name}"`, probe, PROBE),
-      ...misspeltIn(`crashDuring of the probe "${probe.name}"`, probe.crashDuring, CRASH),
+      ...misspelt(`the probe "${probe.name}"`, probe, PROBE),
+      ...misspelt(`crashDuring of the probe "${probe.name}"`, probe.crashDuring, CRASH),
     ]),
-    ...invariants.flatMap((invariant) => misspeltIn(`the invariant ${invariant.name}`, invariant, INVARIANT)),
-    ...misspeltIn('the closing job', closingJob, JOB),
+    ...invariants.flatMap((invariant) => misspelt(`the invariant ${invariant.name}`, invariant, INVARIANT)),
+    ...misspelt('the closing job', closingJob, JOB),
     ...ofDeployments(setups),
     ...ofTransaction(setups[0]),
   ];

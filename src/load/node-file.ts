@@ -13,19 +13,13 @@ export function nodeFileOf(model: unknown): string | undefined {
 }
 
 /** The model that some options name. */
-export function modelIn<Model>({
-  model,
-  node,
-}: {
-  readonly model?: Model;
-  readonly node?: string | undefined;
-}): Model | string | undefined {
+export function modelIn<Model>({ model, node }: { model?: Model; node?: string }): Model | string | undefined {
   if (node === '') throw new InputError('--node needs the name of a file');
   return node === undefined ? model : nodeModel(node);
 }
 
 /** The option that names a model, and its value. */
-export function modelOption(model: string): [option: 'node' | 'model', value: string] {
+export function modelOption(model: string | undefined): [option: 'node' | 'model', value: string | undefined] {
   const file = nodeFileOf(model);
   return file === undefined ? ['model', model] : ['node', file];
 }

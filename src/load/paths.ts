@@ -1,5 +1,5 @@
-import { existsSync, realpathSync } from 'node:fs';
-import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { existsSync, readdirSync, realpathSync, statSync } from 'node:fs';
+import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import type { ScenarioSpec } from '../run/scenario';
 import { InputError } from '../support/input-error';
 import { isFileName } from './load';
@@ -13,11 +13,6 @@ function projectRoot(): string {
     if (existsSync(join(folder, 'package.json')) || existsSync(join(folder, '.git'))) return folder;
   }
   return process.cwd();
-}
-
-function isOutside(root: string, path: string): boolean {
-  const way = relative(root, path);
-  return way.split(sep)[0] === '..' || isAbsolute(way);
 }
 
 function withFiles<Spec extends ScenarioSpec>(spec: Spec, change: (file: string, isNode?: boolean) => string): Spec {
@@ -45,7 +40,8 @@ export function localSpec<Spec extends ScenarioSpec>(spec: Spec): Spec {
     const root = projectRoot();
     const path = resolve(root, file);
     const exists = existsSync(path);
-    if (isOutside(root, exists ? realpathSync(path) : path)) {
+    const way = relative(root, exists ? realpathSync(path) : path);
+    if (way.split(sep)[0] === '..' || isAbsolute(way)) {
       throw new InputError(
         `will not load ${JSON.stringify(file)}: it lies outside this project, ${root}${isNode ? '; name it yourself, with --node' : ''}`,
       );
@@ -53,4 +49,13 @@ export function localSpec<Spec extends ScenarioSpec>(spec: Spec): Spec {
     if (!exists) throw new InputError(`there is no file ${JSON.stringify(file)} in this project, ${root}`);
     return relative('.', path);
   });
+}
+
+/** The files in a folder and below it whose names match, in order. What is no folder has none. */
+export function filesIn(folder: string, name: RegExp): string[] {
+  if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return [];
+  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .filter((file) => name.test(basename(file)))
+    .sort()
+    .map((file) => join(folder, file));
 }

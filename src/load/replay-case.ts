@@ -9,10 +9,10 @@ import type { Scenario, Setup } from '../run/scenario';
 import { watch } from '../run/watchdog/watchdog';
 import { simulate } from '../simulate/seed';
 import { InputError } from '../support/input-error';
+import { checkRepeatable, DETERMINISM } from './determinism';
 import { misspellingsOf } from './misspellings';
 import { localSpec } from './paths';
-import { checkRepeatable } from './repeatability';
-import { hasBug, resolveCase, resolveScenario, widestScenario } from './resolve';
+import { hasBug, resolveCase, resolveScenario, unlessRefused, widestScenario } from './resolve';
 
 /** In steps. A case that still shows its bug has proved that its steps apply, and gets a short search. */
 const SEARCH_BUDGET = 200_000;
@@ -64,7 +64,7 @@ function replayWithBug(saved: SavedCase, bug: string): CaseVerdict {
 function replayOnModel(saved: SavedCase, model: CaseOptions['model'], showsBug: boolean): CaseVerdict {
   const setup = resolveCase(saved, false, model);
   let run = replay(setup, saved.steps);
-  if (saved.property === 'determinism' && !run.violation) run = checkRepeatable(run, saved, scenarioOf(saved, model));
+  if (saved.property === DETERMINISM && !run.violation) run = checkRepeatable(run, saved, scenarioOf(saved, model));
   const verdict = verdictOn(run);
   if (verdict) return { ...verdict, warning: describeSkipped(run) };
   const drift = describeDrift(run, saved.steps);
@@ -94,13 +94,11 @@ function verdictOn(run: TracedRun): CaseVerdict | undefined {
 
 /** The scenario that the case came from. Replay does not need it, so its files may be gone. */
 function scenarioOf(saved: SavedCase, model: CaseOptions['model']): Scenario | undefined {
-  if (saved.scenario === undefined) return undefined;
-  try {
-    return resolveScenario({ ...localSpec(saved.scenario), model: model ?? localSpec({ model: saved.model }).model });
-  } catch (error) {
-    if (error instanceof InputError) return undefined;
-    throw error;
-  }
+  const { scenario } = saved;
+  if (scenario === undefined) return undefined;
+  return unlessRefused(() =>
+    resolveScenario({ ...localSpec(scenario), model: model ?? localSpec({ model: saved.model }).model }),
+  );
 }
 
 /** A lease also ends, and a message is also lost, in the wake of other faults. Only a duplicate is always asked for. */

@@ -34,32 +34,49 @@ export const DEFAULT_MODEL = catalogue[0].name;
 export const PROGRAM = 'program';
 
 export function resolveModel(name: string | Model = DEFAULT_MODEL, bug?: string, program?: string): Model {
-  if (name === PROGRAM) {
-    if (bug !== undefined)
-      throw new InputError('--bug names a variant of a built-in model, so it cannot go with --program');
-    if (program === undefined) throw new InputError("this needs the command of its program: add --program 'COMMAND'");
-    return (require('../nodes/program') as typeof import('../nodes/program')).programModel(program);
-  }
   const node = nodeFileOf(name);
-  if (node !== undefined && bug !== undefined)
-    throw new InputError('--bug names a variant of a built-in model, so it cannot go with --node');
-  if (node !== undefined) return loadNode(node);
-  if (typeof name === 'object' || isFileName(name)) {
-    if (bug !== undefined)
-      throw new InputError('--bug names a variant of a built-in model, so it cannot go with a model file');
-    return typeof name === 'object' ? checked('model', name) : loadDefault<Model>('model', name);
+  if (typeof name === 'string' && name !== PROGRAM && node === undefined && !isFileName(name))
+    return builtInModel(name, bug);
+  if (bug !== undefined) {
+    const source = name === PROGRAM ? '--program' : node === undefined ? 'a model file' : '--node';
+    throw new InputError(`--bug names a variant of a built-in model, so it cannot go with ${source}`);
   }
+  if (typeof name === 'object') return checked('model', name);
+  if (name !== PROGRAM) return node === undefined ? loadDefault<Model>('model', name) : loadNode(node);
+  if (program === undefined) throw new InputError("this needs the command of its program: add --program 'COMMAND'");
+  return (require('../nodes/program') as typeof import('../nodes/program')).programModel(program);
+}
+
+function builtInModel(name: string, bug: string | undefined): Model {
   if (findMachine(name))
     throw new InputError(`${name} is a plain state machine, which only the command \`percolab explore\` can run`);
   const entry = named('model', name, catalogue);
   if (bug === undefined) return entry.model;
-  const home = hasBug(name, bug) ? undefined : catalogue.find((other) => hasBug(other.name, bug));
-  if (home) throw new InputError(`${bug} is a bug of --model ${home.name}, not of ${entry.name}`);
+  const home = [entry, ...catalogue].find(({ bugs }) => find(bugs, bug)) ?? entry;
+  if (home !== entry) throw new InputError(`${bug} is a bug of --model ${home.name}, not of ${entry.name}`);
   return named(`${entry.name} bug`, bug, entry.bugs);
 }
 
+function find<Item extends { readonly name: string }>(items: readonly Item[], name: string): Item | undefined {
+  return items.find((item) => item.name === name.trim().toLowerCase());
+}
+
 export function findMachine(name: string): Machine | undefined {
-  return machines.find((machine) => machine.name === name.trim().toLowerCase());
+  return find(machines, name);
+}
+
+export function hasBug(model: string, bug: string): boolean {
+  return find(find(catalogue, model)?.bugs ?? [], bug) !== undefined;
+}
+
+/** For what a stored file names, which may be gone. */
+export function unlessRefused<Result>(resolve: () => Result): Result | undefined {
+  try {
+    return resolve();
+  } catch (error) {
+    if (error instanceof InputError) return undefined;
+    throw error;
+  }
 }
 
 export function resolveWorkload(name: string | Workload): Workload {
@@ -67,13 +84,6 @@ export function resolveWorkload(name: string | Workload): Workload {
   if (typeof name !== 'string' && workloads.includes(name)) return name;
   const own = typeof name === 'string' ? loadDefault<Workload>('workload', name) : checked('workload', name);
   return (require('./guarded-workload') as typeof import('./guarded-workload')).guarded(own);
-}
-
-/** A node's are Maelstrom's. */
-function defaultsFor({ submit }: Model): { readonly faults: string; readonly workloads: readonly Workload[] } {
-  return submit
-    ? { faults: 'maelstrom', workloads: [resolveWorkload('list-append')] }
-    : { faults: faultProfiles[0].name, workloads: defaultMix };
 }
 
 function resolveFaults(name: string | FaultProfile): FaultProfile {
@@ -86,19 +96,13 @@ function resolveFaults(name: string | FaultProfile): FaultProfile {
 }
 
 export function resolveLevel(name: string): Level {
-  return named(
-    'level',
-    name,
-    LEVELS.map((level) => ({ name: level })),
-  ).name;
+  const levels = LEVELS.map((level) => ({ name: level }));
+  return named('level', name, levels).name;
 }
 
 /** The workload that was named or, failing that, the one without which the bug's rule never runs. */
-function chosenWorkload(
-  { workload, bug }: Pick<GivenScenario, 'workload' | 'bug'>,
-  model: string | Model,
-): Workload | undefined {
-  const entry = catalogue.find((each) => typeof model === 'string' && each.name === model.trim().toLowerCase());
+function chosenWorkload({ model = DEFAULT_MODEL, bug, workload }: GivenScenario): Workload | undefined {
+  const entry = typeof model === 'string' ? find(catalogue, model) : undefined;
   const name = workload ?? (bug === undefined ? undefined : entry?.workloadOfBug(bug.trim().toLowerCase()));
   return name === undefined ? undefined : resolveWorkload(name);
 }
@@ -110,26 +114,27 @@ function equippedModel(model: Model, workload: Workload | undefined): Model {
 }
 
 export function resolveScenario(spec: GivenScenario): Scenario {
-  const workload = chosenWorkload(spec, spec.model ?? DEFAULT_MODEL);
+  const workload = chosenWorkload(spec);
   const model = equippedModel(resolveModel(spec.model, spec.bug, spec.program), workload);
   const settings = checkSettings(spec.set ?? {}, [...BENCH_SETTINGS, ...(model.settings ?? [])]);
   const transactions = spec.txn?.length ? spec.txn.map(parseTransaction) : undefined;
   if (transactions && spec.workload !== undefined) throw new InputError('give either --txn or --workload, not both');
-  if (!model.lockingReads && !model.submit && transactions?.flat().some(({ op }) => op === 'l'))
+  const ops = new Set(transactions?.flat().map(({ op }) => op));
+  if (!model.lockingReads && !model.submit && ops.has('l'))
     throw new InputError(`${model.name} has ${NO_LOCKING_READS}`);
-  for (const op of new Set(transactions?.flat().map((operation) => operation.op))) {
+  for (const op of ops) {
     const lacking = model.lacks && watchInput(() => model.lacks!(op));
     if (lacking) throw new InputError(`${model.name} has no ${lacking}(), which '${op}' needs`);
   }
   if (transactions && transactions.length > MAX_CLIENTS)
     throw new InputError(`give at most ${MAX_CLIENTS} transactions`);
-  const defaults = defaultsFor(model);
+  // A node's defaults are Maelstrom's.
   const scenario = {
     model,
     level: canonicalLevel(spec.level === undefined ? model.promise : resolveLevel(spec.level)),
     settings,
-    faults: resolveFaults(spec.faults ?? defaults.faults),
-    workloads: workload === undefined ? defaults.workloads : [workload],
+    faults: resolveFaults(spec.faults ?? (model.submit ? 'maelstrom' : faultProfiles[0].name)),
+    workloads: workload ? [workload] : model.submit ? [resolveWorkload('list-append')] : defaultMix,
     transactions,
   };
   return model.submit ? nodeScenario(scenario) : scenario;
@@ -138,7 +143,7 @@ export function resolveScenario(spec: GivenScenario): Scenario {
 /** The setup of a saved case: with its bug on or off, or on another model. */
 export function resolveCase(saved: SavedCase, withBug: boolean, other?: string | Model, program?: string): Setup {
   const files = localSpec({ model: other === undefined ? saved.model : undefined, workload: saved.workload });
-  const workload = chosenWorkload({ workload: files.workload, bug: saved.bug }, saved.model);
+  const workload = chosenWorkload({ model: saved.model, bug: saved.bug, workload: files.workload });
   const model = equippedModel(resolveModel(other ?? files.model, withBug ? saved.bug : undefined, program), workload);
   if (!model.lockingReads && saved.transactions.some(({ operations }) => operations.some(({ op }) => op === 'l')))
     throw new InputError(`${model.name} has ${NO_LOCKING_READS}`);
@@ -166,9 +171,4 @@ export function widestScenario(setup: Setup): Scenario {
   if (!model.submit) return { model, level, settings: {}, faults, workloads: workload ? [workload] : defaultMix };
   const workloads = [workload ?? resolveWorkload(writesOf(setup).by === 'w' ? 'registers' : 'list-append')];
   return nodeScenario({ model, level, settings: { nodes: setup.settings.nodes }, faults, workloads });
-}
-
-export function hasBug(model: string, bug: string): boolean {
-  const isNamed = (name: string) => (each: { readonly name: string }) => each.name === name.trim().toLowerCase();
-  return catalogue.some((entry) => isNamed(model)(entry) && entry.bugs.some(isNamed(bug)));
 }

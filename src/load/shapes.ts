@@ -87,7 +87,7 @@ const SHAPES = {
   } satisfies EveryField<FaultProfile>),
   adapter: z
     .strictObject({
-      open: z.custom((value) => typeof value === 'function', 'expected a function'),
+      open: anyFunction,
       name,
       summary,
       promise: z.enum(LEVELS),

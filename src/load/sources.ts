@@ -52,10 +52,8 @@ export function resolveImport(request: string, importer: string): string {
 
 function aliasesOf(request: string, importer: string): string[] {
   const tsconfig = tsconfigOf(importer);
-  return (
-    (tsconfig && (require('get-tsconfig') as typeof import('get-tsconfig')).createPathsMatcher(tsconfig)?.(request)) ??
-    []
-  );
+  if (tsconfig === undefined) return [];
+  return (require('get-tsconfig') as typeof import('get-tsconfig')).createPathsMatcher(tsconfig)?.(request) ?? [];
 }
 
 /** Finds and compiles what users' files import. A thread reads each file once. */

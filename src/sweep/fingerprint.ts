@@ -1,12 +1,12 @@
-import { createHash } from 'node:crypto';
 import { readdirSync } from 'node:fs';
-import { join, resolve, sep } from 'node:path';
+import { sep } from 'node:path';
+import { hash, hashOfText } from '../load/hash';
 import { PROGRAM, resolveScenario } from '../load/resolve';
 import { filesNamedIn, importedFiles, textOf } from '../load/source/files';
+import { COMPILED_ROOT } from '../load/sources';
 import type { ScenarioSpec } from '../run/scenario';
 
-const BENCH_ROOT = resolve(__dirname, '../..');
-const BENCH_FOLDERS = ['src', 'models', 'sims'].map((folder) => join(BENCH_ROOT, folder) + sep);
+const BENCH_FOLDERS = ['src', 'models', 'sims'].map((folder) => COMPILED_ROOT + folder + sep);
 
 /** A process runs a file as it was when loaded, so each is read once, whatever happens to it later. */
 const fileHashes = new Map<string, string>();
@@ -16,13 +16,14 @@ const fileHashes = new Map<string, string>();
  * that they import. Contents alone count, so checkouts in different places or with different line ends agree.
  */
 export function fingerprint(spec: ScenarioSpec): string {
-  const files = [...benchFiles(), require.resolve('seedrandom'), ...userFiles(spec)];
-  return hash(files.map(hashFile).join()).slice(0, 16);
+  // Loading the scenario is what tells Node which files it imports. A program has none that we can see.
+  resolveScenario(spec.model === PROGRAM ? { workload: spec.workload, faults: spec.faults } : spec);
+  return hashOfFiles([...benchFiles(), require.resolve('seedrandom'), ...importedFiles(filesNamedIn(spec))]);
 }
 
 /** Identifies the bench alone, so that another release can be told from other files of the user's. */
 export function benchFingerprint(): string {
-  return hash(benchFiles().map(hashFile).join()).slice(0, 16);
+  return hashOfFiles(benchFiles());
 }
 
 function benchFiles(): string[] {
@@ -33,17 +34,7 @@ function benchFiles(): string[] {
   return BENCH_FOLDERS.flatMap((folder) => inFolder(folder).sort()).filter(counts);
 }
 
-function userFiles(spec: ScenarioSpec): string[] {
-  // Loading the scenario is what tells Node which files it imports. A program has none that we can see.
-  resolveScenario(spec.model === PROGRAM ? { workload: spec.workload, faults: spec.faults } : spec);
-  return importedFiles(filesNamedIn(spec));
-}
-
-function hashFile(file: string): string {
-  if (!fileHashes.has(file)) fileHashes.set(file, hash(textOf(file).replaceAll('\r\n', '\n')));
-  return fileHashes.get(file)!;
-}
-
-export function hash(text: string): string {
-  return createHash('sha256').update(text).digest('hex');
+function hashOfFiles(files: readonly string[]): string {
+  for (const file of files) if (!fileHashes.has(file)) fileHashes.set(file, hashOfText(textOf(file)));
+  return hash(files.map((file) => fileHashes.get(file)).join(), 16);
 }

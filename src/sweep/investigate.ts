@@ -1,5 +1,5 @@
-import { failedWith } from '../check/checklist';
 import { Trace } from '../kernel/trace';
+import { asNondeterministic, DETERMINISM, findDifference } from '../load/determinism';
 import { hungRun, replay, stepsOf, type TracedRun } from '../replay/replay';
 import { shrink } from '../replay/shrink/shrink';
 import type { Scenario } from '../run/scenario';
@@ -7,7 +7,6 @@ import { possibleFaults } from '../run/scope';
 import { Hang, watch } from '../run/watchdog/watchdog';
 import { drawSetup } from '../simulate/draw';
 import { simulate } from '../simulate/seed';
-import { DETERMINISM, findNondeterminism, nondeterminism } from './determinism';
 
 /** A step that only just outlasted the watchdog must do so again, or it would seem not to be deterministic. */
 const PERCENT_OF_PATIENCE_AFTER_ERROR = 25;
@@ -19,10 +18,9 @@ export function traceSeed(scenario: Scenario, seed: number, percentOfPatience?: 
   return run instanceof Hang ? hungRun(drawSetup(scenario, seed), traces.trace, run) : run;
 }
 
-/** How failures are to be made ready for their report. */
 export interface Handling {
   readonly shrink?: boolean | undefined;
-  /** Sees each before shrinking, which may take long, or never end. */
+  /** Sees each failing run before shrinking, which may take long, or never end. */
   readonly keep?: ((run: TracedRun, seed?: number) => void) | undefined;
 }
 
@@ -47,9 +45,7 @@ function replayedSeed(scenario: Scenario, seed: number, property: string): Trace
   if (run.violation?.hang) return run;
   const replayed = replay(run.setup, stepsOf(run));
   if (replayed.violation?.hang) return replayed;
-  if (run.violation?.property !== property || replayed.violation?.property !== property) {
-    const evidence = `Seed ${seed} gave different results when it was run again.`;
-    return { ...run, ...failedWith(findNondeterminism(scenario, seed) ?? nondeterminism(evidence)) };
-  }
-  return replayed;
+  if (run.violation?.property === property && replayed.violation?.property === property) return replayed;
+  const evidence = findDifference(scenario, seed) ?? `Seed ${seed} gave different results when it was run again.`;
+  return asNondeterministic(run, evidence);
 }

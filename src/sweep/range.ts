@@ -1,10 +1,10 @@
+import { DETERMINISM, findDifference } from '../load/determinism';
 import { CallCounter } from '../model/rules';
 import type { Scenario } from '../run/scenario';
 import { Hang, watch } from '../run/watchdog/watchdog';
 import { simulate } from '../simulate/seed';
 import { abandonable, isInterrupted } from '../support/interruption';
 import { mistakeIn } from '../support/mistakes';
-import { DETERMINISM, findNondeterminism } from './determinism';
 import { addCause, addRun, emptyTally, type Tally } from './tally';
 
 /** Both ends are included. */
@@ -31,15 +31,33 @@ export function runRange(scenario: Scenario, { first, last }: SeedRange, options
   const tally = emptyTally();
   const calls = new CallCounter(scenario.model.rules);
   let seed = first;
-  const runSeeds = (): undefined => {
+
+  function runSeed(): void {
+    const run = calls.count(() => simulate(scenario, seed));
+    const isCompared = (seed % COMPARE_EVERY === 0 || seed === options.alsoRerun) && run.steps <= COMPARE_UP_TO_STEPS;
+    const diverges =
+      (isCompared && findDifference(scenario, seed) !== undefined) ||
+      (seed % RERUN_EVERY === 0 && String(simulate(scenario, seed).digest) !== String(run.digest));
+    addRun(tally, run);
+    if (run.verdict === 'inconclusive' && !diverges) {
+      tally.inconclusive++;
+      tally.firstInconclusive ??= seed;
+    } else if (run.violation || diverges) {
+      addCause(tally, diverges ? DETERMINISM : run.violation!.property, seed);
+      tally.stopped = options.bail === true;
+    }
+  }
+
+  function runSeeds(): undefined {
     try {
-      for (; seed <= last && !tally.stopped && !isInterrupted(); seed++) runSeed(scenario, seed, tally, calls, options);
+      for (; seed <= last && !tally.stopped && !isInterrupted(); seed++) runSeed();
     } catch (thrown) {
       const message = mistakeIn(thrown);
       if (message === undefined) throw thrown;
       Object.assign(tally, { seeds: seed - first, error: { seed, message }, stopped: true });
     }
-  };
+  }
+
   const ending = abandonable(
     () => watch(runSeeds),
     () => undefined,
@@ -48,9 +66,8 @@ export function runRange(scenario: Scenario, { first, last }: SeedRange, options
   tally.rules = calls.totals();
   if (ending instanceof Hang) {
     // Every further seed might take as long, so a hang ends the sweep.
-    tally.seeds = seed - first + 1;
-    tally.stopped = true;
-    addCause(tally, ending.violation.property, { seed, count: 1 });
+    Object.assign(tally, { seeds: seed - first + 1, stopped: true });
+    addCause(tally, ending.violation.property, seed);
   }
   return tally;
 }
@@ -59,26 +76,4 @@ export function runRange(scenario: Scenario, { first, last }: SeedRange, options
 export function runSharing(global: string, scenario: Scenario, seed: number, options: RangeOptions): Tally {
   const run = (): Tally => runRange(scenario, { first: seed, last: seed }, options);
   return scenario.model.sharingGlobal?.(global, run) ?? run();
-}
-
-function runSeed(
-  scenario: Scenario,
-  seed: number,
-  tally: Tally,
-  calls: CallCounter,
-  { bail, alsoRerun }: RangeOptions,
-): void {
-  const run = calls.count(() => simulate(scenario, seed));
-  const comparesMessages = (seed % COMPARE_EVERY === 0 || seed === alsoRerun) && run.steps <= COMPARE_UP_TO_STEPS;
-  const diverges =
-    (comparesMessages && findNondeterminism(scenario, seed) !== undefined) ||
-    (seed % RERUN_EVERY === 0 && String(simulate(scenario, seed).digest) !== String(run.digest));
-  addRun(tally, run);
-  if (run.verdict === 'inconclusive' && !diverges) {
-    tally.inconclusive++;
-    tally.firstInconclusive ??= seed;
-  } else if (run.violation || diverges) {
-    addCause(tally, diverges ? DETERMINISM : run.violation!.property, { seed, count: 1 });
-    tally.stopped = bail === true;
-  }
 }

@@ -4,11 +4,11 @@ import type { Scenario, Setup } from '../run/scenario';
 import { applicableProbes, possibleFaults, scopeOf } from '../run/scope';
 import { drawSetup, mostTransactions } from '../simulate/draw';
 import { confirmed, type Handling, simplified } from './investigate';
-import { type Tally, throwLoneError } from './tally';
+import { hasFailure, type Tally, throwLoneError } from './tally';
 
 const SAMPLED = { setups: 200, transactions: 50_000 };
 
-export interface Finding {
+interface Finding {
   readonly seed: number;
   /** What the seeds violated before shrinking, and how many they were. */
   readonly causes: readonly string[];
@@ -43,14 +43,15 @@ function outline({ violation, setup, entries }: TracedRun): string {
 }
 
 /** The first seeds' setups. A workload that cannot draw one of them must not cost the sweep a failure that it has found. */
-export function sampleSetups(scenario: Scenario, most: typeof SAMPLED, { causes, seeds }: Tally): Setup[] {
+export function sampleSetups(scenario: Scenario, most: typeof SAMPLED, tally: Tally): Setup[] {
   // Where no seed has ended, the time may be up, and a large setup is slow to draw.
-  const count = Math.min(seeds === 0 ? 0 : most.setups, Math.ceil(most.transactions / mostTransactions(scenario)));
+  if (tally.seeds === 0) return [];
+  const count = Math.min(most.setups, Math.ceil(most.transactions / mostTransactions(scenario)));
   const setups: Setup[] = [];
   try {
     while (setups.length < count) setups.push(drawSetup(scenario, setups.length + 1));
   } catch (thrown) {
-    if (Object.keys(causes).length === 0) throw thrown;
+    if (!hasFailure(tally)) throw thrown;
   }
   return setups;
 }
@@ -61,17 +62,4 @@ export function probeCounts(scenario: Scenario, tally: Tally): Record<string, nu
   const setups = sampleSetups(scenario, SAMPLED, tally);
   const names = applicableProbes(scenario.model, scopeOf(setups, possibleFaults(scenario)));
   return Object.fromEntries([...names, ...Object.keys(probes).sort()].map((name) => [name, probes[name] ?? 0]));
-}
-
-export type Totals = Pick<
-  Tally,
-  'seeds' | 'steps' | 'idleSteps' | 'transactions' | 'committed' | 'faults' | 'probes' | 'rules'
-> & { digest: string };
-
-/** The totals as `sweep --json` prints them. */
-export function totalsOf(tally: Tally, probes: Tally['probes']): Totals {
-  const { seeds, steps, idleSteps, transactions, committed } = tally;
-  const digest = tally.digest.map((lane) => lane.toString(16).padStart(8, '0')).join('');
-  const faults = Object.fromEntries(Object.entries(tally.faults).sort());
-  return { seeds, steps, idleSteps, transactions, committed, digest, faults, probes, rules: { ...tally.rules } };
 }

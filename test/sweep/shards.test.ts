@@ -91,7 +91,7 @@ describe('merging', () => {
     const sweep = ['sweep', '--level', 'serializable', '--bail', '--no-shrink', '--json'];
     failing.tally.causes.serializable.seed = (await inProcess(sweep)).json.failures[0].seed;
     const shown = merged(failing);
-    expect([shown.verdict, shown.findings.length, shown.unreproduced]).toEqual(['fail', 1, []]);
+    expect([shown.verdict, shown.published.length, shown.unreproduced]).toEqual(['fail', 1, []]);
     const gone = { ...old, tally: { ...old.tally, causes: { progress: { seed: 3, count: 2 } } } };
     expect(merged({ ...gone, scenario: { model: 'percolator', bug: 'renamed' } }).verdict).toBe('fail');
     const { status, json } = await inProcess(['merge', 'old.json', '--json'], {

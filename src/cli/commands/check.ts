@@ -4,20 +4,12 @@ import { type CheckFilesOptions, checkFiles, DEFAULT_LEVEL, LEVELS } from '../..
 import { type HistoryReport, renderHistoryReport } from '../../report/anomalies';
 import type { TestResult } from '../../report/junit';
 import { EXIT_STATUS } from '../news';
-import {
-  conclude,
-  ioOf,
-  type OutputOptions,
-  withJunitOption,
-  withOutputOptions,
-  writeError,
-  writeJunit,
-} from '../output';
+import { conclude, ioOf, type OutputOptions, withOutputOptions, writeError, writeJunit } from '../output';
 
 type CheckOptions = CheckFilesOptions & OutputOptions;
 
 export function define(command: Command): void {
-  withJunitOption(withOutputOptions(command))
+  withOutputOptions(command, { junit: true })
     .argument('[files...]', 'histories in EDN, JSON or JSON Lines; - or none reads standard input')
     .addOption(
       new Option('--level <level>', `judge one level (default: show all, exit by ${DEFAULT_LEVEL})`).choices(LEVELS),

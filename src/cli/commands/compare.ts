@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import colors from 'picocolors';
 import { type CompareRequest, compare } from '../../api/compare';
-import { DEFAULT_SEEDS } from '../../api/seeds';
+import { DEFAULT_SEED_COUNT } from '../../api/seeds';
 import { showComparison } from '../../report/comparison';
 import { closingLine } from '../../report/terminal';
 import { duration, jobsOption, seedRange, withScenarioOptions } from '../options';
@@ -15,7 +15,7 @@ export function define(command: Command): void {
     )
     .option(
       '--seeds <N|A..B>',
-      `1..N, or A..B with both ends (default: ${DEFAULT_SEEDS.last}, or no end with --time)`,
+      `1..N, or A..B with both ends (default: ${DEFAULT_SEED_COUNT}, or no end with --time)`,
       seedRange,
     )
     .option('--time <time>', 'share this long, such as 30s, among the contenders, for as many seeds as fit', duration)

@@ -6,12 +6,12 @@ import { closingLine } from '../../report/terminal';
 import type { NamedSpec } from '../../run/scenario';
 import { tuneEngine } from '../engine';
 import { DB_OPTION, duration, ISOLATION_OPTION, jobsOption, wholeNumber, withScenarioOptions } from '../options';
-import { conclude, ioOf, type OutputOptions, withJunitOption, withOutputOptions, writeJunit } from '../output';
+import { conclude, ioOf, type OutputOptions, withOutputOptions, writeJunit } from '../output';
 import { keepingTime } from '../time-limit';
 
 export function define(command: Command): void {
   const faultCount = wholeNumber(0, MAX_FAULTS_OF_A_KIND);
-  withJunitOption(withOutputOptions(withScenarioOptions(command), { searches: true }))
+  withOutputOptions(withScenarioOptions(command), { searches: true, junit: true })
     .option('--crashes <count>', 'crashes of clients and servers, and failovers, in one run (default: 0)', faultCount)
     .option('--drops <count>', 'calls that time out in one run, lost or just late (default: 0)', faultCount)
     .option('--duplicates <count>', 'requests that arrive twice in one run (default: 0)', faultCount)

@@ -47,7 +47,7 @@ export function define(command: Command): void {
     .action(run);
 }
 
-interface InitOptions extends OutputOptions, Partial<Record<'cluster' | 'adapter' | 'program', boolean>> {
+interface InitOptions extends Pick<OutputOptions, 'json'>, Partial<Record<'cluster' | 'adapter' | 'program', boolean>> {
   readonly node?: string | true;
 }
 

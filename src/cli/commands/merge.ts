@@ -1,11 +1,11 @@
 import type { Command } from 'commander';
 import { merge } from '../../api/merge';
 import { programOption } from '../options';
-import { ioOf, withJunitOption, withOutputOptions } from '../output';
+import { ioOf, withOutputOptions } from '../output';
 import { concludeSweep } from '../sweep-conclusion';
 
 export function define(command: Command): void {
-  withJunitOption(withOutputOptions(command, { searches: true }))
+  withOutputOptions(command, { searches: true, junit: true })
     .argument('<results...>', 'the files that `sweep --shard` wrote, or folders that hold them')
     .option('--no-shrink', 'keep failures as they were found')
     .option('--require-probes', 'be inconclusive if a probe that applies was never reached')

@@ -2,11 +2,11 @@ import type { Command } from 'commander';
 import { RECORD_DEFAULTS, type RecordOptions, record } from '../../api/record';
 import { renderRecording } from '../../report/database';
 import { addSetting, DB_OPTION, ISOLATION_OPTION, wholeNumber } from '../options';
-import { conclude, ioOf, type OutputOptions, withJunitOption, withOutputOptions, writeJunit } from '../output';
+import { conclude, ioOf, type OutputOptions, withOutputOptions, writeJunit } from '../output';
 
 export function define(command: Command): void {
   const { workload, clients, transactions, seed } = RECORD_DEFAULTS;
-  withJunitOption(withOutputOptions(command, { searches: true }))
+  withOutputOptions(command, { searches: true, junit: true })
     .requiredOption(...DB_OPTION)
     .option(...ISOLATION_OPTION)
     .option('--level <level>', 'what it is judged by (default: what the server promises at that SQL level)')

@@ -1,14 +1,15 @@
 import type { Command } from 'commander';
-import { type CaseResult, type RegressRequest, regress, SAVED_CASES } from '../../api/regress';
+import { type CaseResult, regress, SAVED_CASES } from '../../api/regress';
+import type { Substitute } from '../../api/scenario';
 import { PAINT } from '../../report/terminal';
 import { EXIT_STATUS } from '../news';
 import { nodeOption, programOption } from '../options';
-import { conclude, ioOf, type OutputOptions, withJunitOption, withOutputOptions, writeJunit } from '../output';
+import { conclude, ioOf, type OutputOptions, withOutputOptions, writeJunit } from '../output';
 
 const PAINTS = { ...PAINT, stale: PAINT.inconclusive, error: PAINT.fail };
 
 export function define(command: Command): void {
-  withJunitOption(withOutputOptions(command))
+  withOutputOptions(command, { junit: true })
     .argument('[dir]', 'a folder of saved cases', SAVED_CASES)
     .option('--model <name|file>', 'run every case on this model, in place of the model and bug that it names')
     .addOption(nodeOption('run every case on this Maelstrom node'))
@@ -21,8 +22,8 @@ export function define(command: Command): void {
     .action(run);
 }
 
-async function run(folder: string, options: OutputOptions & RegressRequest): Promise<void> {
-  const { document, published, untried } = await regress(folder, options, ioOf(options));
+function run(folder: string, options: OutputOptions & Substitute): void {
+  const { document, published, untried } = regress(folder, options, ioOf(options));
   const { verdict, cases } = document;
   const tests = cases.map(({ file, status, reason }) => {
     const told = published.get(file);

@@ -1,17 +1,17 @@
 import type { Command } from 'commander';
-import { DEFAULT_SEEDS } from '../../api/seeds';
+import { DEFAULT_SEED_COUNT } from '../../api/seeds';
 import { sweepSeeds } from '../../api/sweep';
 import { tuneEngine } from '../engine';
 import { duration, jobsOption, seedRange, shardNumber, withScenarioOptions } from '../options';
-import { ioOf, withJunitOption, withOutputOptions } from '../output';
+import { ioOf, withOutputOptions } from '../output';
 import { concludeSweep } from '../sweep-conclusion';
 import { keepingTime } from '../time-limit';
 
 export function define(command: Command): void {
-  withJunitOption(withOutputOptions(withScenarioOptions(command), { alwaysWrites: true }))
+  withOutputOptions(withScenarioOptions(command), { alwaysWrites: true, junit: true })
     .option(
       '--seeds <N|A..B|random>',
-      `1..N, A..B with both ends, or from a random seed (default: ${DEFAULT_SEEDS.last}, or no end with --time)`,
+      `1..N, A..B with both ends, or from a random seed (default: ${DEFAULT_SEED_COUNT}, or no end with --time)`,
       (text) => (text.trim().toLowerCase() === 'random' ? 'random' : seedRange(text)),
     )
     .addOption(jobsOption())

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
-import { interruption } from '../../api/supervision';
 import { type WorkerOptions, work } from '../../api/worker';
 import { plural } from '../../report/terminal';
+import { interruption } from '../../support/interruption';
 import { duration, jobsOption } from '../options';
 
 export function define(command: Command): void {
@@ -18,10 +18,7 @@ export function define(command: Command): void {
     .action(run);
 }
 
-async function run({
-  queue: url,
-  ...options
-}: { queue: string } & Pick<WorkerOptions, 'jobs' | 'lease' | 'idle'>): Promise<void> {
-  const seeds = await work({ ...options, url, signal: interruption, onNews: console.error });
+async function run(options: Omit<WorkerOptions, 'signal' | 'onNews'>): Promise<void> {
+  const seeds = await work({ ...options, signal: interruption, onNews: console.error });
   console.log(`Ran ${plural(seeds, 'seed')}.`);
 }

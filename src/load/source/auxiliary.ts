@@ -1,5 +1,5 @@
 import ts from 'typescript';
-import { descendants, parse } from './compile';
+import { addTo } from '../../support/collections';
 import type { SourceFile } from './files';
 
 /** Auxiliary code describes, counts or checks what the protocol does, and takes no part in it. */
@@ -19,7 +19,7 @@ export interface ParsedFile {
 
 /** With `reports`, statements that only count a probe, print, or word an error are auxiliary too. */
 export function markAuxiliary(sources: readonly SourceFile[], { reports = false } = {}): ParsedFile[] {
-  const trees = sources.map(parse);
+  const trees = sources.map(({ file, text }) => ts.createSourceFile(file, text, ts.ScriptTarget.Latest, true));
   const marked = new Set(
     trees.flatMap((tree, index) =>
       descendants(tree).filter(
@@ -38,6 +38,12 @@ export function markAuxiliary(sources: readonly SourceFile[], { reports = false 
     const isAuxiliary = (offset: number): boolean => spans.some(([start, end]) => start <= offset && offset < end);
     return { source: sources[index], tree, isAuxiliary };
   });
+}
+
+export function descendants(node: ts.Node, found: ts.Node[] = []): ts.Node[] {
+  found.push(node);
+  node.forEachChild((child) => void descendants(child, found));
+  return found;
 }
 
 function fieldOf(object: ts.Node, name: string): ts.Node | undefined {
@@ -72,11 +78,8 @@ export function onlyReports(node: ts.Node): boolean {
 function markHelpers(trees: readonly ts.SourceFile[], marked: Set<ts.Node>): void {
   const nodes = trees.flatMap((tree) => descendants(tree));
   const mentions = new Map<string, ts.Node[]>();
-  for (const node of nodes.filter(ts.isIdentifier)) {
-    if (ts.findAncestor(node, ts.isImportDeclaration)) continue;
-    if (!mentions.has(node.text)) mentions.set(node.text, []);
-    mentions.get(node.text)!.push(node);
-  }
+  for (const node of nodes.filter(ts.isIdentifier))
+    if (!ts.findAncestor(node, ts.isImportDeclaration)) addTo(mentions, node.text, node);
   const helpers = nodes.filter(isHelper).map((helper) => {
     const isExported = ts.getCombinedModifierFlags(helper) & ts.ModifierFlags.Export;
     const scope = ts.findAncestor(helper.parent, (node) => ts.isBlock(node) || ts.isSourceFile(node));

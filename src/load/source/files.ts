@@ -1,18 +1,17 @@
-import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, realpathSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { catalogue } from '../../../models';
 import { lineageOf } from '../../model/model';
 import type { ScenarioSpec } from '../../run/scenario';
 import { InputError } from '../../support/input-error';
-import { isInPackage } from '../compile';
+import { compile, isInPackage } from '../compile';
+import { hash } from '../hash';
 import { exportsOf, hasToAwait, isFileName } from '../load';
 import { nodeFileOf } from '../node-file';
 import { resolveModel, resolveScenario } from '../resolve';
 import { COMPILED_ROOT, resolutions, resolveImport } from '../sources';
 
-const PACKAGE_ROOT = resolve(COMPILED_ROOT, '..');
-const COMPILED_MODELS = join(COMPILED_ROOT, 'models') + sep;
+export const PACKAGE_ROOT = resolve(COMPILED_ROOT, '..');
 const SCRIPT = /\.[cm]?[jt]s$/i;
 
 export interface SourceFile {
@@ -46,10 +45,8 @@ export function modelFiles(spec: ScenarioSpec): SourceFile[] {
   }
   const [root, ...imported] = importedFrom([realpathSync(spec.model)], isUsers);
   const base = lineageOf(named)?.base;
-  const ofBase = importedFrom(
-    base ? imported.filter((module) => holds(exportsOf(module) as object, base)) : [],
-    isUsers,
-  );
+  const definingBase = base ? imported.filter((module) => holds(exportsOf(module) as object, base)) : [];
+  const ofBase = importedFrom(definingBase, isUsers);
   const builtOn = catalogue
     .map((entry) => entry.model)
     .filter(({ rules }) => Object.keys(rules).every((rule) => rule in model.rules));
@@ -71,6 +68,12 @@ export function substitutableFiles(spec: ScenarioSpec): SourceFile[] {
   );
 }
 
+/** A file's text, or that text instrumented, as CommonJS. The built-in models are compiled to assign their fields. */
+export function codeOf(source: SourceFile, text = source.text): string {
+  const options = isBuiltIn(source) ? { useDefineForClassFields: false } : undefined;
+  return compile(options ? source.file : source.module, text, options).code!;
+}
+
 export function filesNamedIn({ model, workload, faults }: ScenarioSpec): string[] {
   const node = nodeFileOf(model);
   const others = [node === undefined ? model : undefined, workload, faults].filter((name) => name !== undefined);
@@ -84,11 +87,8 @@ export function usersFiles(names: readonly string[]): SourceFile[] {
 
 /** These files of the user's, with all that they import but for percolab itself. */
 export function importedFiles(names: readonly string[], isWanted = isOutsideBench): string[] {
-  return importedFrom(
-    names.map((name) => realpathSync(name)),
-    isWanted,
-    reachedFrom,
-  );
+  const roots = names.map((name) => realpathSync(name));
+  return importedFrom(roots, isWanted, reachedFrom);
 }
 
 /** The file that `--file` means: by its path, or by as much of the end of its path as tells it from the model's others. */
@@ -110,7 +110,7 @@ function builtInFiles(definitions: readonly object[]): SourceFile[] {
 }
 
 export function isBuiltIn({ module }: SourceFile): boolean {
-  return module.startsWith(COMPILED_MODELS);
+  return isCompiled(module, 'models');
 }
 
 function isCompiled(module: string, ...folders: string[]): boolean {
@@ -132,11 +132,11 @@ function isUsers(module: string): boolean {
 /** Of WebAssembly, a digest stands for the text. */
 export function textOf(file: string): string {
   const bytes = readFileSync(file);
-  return bytes[0] === 0 ? createHash('sha256').update(bytes).digest('hex') : bytes.toString();
+  return bytes[0] === 0 ? hash(bytes) : bytes.toString();
 }
 
 function read(module: string): SourceFile {
-  const path = module.startsWith(COMPILED_MODELS)
+  const path = isCompiled(module, 'models')
     ? join(PACKAGE_ROOT, relative(COMPILED_ROOT, module)).replace(/\.js$/, '.ts')
     : module;
   const text = textOf(path).replace(/^\uFEFF/, '');

@@ -1,6 +1,4 @@
 import { resolveScenario } from '../../load/resolve';
-import type { TracedRun } from '../../replay/replay';
-import type { ContenderResult } from '../../report/comparison';
 import type { NamedSpec, Scenario } from '../../run/scenario';
 import { type Measurement, measure } from '../../simulate/costs/measure';
 import { mostTransactions } from '../../simulate/draw';
@@ -9,7 +7,6 @@ import { type Handling, investigate } from '../investigate';
 import type { SeedRange } from '../range';
 import { findingsOf } from '../summary';
 import { type SweepOptions, sweep } from '../sweep';
-import type { Tally } from '../tally';
 
 /** Costs settle long before a search for bugs does, so they are taken over the first seeds only. */
 export const COST_SAMPLE = { seeds: 1_000, transactions: 200_000 };
@@ -19,52 +16,33 @@ const CLIENT_COUNTS = [1, 2, 4, 8, 16];
 const CONTENDED_KEYS = 8;
 const TRANSACTIONS_PER_CLIENT = 8;
 
-export interface Evaluation extends Omit<Measurement, 'failure'> {
-  readonly tally: Tally;
-  readonly contention: ContenderResult['contention'];
-  /** Shrunk, each with its scenario and seed. */
-  readonly failures: readonly { readonly spec: NamedSpec; readonly seed: number; readonly run: TracedRun }[];
-}
-
 /**
  * Sweeps a contender for its verdict, then measures its costs. Unless faults were asked for, costs are taken without them:
  * timeouts would drown the differences, and models that assume different faults away would not meet the same ones.
  */
-export async function evaluate(
-  spec: NamedSpec,
-  options: SweepOptions,
-  handlingOf: (spec: NamedSpec) => Handling,
-): Promise<Evaluation> {
+export async function evaluate(spec: NamedSpec, options: SweepOptions, handlingOf: (spec: NamedSpec) => Handling) {
   const tally = await sweep(spec, { ...options, bail: true });
   const scenario = resolveScenario(spec);
   const findings = findingsOf(scenario, tally, handlingOf(spec));
   const failures = findings.map(({ seed, run }) => ({ spec, seed, run }));
   let reason: string | undefined;
 
-  const costsOf = (set: Scenario['settings'], sample: typeof COST_SAMPLE): Measurement => {
+  function costsOf(set: Scenario['settings'], sample: typeof COST_SAMPLE): Measurement {
     const measuredSpec = { ...spec, faults: spec.faults ?? 'none', set: { ...spec.set, ...set } };
     const measured = resolveScenario(measuredSpec);
+    const affordable = Math.min(sample.seeds, sample.transactions / mostTransactions(measured));
+    // Where time cut the sweep short, no more seeds are measured than it had time for.
+    const count = findings.length > 0 ? affordable : Math.min(affordable, tally.seeds);
     // Each hang costs the watchdog's whole patience, so after one nothing more is run.
     const hasHung = failures.some(({ run }) => run.violation?.hang);
-    // Where time cut the sweep short, no more seeds are measured than it had time for.
-    const seeds = firstOf(
-      options.seeds,
-      hasHung
-        ? 0
-        : Math.min(
-            sample.seeds,
-            findings.length > 0 ? Number.POSITIVE_INFINITY : tally.seeds,
-            sample.transactions / mostTransactions(measured),
-          ),
-    );
     let measurement: Measurement;
     try {
-      measurement = measure(measured, seeds);
+      measurement = measure(measured, firstOf(options.seeds, hasHung ? 0 : count));
     } catch (thrown) {
       // Bad input must not cost the contender a failure that has been found.
       const message = failures.length > 0 ? mistakeIn(thrown) : undefined;
       if (message === undefined) throw thrown;
-      measurement = { ...measure(measured, firstOf(seeds, 0)), reason: message };
+      measurement = { ...measure(measured, firstOf(options.seeds, 0)), reason: message };
     }
     const { failure } = measurement;
     reason ??= measurement.reason;
@@ -73,16 +51,15 @@ export async function evaluate(
       failures.push({ spec: measuredSpec, seed: failure.seed, run });
     }
     return measurement;
-  };
+  }
 
   const { costs, probesPerCommit } = costsOf({}, COST_SAMPLE);
   const keys = Number(scenario.settings.keys ?? CONTENDED_KEYS);
-  const contention: Evaluation['contention'][number][] = [];
-  for (const clients of clientCounts(scenario)) {
+  const contention = clientCounts(scenario).map((clients) => {
     const point = costsOf({ clients, keys, transactions: clients * TRANSACTIONS_PER_CLIENT }, POINT_SAMPLE);
-    contention.push({ clients, keys, ...point.costs });
-  }
-  return { tally, reason, costs, probesPerCommit, contention, failures };
+    return { clients, keys, ...point.costs };
+  });
+  return { scenario, tally, reason, failures, figures: { ...costs, probesPerCommit, contention } };
 }
 
 function firstOf({ first, last }: SeedRange, count: number): SeedRange {

@@ -17,11 +17,7 @@ export interface CountedModel {
 }
 
 /** Istanbul's counters of one file: of statements, functions and branches. */
-interface Counters {
-  readonly s: Record<string, number>;
-  readonly f: Record<string, number>;
-  readonly b: Record<string, number[]>;
-}
+type Counters = Record<'s' | 'f', Record<string, number>> & { readonly b: Record<string, number[]> };
 
 interface Loaded {
   readonly key: string;
@@ -41,20 +37,16 @@ export function loadCounted(spec: ScenarioSpec, { code, sizes }: CountedModel): 
   const files: Record<string, Counters> = {};
   Object.assign(globalThis, { [COUNTERS]: files });
   const scenario = resolveSubstituted(spec, code);
-  const take = (): boolean[] =>
-    Object.keys(code)
-      .flatMap((module, at) => {
-        const counters = files[module];
-        return (
-          counters ? [counters.s, counters.f, ...Object.values(counters.b)] : [new Array(sizes[at]).fill(0)]
-        ) as number[][];
-      })
-      .flatMap((table) =>
-        Object.entries(table).map(([index, count]) => {
-          table[Number(index)] = 0;
-          return count > 0;
-        }),
-      );
+  const tablesOf = (module: string, at: number): object[] => {
+    const counters = files[module];
+    return counters ? [counters.s, counters.f, ...Object.values(counters.b)] : [new Array(sizes[at]).fill(0)];
+  };
+  const takeFrom = (table: object): boolean[] =>
+    Object.entries(table).map(([index, count]) => {
+      Reflect.set(table, index, 0);
+      return count > 0;
+    });
+  const take = (): boolean[] => Object.keys(code).flatMap(tablesOf).flatMap(takeFrom);
   loaded = { key, scenario, onLoading: take(), take };
   if (scenario.model.invariants?.some(isLead)) runWholeSample(scenario);
   take();
@@ -68,9 +60,7 @@ export function runCounted(spec: ScenarioSpec, model: CountedModel, range: SeedR
   const coverage = onLoading.map(() => 0);
   for (let seed = range.first; seed <= range.last && !tally.stopped && seed === range.first + tally.seeds; seed++) {
     mergeTally(tally, runSharing(COUNTERS, scenario, seed, options));
-    take().forEach((hasMoved, index) => {
-      if (hasMoved) coverage[index]++;
-    });
+    for (const [index, hasMoved] of take().entries()) coverage[index] += Number(hasMoved);
   }
   return { ...tally, coverage };
 }

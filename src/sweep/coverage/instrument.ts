@@ -1,19 +1,14 @@
 import { createInstrumenter } from 'istanbul-lib-instrument';
 import { compile, isTypeScript } from '../../load/compile';
 import { markAuxiliary, type ParsedFile } from '../../load/source/auxiliary';
-import { codeOf } from '../../load/source/compile';
-import { substitutableFiles } from '../../load/source/files';
+import { codeOf, substitutableFiles } from '../../load/source/files';
 import type { FileCoverage } from '../../report/coverage';
 import type { ScenarioSpec } from '../../run/scenario';
-import { COUNTERS, type CountedModel, loadCounted } from './count';
+import type { Tally } from '../tally';
+import { COUNTERS, loadCounted } from './count';
 
 type FileMap = ReturnType<ReturnType<typeof createInstrumenter>['lastFileCoverage']>;
 type Span = FileMap['statementMap'][string];
-
-export interface InstrumentedModel extends CountedModel {
-  /** Gives meaning to the counts of a sweep. */
-  coverageOf(counts: readonly number[], seeds: number): FileCoverage[];
-}
 
 /** By Istanbul's type of branch. */
 const MISSES: Readonly<Record<string, (arm: number, hasPlace: boolean) => string>> = {
@@ -25,7 +20,7 @@ const MISSES: Readonly<Record<string, (arm: number, hasPlace: boolean) => string
 };
 
 /** Puts a counter at each statement and branch of the model's code. */
-export function instrumentForCoverage(spec: ScenarioSpec): InstrumentedModel {
+export function instrumentForCoverage(spec: ScenarioSpec) {
   const files = markAuxiliary(substitutableFiles(spec).filter(({ isBase }) => !isBase)).map((file) => {
     const { source } = file;
     const instrumenter = createInstrumenter({
@@ -39,16 +34,15 @@ export function instrumentForCoverage(spec: ScenarioSpec): InstrumentedModel {
   });
   const code = Object.fromEntries(files.map(({ source, code }) => [source.module, code]));
   const sizes = files.map(({ map }) => [map.s, map.f, map.b].flatMap((table) => Object.values(table).flat()).length);
-  return {
-    code,
-    sizes,
-    coverageOf(counts, seeds) {
-      const { onLoading } = loadCounted(spec, { code, sizes });
-      let index = -1;
-      const next = (): number => (onLoading[++index] ? seeds : (counts[index] ?? 0));
-      return files.map((file) => readCounts(file, file.map, next)).sort((a, b) => a.file.localeCompare(b.file, 'en'));
-    },
+  const counted = { code, sizes };
+  /** Gives meaning to the counts of a sweep. */
+  const coverageOf = ({ coverage = [], seeds }: Tally): FileCoverage[] => {
+    const { onLoading } = loadCounted(spec, counted);
+    let index = -1;
+    const next = (): number => (onLoading[++index] ? seeds : (coverage[index] ?? 0));
+    return files.map((file) => readCounts(file, file.map, next)).sort((a, b) => a.file.localeCompare(b.file, 'en'));
   };
+  return { counted, coverageOf };
 }
 
 /** `next` gives the counts in the order in which a sweep lists them: statements, functions, branches. */

@@ -1,7 +1,6 @@
 import ts from 'typescript';
-import { markAuxiliary, onlyReports, type ParsedFile } from '../../load/source/auxiliary';
-import { codeOf, descendants } from '../../load/source/compile';
-import { findFile, isBuiltIn, substitutableFiles } from '../../load/source/files';
+import { descendants, markAuxiliary, onlyReports, type ParsedFile } from '../../load/source/auxiliary';
+import { codeOf, findFile, isBuiltIn, substitutableFiles } from '../../load/source/files';
 import type { ScenarioSpec } from '../../run/scenario';
 import type { MutableModel, Mutant } from './switch';
 

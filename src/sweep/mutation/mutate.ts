@@ -3,12 +3,12 @@ import { InputError } from '../../support/input-error';
 import { Pool } from '../pool/pool';
 import type { SeedRange } from '../range';
 import type { Tally } from '../tally';
-import type { MutableModel, Mutant } from './switch';
+import type { MutableModel } from './switch';
 import type { Baseline, MutantTask } from './trial';
 
 const HEAP_MEGABYTES = 1024;
 
-export interface MutationOptions {
+interface MutationOptions {
   readonly seeds: SeedRange;
   readonly jobs: number;
   /** Once this is aborted, mutants that are not done stay untried. */
@@ -47,17 +47,18 @@ export async function sweepMutants(model: MutableModel, options: MutationOptions
     if (baseline === undefined || signal.aborted) return results;
     if (!('tally' in baseline) || baseline.tally.stopped || String(baseline.tally.digest) !== String(digest))
       throw new InputError('the model runs differently once it is instrumented, so its mutants would show nothing');
-    const indexes = new Map(model.mutants.map((mutant, index) => [mutant, index]));
-    const record = (mutant: Mutant, outcome: MutantOutcome): void => {
-      const index = indexes.get(mutant)!;
+    const record = (index: number, outcome: MutantOutcome): void => {
       results[index] = { ...results[index], ...outcome };
       onProgress?.(results);
     };
-    const reached = model.mutants.filter(({ id }) => id in baseline.hits);
-    for (const mutant of model.mutants) if (!(mutant.id in baseline.hits)) record(mutant, { status: 'unreached' });
+    const tasks: MutantTask[] = [];
+    for (const [index, mutant] of model.mutants.entries()) {
+      if (mutant.id in baseline.hits) tasks.push({ seeds, trial: { index, baseline } });
+      else record(index, { status: 'unreached' });
+    }
     await pool.work({
-      next: () => (reached.length > 0 ? { seeds, mutant: reached.shift()!, baseline } : undefined),
-      done: (outcome, { mutant }) => record(mutant!, outcome as MutantOutcome),
+      next: () => tasks.shift(),
+      done: (outcome, { trial }) => record(trial!.index, outcome as MutantOutcome),
       accept: () => true,
     });
   } catch (thrown) {

@@ -25,19 +25,18 @@ export interface Baseline {
   readonly confirms: boolean;
 }
 
-/** Without a mutant, it asks for the baseline. */
 export interface MutantTask {
   readonly seeds: SeedRange;
-  readonly mutant?: Mutant;
-  readonly baseline?: Baseline;
+  /** Which of the model's mutants to try. A task without one asks for the baseline. */
+  readonly trial?: { readonly index: number; readonly baseline: Baseline };
 }
 
 /** @public For the pool. */
 export function performer(model: MutableModel): (task: MutantTask) => Baseline | MutantOutcome {
   // What is loaded only once, such as the compiler, must not count against a mutant's time.
   resolveScenario(model.spec);
-  return ({ seeds, mutant, baseline }) =>
-    mutant ? tryMutant(model, mutant, seeds, baseline!) : runBaseline(model, seeds);
+  return ({ seeds, trial }) =>
+    trial ? tryMutant(model, model.mutants[trial.index], seeds, trial.baseline) : runBaseline(model, seeds);
 }
 
 function runSeed(scenario: Scenario, seed: number, confirms: boolean, options: RangeOptions): Tally {
@@ -47,8 +46,8 @@ function runSeed(scenario: Scenario, seed: number, confirms: boolean, options: R
   return tally;
 }
 
-/** Where steps are dear, the whole bound on progress takes long, so that is done only if its code as it is needs it. */
-export function runBaseline(model: MutableModel, seeds: SeedRange, mustConfirm = false): Baseline {
+/** Where steps are slow, a run that repeats itself is followed to the bound on progress only if the baseline needs that. */
+function runBaseline(model: MutableModel, seeds: SeedRange, mustConfirm = false): Baseline {
   const tally = emptyTally();
   const hits: Record<string, number> = {};
   const collectHits = (): void => {
@@ -72,7 +71,7 @@ export function runBaseline(model: MutableModel, seeds: SeedRange, mustConfirm =
 }
 
 /** Sweeps one mutant until a seed fails. */
-export function tryMutant(model: MutableModel, mutant: Mutant, seeds: SeedRange, baseline: Baseline): MutantOutcome {
+function tryMutant(model: MutableModel, mutant: Mutant, seeds: SeedRange, baseline: Baseline): MutantOutcome {
   const hitLimit = LOOP.hits + LOOP.factor * baseline.hits[mutant.id];
   const stall = Math.max(STALL.milliseconds, STALL.factor * baseline.slowestMilliseconds);
   const tally = emptyTally();

@@ -5,9 +5,9 @@ import { InputError } from '../../support/input-error';
 import { nextTurn } from '../../support/next-turn';
 import type { Order, Performer, Report } from './serve';
 
-/** A row of tasks, which may be done side by side but are judged in order. So the result is that of one job. */
+/** A sequence of tasks, which may be done side by side but are judged in order. So the result is that of one job. */
 export interface Plan<Task, Result> {
-  /** Gives nothing after the last. */
+  /** Gives nothing after the last task. */
   next(): Task | undefined;
   /** Sees each result as soon as it is there. */
   done?(result: Result, task: Task, milliseconds: number): void;
@@ -20,7 +20,7 @@ export interface PoolOptions<Task, Result, Progress> {
   /** The module whose `performer(setup)` each worker calls. */
   readonly module: string;
   readonly setup?: unknown;
-  /** For work that may be over before a worker would have started. With one job, it does all. */
+  /** For work that may be over before a worker would have started. With one job, this thread does all. */
   readonly here?: {
     readonly perform: Performer<Task, Result | Promise<Result>, Progress>;
     readonly milliseconds: number;
@@ -39,13 +39,13 @@ export interface PoolOptions<Task, Result, Progress> {
 }
 
 /** A thread or a process, which does its orders in turn. */
-class Member {
+class PoolWorker {
   private readonly events: EventEmitter;
   private readonly send: (order: Order) => void;
   readonly end: () => unknown;
   lastError: unknown = undefined;
-  /** The answer to the first order. */
-  greeting: Report<never> | undefined = undefined;
+  /** The answer to the first order, which sets the worker up. */
+  setupReport: Report<never> | undefined = undefined;
   private readonly orders: { resolve(report?: Report<never>): void; onProgress?(progress: never): void }[] = [];
   private hasEnded = false;
 
@@ -85,8 +85,8 @@ class Member {
 /** Shares out the work of every command: seeds, searches, mutants and a queue's jobs. */
 export class Pool<Task, Result, Progress = never> {
   private readonly startedAt = performance.now();
-  private readonly members = new Set<Member>();
-  private readonly idle: Member[] = [];
+  private readonly workers = new Set<PoolWorker>();
+  private readonly idle: PoolWorker[] = [];
   private isClosed = false;
 
   constructor(private readonly options: PoolOptions<Task, Result, Progress>) {}
@@ -123,53 +123,55 @@ export class Pool<Task, Result, Progress = never> {
       await nextTurn();
       return result;
     };
-    while (here && this.members.size === 0 && (jobs === 1 || performance.now() - this.startedAt < here.milliseconds)) {
+    while (here && this.workers.size === 0 && (jobs === 1 || performance.now() - this.startedAt < here.milliseconds)) {
       if (!(await takeTurn(runHere))) return;
     }
     await new Promise<void>((resolve, reject) => {
       finish = resolve;
-      const shift = async (run: (task: Task) => Promise<Result>): Promise<void> => {
+      const keepRunning = async (run: (task: Task) => Promise<Result>): Promise<void> => {
         while (await takeTurn(run));
         // A worker that is still starting is not waited for.
         if (!isOver && accepted === handedOut) resolve();
       };
       // This thread cannot hand out a task while it does one, so each worker holds one in reserve.
-      const shiftAhead = async (): Promise<unknown> => {
-        const member = await this.start();
-        return Promise.all([0, 1].map(() => shift((task) => this.runOn(member, task))));
+      const runOnNewWorker = async (): Promise<unknown> => {
+        const worker = await this.start();
+        return Promise.all([0, 1].map(() => keepRunning((task) => this.runOn(worker, task))));
       };
-      const shifts = here?.staysOn
-        ? [...Array.from({ length: jobs - 1 }, shiftAhead), shift(runHere)]
-        : Array.from({ length: jobs }, () => shift((task) => this.run(task)));
-      Promise.all(shifts).then(() => resolve(), reject);
+      const loops = here?.staysOn
+        ? [...Array.from({ length: jobs - 1 }, runOnNewWorker), keepRunning(runHere)]
+        : Array.from({ length: jobs }, () => keepRunning((task) => this.run(task)));
+      Promise.all(loops).then(() => resolve(), reject);
     });
   }
 
   /** Does one task on a worker that is free, or else on a new one. */
   async run(task: Task): Promise<Result> {
-    const member = this.idle.pop() ?? (await this.start());
-    return this.runOn(member, task).finally(() => this.members.has(member) && this.idle.push(member));
+    const worker = this.idle.pop() ?? (await this.start());
+    return this.runOn(worker, task).finally(() => this.workers.has(worker) && this.idle.push(worker));
   }
 
-  private async start(): Promise<Member> {
+  private async start(): Promise<PoolWorker> {
     const { module, setup, heap, beforeStart } = this.options;
     beforeStart?.();
-    const member = new Member(heap);
-    this.members.add(member);
-    member.greeting = await member.give({ module, setup });
-    return member;
+    const worker = new PoolWorker(heap);
+    this.workers.add(worker);
+    worker.setupReport = await worker.give({ module, setup });
+    return worker;
   }
 
-  private async runOn(member: Member, task: Task): Promise<Result> {
+  private async runOn(worker: PoolWorker, task: Task): Promise<Result> {
     const { onProgress, onMistake, onCrash, isSpent } = this.options;
-    const { greeting } = member;
-    const isReady = greeting !== undefined && greeting.mistake === undefined && greeting.fault === undefined;
-    const report = isReady ? await member.give<Result>({ task }, (progress) => onProgress?.(progress, task)) : greeting;
+    const { setupReport } = worker;
+    const isReady = setupReport !== undefined && setupReport.mistake === undefined && setupReport.fault === undefined;
+    const report = isReady
+      ? await worker.give<Result>({ task }, (progress) => onProgress?.(progress, task))
+      : setupReport;
     const isFit = report && isReady && !(report.result && isSpent?.(report.result));
-    if (!isFit && this.members.delete(member)) member.end();
+    if (!isFit && this.workers.delete(worker)) worker.end();
     if (report === undefined) {
       if (isReady && onCrash) return onCrash();
-      throw member.lastError ?? new InputError('a worker was ended before it had finished');
+      throw worker.lastError ?? new InputError('a worker was ended before it had finished');
     }
     if (report.fault !== undefined) throw Object.assign(new Error('a worker failed'), { stack: report.fault });
     if (report.mistake === undefined) return report.result!;
@@ -184,6 +186,6 @@ export class Pool<Task, Result, Progress = never> {
 
   async close(): Promise<void> {
     this.isClosed = true;
-    await Promise.all([...this.members].map((member) => member.end()));
+    await Promise.all([...this.workers].map((worker) => worker.end()));
   }
 }

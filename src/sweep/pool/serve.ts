@@ -4,10 +4,10 @@ import { nextTurn } from '../../support/next-turn';
 
 /** The program of a worker, on a thread or in a process. All that crosses is plain data. */
 
-/** Does one task. It may tell of its progress meanwhile. */
+/** Does one task, and may tell of its progress meanwhile. */
 export type Performer<Task, Result, Progress = never> = (task: Task, tell: (progress: Progress) => void) => Result;
 
-/** The first names a module whose `performer(setup)` gives a `Performer`. */
+/** A worker's first order names a module whose `performer(setup)` gives a `Performer`. */
 export type Order = { readonly module: string; readonly setup: unknown } | { readonly task: unknown };
 
 export interface Report<Result = unknown> {

@@ -7,20 +7,17 @@ import type { Tally } from '../tally';
 import { type RangeTask, runTask } from '../worker';
 
 /** What goes through the queue: names and numbers, never code. */
-export interface RangeJob extends RangeTask {
+const jobSchema = z.strictObject({
   /** The fingerprint of the code that must run the job. */
-  readonly code: string;
-}
-
-export type JobOutcome = { readonly tally: Tally } | { readonly refusal: string };
-
-const jobSchema: z.ZodType<RangeJob> = z.strictObject({
   code: z.string(),
   spec: specSchema,
   range: rangeSchema,
   bail: z.boolean().optional(),
   alsoRerun: z.int().optional(),
 });
+
+export type RangeJob = z.output<typeof jobSchema>;
+export type JobOutcome = { readonly tally: Tally } | { readonly refusal: string };
 
 /** Runs in a worker's thread, so the code that is fingerprinted is the code that the thread has loaded. */
 function runJob(data: unknown): JobOutcome {

@@ -1,24 +1,21 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from 'bullmq';
+import { hash } from '../../load/hash';
 import { localSpec } from '../../load/paths';
 import { resolveScenario } from '../../load/resolve';
+import type { NamedSpec } from '../../run/scenario';
 import { mostTransactions } from '../../simulate/draw';
 import { InputError } from '../../support/input-error';
 import { isInterrupted } from '../../support/interruption';
-import { fingerprint, hash } from '../fingerprint';
+import { fingerprint } from '../fingerprint';
 import type { SeedRange } from '../range';
-import { type TravellingSpec, tallySchema, travellingSpec } from '../schemas';
+import { tallySchema, travellingSpec } from '../schemas';
 import type { SweepOptions } from '../sweep';
 import { emptyTally, mergeTally, type Tally } from '../tally';
 import { runTask } from '../worker';
 import type { RangeJob } from './job';
 import { connect, queueLibraries, RedisAddress } from './redis';
 import { PREFIX, SweepRegistry } from './registry';
-
-export interface QueuedSweepOptions extends Omit<SweepOptions, 'jobs'> {
-  readonly url: string;
-  onNews(line: string): void;
-}
 
 /** Jobs are queued this far beyond the first that is not yet counted, in batches. */
 const JOBS_AHEAD = 2_000;
@@ -30,13 +27,18 @@ const RENEW_MILLISECONDS = 1_000;
  * As `sweep`, but workers run the seeds. A job is named by its first seed and results are counted in the order of the
  * seeds, so none is skipped or counted twice, however often a job is run. Results stay in Redis until the sweep ends.
  */
-export async function sweepOnQueue(spec: TravellingSpec, options: QueuedSweepOptions): Promise<Tally> {
-  const { seeds, bail, time = Number.POSITIVE_INFINITY, onProgress, onNews } = options;
-  const address = new RedisAddress(options.url);
+export async function sweepOnQueue(
+  spec: NamedSpec,
+  url: string,
+  options: SweepOptions,
+  onNews: (line: string) => void,
+): Promise<Tally> {
+  const { seeds, bail, time = Number.POSITIVE_INFINITY, onProgress } = options;
+  const address = new RedisAddress(url);
   const template = { spec: travellingSpec(spec), code: fingerprint(spec), bail, alsoRerun: seeds.first };
   // What every worker would refuse is refused here.
-  localSpec(template.spec);
-  const name = `sweep-${hash(JSON.stringify([template, seeds])).slice(0, 16)}`;
+  const local = localSpec(template.spec);
+  const name = `sweep-${hash(JSON.stringify([template, seeds]), 16)}`;
   const size = rangeSize(spec, seeds);
   const jobFrom = (first: number): RangeJob => ({
     ...template,
@@ -72,6 +74,15 @@ export async function sweepOnQueue(spec: TravellingSpec, options: QueuedSweepOpt
     return job;
   }
 
+  function tallyOf(job: Job, task: RangeJob): Tally {
+    const { first, last } = task.range;
+    const tally = tallySchema.safeParse(job.returnvalue).data;
+    if (tally && (tally.seeds === last - first + 1 || tally.stopped)) return tally;
+    // If the scenario is at fault, this shows the error as a sweep without a queue would.
+    onNews(`Seeds ${first}..${last} gave no result on a worker (${job.failedReason}), so they are run here.`);
+    return runTask({ ...task, spec: local });
+  }
+
   function redisFailed(error: unknown): never {
     throw new InputError(
       `Redis at ${address.shown} failed (${address.explain(error)}); run the same command to resume`,
@@ -88,7 +99,7 @@ export async function sweepOnQueue(spec: TravellingSpec, options: QueuedSweepOpt
     for (let first = seeds.first; first <= seeds.last; first = seeds.first + total.seeds) {
       if (total.stopped || isInterrupted() || performance.now() >= deadline) break;
       const job = await poll(first).catch(redisFailed);
-      if (job?.finishedOn) mergeTally(total, tallyOf(job, jobFrom(first), onNews));
+      if (job?.finishedOn) mergeTally(total, tallyOf(job, jobFrom(first)));
       else await sleep(POLL_MILLISECONDS);
       onProgress?.(total);
     }
@@ -101,18 +112,9 @@ export async function sweepOnQueue(spec: TravellingSpec, options: QueuedSweepOpt
 }
 
 /** Fixed by the sweep alone, so that a restart cuts the seeds in the same places. A job takes a second or less. */
-function rangeSize(spec: TravellingSpec, { first, last }: SeedRange): number {
+function rangeSize(spec: NamedSpec, { first, last }: SeedRange): number {
   const most = Math.min(1_000, 100_000 / mostTransactions(resolveScenario(spec)));
   return Math.ceil(Math.min(most, Math.max(50, (last - first) / 1_000)));
-}
-
-function tallyOf(job: Job, task: RangeJob, onNews: QueuedSweepOptions['onNews']): Tally {
-  const { first, last } = task.range;
-  const tally = tallySchema.safeParse(job.returnvalue).data;
-  if (tally && (tally.seeds === last - first + 1 || tally.stopped)) return tally;
-  // If the scenario is at fault, this shows the error as a sweep without a queue would.
-  onNews(`Seeds ${first}..${last} gave no result on a worker (${job.failedReason}), so they are run here.`);
-  return runTask({ ...task, spec: localSpec(task.spec) });
 }
 
 function idOf(firstSeed: number): string {

@@ -2,26 +2,14 @@ import { localSpec } from '../../load/paths';
 import { InputError } from '../../support/input-error';
 import { benchFingerprint, fingerprint } from '../fingerprint';
 import type { SeedRange } from '../range';
-import type { TravellingSpec } from '../schemas';
-import { emptyTally, mergeTally, type Tally } from '../tally';
+import { emptyTally, mergeTally } from '../tally';
 import type { ShardResult } from './result-file';
 import { seedsOfShard } from './shards';
 
-export type FiledResult = ShardResult & { readonly file: string };
+type FiledResult = ShardResult & { readonly file: string };
 
 /** Seeds that nobody ran, and the shard whose share they were. */
 export type Gap = SeedRange & { readonly shard: number };
-
-export interface Merged {
-  /** With files named from the working directory. */
-  readonly spec: TravellingSpec;
-  readonly tally: Tally;
-  /** The seeds of the tally, shard by shard. */
-  readonly ran: readonly SeedRange[];
-  readonly missing: readonly Gap[];
-  /** A file that another release of percolab wrote, if there is one. */
-  readonly foreign: string | undefined;
-}
 
 /** What the shards of one sweep have in common. */
 const COMMON: Readonly<Record<string, (result: ShardResult) => string>> = {
@@ -31,7 +19,7 @@ const COMMON: Readonly<Record<string, (result: ShardResult) => string>> = {
 };
 
 /** Gives the tally that one sweep of all the seeds would have given, so it too ends at a failure that stopped a shard. */
-export function mergeResults(results: readonly FiledResult[]): Merged {
+export function mergeResults(results: readonly FiledResult[]) {
   const byIndex = indexShards(results);
   const [{ scenario, range, endless, shard }] = results;
   const spec = localSpec(scenario);
@@ -56,7 +44,8 @@ export function mergeResults(results: readonly FiledResult[]): Merged {
     const isEnough = first + part.seeds > last || part.stopped || (endless && part.seeds > 0);
     if (!isEnough) missing.push({ shard: index, first: first + part.seeds, last });
   }
-  return { spec, tally, ran, missing, foreign: results.find((result) => result.bench !== bench)?.file };
+  // A result is foreign if another release of percolab wrote it.
+  return { spec, tally, ran, missing, foreign: results.find((result) => result.bench !== bench) };
 }
 
 function checkAlike(one: FiledResult, other: FiledResult, what: string, show: (result: ShardResult) => string): void {
@@ -65,13 +54,10 @@ function checkAlike(one: FiledResult, other: FiledResult, what: string, show: (r
 }
 
 function indexShards(results: readonly FiledResult[]): Map<number, FiledResult> {
-  const [first] = results;
   const byIndex = new Map<number, FiledResult>();
-  const byRelease = new Map<string | undefined, FiledResult>();
   for (const result of results) {
-    for (const [what, show] of Object.entries(COMMON)) checkAlike(first, result, what, show);
-    if (!byRelease.has(result.bench)) byRelease.set(result.bench, result);
-    checkAlike(byRelease.get(result.bench)!, result, 'code', ({ code }) => code);
+    for (const [what, show] of Object.entries(COMMON)) checkAlike(results[0], result, what, show);
+    checkAlike(results.find(({ bench }) => bench === result.bench)!, result, 'code', ({ code }) => code);
     const { index, count } = result.shard;
     const twin = byIndex.get(index);
     if (twin) throw new InputError(`${twin.file} and ${result.file} are both shard ${index}/${count}; give only one`);

@@ -1,46 +1,34 @@
-import { readdirSync, statSync } from 'node:fs';
-import { basename, join } from 'node:path';
+import { statSync } from 'node:fs';
 import { z } from 'zod';
+import { filesIn } from '../../load/paths';
 import { readStored } from '../../replay/stored-json';
+import type { NamedSpec } from '../../run/scenario';
 import { InputError } from '../../support/input-error';
 import { benchFingerprint, fingerprint } from '../fingerprint';
-import type { SeedRange } from '../range';
-import { rangeSchema, specSchema, type TravellingSpec, tallySchema, travellingSpec } from '../schemas';
-import type { Tally } from '../tally';
-import { MAX_SHARDS, type Shard, seedsOfShard } from './shards';
+import { rangeSchema, specSchema, tallySchema, travellingSpec } from '../schemas';
+import { hasFailure } from '../tally';
+import { MAX_SHARDS, seedsOfShard } from './shards';
 
 const FORMAT = 'percolab-sweep';
 const VERSION = 3;
-const MAX_MEGABYTES = 64;
 const FILE_NAME = /^shard-\d+-of-\d+\.json$/i;
 const SET_ASIDE = /^shard-\d+-of-\d+\.earlier-\w+\.json$/i;
 
-/** What one shard of a sweep came to. docs/ci.md describes the fields. */
-export interface ShardResult {
-  readonly format: typeof FORMAT;
-  readonly version: 1 | 2 | typeof VERSION;
-  readonly code: string;
-  /** The part of `code` that is percolab's own. Version 1 lacks it. */
-  readonly bench?: string | undefined;
-  readonly requireProbes?: boolean | undefined;
-  readonly scenario: TravellingSpec;
-  /** The seeds of the whole sweep. */
-  readonly range: SeedRange;
-  /** Set if the sweep had a time and no last seed, so that a shard need not finish its share. */
-  readonly endless: boolean;
-  readonly shard: Shard;
-  readonly tally: Tally;
-}
-
-/** Not strict, because what a shard prints under `--json` holds these fields among others, and is as good. */
-const resultSchema: z.ZodType<ShardResult> = z.object({
+/**
+ * What one shard of a sweep came to. docs/ci.md describes the fields. The schema is not strict, because what a shard
+ * prints under `--json` holds these fields among others, and is as good.
+ */
+const resultSchema = z.object({
   format: z.literal(FORMAT),
   version: z.literal([1, 2, VERSION]),
+  /** The part of `code` that is percolab's own. Version 1 lacks it. */
   bench: z.string().optional(),
   requireProbes: z.boolean().optional(),
   code: z.string().regex(/^[\da-f]+$/),
   scenario: specSchema,
+  /** The seeds of the whole sweep. */
   range: rangeSchema,
+  /** Set if the sweep had a time and no last seed, so that a shard need not finish its share. */
   endless: z.boolean(),
   shard: z
     .object({ index: z.int().min(1), count: z.int().max(MAX_SHARDS) })
@@ -48,23 +36,12 @@ const resultSchema: z.ZodType<ShardResult> = z.object({
   tally: tallySchema,
 });
 
-/** Call it before the sweep, so that a file that is edited meanwhile is not taken for the code that ran. */
-export function beginResult(
-  spec: TravellingSpec,
-  plan: Pick<ShardResult, 'range' | 'endless' | 'shard' | 'requireProbes'>,
-): Omit<ShardResult, 'tally'> {
-  return {
-    format: FORMAT,
-    version: VERSION,
-    code: fingerprint(spec),
-    bench: benchFingerprint(),
-    scenario: travellingSpec(spec),
-    ...plan,
-  };
-}
+export type ShardResult = z.output<typeof resultSchema>;
 
-export function resultName({ index, count }: Shard): string {
-  return `shard-${index}-of-${count}.json`;
+/** Call this before the sweep, so that a file that is edited meanwhile is not taken for the code that ran. */
+export function headingOf(spec: NamedSpec): Pick<ShardResult, 'format' | 'version' | 'code' | 'bench' | 'scenario'> {
+  const code = fingerprint(spec);
+  return { format: FORMAT, version: VERSION, code, bench: benchFingerprint(), scenario: travellingSpec(spec) };
 }
 
 /** Which sweep the text of a result belongs to. */
@@ -85,14 +62,7 @@ export function findResults(path: string): string[] {
 }
 
 export function findSetAside(path: string): string[] {
-  return statSync(path).isDirectory() ? filesIn(path, SET_ASIDE) : [];
-}
-
-function filesIn(folder: string, name: RegExp): string[] {
-  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
-    .filter((file) => name.test(basename(file)))
-    .sort()
-    .map((file) => join(folder, file));
+  return filesIn(path, SET_ASIDE);
 }
 
 export function readResult(file: string): ShardResult {
@@ -100,7 +70,7 @@ export function readResult(file: string): ShardResult {
     noun: 'result of `sweep --shard`',
     format: FORMAT,
     version: VERSION,
-    maxMegabytes: MAX_MEGABYTES,
+    maxMegabytes: 64,
     schema: resultSchema,
     findContradiction,
   });
@@ -109,6 +79,6 @@ export function readResult(file: string): ShardResult {
 function findContradiction({ range, shard, tally }: ShardResult): string | undefined {
   const { first, last } = seedsOfShard(range, shard);
   if (first + tally.seeds - 1 > last) return 'it counts more seeds than its shard has';
-  if (tally.stopped && !tally.error && Object.keys(tally.causes).length === 0) return 'it stopped, but at no failure';
+  if (tally.stopped && !tally.error && !hasFailure(tally)) return 'it stopped, but at no failure';
   return undefined;
 }
