@@ -17,7 +17,8 @@ import { publishFailure, UnshrunkCases } from './failures';
 import { type Io, save } from './io';
 import { commandFor, specOf } from './scenario';
 import { progressMeter, rangeOf, type SeedsRequest } from './seeds';
-import { reasonOf, whyInconclusive } from './untested';
+import { whyInconclusive } from './sweep-verdict';
+import { reasonOf } from './untested';
 
 export interface CompareRequest extends ScenarioSpec, SeedsRequest {
   /** Files of Maelstrom nodes, and commands, each of which is one more contender. */

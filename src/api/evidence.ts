@@ -48,7 +48,7 @@ function hashedFiles(spec: ScenarioSpec): Evidence['files'] {
   }));
 }
 
-export function neverReached(counts: Readonly<RuleCalls>): string[] {
+function neverReached(counts: Readonly<RuleCalls>): string[] {
   return Object.keys(counts).filter((name) => counts[name] === 0);
 }
 

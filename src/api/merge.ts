@@ -6,7 +6,7 @@ import { SAME_ELSEWHERE } from './caveats';
 import { aboutToJudge } from './evidence';
 import type { Io } from './io';
 import { refuseProgram } from './scenario';
-import { type PublishedSweep, publishSweep } from './sweep-result';
+import { type PublishedSweep, publishSweep } from './sweep-publication';
 
 const GAPS_SHOWN = 5;
 const OTHER_RELEASE =

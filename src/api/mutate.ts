@@ -12,7 +12,8 @@ import { publishFailure, UnshrunkCases } from './failures';
 import type { Io } from './io';
 import { specOf } from './scenario';
 import { rangeOf, type SeedsRequest } from './seeds';
-import { lackOfWrites, whyInconclusive } from './untested';
+import { whyInconclusive } from './sweep-verdict';
+import { lackOfWrites } from './untested';
 
 /** A timer set for longer than this would go off at once. */
 const LONGEST_TIMER = 2 ** 31 - 1;
@@ -24,47 +25,44 @@ export interface MutateRequest extends ScenarioSpec, SeedsRequest {
 
 /** The `mutate` command: makes small wrong changes to the model's code, and sweeps each. Survivors do not change the verdict. */
 export async function mutate(request: MutateRequest, io: Io) {
-  const unshrunk = new UnshrunkCases(io);
-  const { verdict, reasons, warnings, seeds, mutants, findings } = await tryMutants(request, io, unshrunk);
-  for (const warning of warnings) if (!reasons.includes(warning)) io.warn(warning);
-  // If the model fails as it is, no mutant was tried.
-  const published = findings.map(({ run, seed }) => publishFailure(run, specOf(request), io, seed));
-  unshrunk.discard();
-  const failures = published.map(({ failure }) => failure);
-  return { document: { verdict, seeds, ...countMutants(mutants), mutants, failures, warnings }, reasons, published };
-}
-
-async function tryMutants(request: MutateRequest, io: Io, unshrunk: UnshrunkCases) {
   const { jobs = 1, time = LONGEST_TIMER } = request;
-  const seeds = rangeOf(request.seeds);
   const spec = specOf(request);
-  const onProgress = (all: readonly TriedMutant[]): void => {
-    const { survived, untried } = countMutants(all);
-    const done = all.length - untried;
-    io.progress(`${done} of ${all.length} mutants, ${survived} survived`, done / all.length);
-  };
+  const seeds = rangeOf(request.seeds);
+  const count = seeds.last - seeds.first + 1;
   const stop = new AbortController();
   const { signal } = stop;
-  const timer = setTimeout(() => stop.abort(), Math.min(time, LONGEST_TIMER));
+  setTimeout(() => stop.abort(), Math.min(time, LONGEST_TIMER)).unref();
   interruption.addEventListener('abort', () => stop.abort(), { once: true });
-  try {
-    const scenario = resolveScenario(spec);
-    const model = await prepareMutants(spec, request.file);
-    const tally = await sweep(spec, { seeds, jobs, time, bail: true });
-    const findings = findingsOf(scenario, tally, unshrunk.handling(spec));
-    const remarks = [...new Set(whyInconclusive(scenario, tally))];
-    const common = { seeds: seeds.last - seeds.first + 1, findings };
-    if (findings.length > 0) return { ...common, ...judge([FAIL], remarks), mutants: untried(model) };
 
-    if (tally.seeds < common.seeds) stop.abort();
-    const idle = signal.aborted ? [] : lackOfWrites(scenario, tally.committedWriters > 0);
-    if (idle.length > 0) return { ...common, ...judge(idle.map(unknown)), mutants: untried(model) };
-    const mutants = await sweepMutants(model, { seeds, jobs, signal, digest: tally.digest, onProgress });
-    const cause = signal.aborted && !isInterrupted() ? 'time ran out' : 'interrupted';
-    return { ...common, ...judge([PASS, ...whyIncomplete(mutants, cause).map(unknown)], remarks), mutants };
-  } finally {
-    clearTimeout(timer);
-  }
+  const scenario = resolveScenario(spec);
+  const model = await prepareMutants(spec, request.file);
+  const tally = await sweep(spec, { seeds, jobs, time, bail: true });
+  const unshrunk = new UnshrunkCases(io);
+  const findings = findingsOf(scenario, tally, unshrunk.handling(spec));
+  const remarks = [...new Set(whyInconclusive(scenario, tally))];
+  if (tally.seeds < count) stop.abort();
+  // Mutants would show nothing if the model fails as it is, or never writes.
+  const idle = signal.aborted ? [] : lackOfWrites(scenario, tally.committedWriters > 0);
+  const obstacles = findings.length > 0 ? [FAIL] : idle.map(unknown);
+  const onProgress = (mutants: readonly TriedMutant[]): void => showProgress(mutants, io);
+  const options = { seeds, jobs, signal, digest: tally.digest, onProgress };
+  const mutants = obstacles.length > 0 ? untried(model) : await sweepMutants(model, options);
+
+  const cause = signal.aborted && !isInterrupted() ? 'time ran out' : 'interrupted';
+  const results = obstacles.length > 0 ? obstacles : [PASS, ...whyIncomplete(mutants, cause).map(unknown)];
+  const { verdict, reasons, warnings } = judge(results, findings.length > 0 || idle.length === 0 ? remarks : []);
+  for (const warning of warnings) if (!reasons.includes(warning)) io.warn(warning);
+  const published = findings.map(({ run, seed }) => publishFailure(run, spec, io, seed));
+  unshrunk.discard();
+  const failures = published.map(({ failure }) => failure);
+  const document = { verdict, seeds: count, ...countMutants(mutants), mutants, failures, warnings };
+  return { document, reasons, published };
+}
+
+function showProgress(mutants: readonly TriedMutant[], io: Io): void {
+  const { survived, untried } = countMutants(mutants);
+  const done = mutants.length - untried;
+  io.progress(`${done} of ${mutants.length} mutants, ${survived} survived`, done / mutants.length);
 }
 
 function whyIncomplete(mutants: readonly TriedMutant[], causeOfStop: string): string[] {

@@ -108,7 +108,7 @@ export async function record(options: RecordOptions, io: Io): Promise<RecordRepo
   };
 }
 
-/** One at a time, so that each that is broken is told: a recording cannot be made again. */
+/** Invariants are checked one at a time, so that every broken one is told: a recording cannot be made again. */
 function checkInvariants({ workload, transactions }: Plan, level: Level, { history }: Recording): Conclusion[] {
   return (workload?.invariants ?? []).map((invariant) => {
     const checks = new Checklist();

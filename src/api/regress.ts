@@ -26,7 +26,7 @@ export function casesIn(path: string): string[] {
   return statSync(path, { throwIfNoEntry: false })?.isFile() ? [path] : filesIn(path, /\.json$/i);
 }
 
-/** Likewise, but no cases is an error: a mistyped folder must not pass. */
+/** As `casesIn`, but finding no case is an error: a mistyped folder must not pass. */
 export function findCases(path: string): string[] {
   const files = casesIn(path);
   if (files.length === 0) throw new InputError(`there are no saved cases in ${path}; \`percolab keep\` stores one`);

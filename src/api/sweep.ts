@@ -13,7 +13,7 @@ import { aboutToJudge } from './evidence';
 import { type Io, save } from './io';
 import { isNamed, refuseProgram, specOf } from './scenario';
 import { progressMeter, rangeOf } from './seeds';
-import { type FinishedSweep, type PublishedSweep, publishSweep } from './sweep-result';
+import { type FinishedSweep, type PublishedSweep, publishSweep } from './sweep-publication';
 import type { SweepOptions } from './types';
 
 export interface SweepRequest extends SweepOptions {

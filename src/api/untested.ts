@@ -1,25 +1,17 @@
 import { capitalised } from '../check/violation';
 import type { FaultBudget } from '../explore/meaning/budget';
-import { misspellingsOf } from '../load/misspellings';
 import type { FaultKind } from '../model/faults';
 import { type RuleCalls, rulesThatAre } from '../model/rules';
 import { deployNodes } from '../run/nodes';
 import { failingOperations } from '../run/operations-tried';
 import type { Scenario, Setup } from '../run/scenario';
 import { watchInput } from '../run/watchdog/watchdog';
-import { simulate } from '../simulate/seed';
 import type { Basis } from '../support/basis';
 import { lookUp } from '../support/by-name';
 import { nearMiss } from '../support/nearest';
 import { type Judgement, sentenceOf } from '../support/verdict';
-import { plural } from '../support/words';
-import { sampleSetups } from '../sweep/summary';
-import { hasFailure, showError, type Tally } from '../sweep/tally';
 
 /** Why a sweep or a search that found nothing may have tested nothing. */
-
-/** Servers may come and go with the settings, so the deployments of several seeds are looked at. */
-const DEPLOYED = { setups: 20, transactions: 5_000 };
 
 export function reasonOf({ reasons }: Pick<Judgement, 'reasons'>): string | undefined {
   return reasons.length > 0 ? capitalised(sentenceOf(reasons)) : undefined;
@@ -62,7 +54,7 @@ export function unstruck(kinds: readonly FaultKind[], { struck }: Basis): FaultK
 }
 
 /** A disturbance is whatever the servers declare, so a profile cannot force one on servers that declare none. */
-function idleForcedFaults({ faults }: Scenario, basis: Basis, setups: readonly Setup[]): string[] {
+export function idleForcedFaults({ faults }: Scenario, basis: Basis, setups: readonly Setup[]): string[] {
   const declares = (setup: Setup): boolean =>
     deployNodes(setup).system.servers.some((each) => each.faults?.length && !each.machine);
   const idle = unstruck(faults.always ?? [], basis).filter(
@@ -96,25 +88,4 @@ export function lackOfWrites({ transactions }: Scenario, hasCommittedWrite: bool
 export function idleCode(scenario: Scenario, rules: RuleCalls, hasCommittedWrite: boolean, basis: Basis): string[] {
   const noWrite = lackOfWrites(scenario, hasCommittedWrite);
   return [...idleRules(scenario, rules), ...(noWrite.length > 0 ? noWrite : idleOperations(basis))];
-}
-
-export function whyInconclusive(scenario: Scenario, tally: Tally): string[] {
-  const { seeds, causes, stopped, inconclusive, firstInconclusive, rules, committedWriters, basis, error } = tally;
-  // A sweep that stopped at an error may have met a loop, which must not be entered again.
-  const mayHang = stopped && ('model-error' in causes || error !== undefined);
-  const setups = mayHang ? [] : sampleSetups(scenario, DEPLOYED, tally);
-  const reasons = misspellingsOf(scenario.model, setups);
-  if (error) reasons.push(`the sweep ended early: ${showError(error)}`);
-  if (inconclusive > 0) {
-    const why = firstInconclusive === undefined ? undefined : simulate(scenario, firstInconclusive).reason;
-    const first = why ? `, the first being ${firstInconclusive}: ${why}` : '';
-    reasons.push(`${plural(inconclusive, 'seed')} could not be judged${first}`);
-  }
-  // A failure needs no evidence of work, and a shard that had no seeds to run claims nothing.
-  if (seeds > 0 && !hasFailure(tally))
-    reasons.push(
-      ...idleCode(scenario, rules, committedWriters > 0, basis),
-      ...idleForcedFaults(scenario, basis, setups),
-    );
-  return reasons;
 }

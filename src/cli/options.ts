@@ -58,7 +58,7 @@ export function jobsOption(meaning = 'worker threads'): Option {
   return new Option('--jobs <count>', meaning).argParser(wholeNumber(1, MAX_JOBS)).default(availableParallelism());
 }
 
-/** These do not say what is tested, so a script may override them, as `npm run sweep -- --seeds 10` does. */
+/** These options do not say what is tested, so a script may override them, as `npm run sweep -- --seeds 10` does. */
 const OVERRIDABLE = ['jobs', 'out', 'seeds', 'time'];
 
 /** Commander would let the last value replace the others. No value is quoted, since one may hold a password. */

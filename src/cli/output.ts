@@ -32,7 +32,7 @@ export function ioOf({ out, json }: OutputOptions): Io {
   };
 }
 
-/** Less the queue's address, which does not change the result, and a program's command. Either may hold a password. */
+/** Leaves out the queue's address, which changes no result, and a program's command. Either may hold a password. */
 function commandAsTyped(): string {
   const words = process.argv.slice(2);
   const kept = words.filter((word, index) => !/^--queue(=|$)/.test(word) && words[index - 1] !== '--queue');

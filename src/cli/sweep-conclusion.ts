@@ -1,5 +1,5 @@
 import colors from 'picocolors';
-import type { PublishedSweep } from '../api/sweep-result';
+import type { PublishedSweep } from '../api/sweep-publication';
 import { showTotals } from '../report/sweep-summary';
 import { closingLine, plural } from '../report/terminal';
 import { conclude, type OutputOptions, writeJunit } from './output';

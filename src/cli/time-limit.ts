@@ -1,7 +1,7 @@
 import { endingBy } from '../support/interruption';
 import { warn } from './output';
 
-/** A sweep spends all of `--time` on seeds, so shrinking gets this much more: a share of it, or else the least. */
+/** A sweep spends all of `--time` on seeds, so shrinking gets more: this share of that time, and at least so long. */
 const OVERTIME = { share: 0.1, leastMilliseconds: 2000 };
 
 /** Keeps to `--time` after a search too, while what it has found is shrunk. */

@@ -1,6 +1,6 @@
 import { InputError } from '../support/input-error';
 
-/** Specs, cases and results name a Maelstrom node as a model, by its file with this before it. */
+/** Specs, cases and results name a Maelstrom node as a model, by this prefix and its file. */
 const PREFIX = 'maelstrom:';
 
 export function nodeModel(file: string): string {

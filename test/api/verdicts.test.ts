@@ -6,7 +6,7 @@ import { sweepSeeds } from '../../src/api/sweep';
 import { judge, PASS, unknown } from '../../src/support/verdict';
 import { api, lockedStore, SMALL, store } from '../adapter/stores';
 import { inProcess, scratch } from '../cli';
-import { isThorough, sized } from '../effort';
+import { isThorough, sampled, sized } from '../effort';
 import { linkPackages, project } from '../load/project';
 
 const { defineWorkload, explore, run, sweep } = api;
@@ -185,7 +185,7 @@ describe('evidence is what happened', () => {
     ['crashes', 'server-crash'],
     ['clocks', 'lease-expiry'],
   ])('--faults %s is inconclusive if no %s strikes', async (faults, kind) => {
-    expect(await sweep({ model: inMemory, seeds: 5, faults })).toMatchObject(
+    expect(await sweep({ model: inMemory, seeds: 5, faults, set: sized(SMALL, {}) })).toMatchObject(
       inconclusive(`fault ${kind} never struck`),
     );
   });
@@ -194,7 +194,7 @@ describe('evidence is what happened', () => {
     expect((await sweep({ model: 'two-phase-commit', seeds: 20, faults: 'crashes' })).verdict).toBe('pass');
   });
 
-  test.each(['crashes', 'drops', 'duplicates'])('so is a search whose %s reach nothing', async (option) => {
+  test.each(sampled(['crashes', 'drops', 'duplicates'], 3))('so is a search whose %s reach nothing', async (option) => {
     expect(await explore({ model: inMemory, txn: ['w a'], [option]: 1 })).toMatchObject(inconclusive(`--${option}`));
     expect((await explore({ model: 'tikv', txn: ['w a'], [option]: 1 })).verdict).toBe('pass');
   });
@@ -210,8 +210,9 @@ describe('evidence is what happened', () => {
     ['abort', { more: { abort: fail } }, 'w a, abort'],
   ])('an operation that never succeeds is inconclusive: %s', async (operation, hooks, text) => {
     const options = { model: store(hooks), txn: ['w a', text] };
-    expect(await explore(options)).toMatchObject(inconclusive(new RegExp(operation, 'i')));
-    expect(await sweep({ ...options, seeds: 20 })).toMatchObject(inconclusive(new RegExp(operation, 'i')));
+    const expected = inconclusive(new RegExp(operation, 'i'));
+    expect(await sweep({ ...options, seeds: sized(5, 20) })).toMatchObject(expected);
+    if (isThorough || operation === 'abort') expect(await explore(options)).toMatchObject(expected);
   });
 
   test('one that only ever lost to a rival is not', async () => {
@@ -267,7 +268,7 @@ describe('evidence is what happened', () => {
   });
 
   test('pessimistic TiKV is not said to keep more than it does', async () => {
-    const args = ['explore', '--model', 'tikv', ...TWO_UPDATES.flatMap((each) => ['--txn', each])];
+    const args = ['explore', '--model', 'tikv', ...sized(['r a, w a'], TWO_UPDATES).flatMap((each) => ['--txn', each])];
     const { stdout } = await inProcess([...args, '--set', 'mode=pessimistic']);
     expect(stdout).toMatch(/PASS: tikv keeps strong-snapshot-isolation in part \(.*can lose an update\)/);
     expect((await inProcess([...args, '--set', 'mode=optimistic'])).stdout).toContain(

@@ -2,6 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { inProcess, ROOT, scratch } from '../cli';
+import { sized } from '../effort';
 
 const FIXTURE = join(ROOT, 'test/fixtures/case-version-1.json');
 const fixture = JSON.parse(readFileSync(FIXTURE, 'utf8'));
@@ -31,7 +32,8 @@ test('a case fails with its bug, passes without it, and passes regress once kept
 });
 
 test('a case whose bug no longer shows is stale, never a pass', async () => {
-  const where = folderWith(JSON.stringify({ ...fixture, steps: [] }));
+  // Transactions with no steps start a long search for other schedules.
+  const where = folderWith(JSON.stringify({ ...fixture, transactions: sized([], fixture.transactions), steps: [] }));
   const { status, json } = await inProcess(['regress', '.', '--json'], where);
   expect([status, json.verdict, json.cases[0].status]).toEqual([3, 'inconclusive', 'stale']);
   expect((await inProcess(['replay', 'case.json'], where)).status).toBe(3);

@@ -37,7 +37,7 @@ test('writes a witness that fails in the same way, under the same labels', async
 
 test('each history on standard input has a page of its own', () => {
   const cwd = scratch();
-  const pageOf = (input) => percolab(['check', '--json'], { cwd, input }).json.files[0].report;
+  const pageOf = (input) => percolab(['check', '-', '--json'], { cwd, input }).json.files[0].report;
   const pages = [WRITE_SKEW, WRITE_SKEW.replaceAll(':x', ':w'), WRITE_SKEW].map(pageOf);
   expect(pages.map((page) => basename(page))).toEqual(['stdin.check.html', 'stdin.check.2.html', 'stdin.check.html']);
   expect(readFileSync(join(cwd, pages[1]), 'utf8')).toContain('key :w');
@@ -62,18 +62,18 @@ test('bad files get a line each and exit 2, and the rest are still judged', asyn
   expect(json).toMatchObject({ verdict: 'inconclusive', files: [{ file: 'good.edn', verdict: 'pass' }] });
 });
 
-test('a spent search budget exits 3', () => {
-  const input = formatHistory(record({ lists: false, control: 'turns', transactions: 300 }).history, 'jsonl');
-  const { status, stdout } = percolab(['check', '-', '--search-budget', '1e1'], { input });
+test('a spent search budget exits 3', async () => {
+  const text = formatHistory(record({ lists: false, control: 'turns', transactions: 300 }).history, 'jsonl');
+  const cwd = folderWith({ 'h.jsonl': text });
+  const { status, stdout } = await inProcess(['check', 'h.jsonl', '--search-budget', '1e1'], { cwd });
   expect(status).toBe(3);
   expect(stdout).toContain('raise --search-budget');
 });
 
-test('takes an initial value, and puts its warnings in the JSON', () => {
-  const input = '{:type :ok, :process 1, :value [[:r :x -1] [:w :x 1]]}';
-  const { status, json } = percolab(['check', '--initial-value', '-1', '--level', 'strong-serializable', '--json'], {
-    input,
-  });
+test('takes an initial value, and puts its warnings in the JSON', async () => {
+  const cwd = folderWith({ 'h.edn': '{:type :ok, :process 1, :value [[:r :x -1] [:w :x 1]]}' });
+  const args = ['check', 'h.edn', '--initial-value', '-1', '--level', 'strong-serializable', '--json'];
+  const { status, json } = await inProcess(args, { cwd });
   expect(status).toBe(3);
   expect(json).toMatchObject({ level: 'strict-serializable', warnings: [expect.stringContaining('invocation')] });
 });

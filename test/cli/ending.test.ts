@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test } from 'vitest';
 import { BIN, inProcess, percolab } from '../cli';
+import { isThorough } from '../effort';
 import { project } from '../load/project';
 import { start, stopAll } from '../sweep/fleet';
 
@@ -66,7 +67,7 @@ test('SIGTERM keeps what `regress` has found', async () => {
   expect([status, json.cases.length, json.warnings]).toEqual([1, 1, ['interrupted, with 1 of 2 cases not run']]);
 });
 
-test('SIGTERM spares `compare` the runs that measure costs', () => {
+test.runIf(isThorough)('SIGTERM spares `compare` the runs that measure costs', () => {
   const cwd = project({ 'mine.cjs': modelThat(`if (runs === 5) { ${SIGNAL} }`) });
   const { status, json } = percolab(
     ['compare', './mine.cjs', 'percolator', ...SMALL, '--seeds', '1000', '--jobs', '1', '--json'],

@@ -30,7 +30,7 @@ test('regress has a test for each case, and a stale one is an error', async () =
   const saved = JSON.parse(readFileSync(join(ROOT, 'sims/saved/read-ignores-locks.json'), 'utf8'));
   const files = {
     'cases/fresh.json': JSON.stringify(saved),
-    'cases/stale.json': JSON.stringify({ ...saved, bug: 'oracle-forgets-on-restart' }),
+    'cases/stale.json': JSON.stringify({ ...saved, transactions: [], steps: [] }),
   };
   expect(await junitOf(['regress', 'cases'], files)).toEqual({
     status: 3,

@@ -4,6 +4,7 @@ import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { BIN, inProcess, percolab, SHORT_LIVED } from '../cli';
+import { sampled } from '../effort';
 import { project } from '../load/project';
 import { elementsOf } from '../xml';
 
@@ -32,16 +33,16 @@ test('a document that is cut short is no pass, but a reader may leave early', ()
   expect(shell('set -o pipefail; "$0" "$@" --model noisy.cjs 2>&1 | true', cwd).status).toBe(0);
 });
 
-test("what a model prints stays out of the document, and another sweep's files are kept", () => {
+test("what a model prints stays out of the document, and another sweep's files are kept", async () => {
   const cwd = project({ 'noisy.cjs': model('readRow: (...args) => (console.log("read"), base.readRow(...args))') });
   const shard = [...SMALL, '--shard', '1/1', '--json'];
-  percolab([...shard, '--model', 'noisy.cjs'], { cwd });
-  const first = percolab([...shard, '--model', 'noisy.cjs'], { cwd });
-  expect([first.status, first.stderr]).toEqual([0, expect.stringMatching(/^(read\n)+$/)]);
-  const before = [read(cwd, first.json.result), read(cwd, first.json.report)];
-  const moved = percolab(shard, { cwd }).json.warnings.flatMap(
-    (text) => /another sweep, and is now (.*)/.exec(text)?.[1] ?? [],
-  );
+  await inProcess(shard, { cwd });
+  const again = await inProcess(shard, { cwd });
+  expect([again.status, again.stderr]).toEqual([0, '']);
+  const before = [read(cwd, again.json.result), read(cwd, again.json.report)];
+  const { status, stderr, json } = percolab([...shard, '--model', 'noisy.cjs'], { cwd });
+  expect([status, stderr]).toEqual([0, expect.stringMatching(/^(read\n)+((read|warning: .*another sweep.*)\n)+$/)]);
+  const moved = json.warnings.flatMap((text) => /another sweep, and is now (.*)/.exec(text)?.[1] ?? []);
   expect(moved.map((file) => read(cwd, file))).toEqual(before);
 });
 
@@ -75,23 +76,25 @@ test("SIGTERM keeps a random sweep's failures, under the name that its test has 
   expect(tests.map(({ attributes }) => attributes.name)).toEqual(['broken.cjs faults=none [r a, w a]']);
 });
 
-test('a stray rejection, and a folder that cannot be used, each get one line', () => {
+test('a stray rejection, and a folder that cannot be used, each get one line', async () => {
   const stray = model('readRow: (...args) => (Promise.reject(new Error("lost")), base.readRow(...args))');
   const cwd = project({ 'stray.cjs': stray, reports: '' });
   expect(percolab([...SMALL, '--model', 'stray.cjs', '--out', 'out'], { cwd })).toMatchObject({
     status: 2,
     stderr: 'error: a promise was rejected, and a run cannot wait for one: stray.cjs:2: lost\n',
   });
-  expect(percolab(['explore'], { cwd })).toMatchObject({
+  expect(await inProcess(['explore'], { cwd })).toMatchObject({
     status: 2,
     stderr: expect.stringMatching(/^error: reports is not a folder.*\n$/),
   });
 });
 
-test.each([
-  ['return Promise.resolve()', 'the rule readRow returned a promise'],
+const MISTAKES = [
   ['Promise.reject(new Error("lost"))', 'a promise was rejected'],
-])('a mistake on a worker thread gets one line too: %s', (mistake, message) => {
+  ['return Promise.resolve()', 'the rule readRow returned a promise'],
+];
+
+test.each(sampled(MISTAKES, 2))('a mistake on a worker thread gets one line too: %s', (mistake, message) => {
   const rule = `readRow(...args) { if (!require('worker_threads').isMainThread) ${mistake}; return base.readRow(...args); }`;
   const args = [...SMALL, '--model', 'late.cjs', '--jobs', '2', '--seeds', '100000'];
   const { status, stderr } = percolab(args, { cwd: project({ 'late.cjs': model(rule) }) });

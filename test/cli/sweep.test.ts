@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 import { BIN, inProcess, ROOT, SHORT_LIVED, scratch } from '../cli';
-import { sized } from '../effort';
+import { isThorough, sized } from '../effort';
 
 /** A folder with a variant of Percolator that has these rules replaced. */
 function variant(rules, preamble = '') {
@@ -89,7 +89,7 @@ test('a model that is not deterministic is told the first step that differs', as
   expect(json.failures[0].message).toMatch(/first differ at step \d+.*prewrite/);
 });
 
-test('Ctrl-C keeps the failures found so far', async () => {
+test.runIf(isThorough)('Ctrl-C keeps the failures found so far', async () => {
   const preamble = "let calls = 0; const interrupt = () => ++calls === 1000 && process.kill(process.pid, 'SIGINT');";
   const where = variant('prewriteConflict() { interrupt(); }', preamble);
   const child = spawn(
@@ -105,7 +105,7 @@ test('Ctrl-C keeps the failures found so far', async () => {
 test('a list-append history passes check for the correct model, and fails for a lost update', async () => {
   const options = ['--workload', 'list-append', '--set', 'clients=6', '--no-shrink'];
   const bug = ['--bug', 'no-write-conflict-check'];
-  const [{ seed }] = (await inProcess(['sweep', ...options, ...bug, '--bail', '--json'])).json.failures;
+  const [{ seed }] = (await inProcess(['sweep', ...options, ...bug, '--bail', '--jobs', '1', '--json'])).json.failures;
   const verdict = async (...more) => {
     const { cwd, status } = await inProcess(['run', ...options, '--seed', `${seed}`, '--history', 'h.edn', ...more]);
     return [status, (await inProcess(['check', 'h.edn', '--level', 'snapshot-isolation'], { cwd })).status];

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { percolab } from '../cli';
+import { inProcess, percolab } from '../cli';
 import { project, variant } from '../load/project';
 
 test('a worker thread loads TypeScript, and its error names the line', () => {
@@ -21,9 +21,10 @@ export default {
   });
 });
 
-test("a rule that makes the bench throw fails at the rule's line", () => {
+test("a rule that makes the bench throw fails at the rule's line", async () => {
   const cwd = project({ 'mine.ts': variant("readRow(tablet) { tablet.row('nowhere'); }") });
-  const { status, json } = percolab(['run', '--model', 'mine.ts', '--txn', 'r a', '--no-shrink', '--json'], { cwd });
+  const args = ['run', '--model', 'mine.ts', '--txn', 'r a', '--no-shrink', '--json'];
+  const { status, json } = await inProcess(args, { cwd });
   expect(status).toBe(1);
   expect(json.failures[0]).toMatchObject({ property: 'model-error', message: expect.stringContaining('(mine.ts:8)') });
 });

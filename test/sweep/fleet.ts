@@ -4,6 +4,7 @@ import { appendFileSync, cpSync, symlinkSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { join } from 'node:path';
 import { BIN, inProcess, ROOT, SHORT_LIVED, scratch } from '../cli';
+import { sized } from '../effort';
 
 /** A sweep with failures of several causes. Shrinking is left out because it is slow, and runs after the counting. */
 export const SWEEP = [
@@ -11,7 +12,7 @@ export const SWEEP = [
   '--bug',
   'commit-skips-lock-check',
   '--seeds',
-  '11..210',
+  sized('11..110', '11..210'),
   '--set',
   'transactions=6',
   '--no-shrink',

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
 import { percolab, ROOT } from '../cli';
-import { isThorough } from '../effort';
+import { isThorough, sized } from '../effort';
 import { linkPackages, project } from '../load/project';
 
 // Code is substituted in Node's own loader, and mutants run in processes, so these tests take the built package.
@@ -79,7 +79,9 @@ describe('the fate of a mutant', () => {
 });
 
 test('a model that fails as it is has no mutant tried', async () => {
-  const rules = 'readRow: (tablet, row, ts) => base.readRow(tablet, ts > 0 ? { ...row, lock: null } : row, ts)';
+  // An exception is quicker to shrink than an anomaly.
+  const row = sized('row.nowhere.lock', '{ ...row, lock: null }');
+  const rules = `readRow: (tablet, row, ts) => base.readRow(tablet, ts > 0 ? ${row} : row, ts)`;
   const { verdict, failures, mutants } = await mutate(specOf({ 'mine.js': variant(rules) }), { seeds });
   expect([verdict, failures.length]).toEqual(['fail', 1]);
   expect(new Set(mutants.map(({ status }) => status))).toEqual(new Set(['untried']));

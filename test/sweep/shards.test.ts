@@ -10,7 +10,7 @@ import { mergeResults } from '../../src/sweep/shards/merge';
 import { readResult } from '../../src/sweep/shards/result-file';
 import { seedsOfShard } from '../../src/sweep/shards/shards';
 import { inProcess, ROOT, scratch } from '../cli';
-import { node, project, variant } from '../load/project';
+import { project, variant } from '../load/project';
 import { elementsOf } from '../xml';
 import { plainResult, SWEEP } from './fleet';
 
@@ -159,9 +159,8 @@ test("a fingerprint follows a user's imports, and ignores folders and line ends"
     [`${folder}/model.ts`, model],
     [`${folder}/rule.ts`, rule],
   ]);
-  const script = `for (const folder of 'abc') console.log(require(process.argv[1]).fingerprint({ model: folder + '/model.ts' }))`;
-  const { stdout } = node(['-e', script, join(ROOT, 'dist/src/sweep/fingerprint')], project(Object.fromEntries(files)));
-  const [a, b, c] = stdout.split('\n');
+  const root = project(Object.fromEntries(files));
+  const [a, b, c] = Object.keys(rules).map((folder) => fingerprint({ model: join(root, folder, 'model.ts') }));
   expect(a).toMatch(/^\w{16}$/);
   expect([b === a, c === a]).toEqual([true, false]);
 });

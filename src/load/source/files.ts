@@ -175,7 +175,7 @@ function reachedFrom(module: string): string[] {
     try {
       return resolveImport(request, module);
     } catch {
-      // It brings only types, or is optional.
+      // The import brings only types, or is optional.
       return '';
     }
   });

@@ -9,7 +9,7 @@ export interface Contender {
   readonly spec: NamedSpec;
 }
 
-/** These decide which transactions a seed draws. */
+/** The settings that decide which transactions a seed draws. */
 const SHARED_SETTINGS = ['clients', 'keys', 'transactions', 'initial'];
 
 /** Reads `MODEL` or `MODEL:KEY=VALUE,...`, where a key is `bug`, `level` or a setting. The rest comes from `shared`. */

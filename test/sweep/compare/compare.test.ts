@@ -8,6 +8,8 @@ import { WriteCounter } from '../../../src/simulate/costs/write-counter';
 import { simulate } from '../../../src/simulate/seed';
 import { parseContender } from '../../../src/sweep/compare/contenders';
 import { inProcess } from '../../cli';
+import { sized } from '../../effort';
+import { project } from '../../load/project';
 
 const costsOf = (spec, last = 20) => measure(resolveScenario({ faults: 'none', ...spec }), { first: 1, last }).costs;
 
@@ -106,17 +108,13 @@ test('compare shows what an unsafe change buys, and that it is unsafe', async ()
 });
 
 test('a comparison in which no seed ends in time is inconclusive', async () => {
-  const args = [
-    'compare',
-    'percolator',
-    'tikv',
-    '--time',
-    '20ms',
-    '--set',
-    'transactions=200000',
-    '--jobs',
-    '1',
-    '--json',
-  ];
-  expect((await inProcess(args)).json).toMatchObject({ verdict: 'inconclusive', seeds: 0 });
+  // Dozing takes time without using the processor.
+  const cwd = project({
+    'dozy.cjs': `const { percolator } = require('percolab');
+      const doze = () => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
+      module.exports = { ...percolator, begin: (...given) => (doze(), percolator.begin(...given)) };`,
+  });
+  const slow = sized('./dozy.cjs ./dozy.cjs --set transactions=2000', 'percolator tikv --set transactions=200000');
+  const { json } = await inProcess(['compare', ...slow.split(' '), '--time', '20ms', '--jobs', '1', '--json'], { cwd });
+  expect(json).toMatchObject({ verdict: 'inconclusive', seeds: 0 });
 });

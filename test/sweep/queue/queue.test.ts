@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { RedisAddress } from '../../../src/sweep/queue/redis';
-import { BIN, percolab } from '../../cli';
+import { BIN, inProcess } from '../../cli';
 import { isThorough } from '../../effort';
 import { alteredBin, freePort, hasRedis, plainResult, SWEEP, start, stopAll } from '../fleet';
 
@@ -92,7 +92,7 @@ describe.skipIf(skips)('with Redis', () => {
     const { Redis } = await import('ioredis');
     const redis = new Redis({ host: '127.0.0.1', port, password: PASSWORD });
     await redis.config('SET', 'maxmemory', 1).finally(() => redis.disconnect());
-    const { status, stderr } = percolab(['sweep', '--queue', url]);
+    const { status, stderr } = await inProcess(['sweep', '--queue', url]);
     expect([status, stderr]).toEqual([
       2,
       expect.stringMatching(/^error: Redis at .* failed \(.*\); run the same command to resume\n$/m),
@@ -100,14 +100,21 @@ describe.skipIf(skips)('with Redis', () => {
   });
 
   test('a sweep that no worker serves is inconclusive', async () => {
-    const { status, json } = percolab(['sweep', '--queue', (await startRedis()).url, '--time', '100ms', '--json']);
+    const { status, json } = await inProcess([
+      'sweep',
+      '--queue',
+      (await startRedis()).url,
+      '--time',
+      '100ms',
+      '--json',
+    ]);
     expect([status, json.verdict, json.seeds]).toEqual([3, 'inconclusive', 0]);
   });
 });
 
 test('an unreachable Redis is one line, without the password', async () => {
   const port = await freePort();
-  const { status, stdout, stderr } = percolab(['sweep', '--queue', `redis://me:hunter2@127.0.0.1:${port}`]);
+  const { status, stdout, stderr } = await inProcess(['sweep', '--queue', `redis://me:hunter2@127.0.0.1:${port}`]);
   expect([status, stdout]).toEqual([2, '']);
   expect(stderr).toBe(`error: cannot reach Redis at 127.0.0.1:${port}: connect ECONNREFUSED 127.0.0.1:${port}\n`);
 });

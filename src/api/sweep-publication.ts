@@ -6,18 +6,18 @@ import { titleOf } from '../report/html/document';
 import { sweepPage } from '../report/html/sweep-page';
 import type { Scenario } from '../run/scenario';
 import { watchInput } from '../run/watchdog/watchdog';
-import { FAIL, judge, PASS, sentenceOf, unknown } from '../support/verdict';
+import { sentenceOf } from '../support/verdict';
 import { plural } from '../support/words';
 import { type Handling, traceSeed } from '../sweep/investigate';
 import type { SeedRange } from '../sweep/range';
 import { findingsOf, probeCounts } from '../sweep/summary';
-import { hasFailure, type Tally } from '../sweep/tally';
+import type { Tally } from '../sweep/tally';
 import { caveatsOfSeeds } from './caveats';
-import { neverReached, type Subject, sweepEvidence } from './evidence';
+import { type Subject, sweepEvidence } from './evidence';
 import { publishFailure, UnshrunkCases } from './failures';
 import { type Io, save } from './io';
 import { describeSpec, isNamed } from './scenario';
-import { whyInconclusive } from './untested';
+import { judgeSweep } from './sweep-verdict';
 
 /** The tally of a sweep or a merge, wherever its seeds ran, and what was asked of it. */
 export interface FinishedSweep {
@@ -51,7 +51,7 @@ export function publishSweep(sweep: FinishedSweep, io: Io) {
   const { findings, unreproduced } = reproduce(sweep, unshrunk.handling(spec, shrink));
   const scenario = sweep.isOfOtherRelease ? undefined : sweep.scenario;
   const totals = totalsOf(tally, scenario);
-  const outcome = judgeTally(sweep, scenario, totals.probes);
+  const outcome = judgeSweep(scenario, { ...tally, probes: totals.probes }, sweep);
   const { verdict, reasons, warnings } = outcome;
   const caveats = scenario ? caveatsOfSeeds(scenario, tally.basis) : [];
   const evidence = subject && sweepEvidence(subject, { ...sweep, ...totals, basis: tally.basis, caveats });
@@ -113,18 +113,6 @@ function totalsOf(tally: Tally, scenario: Scenario | undefined) {
   const faults = Object.fromEntries(Object.entries(tally.faults).sort());
   const probes = scenario ? watchInput(() => probeCounts(scenario, tally)) : tally.probes;
   return { seeds, steps, idleSteps, transactions, committed, digest, faults, probes, rules: { ...tally.rules } };
-}
-
-function judgeTally(sweep: FinishedSweep, scenario: Scenario | undefined, probes: Tally['probes']) {
-  const { tally, shortfall, requireProbes } = sweep;
-  const unreached = neverReached(probes).map((probe) => `the probe "${probe}" was never reached`);
-  const isRequired = requireProbes && !hasFailure(tally) && tally.seeds > 0;
-  const reasons = [
-    ...(shortfall ? [shortfall] : []),
-    ...(scenario ? whyInconclusive(scenario, tally) : []),
-    ...(isRequired ? unreached : []),
-  ];
-  return judge([hasFailure(tally) ? FAIL : PASS, ...reasons.map(unknown)], isRequired ? [] : unreached);
 }
 
 function passingSentence({ level, faults }: Scenario, { basis }: Tally): string {
