@@ -13,7 +13,7 @@ import { type Judgement, sentenceOf } from '../support/verdict';
 
 /** Why a sweep or a search that found nothing may have tested nothing. */
 
-export function reasonOf({ reasons }: Judgement): string | undefined {
+export function reasonOf({ reasons }: Pick<Judgement, 'reasons'>): string | undefined {
   return reasons.length > 0 ? capitalised(sentenceOf(reasons)) : undefined;
 }
 
