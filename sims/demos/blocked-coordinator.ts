@@ -7,6 +7,8 @@ const [PAYER, ...PAYEES] = ACCOUNTS;
 const BEFORE = Object.fromEntries(ACCOUNTS.map((account) => [account, 100]));
 /** Four rounds of a reader's retry and a participant's inquiry. Each round ends in the state that it began in. */
 const STEPS_OF_WAITING = 28;
+/** One more such round, which now gets its answer. */
+const STEPS_OF_ONE_INQUIRY = 7;
 
 const nineTablets: Omit<Scene, 'model'> = {
   initial: BEFORE,
@@ -35,9 +37,13 @@ function underTwoPhaseCommit(stage: Stage): string[] {
   expectEqual('the locked rows and T2', found, ['9', 'unfinished']);
 
   run.say(
-    'It stays frozen until that one machine is back. Its log holds no decision, so each tablet is told to abort.',
+    'It stays frozen until that one machine is back. Its log holds no decision, so the tablet of a is told to abort.',
   );
-  expectEqual('the balances', run.restart('coordinator').finish().final, BEFORE);
+  run.restart('coordinator').idle(STEPS_OF_ONE_INQUIRY);
+  expectEqual('the locked rows', lockedRows(run), 8);
+
+  run.say('Each other tablet asks in its turn, and is told the same. Every lock goes, and T2 finishes its read.');
+  expectEqual('the balances', run.finish().final, BEFORE);
   return found;
 }
 
@@ -50,8 +56,11 @@ function underPercolator(stage: Stage): string[] {
   run.crash('T1').drop('T1', 'commit');
   expectEqual('the locked rows', lockedRows(run), 9);
 
-  run.say("T2 wants to read every account, and meets the lock on a. T1's lease still holds, so T2 waits.");
-  run.begin('T2').proceed('T2');
+  run.say("T2 wants to read every account, and meets T1's lock on a.");
+  run.begin('T2').proceed('T2', { before: 'session-check' });
+
+  run.say("T1's lease still holds, and its primary, a, is undecided. So T2 waits.");
+  run.proceed('T2');
   expectEqual("T2's outcome", run.outcome('T2'), 'unfinished');
 
   run.say(

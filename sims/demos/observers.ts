@@ -45,26 +45,39 @@ function collapse(stage: Stage): void {
   run.proceed('W1.1', { before: 'clear-notify' });
 
   run.say('Only now does it clear the notification, since page has no lock and no change above 7.');
-  run.proceed('W1.1');
+  run.call('W1.1', 'clear-notify');
   expectEqual('the notify column', run.row('page').notify, []);
+
+  run.say('W1.1 commits its secondary, runs, and gives up the advisory lock. Two changes have cost one run.');
+  run.proceed('W1.1');
   expectEqual('the final state', run.finish().final, { page: 2, [ACK]: 7, runs: 1 });
 }
 
 function race(stage: Stage): void {
   const run = stage.script(scene('Two workers, one commit', 2, ['w page = 1']));
-  run.say('T1 changes page. Worker 1 finds the notification and runs the observer, but stalls before it can commit.');
+  run.say('T1 changes page, which sets the notify column.');
   run.begin('T1').proceed('T1');
-  run.wake('worker-1').proceed('worker-1').begin('W1.1').proceed('W1.1', { before: 'prewrite' });
 
-  run.say('Its advisory lock runs out. Worker 2 takes it, finds no ack either, and runs the observer as well.');
-  run.expire('advisory lock', 'worker-1');
-  run.wake('worker-2').proceed('worker-2').begin('W2.1').proceed('W2.1', { before: 'prewrite' });
+  run.say('Worker 1 finds the notification on page, and takes the advisory lock.');
+  run.wake('worker-1').proceed('worker-1');
 
-  run.say('W2.1 commits, with its ack, and clears the notification.');
-  run.proceed('W2.1');
+  run.say('Its transaction, W1.1, finds no ack and runs the observer, but stalls before it can commit.');
+  run.begin('W1.1').proceed('W1.1', { before: 'prewrite' });
+
+  run.say('The advisory lock of worker 1 runs out, and worker 2 takes it.');
+  run.expire('advisory lock', 'worker-1').wake('worker-2').proceed('worker-2');
+
+  run.say('Its transaction, W2.1, finds no ack either, and runs the observer as well.');
+  run.begin('W2.1').proceed('W2.1', { before: 'prewrite' });
+
+  run.say(`W2.1 commits, with its ack in ${ACK}.`);
+  run.proceed('W2.1', { before: 'clear-notify' });
   expectEqual("W2.1's outcome", run.outcome('W2.1'), 'committed');
 
-  run.say('Worker 1 comes back. Its prewrite of the ack meets that newer write record, so W1.1 aborts.');
+  run.say('W2.1 clears the notification on page, commits runs, and gives up the advisory lock.');
+  run.proceed('W2.1');
+
+  run.say(`Worker 1 comes back. Its prewrite of ${ACK} meets that newer write record, so W1.1 aborts.`);
   run.proceed('W1.1');
   expectEqual("W1.1's outcome", run.outcome('W1.1'), 'aborted');
   expectEqual('the final state', run.finish().final, { page: 1, [ACK]: 6, runs: 1 });

@@ -4,9 +4,10 @@ import type { Violation } from '../check/violation';
 import type { Model } from '../model/model';
 import type { DemoResult, Part, Table } from '../script/demo';
 import type { Cells, Recording, Section } from '../script/script';
+import type { Verdict } from '../support/verdict';
 import { showLine } from './failure';
 import { storyOf } from './story';
-import { PAINT } from './terminal';
+import { closingLine, PAINT, table } from './terminal';
 
 /** A demo, narrated for the terminal. */
 
@@ -18,6 +19,29 @@ const LINES_SHOWN = 12;
 export function renderDemo({ name, summary, parts, wentAsTold, conclusion }: DemoResult): string {
   const paint = PAINT[wentAsTold ? 'pass' : 'fail'];
   return [wrap(`${colors.bold(name)}: ${summary}`), ...parts.flatMap(renderPart), paint(wrap(conclusion))].join('\n\n');
+}
+
+interface Written {
+  readonly verdict: Verdict;
+  readonly report: string | undefined;
+}
+
+/** The whole set: where each page is, and what went wrong, if anything. */
+export function renderDemos({
+  verdict,
+  report,
+  demos,
+}: Written & { readonly demos: readonly (Written & { readonly demo: string; readonly message: string })[] }): string {
+  const failures = demos.filter((each) => each.verdict === 'fail');
+  const ending =
+    failures.length > 0
+      ? `${failures.length} of ${demos.length} demos did not go as told.`
+      : 'every demo went as told.';
+  return [
+    table(demos.map((each) => [each.demo, each.report ?? 'not written'])),
+    ...failures.map(({ demo, message }) => wrap(`${demo}: ${message}`)),
+    closingLine(verdict, `${ending}${report ? ` Open ${report}` : ''}`),
+  ].join('\n\n');
 }
 
 function renderPart(part: Part): string[] {

@@ -25,10 +25,14 @@ export interface Plot {
   readonly series: readonly Series[];
 }
 
-const WIDTH = 560;
-const FRAME = { left: 76, right: WIDTH - 28, top: 40, bottom: 280 };
+/** Narrow enough for its labels to be read on a phone. A wider page scales the plot up. */
+const WIDTH = 380;
+const SHOWN_WIDTH = 480;
+const FRAME = { left: 72, right: WIDTH - 22, top: 40, bottom: 240 };
+/** A series' name, a line at a time. */
+const LEGEND_LINE = /\S.{0,41}(?=\s|$)|\S{42}/g;
 const LEGEND_TOP = FRAME.bottom + 64;
-const LEGEND_ROW = 20;
+const LEGEND_ROW = 18;
 
 /** Each colour stands out against white and against black. Dashes and markers tell series apart without it. */
 const COLOURS = ['#2f81d6', '#d55e00', '#009e73', '#c2609a', '#a58500', '#8571e0', '#808080'];
@@ -54,23 +58,28 @@ export function linePlot({ title, x, y, series }: Plot): string {
   const valuesOf = (coordinate: 0 | 1): number[] => shown.flatMap(({ points }) => points.map((at) => at[coordinate]));
   const across = fit(x, valuesOf(0), [FRAME.left, FRAME.right]);
   const up = fit(y, valuesOf(1), [FRAME.bottom, FRAME.top]);
-  const height = LEGEND_TOP + LEGEND_ROW * shown.length;
+  const legendAt = (index: number): number =>
+    LEGEND_TOP + LEGEND_ROW * shown.slice(0, index).flatMap(({ name }) => linesOf(name)).length;
   const attributes = {
     xmlns: 'http://www.w3.org/2000/svg',
     class: 'plot',
     role: 'img',
     'aria-label': `${title}: ${y.label} against ${x.label}`,
-    viewBox: `0 0 ${WIDTH} ${height}`,
-    width: WIDTH,
+    viewBox: `0 0 ${WIDTH} ${legendAt(shown.length)}`,
+    width: SHOWN_WIDTH,
     style: 'max-width:100%;font:13px system-ui,sans-serif',
     fill: 'currentColor',
   };
   return element('svg', attributes, [
     element('style', {}, [STYLE]),
-    element('text', { x: FRAME.left, y: 20, 'font-weight': 'bold', 'font-size': 15 }, [title]),
+    element('text', { x: 6, y: 20, 'font-weight': 'bold', 'font-size': 15 }, [title]),
     ...drawAxes(across, up),
-    ...shown.map((one, index) => drawSeries(one, index, across, up)),
+    ...shown.map((one, index) => drawSeries(one, index, legendAt(index), across, up)),
   ]).markup;
+}
+
+function linesOf(name: string): string[] {
+  return name.match(LEGEND_LINE) ?? [''];
 }
 
 function canShow({ log }: Axis, value: number): boolean {
@@ -130,7 +139,7 @@ function drawAxes(across: FittedAxis, up: FittedAxis): Markup[] {
 }
 
 /** The line, its markers and its row of the legend. */
-function drawSeries({ name, points }: Series, index: number, across: FittedAxis, up: FittedAxis): Markup {
+function drawSeries({ name, points }: Series, index: number, row: number, across: FittedAxis, up: FittedAxis): Markup {
   const pen = { fill: 'none', stroke: COLOURS[index % COLOURS.length], 'stroke-width': 2 };
   const line = (d: string): Markup => element('path', { d, ...pen, 'stroke-dasharray': DASHES[index % DASHES.length] });
   const marker = (at: string, hint: string): Markup =>
@@ -138,12 +147,11 @@ function drawSeries({ name, points }: Series, index: number, across: FittedAxis,
       element('title', {}, [hint]),
     ]);
   const places = points.map(([x, y]) => `${across.place(x)} ${up.place(y)}`);
-  const row = LEGEND_TOP + LEGEND_ROW * index;
   return element('g', {}, [
     places.length > 1 ? line(`M${places.join('L')}`) : undefined,
     ...points.map(([x, y], at) => marker(places[at], `${name}: ${up.format(y)} at ${across.format(x)}`)),
-    line(`M${FRAME.left} ${row}h48`),
-    marker(`${FRAME.left + 24} ${row}`, name),
-    element('text', { x: FRAME.left + 58, y: row, dy: 4 }, [name]),
+    line(`M6 ${row}h48`),
+    marker(`30 ${row}`, name),
+    ...linesOf(name).map((text, at) => element('text', { x: 64, y: row + LEGEND_ROW * at, dy: 4 }, [text])),
   ]);
 }

@@ -3,7 +3,6 @@ import { type Child, type Tag, tag } from './tags';
 import type { CycleView, EdgeView } from './view';
 
 const MOST_EDGES_DRAWN = 24;
-const MOST_EDGES_ACROSS = 4;
 const LONGEST_KEY = 14;
 const CHARACTER_WIDTH = 7.5;
 
@@ -38,8 +37,8 @@ function graphOf(edges: readonly EdgeView[]): Tag {
   // dagre ships CommonJS, but declares its types for `import` only.
   const { graphlib, layout } = require('@dagrejs/dagre');
   const graph = new graphlib.Graph();
-  const rankdir = edges.length > MOST_EDGES_ACROSS ? 'TB' : 'LR';
-  graph.setGraph({ rankdir, ranksep: rankdir === 'LR' ? 70 : 40, nodesep: 22, edgesep: 22, marginx: 4, marginy: 4 });
+  // Laid out downwards, a cycle of any length fits a phone, or a column beside its run.
+  graph.setGraph({ rankdir: 'TB', ranksep: 44, nodesep: 22, edgesep: 12, marginx: 4, marginy: 4 });
   const sized = (text: string, height: number) => ({ text, width: text.length * CHARACTER_WIDTH + 22, height });
   const ends = (index: number): [string, string] => [`${index}`, `${(index + 1) % edges.length}`];
   for (const [index, { from }] of edges.entries()) graph.setNode(`${index}`, sized(from, 34));
@@ -55,7 +54,8 @@ function graphOf(edges: readonly EdgeView[]): Tag {
     const link = { class: `edge ${kind}`, 'data-edge': index, 'data-step': step, tabindex: -1 };
     return tag('a', link, tag('title', {}, sentence), arrow(placed.points.map(rounded)), box(placed));
   });
-  return tag('svg', { viewBox: `0 0 ${width} ${height}`, width, 'aria-label': 'The dependency cycle' }, arrows, nodes);
+  const frame = { viewBox: `0 0 ${width} ${height}`, style: `width:${width / 16}rem` };
+  return tag('svg', { ...frame, 'aria-label': 'The dependency cycle' }, arrows, nodes);
 }
 
 function rounded({ x, y }: Point): Point {

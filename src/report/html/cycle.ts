@@ -1,4 +1,4 @@
-import { legend, type Tag, type Term, tag, wide } from './tags';
+import { legend, type Tag, type Term, tag } from './tags';
 import type { CycleView } from './view';
 
 const EDGES: Readonly<Record<string, string>> = {
@@ -33,5 +33,5 @@ export function cycle({ type = '', edges, graph, sentences }: CycleView): Tag {
     ...kinds,
     anomalyTerm(type),
   ]);
-  return tag('div', { class: 'cycle' }, graph && wide(graph), tag('div', { class: 'sentences' }, sentences, terms));
+  return tag('div', { class: 'cycle' }, graph, tag('div', { class: 'sentences' }, sentences, terms));
 }

@@ -1,32 +1,59 @@
 import type { DemoResult, Part } from '../../script/demo';
+import { documentOf } from './document';
 import { type PageRun, runPage } from './run-page';
-import type { Passage } from './view';
+import { panel, tag } from './tags';
+import type { Link, Links, Passage } from './view';
 
-/** The runs of a demo stand side by side, between what was said before the first of them and all the rest. */
-export function demoPage({ name, summary, parts, wentAsTold, conclusion }: DemoResult, command: string): string {
-  const runs = parts.filter((part) => part.kind === 'run');
-  const firstRun = runs.length > 0 ? parts.indexOf(runs[0]) : parts.length;
+export const INDEX_TITLE = 'Distributed transactions, step by step';
+
+/** The runs of a demo stand between what was said before the first of them and all the rest. */
+export function demoPage(demo: DemoResult, command: string, links?: Links): string {
+  const runs: PageRun[] = [];
+  const passages: Passage[] = [];
+  for (const part of demo.parts) {
+    if (part.kind === 'run') runs.push(pageRunOf(part));
+    else passages.push({ ...part, runsBefore: runs.length });
+  }
   return runPage({
-    title: `${name}: ${summary}`,
-    verdict: conclusion,
-    tone: wentAsTold ? undefined : 'fail',
+    title: `${demo.name}: ${demo.summary}`,
+    verdict: demo.conclusion,
+    tone: demo.wentAsTold ? undefined : 'fail',
     command,
-    before: passagesOf(parts.slice(0, firstRun)),
-    runs: runs.map(pageRunOf),
-    after: passagesOf(parts.slice(firstRun)),
+    before: passages.filter(({ runsBefore }) => runsBefore === 0),
+    runs,
+    after: passages.filter(({ runsBefore }) => runsBefore !== 0),
+    hasLecture: true,
+    links,
   });
-}
-
-function passagesOf(parts: readonly Part[]): Passage[] {
-  return parts.filter((part) => part.kind !== 'run');
 }
 
 function pageRunOf({ label, sections, replayed }: Part & { kind: 'run' }): PageRun {
   const captions = new Map<number, string>();
-  for (const { caption, start, entries } of sections) {
-    // A caption without steps of its own speaks of the state that the last step left.
-    const index = entries.length > 0 ? start : start - 1;
-    if (caption !== '') captions.set(index, captions.has(index) ? `${captions.get(index)} ${caption}` : caption);
+  let index = -1;
+  for (const { caption, start, entries } of sections.filter(({ caption }) => caption !== '')) {
+    // A caption without steps speaks of the state that the scene before it left, and so joins that scene.
+    if (entries.length > 0) index = start;
+    else if (captions.size === 0) index = start - 1;
+    captions.set(index, `${captions.get(index) ?? ''} ${caption}`.trim());
   }
   return { label, run: replayed, captions };
+}
+
+/** Lists a set of pages in teaching order. The index gives no conclusion away. */
+export function indexPage(pages: readonly (Link & { readonly summary: string })[]): string {
+  const items = pages.map(({ name, href, summary, hasLecture }) =>
+    tag(
+      'li',
+      {},
+      tag('a', { href }, tag('b', {}, name), ' ', summary),
+      hasLecture && tag('a', { class: 'button', href: `${href}#lecture=1` }, 'Lecture'),
+    ),
+  );
+  return documentOf({
+    title: INDEX_TITLE,
+    verdict:
+      'Each demo runs a real model. Step through it yourself, or show it as a lecture, which goes on to the next.',
+    command: 'percolab demo',
+    content: panel('contents', 'In teaching order', tag('ol', {}, items)),
+  });
 }

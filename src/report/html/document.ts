@@ -11,8 +11,8 @@ function bundled(name: string): string {
 }
 
 /** One file that needs no other. The file's security policy lets our script run, and nothing be fetched. */
-export function documentOf(page: Page): string {
-  const script = bundled('main.js');
+export function documentOf(page: Page, bundle = 'main'): string {
+  const script = bundled(`${bundle}.js`);
   const hash = createHash('sha256').update(script).digest('base64');
   return `<!doctype html>
 <html lang="en">
@@ -21,7 +21,7 @@ export function documentOf(page: Page): string {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${hash}'">
 ${element('title', {}, [`${page.title} · percolab`]).markup}
-<style>${bundled('main.css')}</style>
+<style>${bundled(`${bundle}.css`)}</style>
 </head>
 <body>
 <noscript>${element('p', {}, [page.verdict]).markup}${element('pre', {}, [page.command]).markup}<p>The rest needs JavaScript.</p></noscript>

@@ -7,8 +7,7 @@ import { type Child, panel, type Tag, tag } from './tags';
 type Fact = readonly [name: string, value: unknown];
 
 const SEARCH_NOTE =
-  "'r a, w b' is a transaction that reads a and writes b. Each count of faults is the most in one run. " +
-  'With reduce, of orders that must end alike only one is taken.';
+  'Each count of faults is the most in one run. With reduce, of orders that must end alike only one is taken.';
 const UNTESTED_NOTE =
   'A rule is a named piece of the protocol. A probe marks a rare branch, and is listed only if it could apply.';
 

@@ -17,8 +17,12 @@ export function runPage(page: Omit<Page, 'runs'> & { readonly runs: readonly Pag
 
 function show({ run, label = run.setup.model.name, captions: told = new Map() }: PageRun): RunView {
   const view = runView(run);
-  const captions = [...told]
+  const starts = [...told]
     .map(([index, text]) => ({ step: Math.min(index + 1, view.steps.length), text }))
     .sort((a, b) => a.step - b.step);
+  const captions = starts.map(({ step, text }, index) => {
+    const next = starts[index + 1]?.step ?? view.lastOwnStep + 1;
+    return { step, last: Math.max(step, next - 1), text };
+  });
   return { ...view, label, captions };
 }

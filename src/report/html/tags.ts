@@ -57,6 +57,10 @@ export type Term = readonly [sign: Child, meaning: string];
 
 /** Explains the signs of a panel. */
 export function legend(terms: readonly (Term | false | undefined)[]): Tag {
+  return tag('details', { class: 'legend' }, tag('summary', {}, 'How to read this'), glossary(terms));
+}
+
+export function glossary(terms: readonly (Term | false | undefined)[]): Tag {
   const entries = terms.map((term) => term && tag('div', {}, tag('dt', {}, term[0]), tag('dd', {}, term[1])));
-  return tag('details', { class: 'legend' }, tag('summary', {}, 'How to read this'), tag('dl', {}, entries));
+  return tag('dl', { class: 'glossary' }, entries);
 }

@@ -19,14 +19,34 @@ export interface Page {
   /** Paragraphs, tables and figures above and below the runs. */
   readonly before?: readonly Passage[];
   readonly after?: readonly Passage[];
+  /** Whether the page can be shown as a lecture. */
+  readonly hasLecture?: boolean;
+  readonly links?: Links;
+}
+
+/** A page of a set, by its address relative to the others. */
+export interface Link {
+  readonly name: string;
+  readonly href: string;
+  readonly hasLecture?: boolean;
+}
+
+export interface Links {
+  readonly index: Link;
+  readonly previous?: Link;
+  readonly next?: Link;
 }
 
 /** What a demo has to say besides its runs. The first cell of a table's row is its heading. */
-export type Passage =
+export type Passage = (
   | { readonly kind: 'paragraph'; readonly text: string }
   | { readonly kind: 'table'; readonly header: readonly string[]; readonly rows: readonly (readonly string[])[] }
   /** Goes into the page as markup, though no script in it runs. */
-  | { readonly kind: 'figure'; readonly html: string };
+  | { readonly kind: 'figure'; readonly html: string }
+) & {
+  /** How many runs a lecture shows before this passage. */
+  readonly runsBefore?: number;
+};
 
 /** Steps are numbered from 1. Step 0 is the state before anything has happened. */
 export interface RunView {
@@ -36,7 +56,7 @@ export interface RunView {
   readonly steps: readonly StepView[];
   /** Any steps after this one are those of the checks that follow the run, such as the audit. */
   readonly lastOwnStep: number;
-  readonly captions: readonly { readonly step: number; readonly text: string }[];
+  readonly captions: readonly Caption[];
   readonly store: StoreView;
   readonly transactions: readonly TransactionView[];
   readonly finding?: Finding;
@@ -46,6 +66,13 @@ export interface RunView {
   readonly closingJob?: string;
   /** How to read the model's cells and messages, by column or by type of request. */
   readonly notation: Readonly<Record<'columns' | 'requests', readonly Term[]>>;
+}
+
+/** A scene of a demo: the steps from `step` to `last`, by the end of which all that the text tells has happened. */
+export interface Caption {
+  readonly step: number;
+  readonly last: number;
+  readonly text: string;
 }
 
 export interface Lane {

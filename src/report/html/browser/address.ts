@@ -12,6 +12,12 @@ export function hrefOf({ steps, run }: Place): string {
   return `#step=${steps}${steps.length > 1 ? `&run=${run + 1}` : ''}`;
 }
 
+/** The slide that the address names, from 0, if it is that of a lecture: `#lecture=3`, or `#lecture=end`. */
+export function slideInAddress(): number | undefined {
+  const slide = /^#lecture(?:=(\d+|end))?$/.exec(location.hash);
+  return slide ? (slide[1] === 'end' ? Number.POSITIVE_INFINITY : Number(slide[1] ?? 1) - 1) : undefined;
+}
+
 /** Keeps the address up to date. Stepping rewrites the browser's latest entry; a jump adds one, for Back to undo. */
 export class Address {
   private pause: number | undefined;
@@ -41,7 +47,7 @@ export class Address {
 
   private write(): boolean {
     const href = hrefOf(this.current());
-    if (href === location.hash) return false;
+    if (href === location.hash || slideInAddress() !== undefined) return false;
     history.replaceState(null, '', href);
     return true;
   }

@@ -4,6 +4,8 @@ import { type Child, legend, panel, type Tag, table, tableRow, titled, wide } fr
 import type { RunView } from '../view';
 import type { Cursor } from './cursor';
 import { clamp, classes, counted, fill, h } from './dom';
+import { isNamedIn, sceneEndingAt } from './landmarks';
+import { notationIn } from './notation';
 
 const MOST_ROWS = 12;
 const MOST_CELLS = 5;
@@ -13,6 +15,8 @@ interface Cell {
   /** 0 for a cell that was there at the start. */
   readonly writtenAt: number;
 }
+
+const textOf = ({ text }: Cell): string => text;
 
 /** The servers' state at any step, reached by applying or undoing the changes on the way. */
 class Store {
@@ -44,7 +48,7 @@ class Store {
   }
 }
 
-/** Each key's columns after the selected step, with what that step added and removed. */
+/** Each key's columns after the selected step, with what that step, or the scene that it ends, added and removed. */
 export function cells(run: RunView, cursor: Cursor): Tag {
   const { rows, servers } = run.store;
   const store = new Store(run);
@@ -55,19 +59,33 @@ export function cells(run: RunView, cursor: Cursor): Tag {
     'aria-label': 'Find a key',
     input: () => draw(),
   });
+  filter.addEventListener('keydown', ({ key }) => {
+    if (key !== 'Escape') return;
+    filter.value = '';
+    draw();
+  });
+  const subtitle = h('span');
   let anchor = 0;
 
   const draw = (): void => {
+    const scene = sceneEndingAt(run, cursor.step);
+    const since = Math.max(0, (scene?.step ?? cursor.step) - 1);
+    const steps = run.steps.slice(since, cursor.step);
+    store.seek(since);
+    // What each slot that has changed held before.
+    const before = new Map(
+      steps.flatMap(({ changes = [] }) => changes.map(({ slot }) => [slot, store.slots[slot].map(textOf)] as const)),
+    );
     store.seek(cursor.step);
-    const step = run.steps[cursor.step - 1];
-    const changes = new Map(step?.changes?.map((change) => [change.slot, change]));
     const isTouched = ({ key, columns }: RowView): boolean =>
-      step?.keys?.includes(key) || columns.some(({ slot }) => changes.has(slot));
+      steps.some(({ keys }) => keys?.includes(key)) || columns.some(({ slot }) => before.has(slot));
     const matching = rows.filter(({ key }) => key.toLowerCase().includes(filter.value.trim().toLowerCase()));
     const touched = matching.findIndex(isTouched);
     if (touched >= 0 && (touched < anchor || touched >= anchor + MOST_ROWS)) anchor = touched - MOST_ROWS / 2;
     anchor = clamp(anchor, 0, matching.length - MOST_ROWS);
-    const shown = matching.filter((row, index) => (index >= anchor && index < anchor + MOST_ROWS) || isTouched(row));
+    const shown = matching.filter(
+      (row, index) => (index >= anchor && index < anchor + MOST_ROWS) || isTouched(row) || isNamedIn(scene, row.key),
+    );
     const names = [...new Set(shown.flatMap(({ columns }) => columns.map(({ name }) => name)))];
     const down = (server: string): Child => {
       const outages = run.lanes.find(({ name }) => name === server)?.outages ?? [];
@@ -77,74 +95,79 @@ export function cells(run: RunView, cursor: Cursor): Tag {
     const line = (row: RowView): Tag => {
       const columns = names.map((name) => {
         const slot = row.columns.find((column) => column.name === name)?.slot;
-        const held = slot !== undefined && column(store.slots[slot], changes.get(slot), cursor);
+        const held = slot !== undefined && column(store.slots[slot], before.get(slot), cursor);
         return h('td', { 'data-column': name }, held);
       });
       return tableRow([h('b', {}, row.key), ' ', h('small', {}, row.server), down(row.server)], columns, {
-        class: classes(isTouched(row) && 'touched', row.key === run.finding?.key && 'suspect'),
+        class: classes(
+          isTouched(row) && 'touched',
+          isNamedIn(scene, row.key) && 'named',
+          row.key === run.finding?.key && 'suspect',
+        ),
         'data-key': row.key,
       });
     };
     // Servers that say the same share a line, unless one has just changed or is down.
     const said = Map.groupBy(
-      servers.filter(({ name, slot }) => store.slots[slot][0]?.text || changes.has(slot) || down(name)),
-      ({ name, slot }) => (changes.has(slot) || down(name) ? slot : store.slots[slot][0]?.text),
+      servers.filter(({ name, slot }) => store.slots[slot][0]?.text || before.has(slot) || down(name)),
+      ({ name, slot }) => (before.has(slot) || down(name) ? slot : store.slots[slot][0]?.text),
     );
+    fill(subtitle, `after this ${scene ? 'scene' : 'step'}`);
     fill(
       body,
       shown.length > 0 &&
-        h('div', { style: `min-width:${68 + 84 * names.length}px` }, table(['key', ...names], shown.map(line))),
+        h('div', { style: `min-width:${4.25 * (1 + names.length)}rem` }, table(['key', ...names], shown.map(line))),
       rows.length + servers.length === 0 && h('p', { class: 'note' }, 'No state was recorded for this run.'),
       shown.length < rows.length && h('p', { class: 'note' }, `${shown.length} of ${counted(rows.length)} rows`),
       [...said.values()].map(([{ name, slot }, ...alike]) =>
         h(
           'p',
           { class: 'server-line' },
-          h(
-            'b',
-            {},
-            name,
-            alike.map((other) => `, ${other.name}`),
-          ),
+          h('b', {}, [name, ...alike.map((other) => other.name)].join(', ')),
           down(name),
           ' ',
-          serverLine(store.slots[slot][0]?.text ?? '', changes.get(slot)),
+          serverLine(store.slots[slot][0]?.text ?? '', before.get(slot)),
         ),
       ),
     );
     bringIntoView(body.closest('.wide')!);
   };
   cursor.onMove(draw);
+  const cause = run.captions.length > 0 ? 'this step, or by the scene that it ends' : 'this step';
+  const added = run.steps.flatMap(({ changes = [] }) => changes.flatMap((change) => change.added));
   return panel(
     'cells',
-    [titled('Cells', 'after this step; choose one to see it written'), rows.length > MOST_ROWS && filter],
+    [titled('Cells', [subtitle, '; choose one to see it written']), rows.length > MOST_ROWS && filter],
     wide(body),
     legend([
-      [h('ins', {}, '+ cell'), 'added by this step'],
-      [h('del', {}, 'cell'), 'removed by this step'],
-      [h('span', { class: 'touched' }, 'row'), 'read or written by this step'],
+      [h('ins', {}, '+ cell'), `added by ${cause}`],
+      [h('del', {}, 'cell'), `removed by ${cause}`],
+      [h('span', { class: 'touched' }, 'row'), `read or written by ${cause}`],
       run.finding?.key !== undefined && [h('span', { class: 'suspect' }, h('b', {}, 'key')), 'the key at fault'],
       ...run.notation.columns,
+      ...notationIn([...run.store.initial.flat(), ...added].join('\n')),
     ]),
   );
 }
 
-/** Scrolls the cells, and not the page, to what the step changed or else to the row that it read. */
+/** Scrolls the cells, and not the page. Where not all fits, a row that the caption names wins, and then a changed cell. */
 function bringIntoView(frame: Element): void {
-  const target =
-    frame.querySelector('td :is(ins, del)') ?? frame.querySelector('.touched th') ?? frame.querySelector('ins, del');
-  if (!target) return;
-  const [box, view] = [target.getBoundingClientRect(), frame.getBoundingClientRect()];
+  const view = frame.getBoundingClientRect();
   const top = view.top + (frame.querySelector('thead')?.clientHeight ?? 0);
-  if (box.top < top || box.bottom > view.bottom) frame.scrollTop += box.top - top - 8;
-  if (!target.closest('td')) return;
-  const left = view.left + frame.querySelector('th')!.clientWidth;
-  if (box.left < left || box.right > view.right) frame.scrollLeft += box.left - left - 8;
+  const left = view.left + (frame.querySelector('th')?.clientWidth ?? 0);
+  const nearest = (start: number, end: number): number => Math.min(start, Math.max(0, end));
+  for (const selector of ['.server-line :is(ins, del)', 'tr.touched', 'td :is(ins, del)', 'tr.named']) {
+    for (const target of [...frame.querySelectorAll(selector)].reverse()) {
+      const box = target.getBoundingClientRect();
+      frame.scrollTop += nearest(box.top - top - 1, box.bottom + 1 - view.top - frame.clientHeight);
+      if (target.closest('td')) frame.scrollLeft += nearest(box.left - left, box.right - view.left - frame.clientWidth);
+    }
+  }
 }
 
-/** What the step took out of the line is struck out, before what it put in. */
-function serverLine(line: string, change: Change | undefined): Child {
-  const [now, before] = [partsOf(line), partsOf(change ? (change.removed[0] ?? '') : line)];
+/** What was taken out of the line is struck out, before what was put in. */
+function serverLine(line: string, earlier: readonly string[] = [line]): Child {
+  const [now, before] = [partsOf(line), partsOf(earlier[0] ?? '')];
   const drawn = now.map((part) => h(before.includes(part) ? 'span' : 'ins', {}, part) as HTMLElement);
   const firstNew = now.findIndex((part) => !before.includes(part));
   const gone = before.filter((part) => !now.includes(part)).map((part) => h('del', {}, part));
@@ -153,16 +176,20 @@ function serverLine(line: string, change: Change | undefined): Child {
 }
 
 /** Each cell links to the step that wrote it. Old cells fold away, but never one that has just changed. */
-function column(cells: readonly Cell[], change: Change | undefined, cursor: Cursor): Child {
-  const { at = 0, added = [], removed = [] } = change ?? {};
+function column(cells: readonly Cell[], before: readonly string[] | undefined, cursor: Cursor): Child {
+  const [now, old] = [cells.map(textOf), new Set(before)];
   const drawn = cells.map(({ text, writtenAt }): HTMLElement => {
     if (writtenAt === 0) return h('div', {}, text);
     const link = cursor.link(writtenAt, { title: `Written at step ${writtenAt}` }, text);
-    return h(writtenAt === cursor.step ? 'ins' : 'div', {}, link);
+    return h(before && !old.has(text) ? 'ins' : 'div', {}, link);
   });
-  const gone = removed.filter((text) => !added.includes(text));
-  drawn.splice(at + added.length, 0, ...gone.map((text) => h('del', {}, text)));
-  const open = Math.max(MOST_CELLS, at + added.length + removed.length);
+  // A cell that has gone stands before the next of its neighbours that remains.
+  let place = now.length;
+  for (const text of before?.toReversed() ?? []) {
+    if (now.includes(text)) place = now.indexOf(text);
+    else drawn.splice(place, 0, h('del', {}, text));
+  }
+  const open = Math.max(MOST_CELLS, drawn.findLastIndex((cell) => cell.matches('ins, del')) + 1);
   if (drawn.length <= open + 1) return drawn;
   return [
     drawn.slice(0, open),

@@ -1,11 +1,13 @@
 import type { Child } from '../tags';
-import type { AccessView, RunView } from '../view';
+import type { AccessView, Caption, RunView, TransactionView } from '../view';
 import type { Cursor } from './cursor';
 import { counted, fill, h } from './dom';
-import { causeAfter, causeBefore, sceneEnds } from './landmarks';
-import { marks } from './sequence';
+import { causeAfter, causeBefore, isNamedIn, sceneEndingAt } from './landmarks';
+import { marks } from './signs';
 
 const MOST_ACCESSES_TOLD = 4;
+const MOST_READS_RECALLED = 3;
+const MOST_FAULTS_RECALLED = 3;
 
 /** The buttons, and the selected step in words. */
 export function controls(run: RunView, cursor: Cursor): HTMLElement {
@@ -18,12 +20,13 @@ export function controls(run: RunView, cursor: Cursor): HTMLElement {
   const within = (step: number): number | undefined => (step >= 0 && step <= cursor.last ? step : undefined);
   const play = h('button', { class: 'play', title: 'Space', click: () => cursor.togglePlay() });
   const hasCauses = (run.finding?.causes.length ?? 0) > 0;
-  const scenes = [...sceneEnds(run), cursor.last];
+  const { captions } = run;
+  const scenes = [...captions.map(({ last }) => last), cursor.last];
   const buttons = [
     button('← Previous', 'Left arrow', 'go', () => within(cursor.step - 1)),
     play,
     button('Next →', 'Right arrow', 'go', () => within(cursor.step + 1)),
-    run.captions.length > 0
+    captions.length > 0
       ? button('Next scene ⇥', 'The next caption', 'jump', () => scenes.find((step) => step > cursor.step))
       : hasCauses && [
           button('⇤ ★', 'P: the previous step that led to it', 'jump', () => causeBefore(run, cursor.step)),
@@ -38,7 +41,7 @@ export function controls(run: RunView, cursor: Cursor): HTMLElement {
     input: () => cursor.go(slider.valueAsNumber),
   });
   const position = h('span', { class: 'position' });
-  const words = h('div', { class: run.captions.length > 0 ? 'words narrated' : 'words', 'aria-live': 'polite' });
+  const words = h('div', { class: captions.length > 0 ? 'words narrated' : 'words', 'aria-live': 'polite' });
   const accesses = Map.groupBy(
     run.transactions.flatMap(({ name, accesses }) => accesses.map((access) => ({ name, ...access }))),
     ({ step }) => step,
@@ -51,8 +54,15 @@ export function controls(run: RunView, cursor: Cursor): HTMLElement {
       position,
       cursor.link(step, { title: 'A link to this step' }, `Step ${counted(step)} of ${counted(cursor.last)}`),
     );
-    const caption = run.captions.findLast((each) => each.step <= step);
-    fill(words, caption && h('p', { class: 'caption' }, caption.text), sentence(run, cursor, accesses.get(step) ?? []));
+    const caption =
+      captions.findLast((each) => each.step <= step)?.text ?? (captions[0] && `Coming up: ${captions[0].text}`);
+    const scene = sceneEndingAt(run, step);
+    fill(
+      words,
+      caption && h('p', { class: 'caption' }, caption),
+      sentence(run, cursor, scene ? [] : (accesses.get(step) ?? [])),
+      scene && recap(run, scene, cursor),
+    );
   });
   const help = `Keys: ← → one step, ten with Shift · Home, End · Space plays${hasCauses ? ' · P, N the starred steps' : ''}`;
   const element = h(
@@ -65,6 +75,29 @@ export function controls(run: RunView, cursor: Cursor): HTMLElement {
   // The panels below share what is left of the screen.
   cursor.onMove(() => element.parentElement!.style.setProperty('--controls-height', `${element.offsetHeight}px`));
   return element;
+}
+
+/** A scene may have more steps than the diagram has room for, so its faults and its transactions are summed up. */
+function recap({ steps, transactions }: RunView, scene: Caption, cursor: Cursor): Child {
+  const { step: first, last } = scene;
+  const faults = steps
+    .map((view, index) => ({ ...view, number: index + 1 }))
+    .filter(({ shape, number }) => first <= number && number <= last && /crash|expiry|fault|lost/.test(shape));
+  const distinct = [...Map.groupBy(faults, ({ label }) => label).values()].slice(0, MOST_FAULTS_RECALLED);
+  const takesPart = ({ name, begin, end }: TransactionView): boolean =>
+    begin <= last && (end >= first || isNamedIn(scene, name));
+  return h(
+    'p',
+    { class: 'recap' },
+    distinct.map(([{ number, label }]) => cursor.link(number, { class: 'mark' }, label)),
+    transactions.filter(takesPart).map(({ name, end, outcome, accesses }) => {
+      const reads = accesses.filter(({ kind, step }) => kind === 'read' && step <= last).map(({ text }) => text);
+      if (reads.length > MOST_READS_RECALLED) reads.splice(1, reads.length - 2, '…');
+      const state = end <= last && outcome !== 'unfinished' ? outcome : undefined;
+      const told = [...reads, state ?? 'under way'].join(', ');
+      return h('span', { class: `mark ${state ?? 'access'}` }, `${name}: ${told}`);
+    }),
+  );
 }
 
 function sentence(run: RunView, cursor: Cursor, accesses: readonly (AccessView & { name: string })[]): Child {

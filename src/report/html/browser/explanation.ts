@@ -1,10 +1,9 @@
 import { cycle } from '../cycle';
 import { panel, type Tag, titled, withCode } from '../tags';
-import type { CauseStep, Finding, RunView } from '../view';
+import type { CauseStep, CycleView, Finding, RunView } from '../view';
 import type { Cursor } from './cursor';
 import { classes, counted, h, markCurrent, render } from './dom';
-import { sceneEnds } from './landmarks';
-import { marks } from './sequence';
+import { marks } from './signs';
 
 /** What is broken, and the few steps that led to it. */
 export function finding(run: RunView, found: Finding, cursor: Cursor, verdict: string): Element | false {
@@ -31,8 +30,20 @@ export function finding(run: RunView, found: Finding, cursor: Cursor, verdict: s
       causes.map((each) => cause(run, each, cursor)),
     ),
     run.loop && h('p', { class: 'for-ever' }, `↻ ${run.loop.sentence}`),
-    found.cycle && h('details', { open: found.key === undefined }, summary, cycle(found.cycle)),
+    // A demo has the cycle beside its run.
+    found.cycle &&
+      run.captions.length === 0 &&
+      h('details', { open: found.key === undefined }, summary, cycle(found.cycle)),
   );
+  return linked(content, cursor);
+}
+
+export function cyclePanel(view: CycleView, cursor: Cursor): Element {
+  return linked(panel('dependencies', titled('The cycle', 'no serial order explains this run'), cycle(view)), cursor);
+}
+
+/** Ties a panel's causes and edges to the steps behind them. */
+function linked(content: Tag, cursor: Cursor): Element {
   const element = render(content);
   for (const link of element.querySelectorAll<HTMLElement>('.cycle [data-step]'))
     link.setAttribute('href', cursor.hrefOf(Number(link.dataset.step)));
@@ -59,7 +70,7 @@ function cause(run: RunView, { step, effect, note }: CauseStep, cursor: Cursor):
 /** A demo's narration from start to end. */
 export function story(run: RunView, cursor: Cursor): Tag {
   const { captions } = run;
-  const links = sceneEnds(run).map((step, index) => cursor.link(step, {}, captions[index].text));
+  const links = captions.map(({ last, text }) => cursor.link(last, {}, text));
   cursor.onMove(() => {
     const current = captions.findLastIndex(({ step }) => step <= cursor.step);
     for (const [index, link] of links.entries()) link.setAttribute('aria-current', String(index === current));

@@ -1,4 +1,4 @@
-import type { RunView } from '../view';
+import type { Lane, RunView } from '../view';
 import { starredSteps } from './landmarks';
 
 /** A run with more steps than this opens folded. */
@@ -50,6 +50,11 @@ export class Folds {
   /** The place of the row that shows or hides this step. */
   rowOf(step: number): number {
     return this.rows.findIndex(({ last }) => last >= step);
+  }
+
+  /** The places of the first row in which a node is down, and of the row after the last. */
+  rowsOf({ from, to }: Lane['outages'][number]): [number, number] {
+    return [this.rowOf(from) + 1, to === undefined ? this.rows.length : this.rowOf(to) + 1];
   }
 
   private arrange(folds: Row[]): void {

@@ -1,8 +1,8 @@
 import { badge } from '../tags';
-import type { Page } from '../view';
+import type { Link, Links, Page } from '../view';
 import { h } from './dom';
 
-export function heading({ title, tone, verdict, notes = [], command }: Page): HTMLElement {
+export function heading({ title, tone, verdict, notes = [], command, links }: Page): HTMLElement {
   const code = h('code', {}, command);
   const copy = (): void => {
     getSelection()?.selectAllChildren(code);
@@ -11,6 +11,7 @@ export function heading({ title, tone, verdict, notes = [], command }: Page): HT
   return h(
     'header',
     {},
+    links && neighbours(links),
     h(
       'div',
       { class: 'title' },
@@ -21,6 +22,17 @@ export function heading({ title, tone, verdict, notes = [], command }: Page): HT
     h('p', { class: 'verdict' }, verdict),
     notes.map((text) => h('p', { class: 'aside' }, text)),
     h('p', { class: 'command' }, code, h('button', { click: copy }, 'Copy')),
+  );
+}
+
+export function neighbours({ previous, index, next }: Links): HTMLElement {
+  const to = ({ href }: Link, rel: string, text: string): HTMLElement => h('a', { class: 'button', href, rel }, text);
+  return h(
+    'nav',
+    { class: 'neighbours', 'aria-label': 'Demos' },
+    previous && to(previous, 'prev', `← ${previous.name}`),
+    to(index, 'index', index.name),
+    next && to(next, 'next', `${next.name} →`),
   );
 }
 

@@ -2,13 +2,21 @@ import type { RunView } from '../view';
 import type { Cursor } from './cursor';
 import { causeAfter, causeBefore } from './landmarks';
 
-/** Acts on a key, and says whether it was one of the page's. */
-export function press(event: KeyboardEvent, run: RunView, cursor: Cursor): boolean {
-  const target = event.target as HTMLElement;
-  if (event.key === 'Escape') target.blur();
-  if (event.altKey || event.ctrlKey || event.metaKey || needsKey(target, event.key)) return false;
+/** Does what `actions` has for the key, named in lower case, unless the browser or the focused element needs that key. */
+export function act(event: KeyboardEvent, actions: Readonly<Record<string, () => void>>): void {
+  const action = actions[event.key.toLowerCase()];
+  if (!action || event.altKey || event.ctrlKey || event.metaKey || needsKey(event.target as HTMLElement, event.key))
+    return;
+  event.preventDefault();
+  event.stopPropagation();
+  action();
+}
+
+/** The keys of a run. */
+export function press(event: KeyboardEvent, run: RunView, cursor: Cursor): void {
+  if (event.key === 'Escape') (event.target as HTMLElement).blur();
   const stride = event.shiftKey ? 10 : 1;
-  const actions: Record<string, () => void> = {
+  act(event, {
     arrowright: () => cursor.go(cursor.step + stride),
     arrowleft: () => cursor.go(cursor.step - stride),
     home: () => cursor.jump(0),
@@ -16,12 +24,7 @@ export function press(event: KeyboardEvent, run: RunView, cursor: Cursor): boole
     n: () => cursor.jump(causeAfter(run, cursor.step) ?? cursor.step),
     p: () => cursor.jump(causeBefore(run, cursor.step) ?? cursor.step),
     ' ': () => cursor.togglePlay(),
-  };
-  const action = actions[event.key.toLowerCase()];
-  if (action === undefined) return false;
-  event.preventDefault();
-  action();
-  return true;
+  });
 }
 
 /** What was reached with Tab keeps the keys that work it, and so does a field that is being typed in. */

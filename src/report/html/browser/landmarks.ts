@@ -1,4 +1,4 @@
-import type { RunView } from '../view';
+import type { Caption, RunView } from '../view';
 
 /** The steps that a reader is led to: those behind a failure, and the ends of a demo's scenes. */
 
@@ -14,13 +14,12 @@ export function causeBefore(run: RunView, step: number): number | undefined {
   return starredSteps(run).findLast((each) => each < step);
 }
 
-/** The step under each caption by which all that it tells has happened. */
-export function sceneEnds({ captions, lastOwnStep, steps }: RunView): number[] {
-  return captions.map(({ step: first }, index) => {
-    const last = Math.max(first, (captions[index + 1]?.step ?? lastOwnStep + 1) - 1);
-    // Answers still on their way change no cell, and the change is what a caption speaks of.
-    let request = last;
-    while (request > first && steps[request - 1].shape === 'reply') request--;
-    return steps[request - 1]?.changes ? request : last;
-  });
+/** At the last step of a scene, the panels show what the whole scene did, since that is what its caption tells. */
+export function sceneEndingAt({ captions }: RunView, step: number): Caption | undefined {
+  return captions.findLast(({ last }) => last === step);
+}
+
+/** Whether the caption has this key or transaction as a word. */
+export function isNamedIn(scene: Caption | undefined, name: string): boolean {
+  return scene?.text.split(/(?:'s)?[.,:;!?)"`]*(?:\s[("`]*|$)/).includes(name) === true;
 }

@@ -6,10 +6,11 @@ import { h } from './dom';
 const STRESSED = /^[A-Z ]{4,}$/;
 
 export function passage(part: Passage): HTMLElement {
-  if (part.kind === 'paragraph') return h('p', { class: 'passage' }, withCode(part.text));
+  const place = { 'data-runs-before': part.runsBefore };
+  if (part.kind === 'paragraph') return h('div', { class: 'passage', ...place }, h('p', {}, withCode(part.text)));
   const exhibit =
     part.kind === 'figure' ? Object.assign(h('div'), { innerHTML: part.html }) : table(part.header, part.rows.map(row));
-  return h('div', { class: 'panel exhibit' }, wide(exhibit));
+  return h('div', { class: 'panel exhibit', ...place }, wide(exhibit));
 }
 
 function row([heading, ...texts]: readonly string[]): Tag {

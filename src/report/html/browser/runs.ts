@@ -3,16 +3,31 @@ import { Address, hrefOf } from './address';
 import { cells } from './cells';
 import { controls } from './controls';
 import { Cursor } from './cursor';
-import { clamp, h } from './dom';
-import { finding, story } from './explanation';
+import { clamp, classes, h } from './dom';
+import { cyclePanel, finding, story } from './explanation';
 import { press, releaseFocus } from './keys';
 import { sequence } from './sequence';
 import { timeline } from './timeline';
 
+/** With more rows than this, the cells get most of a narrow screen. */
+const FEW_ROWS = 4;
+
+/** A run on the page. */
+export interface ShownRun {
+  readonly run: RunView;
+  readonly article: HTMLElement;
+  readonly cursor: Cursor;
+  /** Brings the run to the front. */
+  activate(): void;
+}
+
 /** Shows the runs of a page, and ties their cursors to the keyboard and the address. */
-export function showRuns(main: HTMLElement, runs: readonly RunView[], verdict: string): void {
+export function showRuns(main: HTMLElement, runs: readonly RunView[], verdict: string): ShownRun[] {
   const several = runs.length > 1;
+  // A third run, or a cycle beside a run, would leave too little room.
+  const isPair = runs.length === 2 && runs.every(({ finding }) => !finding?.cycle);
   let active = 0;
+  let revealsMoves = true;
   const steps = (): number[] => runs.map((_, index) => cursors[index].step);
   const address = new Address(() => ({ steps: steps(), run: active }));
   const cursors: Cursor[] = runs.map(
@@ -32,57 +47,81 @@ export function showRuns(main: HTMLElement, runs: readonly RunView[], verdict: s
       articles[each].classList.toggle('active', each === index);
     }
   };
+  const moveInPlace = (index: number, step: number): void => {
+    revealsMoves = false;
+    cursors[index].go(step);
+    revealsMoves = true;
+  };
+  const tabBar = h('nav', { class: 'tabs', 'aria-label': 'Runs' }, tabs);
   const switchTo = (index: number): void => {
-    if (index === active) return;
-    address.jump(() => activate(index));
+    if (index !== active) address.jump(() => activate(index));
     // A run that was hidden could not scroll to its step.
-    cursors[index].go(cursors[index].step);
+    moveInPlace(index, cursors[index].step);
+    if (!isInView(articles[index])) tabBar.scrollIntoView();
   };
   const followAddress = (): void => {
     const place = address.read();
     activate(clamp(place.run, 0, runs.length - 1));
     for (const [index, { finding, captions }] of runs.entries()) {
-      cursors[index].go(place.steps[index] ?? (captions.length > 0 ? 0 : (finding?.step ?? 0)));
+      moveInPlace(index, place.steps[index] ?? (captions.length > 0 ? 0 : (finding?.step ?? 0)));
     }
+    // The rest of the page comes first, since the page cannot scroll beyond its end.
+    if (place.steps[active]) queueMicrotask(() => reveal(articles[active]));
   };
 
-  if (several) main.append(h('nav', { class: 'tabs', 'aria-label': 'Runs' }, tabs));
-  main.append(h('div', { class: several ? 'runs several' : 'runs' }, articles));
+  main.append(
+    h('div', { class: classes('runs', several && 'several', isPair && 'paired') }, several && tabBar, articles),
+  );
+  // The step in the address decides what is in view.
+  history.scrollRestoration = 'manual';
   followAddress();
   addEventListener('popstate', followAddress);
   // Not on `click`: Firefox's click from Enter on a link looks like the mouse's.
   addEventListener('mouseup', releaseFocus);
-  addEventListener('keydown', (event) => {
-    if (press(event, runs[active], cursors[active])) reveal(articles[active]);
-  });
+  addEventListener('keydown', (event) => press(event, runs[active], cursors[active]));
   for (const [index, cursor] of cursors.entries()) {
     // After the handler has run, since following the address moves one cursor before the next.
     cursor.onMove(() => queueMicrotask(() => address.update()));
+    cursor.onMove(() => revealsMoves && reveal(articles[index]));
     for (const type of ['pointerdown', 'focusin']) {
       articles[index].addEventListener(type, () => {
         activate(index);
         address.update();
       });
     }
-    articles[index].addEventListener('click', (event) => followLink(event, articles[index], cursor));
+    articles[index].addEventListener('click', (event) => followLink(event, cursor));
   }
+  return runs.map((run, index) => ({
+    run,
+    article: articles[index],
+    cursor: cursors[index],
+    activate: () => activate(index),
+  }));
 }
 
 function article(run: RunView, cursor: Cursor, verdict: string, isLabelled: boolean): HTMLElement {
   const isNarrated = run.captions.length > 0;
+  // The controls draw first, since the panels scroll within the height that the controls leave.
+  const top = controls(run, cursor);
   const found = run.finding && finding(run, run.finding, cursor, verdict);
-  const side = h('div', { class: 'side' }, cells(run, cursor), isNarrated && story(run, cursor), timeline(run, cursor));
+  const side = h(
+    'div',
+    { class: 'side' },
+    cells(run, cursor),
+    isNarrated && [run.finding?.cycle && cyclePanel(run.finding.cycle, cursor), story(run, cursor)],
+    timeline(run, cursor),
+  );
   return h(
     'article',
-    { class: 'run' },
+    { class: classes('run', run.store.rows.length > FEW_ROWS && 'many-rows') },
     isLabelled && h('h2', { class: 'label' }, run.label),
     !isNarrated && found,
-    h('div', { class: 'stage' }, controls(run, cursor), h('div', { class: 'panels' }, sequence(run, cursor), side)),
+    h('div', { class: 'stage' }, top, h('div', { class: 'panels' }, sequence(run, cursor), side)),
     isNarrated && found,
   );
 }
 
-function followLink(event: MouseEvent, article: HTMLElement, cursor: Cursor): void {
+function followLink(event: MouseEvent, cursor: Cursor): void {
   const link = (event.target as Element).closest('[data-step]');
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
@@ -90,15 +129,17 @@ function followLink(event: MouseEvent, article: HTMLElement, cursor: Cursor): vo
   cursor.jump(Number(link.getAttribute('data-step')));
   // The link may have been redrawn, and Tab should go on from where it was.
   if (!link.isConnected) home.focus({ preventScroll: true });
-  reveal(article);
 }
 
-/** Scrolls the page, if need be, so that the selected step and its cells are both in view. */
-function reveal(article: HTMLElement): void {
+/** Whether the selected step, its cells and any cycle beside them are all on the screen. */
+function isInView(article: HTMLElement): boolean {
   const below = article.querySelector('.controls')!.getBoundingClientRect().bottom;
-  const isHidden = (selector: string): boolean => {
-    const box = article.querySelector(selector)?.getBoundingClientRect();
-    return box !== undefined && (box.top < below || box.bottom > innerHeight);
-  };
-  if (['.row[aria-current=step]', '.cells .wide'].some(isHidden)) article.querySelector('.stage')!.scrollIntoView();
+  return [...article.querySelectorAll('.row[aria-current=step], .cells .wide, .side svg')].every((part) => {
+    const { top, bottom } = part.getBoundingClientRect();
+    return top >= below && bottom <= innerHeight;
+  });
+}
+
+function reveal(article: HTMLElement): void {
+  if (!isInView(article)) article.querySelector('.stage')!.scrollIntoView();
 }

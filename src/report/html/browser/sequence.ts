@@ -1,31 +1,16 @@
 import { type Attributes, type Child, legend, panel, type Tag, type Term, titled } from '../tags';
-import type { Lane, Mark, RunView, StepView } from '../view';
+import type { Lane, RunView, StepView } from '../view';
 import type { Cursor } from './cursor';
-import { clamp, classes, counted, fill, h, markCurrent } from './dom';
+import { clamp, classes, fill, h, markCurrent } from './dom';
 import { Folds, type Row } from './folds';
-import { starredSteps } from './landmarks';
+import { sceneEndingAt, starredSteps } from './landmarks';
+import { notationIn } from './notation';
+import { saveButton } from './save';
+import { sequenceDrawing } from './sequence-drawing';
+import { centre, courseOf, marks, remarkOf } from './signs';
 
-const ROW_HEIGHT = 32;
-/** The width of the column of step numbers. */
-const GUTTER = 50;
 /** Rows drawn on each side of the top of the view. The rest of a long run is empty space until it is scrolled to. */
 const ROWS_AROUND = 80;
-
-const MARK_SIGNS: Record<Mark['kind'], string> = {
-  'commit-point': '◆',
-  committed: '✓',
-  aborted: '✕',
-  unknown: '?',
-  bad: '!',
-  note: '',
-};
-const SHAPE_SIGNS: Partial<Record<StepView['shape'], string>> = {
-  lost: '✕',
-  crash: '✕',
-  expiry: '◷',
-  fault: '↯',
-  event: '●',
-};
 
 const SHAPE_TERMS: Partial<Record<StepView['shape'], Term>> = {
   request: ['⟶', 'a request arrives and is handled'],
@@ -36,13 +21,6 @@ const SHAPE_TERMS: Partial<Record<StepView['shape'], Term>> = {
   expiry: ['◷', 'a call times out, or the next step finds that a lease has run out'],
   fault: ['↯', "a fault of the server's own, such as a failover"],
 };
-
-export function marks(step: StepView): Child {
-  return step.marks?.map(({ kind, text }) => [
-    ' ',
-    h('span', { class: `mark ${kind}` }, `${MARK_SIGNS[kind]} ${text}`),
-  ]);
-}
 
 /** The sequence diagram: a lane for each node, a row for each step. A message is drawn where it arrives. */
 export function sequence(run: RunView, cursor: Cursor): Tag {
@@ -57,14 +35,9 @@ export function sequence(run: RunView, cursor: Cursor): Tag {
   const sheet = h('div', { class: 'sheet' }, h('div', { class: 'lanes' }, names), canvas);
   const longestWord = Math.max(...lanes.flatMap(({ name }) => name.split('-').map(({ length }) => length)));
   const laneWidth = clamp(6 * longestWord + 6, 54, 90);
-  const scroller = h(
-    'div',
-    {
-      class: 'scroller',
-      style: `--lanes:${lanes.length};--lane:${laneWidth}px;--row:${ROW_HEIGHT}px;--gutter:${GUTTER}px`,
-    },
-    sheet,
-  );
+  const scroller = h('div', { class: 'scroller', style: `--lanes:${lanes.length};--lane:${laneWidth / 16}rem` }, sheet);
+  // The style sheet sets this height, which grows in a lecture.
+  const rowHeight = (): number => canvas.getBoundingClientRect().height / folds.rows.length || 1;
   const toggle = h('button', {
     click: () => {
       if (folds.isFolded) folds.unfoldAll();
@@ -74,25 +47,23 @@ export function sequence(run: RunView, cursor: Cursor): Tag {
     },
   });
 
-  const row = ({ kind, first, last }: Row, place: number): HTMLElement => {
-    const style = `top:${place * ROW_HEIGHT}px`;
+  const row = (each: Row, place: number): HTMLElement => {
+    const { kind, first } = each;
+    const style = `--place:${place}`;
     if (kind === 'step')
       return cursor.link(first, { ...stepAttributes(run, first), style }, stepRow(run, first, starred));
     const unfold = (): void => {
       folds.unfold(first);
       rearrange();
     };
-    const texts = {
-      fold: h('button', { click: unfold, tabindex: -1 }, `⋯ steps ${counted(first)} to ${counted(last)}`),
-      'end of run': h('span', {}, 'The run is over. Now the checks.'),
-      'for ever': h('b', {}, '↻ and so on until the bound on progress'),
-    };
-    return h('div', { class: `row remark ${kind.replaceAll(' ', '-')}`, style }, texts[kind]);
+    const remark =
+      kind === 'fold' ? h('button', { click: unfold, tabindex: -1 }, remarkOf(each)) : h('span', {}, remarkOf(each));
+    return h('div', { class: `row remark ${kind.replaceAll(' ', '-')}`, style }, remark);
   };
 
   let drawnAround = Number.NEGATIVE_INFINITY;
   const draw = (): void => {
-    const top = Math.floor(scroller.scrollTop / ROW_HEIGHT);
+    const top = Math.floor(scroller.scrollTop / rowHeight());
     if (Math.abs(top - drawnAround) > ROWS_AROUND / 4) {
       drawnAround = top;
       const first = Math.max(0, top - ROWS_AROUND);
@@ -102,9 +73,15 @@ export function sequence(run: RunView, cursor: Cursor): Tag {
       );
     }
     markCurrent(rows.children, cursor.step, 'step');
+    const scene = run.captions.findLast(({ step }) => step <= cursor.step);
+    for (const each of rows.children) {
+      const step = Number(each.getAttribute('data-step') ?? Number.POSITIVE_INFINITY);
+      each.classList.toggle('in-scene', scene !== undefined && scene.step <= step && step <= scene.last);
+      each.classList.toggle('to-come', step > cursor.step);
+    }
   };
   const rearrange = (): void => {
-    canvas.style.height = `${folds.rows.length * ROW_HEIGHT + 8}px`;
+    canvas.style.setProperty('--rows', `${folds.rows.length}`);
     fill(
       lifelines,
       lanes.map((lane) => lifeline(lane, centre(run, lane.name), folds)),
@@ -117,26 +94,23 @@ export function sequence(run: RunView, cursor: Cursor): Tag {
     if (folds.unfold(cursor.step)) rearrange();
     // The names of the lanes cover the top of the view.
     const height = scroller.clientHeight - (sheet.offsetHeight - canvas.offsetHeight);
-    const y = folds.rowOf(cursor.step) * ROW_HEIGHT - scroller.scrollTop;
-    if (y < ROW_HEIGHT || y > height - 2 * ROW_HEIGHT) scroller.scrollTop += y - (height - ROW_HEIGHT) / 2;
+    const row = rowHeight();
+    const y = folds.rowOf(cursor.step) * row - scroller.scrollTop;
+    // The end of a scene goes to the bottom, which leaves the most room for the steps that its caption tells.
+    if (sceneEndingAt(run, cursor.step)) scroller.scrollTop += y + row + 2 - height;
+    else if (y < row || y > height - 2 * row) scroller.scrollTop += y - (height - row) / 2;
     draw();
     const text = rows.querySelector('[aria-current=step] .text')?.getBoundingClientRect();
     const view = scroller.getBoundingClientRect();
-    if (text)
-      scroller.scrollLeft += Math.min(
-        text.left - view.left - GUTTER,
-        (text.left + text.right - view.left - view.right - GUTTER) / 2,
-      );
+    const left = view.left + lifelines.offsetLeft;
+    if (text) scroller.scrollLeft += Math.min(text.left - left, (text.left + text.right - left - view.right) / 2);
   };
   rearrange();
   scroller.addEventListener('scroll', draw);
   cursor.onMove(follow);
-  const title = [titled('Messages', run.about), starred.length > 0 && toggle];
+  const save = saveButton(`${run.label} messages`, () => sequenceDrawing(run, folds));
+  const title = [titled('Messages', run.about), starred.length > 0 && toggle, save];
   return panel('sequence', title, scroller, legend(termsOf(run)));
-}
-
-function centre({ lanes }: RunView, lane: string): number {
-  return ((lanes.findIndex(({ name }) => name === lane) + 0.5) / lanes.length) * 100;
 }
 
 function stepAttributes({ steps, loop }: RunView, number: number): Attributes {
@@ -146,19 +120,17 @@ function stepAttributes({ steps, loop }: RunView, number: number): Attributes {
 
 function stepRow(run: RunView, number: number, starred: readonly number[]): Child {
   const step = run.steps[number - 1];
-  const [from, to] = [centre(run, step.from), centre(run, step.to)];
-  const end = step.shape === 'lost' || step.shape === 'duplicate' ? from + (to - from) * 0.6 : to;
+  const { from, end, sign } = courseOf(run, step);
   const middle = (from + end) / 2;
-  const sign = SHAPE_SIGNS[step.shape] ?? (from === to ? '↻' : undefined);
   const isStarred = starred.includes(number);
   return [
     h('span', { class: classes('number', isStarred && 'starred') }, number, isStarred && '★'),
     h(
       'span',
       { class: 'track' },
-      from !== to &&
+      from !== end &&
         h('span', {
-          class: `arrow ${to > from ? 'right' : 'left'}`,
+          class: `arrow ${end > from ? 'right' : 'left'}`,
           style: `left:${Math.min(from, end)}%;width:${Math.abs(end - from)}%`,
         }),
       sign && h('span', { class: 'sign', style: `left:${end}%` }, sign),
@@ -171,16 +143,16 @@ function stepRow(run: RunView, number: number, starred: readonly number[]): Chil
 }
 
 function lifeline({ outages }: Lane, left: number, folds: Folds): HTMLElement {
-  const down = outages.map(({ from, to }) => {
-    const [top, bottom] = [folds.rowOf(from) + 1, to === undefined ? folds.rows.length : folds.rowOf(to) + 1];
-    return h('span', { class: 'outage', style: `top:${top * ROW_HEIGHT}px;height:${(bottom - top) * ROW_HEIGHT}px` });
+  const down = outages.map((outage) => {
+    const [top, bottom] = folds.rowsOf(outage);
+    return h('span', { class: 'outage', style: `--place:${top};--rows:${bottom - top}` });
   });
   return h('span', { class: 'lifeline', style: `left:${left}%` }, down);
 }
 
 /** Only the signs that this run uses. */
 function termsOf(run: RunView): (Term | false | undefined)[] {
-  const { steps, lanes, transactions, closingJob, notation } = run;
+  const { steps, lanes, closingJob, notation } = run;
   const hasLane = (name: string | undefined): boolean => lanes.some((lane) => lane.name === name);
   return [
     ...[...new Set(steps.map(({ shape }) => shape))].map((shape) => SHAPE_TERMS[shape]),
@@ -192,14 +164,11 @@ function termsOf(run: RunView): (Term | false | undefined)[] {
     starredSteps(run).length > 0 && ['★', 'a step that led to the failure'],
     hasLane('audit') && ['audit', 'a last transaction, which reads every key once the faults are over'],
     hasLane('newcomer') && ['newcomer', 'a fresh client, which tries to read and write a key once the faults are over'],
-    transactions.some(({ name }) => name.startsWith('W')) && [
-      'W2.1',
-      'the first transaction of worker-2, a background process',
-    ],
     hasLane(closingJob) && [
       closingJob,
       'a fresh worker, which does the work that is left once the faults are over, in transactions R1, R2 and so on',
     ],
     ...notation.requests,
+    ...notationIn(steps.map(({ sentence }) => sentence).join('\n')),
   ];
 }
