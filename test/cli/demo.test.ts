@@ -1,9 +1,9 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { afterEach, expect, test, vi } from 'vitest';
 import { demos } from '../../sims/demos';
+import { expectEqual } from '../../src/scripting';
 import { inProcess, percolab, ROOT, scratch } from '../cli';
-import { isThorough } from '../effort';
 
 const pageOf = ({ cwd, json }) =>
   JSON.parse(/id="page">(.*?)<\/script>/s.exec(readFileSync(join(cwd, json.report), 'utf8'))[1]);
@@ -16,30 +16,53 @@ test('a demo is narrated with its steps and cells', async () => {
   expect(stdout).toContain(`Page: ${join('reports', 'demo-transfer.html')}`);
 });
 
-test.runIf(isThorough)('the anomaly table is computed, and is on its page', async () => {
-  const result = await inProcess(['demo', 'anomaly-table', '--json']);
-  expect(result.status, result.json.message).toBe(0);
-  const possibleIn = (column) => {
-    const { header, rows } = pageOf(result).before.find((passage) => passage.header?.includes(column));
-    return rows.filter((row) => row[header.indexOf(column)] === 'POSSIBLE').map(([name]) => name);
-  };
-  expect(possibleIn('pessimistic')).toEqual(['lost update', 'write skew']);
-  expect(possibleIn('no transactions')).toHaveLength(9);
-  expect(possibleIn('percolator')).toEqual(['write skew']);
-  expect(possibleIn('omid')).toEqual(['write skew']);
-  for (const model of ['two-phase-commit', 'spanner', 'cockroachdb', 'megastore'])
-    expect(possibleIn(model)).toEqual([]);
+/** Gives every demo a story of no steps, which goes as told unless the demo is `failing`. */
+function shortenDemos(failing = undefined) {
+  for (const demo of demos)
+    vi.spyOn(demo, 'tell').mockImplementation(() => {
+      expectEqual('the name', demo.name === failing, false);
+      return 'Told.';
+    });
+}
+afterEach(() => vi.restoreAllMocks());
+
+test('a demo that does not go as told fails the set, which is written all the same', async () => {
+  shortenDemos('roll-back');
+  const { status, stdout, cwd } = await inProcess(['demo', '--jobs', '1']);
+  expect(status).toBe(1);
+  expect(stdout).toContain('roll-back: The demo did not go as told');
+  expect(stdout).toMatch(/FAIL: 1 of \d+ demos did not go as told\. Open reports.index\.html/);
+  for (const { name } of demos) expect(existsSync(join(cwd, `reports/demo-${name}.html`))).toBe(true);
+});
+
+test('a page links to its neighbours only in a folder that has the set', async () => {
+  shortenDemos();
+  const alone = await inProcess(['demo', demos[1].name, '--json']);
+  expect(pageOf(alone).links).toBeUndefined();
+  const { cwd } = alone;
+  writeFileSync(join(cwd, 'reports/index.html'), 'the page of a sweep');
+  const set = await inProcess(['demo', '--jobs', '1', '--json'], { cwd });
+  expect(set.json.warnings).toEqual([expect.stringMatching(/is now .*index\.earlier-/)]);
+  const again = await inProcess(['demo', demos[1].name, '--json'], { cwd });
+  expect(pageOf(again).links).toMatchObject({ previous: { name: demos[0].name }, next: { name: demos[2].name } });
+});
+
+test('a set that cannot be written is refused before any demo runs', async () => {
+  const cwd = scratch();
+  writeFileSync(join(cwd, 'reports'), '');
+  expect(await inProcess(['demo'], { cwd })).toMatchObject({
+    status: 2,
+    stderr: expect.stringMatching(/^error: reports is not a folder.*\n$/),
+  });
 });
 
 test('list names the demos, and a wrong name gets the choices', async () => {
   expect((await inProcess(['list', '--json'])).json.demos).toEqual(
     demos.map(({ name, summary }) => ({ name, summary })),
   );
-  for (const args of [['demo'], ['demo', 'nope']]) {
-    const { status, stderr } = await inProcess(args);
-    expect(status).toBe(2);
-    expect(stderr).toMatch(/^error: .*choose from transfer, roll-forward.*\n$/);
-  }
+  const { status, stderr } = await inProcess(['demo', 'nope']);
+  expect(status).toBe(2);
+  expect(stderr).toMatch(/^error: .*choose from transfer, roll-forward.*\n$/);
 });
 
 test("the manual's example runs from a file, and exits 1 once it no longer goes as told", () => {

@@ -25,6 +25,12 @@ test('axes are labelled, and series differ in more than colour', () => {
   expect(new Set(linesOf(elements).map(({ attributes }) => attributes['stroke-dasharray'])).size).toBe(3);
 });
 
+test('a long name is broken into lines that fit the plot', () => {
+  const name = 'observers (projected over a day once they fall behind)';
+  const texts = textsOf(plot([seriesOf(name, [1, 2]), seriesOf('next', [1, 2])]));
+  expect(texts.slice(-3)).toEqual(['observers (projected over a day once they', 'fall behind)', 'next']);
+});
+
 test('names stay text', () => {
   const name = '</text><script>alert("&amp;")</script>';
   const elements = plot([seriesOf(name, [1, 2])], { label: name });

@@ -5,12 +5,14 @@ import { explore } from '../../../src/api/explore';
 import { NO_IO } from '../../../src/api/io';
 import { resolveScenario } from '../../../src/load/resolve';
 import { replayWithStore } from '../../../src/replay/inspect';
+import { documentOf } from '../../../src/report/html/document';
 import { runPage } from '../../../src/report/html/run-page';
 import { linePlot } from '../../../src/report/plot';
 import { plainSetup } from '../../../src/run/scenario';
 import { percolab, scratch } from '../../cli';
 import { htmlOf, shrunk, unshrunk, viewOf } from '../failures';
 import { DESKTOP, inBrowsers, PHONE, saved } from './browser';
+import { addressIs, boxOf, click, fitsTheScreen, isSeen, once, press, step, text, texts } from './reader';
 
 const HOSTILE = '</script><img src=x onerror=alert(1)>';
 
@@ -32,12 +34,6 @@ const start = (by) => [begin(by), ...exchange(by, 'timestamp', undefined)];
 const transfer = () => ({ setup: setupOf({ txn: ['w a = 5, w b = 6'] }) });
 /** With the page's own policy off, a test shows that escaping is enough. */
 const unguarded = (html) => html.replace(/<meta http-equiv.*>/, '');
-
-/** Each page is made once, for both browsers. */
-function once(make) {
-  let made: unknown;
-  return () => (made ??= make());
-}
 
 const pages = {
   transfer: once(() => saved(pageOf([transfer()]))),
@@ -62,6 +58,15 @@ const pages = {
     return saved(
       pageOf([{ setup: { ...plain, transactions: plain.transactions.map((each) => ({ ...each, client: 1 })) } }]),
     );
+  }),
+  wordy: once(() => {
+    const view = viewOf(pageOf([transfer()]));
+    const [{ steps, store }] = view.runs;
+    steps[0].marks = [{ kind: 'note', text: `sends n2 ${'a rather long message, '.repeat(9)}` }];
+    store.initial[store.rows[0].columns[0].slot] = ['7#10002'];
+    const text = `T1's d day aside, W1.3 ran 'l x' after read 7 [1 2].`;
+    const command = "percolab run --txn 'w k, s k..m'";
+    return saved(documentOf({ ...view, command, before: [{ kind: 'paragraph', text }] }));
   }),
   large: once(() => saved(htmlOf(unshrunk('commit-skips-lock-check')))),
   crash: once(() => saved(htmlOf(shrunk('max-ts-lost-on-leader-change')))),
@@ -95,26 +100,7 @@ const pages = {
   }),
 };
 
-const texts = (page, selector) => page.$$eval(selector, (all) => all.map((each) => each.textContent));
-const text = async (page, selector) => (await texts(page, selector))[0];
 const cell = (page, key, column, tag = '*') => texts(page, `[data-key="${key}"] [data-column="${column}"] > ${tag}`);
-const step = async (page) => Number(/Step ([\d,]+)/.exec(await text(page, '.active .position'))[1].replace(',', ''));
-const addressIs = (page, hash) => expect.poll(() => page.evaluate('location.hash'), { timeout: 20_000 }).toBe(hash);
-const boxOf = (page, selector) => page.$eval(selector, (element) => element.getBoundingClientRect().toJSON());
-const fitsTheScreen = async (page) =>
-  expect(await page.evaluate('document.documentElement.scrollWidth <= innerWidth')).toBe(true);
-
-async function press(page, ...keys) {
-  for (const key of keys) await page.keyboard.press(key);
-}
-
-/** A real click, on the first match that has this text. */
-async function click(page, selector, words = '') {
-  const index = (await texts(page, selector)).findIndex((each) => each.includes(words));
-  const element = await page.evaluateHandle(`document.querySelectorAll(${JSON.stringify(selector)})[${index}]`);
-  await element.evaluate((each) => each.scrollIntoView({ block: 'center', inline: 'center' }));
-  await element.click();
-}
 
 async function back(page, hash) {
   await page.evaluate('history.back()');
@@ -128,15 +114,6 @@ async function tabTo(page, selector) {
   }
   throw new Error(`Tab never reached ${selector}`);
 }
-
-/** Whether nothing covers the element, and neither a panel nor the window has scrolled it away. */
-const isSeen = (page, selector) =>
-  page.$eval(selector, (element) => {
-    const { left, top, width, height } = element.getBoundingClientRect();
-    return element.contains(
-      element.ownerDocument.elementFromPoint(left + Math.min(width / 2, 30), top + Math.min(height / 2, 8)),
-    );
-  });
 
 inBrowsers((open) => {
   describe.each([
@@ -194,11 +171,11 @@ inBrowsers((open) => {
       expect((await boxOf(page, '.run')).width > 0).toBe(screen === DESKTOP);
       await click(page, '.active button', 'Next scene');
       expect(await text(page, '.active .caption')).toBe('It locks.');
-      expect(await cell(page, 'b', 'lock', 'ins')).toHaveLength(1);
+      for (const key of ['a', 'b']) expect(await cell(page, key, 'lock', 'ins')).toHaveLength(1);
       await click(page, '.tabs button', 'Left');
       await press(page, 'ArrowRight');
-      await addressIs(page, '#step=3,6&run=1');
-      await back(page, '#step=2,6&run=2');
+      await addressIs(page, '#step=3,7&run=1');
+      await back(page, '#step=2,7&run=2');
       expect(await text(page, '.tabs [aria-pressed=true]')).toBe('Right');
       await fitsTheScreen(page);
     });
@@ -207,9 +184,11 @@ inBrowsers((open) => {
       const page = await open(pages.history(), screen);
       expect((await texts(page, '.node')).sort()).toEqual(['T0', 'T1', 'T2']);
       expect((await boxOf(page, '.node rect')).height).toBeGreaterThanOrEqual(34);
+      expect((await boxOf(page, '.cycle svg')).right).toBeLessThan(screen.width);
       await click(page, 'svg .edge text', ':y');
       expect((await texts(page, '.touched th')).sort()).toEqual(['T1', 'T2']);
       expect(await texts(page, '.legend dt')).toEqual(expect.arrayContaining(['rw', 'G2-item']));
+      expect(await texts(page, '.anomaly > .glossary dt')).toEqual(['read 4 2', 'write 4 2']);
       expect(await text(page, '.cycle ol')).toContain(HOSTILE);
       expect(await texts(page, 'img')).toEqual([]);
       await fitsTheScreen(page);
@@ -254,14 +233,15 @@ inBrowsers((open) => {
     expect(rows.at(-1)).toContain('and so on until the bound on progress');
   });
 
-  test('on a phone a wide table says that it scrolls and keeps its row names, and a plot stays legible', async () => {
+  test('on a phone a wide table says that it scrolls and keeps its row names, and a plot fits and is legible', async () => {
     const page = await open(pages.exhibits(), PHONE);
-    await expect.poll(() => texts(page, '.scroll-hint:not([hidden])'), { timeout: 20_000 }).toHaveLength(2);
+    await expect.poll(() => texts(page, '.scroll-hint:not([hidden])'), { timeout: 20_000 }).toHaveLength(1);
     await tabTo(page, '.wide');
     await page.evaluate('document.activeElement.scrollLeft = 300');
     expect((await boxOf(page, 'tbody td')).left).toBeLessThan(0);
     expect(await isSeen(page, 'tbody th')).toBe(true);
-    expect((await boxOf(page, '.plot')).width).toBeGreaterThanOrEqual(480);
+    expect((await boxOf(page, '.plot')).right).toBeLessThan(PHONE.width);
+    expect((await boxOf(page, '.plot text:nth-of-type(2)')).height).toBeGreaterThanOrEqual(12);
     await fitsTheScreen(page);
   });
 
@@ -311,5 +291,24 @@ inBrowsers((open) => {
     expect(await isSeen(page, '.cells td ins')).toBe(true);
     await page.type('[type=search]', 'K42');
     expect((await cell(page, 'k42', 'data')).map((each) => each.split(': ')[1])).toEqual(['342', '242', '142', '42']);
+    await press(page, 'Escape');
+    expect(await page.$eval('[type=search]', (field) => field.value)).toBe('');
+    expect(await texts(page, '.cells tbody th')).toHaveLength(12);
+  });
+
+  test('long labels and marks keep to their own rows of the diagram', async () => {
+    const page = await open(pages.wordy(), PHONE);
+    const { height } = await boxOf(page, '.row');
+    expect(await text(page, '.row .text')).toContain('sends n2');
+    expect((await boxOf(page, '.row .text')).height).toBeLessThan(height * 0.7);
+  });
+
+  test('a page explains the notation that it shows, and no other', async () => {
+    const page = await open(pages.wordy());
+    const signs = (part) => texts(page, `${part} .glossary dt`);
+    expect(await signs('header')).toEqual(['w a', 's a..b']);
+    expect(await signs('.passage')).toEqual(['l a', 'read 4 [2]', 'W2.8']);
+    expect(await signs('.cells')).toContain('21#20001');
+    expect(await signs('.sequence')).not.toContain('W2.8');
   });
 });

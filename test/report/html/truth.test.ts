@@ -3,7 +3,6 @@ import { describe, expect, test } from 'vitest';
 import { catalogue } from '../../../models';
 import { blockedCoordinator } from '../../../sims/demos/blocked-coordinator';
 import { showValue } from '../../../src/history/run';
-import { sceneEnds } from '../../../src/report/html/browser/landmarks';
 import { demoPage } from '../../../src/report/html/demo-page';
 import { transactionName } from '../../../src/run/client';
 import { tellDemo } from '../../../src/script/demo';
@@ -146,8 +145,9 @@ describe.each(BUGS)('%s', (bug) => {
   });
 });
 
-test('a demo links a read to the read and a scene to its change, and a dead client stays dead', () => {
-  const [, percolator] = viewOf(demoPage(tellDemo(blockedCoordinator), 'percolab demo')).runs;
+test('a demo links a read to the read and a scene to its end, and a dead client stays dead', () => {
+  const told = tellDemo(blockedCoordinator);
+  const [, percolator] = viewOf(demoPage(told, 'percolab demo')).runs;
   const sentences = percolator.steps.map(({ sentence }) => sentence);
   const reads = percolator.transactions[1].accesses;
   expect(reads).toHaveLength(9);
@@ -157,5 +157,22 @@ test('a demo links a read to the read and a scene to its change, and a dead clie
   expect(sentences.slice(ended).filter((sentence) => /handles .*session-check/.test(sentence))).toEqual(
     Array(9).fill(expect.stringMatching(/: ended\.$/)),
   );
-  expect(sentences[sceneEnds(percolator)[3] - 1]).toMatch(/handles T2's status-check of a.*rolled back/);
+  // The script's own expectations are of the state at the end of each section.
+  const ends = told.parts[1].sections.map(({ start, entries }) => start + entries.length);
+  expect(percolator.captions.map(({ last }) => last)).toEqual(ends);
+  expect(sentences[ends[4] - 1]).toMatch(/T2's status-check of a.*rolled back/);
+});
+
+test('a caption without steps joins the scene before it, and takes no step from that scene', () => {
+  const tell = (stage) => {
+    const run = stage.script({ model: catalogue[0].model, transactions: ['w a'] });
+    run.say('At rest.').say('It starts.').begin('T1').call('T1', 'timestamp').say('So it has.');
+    return run.say('It locks.').call('T1', 'prewrite');
+  };
+  const [{ captions }] = viewOf(demoPage(tellDemo({ name: 'd', summary: '', tell }), 'percolab demo')).runs;
+  expect(captions).toEqual([
+    { step: 0, last: 0, text: 'At rest.' },
+    { step: 1, last: 3, text: 'It starts. So it has.' },
+    { step: 4, last: expect.any(Number), text: 'It locks.' },
+  ]);
 });

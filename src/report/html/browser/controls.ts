@@ -60,8 +60,7 @@ export function controls(run: RunView, cursor: Cursor): HTMLElement {
     fill(
       words,
       caption && h('p', { class: 'caption' }, caption),
-      sentence(run, cursor, scene ? [] : (accesses.get(step) ?? [])),
-      scene && recap(run, scene, cursor),
+      scene ? recap(run, scene, cursor) : sentence(run, cursor, accesses.get(step) ?? []),
     );
   });
   const help = `Keys: ← → one step, ten with Shift · Home, End · Space plays${hasCauses ? ' · P, N the starred steps' : ''}`;
@@ -86,7 +85,7 @@ function recap({ steps, transactions }: RunView, scene: Caption, cursor: Cursor)
   const distinct = [...Map.groupBy(faults, ({ label }) => label).values()].slice(0, MOST_FAULTS_RECALLED);
   const takesPart = ({ name, begin, end }: TransactionView): boolean =>
     begin <= last && (end >= first || isNamedIn(scene, name));
-  return h(
+  const summary = h(
     'p',
     { class: 'recap' },
     distinct.map(([{ number, label }]) => cursor.link(number, { class: 'mark' }, label)),
@@ -98,6 +97,7 @@ function recap({ steps, transactions }: RunView, scene: Caption, cursor: Cursor)
       return h('span', { class: `mark ${state ?? 'access'}` }, `${name}: ${told}`);
     }),
   );
+  return [h('p', { class: 'sentence' }, steps[last - 1]?.sentence), summary];
 }
 
 function sentence(run: RunView, cursor: Cursor, accesses: readonly (AccessView & { name: string })[]): Child {

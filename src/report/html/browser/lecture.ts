@@ -3,7 +3,7 @@ import { type Child, panel } from '../tags';
 import type { Link, Page } from '../view';
 import { slideInAddress } from './address';
 import { clamp, fill, h } from './dom';
-import { act } from './keys';
+import { act, releaseFocus } from './keys';
 import type { ShownRun } from './runs';
 
 /** The lecture view shows the page's own parts one at a time. The style sheet hides the rest, and enlarges the type. */
@@ -67,7 +67,7 @@ export function lecture(page: Page, main: Element, runs: readonly ShownRun[]): H
       ({ shown, step = 0 }) => shown?.article.matches('.active') && shown.cursor.step > 0 && step >= shown.cursor.step,
     );
     history.pushState(null, '', location.href);
-    (document.activeElement as HTMLElement).blur();
+    releaseFocus();
     show(Math.max(0, here));
   };
   const leave = (): void => {
@@ -102,6 +102,7 @@ export function lecture(page: Page, main: Element, runs: readonly ShownRun[]): H
   });
   // These keys are caught on the way down, before a run's own.
   addEventListener('keydown', (event) => act(event, current === undefined ? { l: enter } : keys(event.shiftKey)), true);
+  addEventListener('mouseup', releaseFocus);
   addEventListener('popstate', () => show(slideInAddress()));
   document.body.append(
     h(

@@ -3,7 +3,6 @@ import type { Page } from '../view';
 import { markChosenEdges } from './anomalies';
 import { h, render } from './dom';
 import { heading, neighbours } from './heading';
-import { releaseFocus } from './keys';
 import { lecture } from './lecture';
 import { notationIn } from './notation';
 import { passage } from './passage';
@@ -19,6 +18,7 @@ const shown = runs.length > 0 ? showRuns(main, runs, page.verdict) : [];
 main.append(...after.map(passage), ...(links ? [neighbours(links)] : []));
 // The panels of a stage change from step to step, so their legends explain their notation.
 for (const part of document.querySelectorAll<HTMLElement>('header, .passage, .panel:not(.stage *)')) {
+  // biome-ignore lint/performance/useDomNodeTextContent: only innerText keeps the cells of a table apart
   const terms = notationIn(part.innerText);
   if (terms.length > 0) part.append(render(glossary(terms)));
 }
@@ -29,5 +29,3 @@ main.querySelectorAll<HTMLElement>('.wide, .scroller').forEach(addScrollHint);
 // A legend starts closed where space is short. With runs side by side, an open legend would part a step from its cells.
 for (const legend of main.querySelectorAll('.legend:not(.paired .sequence *, .cells:has(+ .dependencies) *)'))
   legend.toggleAttribute('open', matchMedia('(min-width: 1001px)').matches);
-// Not on `click`: Firefox's click from Enter on a link looks like the mouse's.
-addEventListener('mouseup', releaseFocus);

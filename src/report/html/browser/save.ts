@@ -20,7 +20,7 @@ export function saveButton(name: string, drawing: SVGSVGElement | (() => Tag)): 
 export function offerToSave(svg: SVGSVGElement): void {
   const figure = h('figure');
   svg.replaceWith(figure);
-  figure.append(svg, saveButton(svg.getAttribute('aria-label')?.split(':')[0] ?? 'figure', svg));
+  figure.append(svg, saveButton(svg.getAttribute('aria-label')?.split(/[:.]/)[0] ?? 'figure', svg));
 }
 
 /** Colours and fonts become attributes, over a background, so that the file needs no style sheet and no browser. */
