@@ -12,7 +12,7 @@ import { plainSetup } from '../../../src/run/scenario';
 import { percolab, scratch } from '../../cli';
 import { htmlOf, shrunk, unshrunk, viewOf } from '../failures';
 import { DESKTOP, inBrowsers, PHONE, saved } from './browser';
-import { addressIs, boxOf, click, fitsTheScreen, isSeen, once, press, step, text, texts } from './reader';
+import { addressIs, boxOf, click, fitsTheScreen, isSeen, once, press, savedBy, step, text, texts } from './reader';
 
 const HOSTILE = '</script><img src=x onerror=alert(1)>';
 
@@ -39,7 +39,12 @@ const pages = {
   transfer: once(() => saved(pageOf([transfer()]))),
   narrated: once(() => {
     const captions = { 0: 'It begins.', 3: 'It locks.', 7: 'It commits.' };
-    return saved(pageOf(['Left', 'Right'].map((label) => ({ ...transfer(), label, captions }))));
+    return saved(
+      pageOf(
+        ['Left', 'Right'].map((label) => ({ ...transfer(), label, captions })),
+        { hasLecture: true },
+      ),
+    );
   }),
   hostile: once(() => {
     const setup = setupOf({ txn: [`r ${HOSTILE}, w b`, `r b, w ${HOSTILE}`], level: 'serializable' });
@@ -193,6 +198,24 @@ inBrowsers((open) => {
       expect(await texts(page, 'img')).toEqual([]);
       await fitsTheScreen(page);
     });
+  });
+
+  test('a lecture opens at its address, moves by scene or by step, and saves its diagram', async () => {
+    const page = await open(pages.narrated(), DESKTOP, '#lecture=2');
+    await press(page, 'PageDown');
+    expect(await texts(page, '.slide .caption')).toEqual(['It locks.']);
+    expect(await isSeen(page, '.slide .row[aria-current=step] .text')).toBe(true);
+    expect(await isSeen(page, '.slide td ins')).toBe(true);
+    await page.keyboard.down('Shift');
+    await press(page, 'ArrowLeft');
+    await page.keyboard.up('Shift');
+    expect(await step(page)).toBe(6);
+    const { name, svg } = await savedBy(page, '.slide');
+    expect(name).toBe('A-test-Left-messages.svg');
+    expect(svg).toContain('T1 prewrite b (6 at 3)');
+    expect(svg).not.toMatch(/var\(|currentcolor/i);
+    await press(page, 'Escape');
+    await addressIs(page, '#step=6,0&run=1');
   });
 
   test('keys do the same whatever was clicked last', async () => {

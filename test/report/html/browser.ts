@@ -40,10 +40,10 @@ export function saved(html) {
 }
 
 /** A suite for one browser, or each in a thorough run. It is given `open(path)`. A script error or a dialog fails a test. */
-export function inBrowsers(suite) {
+export function inBrowsers(suite, { inEach = isThorough } = {}) {
   const all = Object.entries(BROWSERS);
   const first = all.find(([, { executablePath }]) => executablePath) ?? all[0];
-  for (const [name, options] of isThorough ? all : [first]) {
+  for (const [name, options] of inEach ? all : [first]) {
     if (!options.executablePath) {
       if (process.env.REQUIRE_BROWSER === '1') throw new Error(`REQUIRE_BROWSER=1, but there is no ${name} on PATH`);
       process.stderr.write(`Skipping the tests of pages in ${name}: it is not on PATH.\n`);

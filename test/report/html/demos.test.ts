@@ -4,18 +4,21 @@ import { describe, expect, test, vi } from 'vitest';
 import { demos } from '../../../sims/demos';
 import { linePlot } from '../../../src/report/plot';
 import { inProcess, percolab, scratch } from '../../cli';
-import { isThorough } from '../../effort';
+import { isThorough, sampled, sized } from '../../effort';
 import { elementsOf } from '../../xml';
 import { tagsIn, viewOf } from '../failures';
 import { DESKTOP, inBrowsers } from './browser';
-import { addressIs, boxOf, click, isSeen, once, press, step, text, texts } from './reader';
+import { addressIs, boxOf, click, isSeen, once, press, savedBy, step, text, texts } from './reader';
 import { tourScenes } from './scenes';
 
 const PHONE = { width: 390, height: 844 };
-/** These have no runs, and take seconds. Only a thorough run tells their real stories. */
-const SLOW = ['anomaly-table', 'protocols', 'incremental-vs-batch'];
-/** Only a thorough run also goes through the lectures of the others. */
-const CROWDED = ['blocked-coordinator'];
+/** These take seconds to tell, so only a thorough run has their real stories. */
+const SLOW = ['anomaly-table', 'protocols', 'incremental-vs-batch', 'commit-wait'];
+/** A thorough run goes through every demo, and any other through the one that has least room to spare. */
+const TOURED = sized(
+  ['blocked-coordinator'],
+  demos.map(({ name }) => name),
+);
 
 function shortStory(stage) {
   const series = [{ name: 'one series', points: [[1, 2] as const] }];
@@ -62,35 +65,19 @@ test.runIf(isThorough)('the anomaly table is computed, and is on its page', asyn
     expect(possibleIn(model)).toEqual([]);
 });
 
-/** Clicks a button that saves, and gives the file's name and text in place of the download. */
-const savedBy = (page, selector) =>
-  page.$eval(`${selector} .save`, async (button) => {
-    let [name, file] = ['', new Blob()];
-    URL.createObjectURL = (blob: Blob) => {
-      file = blob;
-      return '';
-    };
-    HTMLAnchorElement.prototype.click = function () {
-      name = this.download;
-    };
-    button.click();
-    return { name, svg: await file.text() };
+function suite(open) {
+  test.each(TOURED)('what each caption of %s names is on the screen, on a desktop and on a phone', async (name) => {
+    const { runs } = await viewOfDemo(name);
+    const met = runs.flatMap(({ captions }) => captions.map(({ text }) => text));
+    expect(met.length).toBeGreaterThanOrEqual(3 * runs.length);
+    for (const screen of [DESKTOP, PHONE]) {
+      const page = await open(await pathOf(name), screen);
+      expect(await page.evaluate(tourScenes, false)).toEqual({ met, missing: [] });
+      if (isThorough) expect(await page.evaluate(tourScenes, true)).toEqual({ met, missing: [] });
+    }
   });
 
-inBrowsers((open) => {
-  describe.each([
-    ['desktop', DESKTOP],
-    ['phone', PHONE],
-  ])('on a %s', (_, screen) => {
-    const names = demos.map(({ name }) => name).filter((name) => isThorough || !SLOW.includes(name));
-    test.each(names)('what each caption of %s names is on the screen', async (name) => {
-      const captions = (await viewOfDemo(name)).runs.flatMap((run) => run.captions.map(({ text }) => text));
-      expect(captions.length > 0).toBe(!SLOW.includes(name));
-      const page = await open(await pathOf(name), screen);
-      expect(await page.evaluate(tourScenes, false)).toEqual({ met: captions, missing: [] });
-      if (isThorough || CROWDED.includes(name)) expect(await page.evaluate(tourScenes, true)).toEqual({ met: captions, missing: [] });
-    });
-
+  describe.each(sized([PHONE], [PHONE, DESKTOP]))('at $width by $height', (screen) => {
     test('a tab, a button, Play and a link to a step each bring their step into view', async () => {
       const page = await open(await pathOf('write-skew'), screen, '#step=0,0,30&run=3');
       const isStepSeen = () => isSeen(page, '.active .row[aria-current=step] .text');
@@ -165,7 +152,7 @@ inBrowsers((open) => {
     await expect.poll(() => text(page, '.slide .conclusion'), { timeout: 20_000 }).toBe(verdict);
   });
 
-  test('the index leads to a demo, and a demo to the next and back', async () => {
+  test.runIf(isThorough)('the index leads to a demo, and a demo to the next and back', async () => {
     const page = await open(await fileOf('index.html'));
     for (const [selector, title] of [
       ['.contents a', demos[0].name],
@@ -177,16 +164,21 @@ inBrowsers((open) => {
     }
   });
 
-  test.each([
-    ['write-skew', '.sequence', 'write-skew-Write-skew-messages.svg', 'T2 get Bob (at 4)'],
-    ['write-skew', '.dependencies', 'write-skew-The-dependency-cycle.svg', '1. rw Bob'],
-    [
-      'incremental-vs-batch',
-      '.exhibit figure',
-      expect.stringMatching(/delay.*\.svg$/i),
-      expect.stringMatching(/delay/i),
-    ],
-  ])("%s's %s is saved as a drawing that needs no page", async (demo, selector, fileName, words) => {
+  test.each(
+    sampled(
+      [
+        ['write-skew', '.sequence', 'write-skew-Write-skew-messages.svg', 'T2 get Bob (at 4)'],
+        ['write-skew', '.dependencies', 'write-skew-The-dependency-cycle.svg', '1. rw Bob'],
+        [
+          'incremental-vs-batch',
+          '.exhibit figure',
+          expect.stringMatching(/delay.*\.svg$/i),
+          expect.stringMatching(/delay/i),
+        ],
+      ],
+      3,
+    ),
+  )("%s's %s is saved as a drawing that needs no page", async (demo, selector, fileName, words) => {
     const { name, svg } = await savedBy(await open(await pathOf(demo)), selector);
     expect(name).toEqual(fileName);
     expect(svg).not.toMatch(/var\(|href=|foreignObject/);
@@ -206,4 +198,7 @@ inBrowsers((open) => {
     });
     expect(unreadable).toEqual([]);
   });
-});
+}
+
+// browser.test.ts takes a lecture and a saved drawing through each browser.
+inBrowsers(suite, { inEach: false });

@@ -38,3 +38,18 @@ export const isSeen = (page, selector) =>
       element.ownerDocument.elementFromPoint(left + Math.min(width / 2, 30), top + Math.min(height / 2, 8)),
     );
   });
+
+/** Clicks a button that saves, and gives the file's name and text in place of the download. */
+export const savedBy = (page, selector) =>
+  page.$eval(`${selector} .save`, async (button) => {
+    let [name, file] = ['', new Blob()];
+    URL.createObjectURL = (blob: Blob) => {
+      file = blob;
+      return '';
+    };
+    HTMLAnchorElement.prototype.click = function () {
+      name = this.download;
+    };
+    button.click();
+    return { name, svg: await file.text() };
+  });

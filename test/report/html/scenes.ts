@@ -5,6 +5,8 @@
 export async function tourScenes(inLecture) {
   const { runs } = JSON.parse(document.getElementById('page').textContent);
   const [met, missing] = [[], []];
+  // Other tests look at the address. Keeping it up to date would take a third of this one's time.
+  history.pushState = history.replaceState = () => {};
 
   /** Whether two opposite corners of the box are in the window, with no scroller cutting them off and nothing over them. */
   const isClear = (element, { left, right, top, bottom }) =>

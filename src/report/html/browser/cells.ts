@@ -116,7 +116,7 @@ export function cells(run: RunView, cursor: Cursor): Tag {
     fill(
       body,
       shown.length > 0 &&
-        h('div', { style: `min-width:${4.25 * (1 + names.length)}rem` }, table(['key', ...names], shown.map(line))),
+        h('div', { style: `min-width:${3.75 * (1 + names.length)}rem` }, table(['key', ...names], shown.map(line))),
       rows.length + servers.length === 0 && h('p', { class: 'note' }, 'No state was recorded for this run.'),
       shown.length < rows.length && h('p', { class: 'note' }, `${shown.length} of ${counted(rows.length)} rows`),
       [...said.values()].map(([{ name, slot }, ...alike]) =>
