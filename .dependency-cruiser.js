@@ -4,7 +4,7 @@ const LAYERS = [
   ['index', 'modelling', 'scripting', 'fast-check', 'vitest'],
   ['api/'],
   ['sweep/'],
-  ['load/'],
+  ['load/', 'playground/'],
   ['report/'],
   ['script/'],
   ['replay/'],
@@ -52,7 +52,9 @@ module.exports = {
     forbid('report-runs-nothing', '^src/report/', { path: `^src/(${RUNNERS})`, ...values }),
     forbid('models-use-the-public-api', '^models/', { path: '^(src|sims)/', pathNot: '^src/modelling' }),
     forbid('sims-use-the-public-api', '^sims/', { path: '^src/', pathNot: '^src/(modelling|scripting)' }),
-    forbid('built-ins-are-found-by-load', '^src/(?!load/|sweep/|api/|index|fast-check)', { path: '^(models|sims)/' }),
+    forbid('built-ins-are-found-by-load', '^src/(?!load/|playground/|sweep/|api/|index|fast-check)', {
+      path: '^(models|sims)/',
+    }),
     forbid('cli-only-calls-and-prints', '^src/cli/', {
       path: '^src/(?!cli/|api/|report/|support/interruption)',
       ...values,

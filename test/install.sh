@@ -60,7 +60,7 @@ use() {
   # The generated files are well typed, and so are the manual's examples, which are ES modules.
   if [[ $type == module ]]; then
     awk '/^```$/ { file = "" } file { print > file } /^```ts/ { file = "example-" ++count ".ts" }' \
-      node_modules/percolab/docs/{api,tutorial,new-protocol}.md
+      node_modules/percolab/docs/{api,tutorial,models}.md
   fi
   tsc --module nodenext --skipLibCheck ./*.ts
   # The package's own declarations, which must stand without Node's.

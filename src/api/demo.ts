@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from 'node:fs';
 import { join, parse } from 'node:path';
 import { demos } from '../../sims/demos';
 import { isFileName, loadDefault } from '../load/load';
+import { playground } from '../playground/page';
 import { demoPage, INDEX_TITLE, indexPage } from '../report/html/demo-page';
 import { titleOf } from '../report/html/document';
 import type { Link, Links } from '../report/html/view';
@@ -19,7 +20,7 @@ interface PlainPage {
 }
 
 /** In teaching order. */
-const PAGES: readonly (Demo | PlainPage)[] = [...demos];
+const PAGES: readonly (Demo | PlainPage)[] = [...demos, playground];
 const INDEX: Link = { name: 'All demos', href: 'index.html' };
 
 export const DEMO_NAMES = PAGES.map(({ name }) => name).join(', ');

@@ -58,7 +58,9 @@ function replayWithBug(saved: SavedCase, bug: string): CaseVerdict {
   const exists = hasBug(saved.model, bug);
   const run = replay(resolveCase(saved, exists), saved.steps);
   const reason = `it names the bug ${bug}, which no longer shows`;
-  return { ...(verdictOn(run) ?? { status: 'stale', run, reason }), warning: describeSkipped(run) };
+  const warning = describeSkipped(run);
+  const passes = saved.passed && exists && warning === undefined;
+  return { ...(verdictOn(run) ?? (passes ? { status: 'pass', run } : { status: 'stale', run, reason })), warning };
 }
 
 function replayOnModel(saved: SavedCase, model: CaseOptions['model'], showsBug: boolean): CaseVerdict {

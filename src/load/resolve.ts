@@ -5,8 +5,9 @@ import type { Machine } from '../explore/machine';
 import { canonicalLevel, LEVELS, type Level } from '../history/levels';
 import { FAULT_KINDS, type FaultProfile } from '../model/faults';
 import type { Model } from '../model/model';
-import { BENCH_SETTINGS, checkSettings, defaultsOf, MAX_CLIENTS } from '../model/settings';
+import { BENCH_SETTINGS, checkSettings, MAX_CLIENTS } from '../model/settings';
 import type { SavedCase } from '../replay/case';
+import { setupOfCase } from '../replay/case-setup';
 import type { Scenario, ScenarioSpec, Setup } from '../run/scenario';
 import { writesOf } from '../run/submit';
 import { watchInput } from '../run/watchdog/watchdog';
@@ -145,23 +146,10 @@ export function resolveCase(saved: SavedCase, withBug: boolean, other?: string |
   const files = localSpec({ model: other === undefined ? saved.model : undefined, workload: saved.workload });
   const workload = chosenWorkload({ model: saved.model, bug: saved.bug, workload: files.workload });
   const model = equippedModel(resolveModel(other ?? files.model, withBug ? saved.bug : undefined, program), workload);
-  if (!model.lockingReads && saved.transactions.some(({ operations }) => operations.some(({ op }) => op === 'l')))
-    throw new InputError(`${model.name} has ${NO_LOCKING_READS}`);
-  const known = [...BENCH_SETTINGS, ...(model.settings ?? [])];
   // Older code may lack a setting.
-  const given = Object.entries(saved.settings).filter(
-    ([name]) => other === undefined || known.some((setting) => setting.name === name),
-  );
-  return {
-    model,
-    level: saved.level,
-    // A setting that the model has gained since the case was saved takes its default.
-    settings: { tablets: 1, ...defaultsOf(model.settings), ...checkSettings(Object.fromEntries(given), known) },
-    keys: [...new Set(saved.keys)].sort(),
-    initial: new Map(saved.initial),
-    transactions: saved.transactions,
-    workload: saved.workload === undefined ? undefined : workload,
-  };
+  const known = [...BENCH_SETTINGS, ...(model.settings ?? [])].map(({ name }) => name);
+  const given = Object.entries(saved.settings).filter(([name]) => other === undefined || known.includes(name));
+  return setupOfCase({ ...saved, settings: Object.fromEntries(given) }, model, workload);
 }
 
 /** What a sweep of a setup's model and workload runs by default. */

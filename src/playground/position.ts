@@ -85,5 +85,7 @@ export function undone(steps: readonly Step[]): Step[] {
 /** The case that `percolab replay` takes: the reader's steps and the rest of the run, with its verdict. */
 export function judgedCase(played: SavedCase): SavedCase {
   const { model, bug, workload } = played;
-  return caseOf(replay(setupIn(played), played.steps), { model, bug, workload });
+  const run = replay(setupIn(played), played.steps);
+  const { steps, ...judged } = caseOf(run, { model, bug, workload });
+  return { ...judged, ...(bug !== undefined && run.verdict === 'pass' && { passed: true }), steps };
 }

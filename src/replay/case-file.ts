@@ -51,6 +51,7 @@ const savedCase = z.strictObject({
   level: z.enum(LEVELS),
   property: name.optional(),
   message: name.optional(),
+  passed: z.literal(true).optional(),
   seed: z.int().optional(),
   scenario: z
     .object({ workload: name, faults: name, level: name, set: settings, txn: z.array(name) })

@@ -10,7 +10,7 @@ import { isStuck, stepsBeforeStandstill } from './stuck';
 export const CASE_FORMAT = 'percolab-case';
 export const CASE_VERSION = 3;
 
-/** A run as it is stored: all that replay needs, and where it came from. docs/saved-cases.md describes the fields. */
+/** A run as it is stored: all that replay needs, and where it came from. docs/ci.md describes the fields. */
 export interface SavedCase {
   readonly format: typeof CASE_FORMAT;
   readonly version: number;
@@ -21,6 +21,8 @@ export interface SavedCase {
   /** What it showed when it was saved. Replay works both out anew. */
   readonly property?: string;
   readonly message?: string;
+  /** Set if the steps passed with `bug` on. Otherwise a case whose bug does not show is stale. */
+  readonly passed?: true;
   /** The run that it was shrunk from. */
   readonly seed?: number;
   readonly scenario?: ScenarioSpec;

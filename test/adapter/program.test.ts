@@ -17,7 +17,7 @@ function doing(statement, source = STORE) {
 }
 
 test('the transcript in the manual is what the starting point says', () => {
-  const [, transcript] = /```text\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/programs.md'), 'utf8'));
+  const [, transcript] = /```text\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/your-code.md'), 'utf8'));
   const lines = (mark) => transcript.split('\n').flatMap((line) => (line[0] === mark ? `${line.slice(2)}\n` : []));
   const { stdout } = spawnSync('python3', [join(ROOT, 'templates/store.py')], { input: lines('>').join('') });
   expect(lines('<').length).toBeGreaterThan(5);

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { inProcess, ROOT, scratch } from '../cli';
 import { DESKTOP, inBrowsers, PHONE } from '../report/html/browser';
+import { click as clickOn, text as textOf, texts } from '../report/html/reader';
 
 const times = (count, text) => Array(count).fill(text);
 
@@ -23,16 +24,9 @@ beforeAll(async () => {
   path = join(cwd, JSON.parse(stdout).report);
 });
 
-const textOf = (page, selector) => page.$eval(selector, (element) => element.textContent);
-const offered = (page) => page.$$eval('.offers button', (all) => all.map((button) => button.textContent));
+const offered = (page) => texts(page, '.offers button');
 
-async function click(page, text) {
-  const button = await page.evaluateHandle(
-    (text) => [...document.querySelectorAll('button')].find((each) => each.textContent.includes(text)),
-    text,
-  );
-  await button.click();
-}
+const click = (page, words) => clickOn(page, 'button', words);
 
 /** Moves the focus with one key until it is on the button, and presses Enter. */
 async function reach(page, text, key) {

@@ -2,11 +2,13 @@ import { type Challenge, challenges } from '../../../sims/challenges';
 import { formatCase, type SavedCase } from '../../replay/case';
 import { parseCase } from '../../replay/case-file';
 import { stepsOf } from '../../replay/replay';
+import { Address } from '../../report/html/browser/address';
 import { cells } from '../../report/html/browser/cells';
 import { Cursor } from '../../report/html/browser/cursor';
 import { fill, h } from '../../report/html/browser/dom';
 import { finding } from '../../report/html/browser/explanation';
 import { heading } from '../../report/html/browser/heading';
+import { offerToSave } from '../../report/html/browser/save';
 import { sequence } from '../../report/html/browser/sequence';
 import { timeline } from '../../report/html/browser/timeline';
 import { addScrollHint } from '../../report/html/browser/wide';
@@ -30,6 +32,7 @@ interface Place {
 let place: Place;
 let position: Position;
 let cursor: Cursor;
+const address = new Address(href);
 
 const tabs = h('nav', { class: 'tabs', 'aria-label': 'Challenges' });
 const task = h('div', { class: 'task' });
@@ -78,8 +81,11 @@ function go(next: () => Place, how: 'step' | 'jump' | 'edit' | 'address' = 'step
   try {
     const wanted = next();
     position = positionOf(wanted.played, wanted.isFinished === true);
-    if (how === 'jump' || how === 'edit') history.pushState(null, '', href());
-    place = { ...wanted, played: position.played };
+    const move = (): void => {
+      place = { ...wanted, played: position.played };
+    };
+    if (how === 'jump' || how === 'edit') address.jump(move);
+    else move();
   } catch (error) {
     fill(problem, `${how === 'address' ? 'This address cannot be opened: ' : ''}${(error as Error).message}`);
     return;
@@ -90,7 +96,7 @@ function go(next: () => Place, how: 'step' | 'jump' | 'edit' | 'address' = 'step
     how === 'edit' && before.played.model === place.played.model && before.played.bug === place.played.bug;
   if (how !== 'step') drawSetup(keepsFields);
   drawRun(how === 'step');
-  if (how !== 'address') history.replaceState(null, '', href());
+  if (how === 'step') address.update();
 }
 
 function drawSetup(keepsFields: boolean): void {
@@ -128,6 +134,7 @@ function drawRun(takesFocus: boolean): void {
   fill(outcome, isOver && [challengeResult(), h('p', {}, badge(tone), ' ', verdict)]);
   const take = ({ steps }: Pick<SavedCase, 'steps'>): void => go(() => at([...place.played.steps, ...steps]));
   fill(offers, !isOver && offerList(position.offers, take));
+  views.querySelectorAll('svg').forEach(offerToSave);
   views.querySelectorAll<HTMLElement>('.wide, .scroller').forEach(addScrollHint);
   cursor.go(view.finding?.step ?? cursor.last);
   if (!takesFocus) return;

@@ -14,12 +14,14 @@ function bundled(name: string): string {
 export function documentOf(page: Page, bundle = 'main'): string {
   const script = bundled(`${bundle}.js`);
   const hash = createHash('sha256').update(script).digest('base64');
+  // The playground runs the core, which compiles a function to copy each layout of message.
+  const compiling = bundle === 'playground' ? " 'unsafe-eval'" : '';
   return `<!doctype html>
 <html lang="en">
 <head>
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${hash}'${bundle === 'main' ? '' : " 'unsafe-eval'"}">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${hash}'${compiling}">
 ${element('title', {}, [`${page.title} · percolab`]).markup}
 <style>${bundled(`${bundle}.css`)}</style>
 </head>

@@ -12,6 +12,12 @@ export function hrefOf({ steps, run }: Place): string {
   return `#step=${steps}${steps.length > 1 ? `&run=${run + 1}` : ''}`;
 }
 
+export function placeInAddress(): Place {
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const whole = (text: string | null): number | undefined => (/^\d+$/.test(text ?? '') ? Number(text) : undefined);
+  return { steps: fields.get('step')?.split(',').map(whole) ?? [], run: (whole(fields.get('run')) ?? 1) - 1 };
+}
+
 /** The slide that the address names, from 0, if it is that of a lecture: `#lecture=3`, or `#lecture=end`. */
 export function slideInAddress(): number | undefined {
   const slide = /^#lecture(?:=(\d+|end))?$/.exec(location.hash);
@@ -22,17 +28,11 @@ export function slideInAddress(): number | undefined {
 export class Address {
   private pause: number | undefined;
 
-  constructor(private readonly current: () => Place) {}
-
-  read(): Place {
-    const fields = new URLSearchParams(location.hash.slice(1));
-    const whole = (text: string | null): number | undefined => (/^\d+$/.test(text ?? '') ? Number(text) : undefined);
-    return { steps: fields.get('step')?.split(',').map(whole) ?? [], run: (whole(fields.get('run')) ?? 1) - 1 };
-  }
+  constructor(private readonly current: () => string) {}
 
   update(): void {
     if (this.pause !== undefined || !this.write()) return;
-    this.pause = setTimeout(() => {
+    this.pause = window.setTimeout(() => {
       this.pause = undefined;
       this.update();
     }, PAUSE_MILLISECONDS);
@@ -46,7 +46,7 @@ export class Address {
   }
 
   private write(): boolean {
-    const href = hrefOf(this.current());
+    const href = this.current();
     if (href === location.hash || slideInAddress() !== undefined) return false;
     history.replaceState(null, '', href);
     return true;

@@ -40,7 +40,7 @@ export class Cursor {
       this.go(this.step);
       return;
     }
-    this.timer = setInterval(() => this.move(this.step + 1), PLAY_MILLISECONDS);
+    this.timer = window.setInterval(() => this.move(this.step + 1), PLAY_MILLISECONDS);
     this.move(this.step === this.last ? 0 : this.step);
   }
 

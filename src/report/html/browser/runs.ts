@@ -1,5 +1,5 @@
 import type { RunView } from '../view';
-import { Address, hrefOf } from './address';
+import { Address, hrefOf, placeInAddress } from './address';
 import { cells } from './cells';
 import { controls } from './controls';
 import { Cursor } from './cursor';
@@ -29,7 +29,7 @@ export function showRuns(main: HTMLElement, runs: readonly RunView[], verdict: s
   let active = 0;
   let revealsMoves = true;
   const steps = (): number[] => runs.map((_, index) => cursors[index].step);
-  const address = new Address(() => ({ steps: steps(), run: active }));
+  const address = new Address(() => hrefOf({ steps: steps(), run: active }));
   const cursors: Cursor[] = runs.map(
     (run, index) =>
       new Cursor(
@@ -60,7 +60,7 @@ export function showRuns(main: HTMLElement, runs: readonly RunView[], verdict: s
     if (!isInView(articles[index])) tabBar.scrollIntoView();
   };
   const followAddress = (): void => {
-    const place = address.read();
+    const place = placeInAddress();
     activate(clamp(place.run, 0, runs.length - 1));
     for (const [index, { finding, captions }] of runs.entries()) {
       moveInPlace(index, place.steps[index] ?? (captions.length > 0 ? 0 : (finding?.step ?? 0)));
