@@ -7,7 +7,7 @@ import { tikv } from '../../models/tikv';
 import { twoPhaseCommit } from '../../models/two-phase-commit';
 import type { RunHistory, Settings } from '../../src/modelling';
 import { defineDemo, everyOrder, expectEqual, overSeeds, type Scene, type Stage } from '../../src/scripting';
-import { anomalyTests, seenIn } from './anomalies/tests';
+import { anomalyTests, NOTATION, seenIn } from './anomalies/tests';
 import { unprotected } from './anomalies/unprotected';
 
 interface Column extends Pick<Scene, 'model' | 'settings'> {
@@ -100,7 +100,7 @@ export const anomalyTable = defineDemo({
       tabulate(stage, 'TiKV, by mode', tikvModes);
     stage.say(
       'A pessimistic transaction locks a key when it writes it, at a fresh timestamp, so a plain read before that write ' +
-        'can be out of date. A locking read, as in "l a, w a", loses no update.',
+        'can be out of date. A read that locks the key, written "l a", loses no update.',
     );
     stage.say(
       `Each cell but Megastore's is a search of every order of steps of the two transactions below, ${states.toLocaleString('en-US')} ` +
@@ -111,10 +111,11 @@ export const anomalyTable = defineDemo({
       'Spanner and CockroachDB (with uncertainty=values) have exact clocks here; the demo causal-reverse shows what tells them apart. Two writers in ' +
         `Megastore's Paxos have too many orders for a demo, so "not seen" speaks only of ${SEEDS} simulated runs of each test.`,
     );
+    stage.say(NOTATION);
     stage.table({
       header: ['The tests', 'T1', 'T2', 'possible if'],
       rows: anomalyTests.map(({ name, transactions, sign }) => [name, ...transactions, sign]),
     });
-    return 'Snapshot isolation prevents all of these but write skew. The serializable models, which lock or check what they read, prevent that too. Pessimistic TiKV is not quite snapshot isolation.';
+    return 'Snapshot isolation prevents all of these but write skew. The serializable models, which lock or check what they read, do not show that either. Pessimistic TiKV, pipelined or not, also allows a lost update.';
   },
 });

@@ -13,19 +13,19 @@ import { rollForward } from './roll-forward';
 import { transfer } from './transfer';
 import { writeSkew } from './write-skew';
 
-/** In the order in which a newcomer might watch them. */
+/** In teaching order: Percolator's commit and its crashes, its isolation, its observers, then other protocols. */
 export const demos: readonly Demo[] = [
   transfer,
   rollForward,
   rollBack,
+  blockedCoordinator,
   firstCommitterWins,
   writeSkew,
   readOnlyAnomaly,
-  blockedCoordinator,
+  observers,
+  incrementalVsBatch,
   commitWait,
   causalReverse,
   anomalyTable,
   protocols,
-  observers,
-  incrementalVsBatch,
 ];

@@ -1,7 +1,7 @@
 import { percolator } from '../../models/percolator';
 import type { RunHistory } from '../../src/modelling';
 import { everyOrder, type Figure, type Scene, type Stage } from '../../src/scripting';
-import { anomalyTests, seenIn } from './anomalies/tests';
+import { anomalyTests, NOTATION, seenIn } from './anomalies/tests';
 import { lockingBoth, OFF_CALL, unfixed } from './write-skew';
 
 /** The demos that `--db` can put on a real database. */
@@ -125,6 +125,7 @@ const anomalyTable: DatabaseDemo = {
         `order: ${orders.toLocaleString('en-US')} orders in all. Only the reads of ` +
         "committed transactions count. Percolator's column comes from a search of the model.",
     );
+    stage.say(NOTATION);
     stage.table({
       header: ['The tests', 'T1', 'T2', 'occurred if'],
       rows: anomalyTests.map(({ name, transactions, sign }) => [name, ...transactions, sign]),

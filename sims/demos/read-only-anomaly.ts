@@ -57,6 +57,7 @@ export const readOnlyAnomaly = defineDemo({
     const { final, violation } = play(stage.script(withStatement), true).finish({ breaks: 'serializable' });
     expectEqual('the balances', final, { checking: -11, savings: 20 });
     expectEqual('the cycle', violation?.anomaly?.edges.map(({ from }) => from).sort(), [1, 2, 3]);
+    expectEqual('its name', violation?.message.match(/\((.*)\)/)?.[1], 'read-only anomaly');
 
     play(script({ ...withStatement, level: percolator.promise }), true).finish();
     expectEqual('the balances without T3', play(script(withoutStatement), false).finish().final, final);

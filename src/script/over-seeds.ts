@@ -1,4 +1,5 @@
 import { checkHistory } from '../check/history';
+import type { Violation } from '../check/violation';
 import type { Level } from '../history/levels';
 import type { RunHistory } from '../history/run';
 import type { Model } from '../model/model';
@@ -24,6 +25,8 @@ export interface OverSeeds extends Omit<Costs, 'storageWritesPerCommit'> {
   readonly histories: readonly RunHistory[];
   /** For each run that breaks the scene's `level`, the type of its anomaly or else the property. */
   readonly anomalies: readonly string[];
+  /** The same in full. */
+  readonly violations: readonly Violation[];
 }
 
 function scenarioOf(scene: SeededScene): Scenario {
@@ -55,5 +58,10 @@ export function overSeeds(scene: SeededScene, seeds: number): OverSeeds {
   const why = reason ?? conclusions.find(({ verdict }) => verdict === 'inconclusive')?.reason;
   if (why !== undefined) throw new ScriptError(`a run of ${model.name} could not be judged: ${why}`);
   const violations = conclusions.flatMap(({ violation }) => violation ?? []);
-  return { ...costs, histories, anomalies: violations.map(({ anomaly, property }) => anomaly?.type ?? property) };
+  return {
+    ...costs,
+    histories,
+    violations,
+    anomalies: violations.map(({ anomaly, property }) => anomaly?.type ?? property),
+  };
 }

@@ -233,6 +233,11 @@ export class Script {
     return accesses.filter(({ kind }) => kind === 'read').map(({ key, value }) => [key, value]);
   }
 
+  /** The steps so far, as a saved case spells them. Clocks and time show as `skew` and `tick` steps. */
+  steps(): Step[] {
+    return this.trace.steps();
+  }
+
   /** @internal */
   recording(): Recording {
     return {

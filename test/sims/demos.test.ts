@@ -4,6 +4,7 @@ import { omid } from '../../models/omid';
 import { tikv } from '../../models/tikv';
 import { demos } from '../../sims/demos';
 import { anomalyTests, seenIn } from '../../sims/demos/anomalies/tests';
+import { commitWait } from '../../sims/demos/commit-wait';
 import { contenders } from '../../sims/demos/protocols/contenders';
 import { worstFate } from '../../sims/demos/protocols/deaths';
 import { transfer } from '../../sims/demos/transfer';
@@ -66,6 +67,25 @@ test.each([
 ])('in %s, after the death of %s, "%s" %s', (name, victim, newcomer, fate) => {
   const contender = contenders.find(({ model }) => model.name === name);
   expect(worstFate(contender, victim, newcomer)).toBe(fate);
+});
+
+test('commit-wait draws the times that its runs had', () => {
+  const figures = tellDemo(commitWait).parts.filter(({ kind }) => kind === 'figure');
+  const words = figures.map(({ html }) => /aria-label="(.*?)"/.exec(html)[1]);
+  expect(words).toEqual([
+    expect.stringMatching(/1000 to 1008: it picks 1009. It does not wait.*992 to 1000: it misses T1/),
+    expect.stringMatching(/waits for 10 ms.*1010 to 1018: it tells T1.*1002 to 1010: it sees T1/),
+    expect.stringMatching(/waits for 10 ms.*1000 to 1008: it misses T1/),
+  ]);
+  const holdsTrueTime = ({ html }) =>
+    [...html.matchAll(/<rect x="([\d.]+)" y="\d+" width="([\d.]+)"[^>]*><circle cx="([\d.]+)"/g)].map(
+      ([, left, width, dot]) => Number(left) <= Number(dot) && Number(dot) <= Number(left) + Number(width),
+    );
+  expect(figures.map(holdsTrueTime)).toEqual([
+    [true, true, true],
+    [true, true, true],
+    [true, true, false],
+  ]);
 });
 
 // Peng and Dabek, "Large-scale Incremental Processing Using Distributed Transactions and Notifications", OSDI 2010.

@@ -27,6 +27,9 @@ export function seenIn({ transactions }: RunHistory): Seen {
   };
 }
 
+export const NOTATION =
+  'In the tests, "r a" reads a, "w a = 1" writes 1 to a, and "s a..b" reads every key from a to b.';
+
 export const anomalyTests: readonly AnomalyTest[] = [
   {
     name: 'G0',

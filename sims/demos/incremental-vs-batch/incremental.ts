@@ -6,6 +6,8 @@ import * as costs from './costs';
 const CRAWL_MILLISECONDS = 1_500;
 const MIN_DOCUMENTS = 100;
 const WORKERS_PER_MACHINE = 16;
+/** The share of its time above which a tablet is nearly saturated. */
+export const BUSY = 0.9;
 const READS = ['get', 'notify-scan', 'count-changes'];
 
 /** Clusters are so many that two documents of a short crawl hardly ever share one. */
@@ -66,6 +68,6 @@ export function incrementalFreshness(percentPerHour: number): Freshness {
   const delays = documents.map((document, index) => indexedAt.get(`cluster of ${document}`)! - arrivals[index]);
   const overrun = Math.max(...indexedAt.values()) / duration - 1;
   // Busy throughout, and still at work well after the crawl. The backlog then grows for as long as the crawl goes on.
-  const fallsBehind = utilisation > 0.9 && overrun > 0.05;
+  const fallsBehind = utilisation > BUSY && overrun > 0.05;
   return { delay: fallsBehind ? overrun * 12 * costs.HOUR : costs.median(delays), fallsBehind, utilisation };
 }

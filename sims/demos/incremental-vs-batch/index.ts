@@ -1,7 +1,7 @@
 import { defineDemo, expectEqual, linePlot } from '../../../src/scripting';
 import { batchDelay } from './batch';
 import * as costs from './costs';
-import { incrementalFreshness } from './incremental';
+import { BUSY, incrementalFreshness } from './incremental';
 
 /** In percent of the repository per hour. */
 const CRAWL_RATES = [1, 10, 20, 30, 40, 50, 60, 80, 100];
@@ -15,6 +15,8 @@ function showDelay(milliseconds: number): string {
   const [unit, size] = units.find(([, each]) => milliseconds >= each) ?? ['ms', 1];
   return `${Number((milliseconds / size).toPrecision(2))} ${unit}`;
 }
+
+const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
 const microseconds = (milliseconds: number): string => `${Math.round(milliseconds * 1000)} µs`;
 
@@ -55,19 +57,21 @@ export const incrementalVsBatch = defineDemo({
       rows: results.map(({ rate, delay, fallsBehind, utilisation, batch }) => [
         `${rate}%`,
         fallsBehind ? `falling behind: ${showDelay(delay)} over a day` : showDelay(delay),
-        `${Math.round(utilisation * 100)}% busy`,
+        `${percent(utilisation)} busy`,
         showDelay(batch),
       ]),
     });
 
-    const [slowest, fastest] = [results[0], results.at(-1)!];
+    const [slowest] = results;
     expectEqual('observers being over 100 times fresher at the lowest rate', slowest.batch > 100 * slowest.delay, true);
+    const busy = results.find(({ utilisation }) => utilisation > BUSY)!;
+    const behind = results.findIndex(({ fallsBehind }) => fallsBehind);
+    const keepingUp = results[behind - 1];
     expectEqual(
-      'the rebuild being fresher at the highest rate',
-      fastest.fallsBehind && fastest.batch < fastest.delay,
-      true,
+      'the rates at which the rebuild is fresher',
+      results.filter(({ batch, delay }) => batch < delay).map(({ rate }) => rate),
+      CRAWL_RATES.slice(behind),
     );
-    const saturated = results.findIndex(({ fallsBehind }) => fallsBehind);
-    return `At ${slowest.rate}% an hour observers index a document in ${showDelay(slowest.delay)}, and a rebuild in ${showDelay(slowest.batch)}. But each document costs them many random accesses, so between ${results[saturated - 1].rate}% and ${results[saturated].rate}% an hour the tablets saturate, and from there on the rebuild wins.`;
+    return `At ${slowest.rate}% an hour observers index a document in ${showDelay(slowest.delay)}, and a rebuild in ${showDelay(slowest.batch)}. But each document costs them many random accesses: at ${busy.rate}% an hour a tablet is already ${percent(busy.utilisation)} busy. They still keep up at ${keepingUp.rate}%. From ${results[behind].rate}% on they fall behind, and the rebuild wins.`;
   },
 });

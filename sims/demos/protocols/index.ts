@@ -8,10 +8,14 @@ const SIZE = { keys: 6, tablets: 3, transactions: 32, initial: 'present' };
 const CLIENT_COUNTS = [1, 3, 8];
 const LOOSE_CLOCK_BOUND = 100;
 
-function nameOf(anomaly: string): string {
-  if (anomaly.startsWith('G2')) return 'write skew';
-  return anomaly.endsWith('-realtime') ? 'real-time order lost' : anomaly;
+const REVERSAL = 'real-time order lost';
+
+function nameOf({ anomaly, property }: OverSeeds['violations'][number]): string {
+  if (anomaly?.type === 'G2-item') return anomaly.edges.length === 2 ? 'write skew' : 'a longer cycle';
+  return anomaly?.type.endsWith('-realtime') ? REVERSAL : (anomaly?.type ?? property);
 }
+
+const listed = (names: readonly string[]): string => new Intl.ListFormat('en-GB').format(names);
 
 const mixed: Workload = {
   name: 'mixed',
@@ -40,7 +44,7 @@ function standingOf({ model, settings }: Contender, name: string, more?: Setting
 }
 
 function anomaliesOf({ results }: Standing): string {
-  const found = results.flatMap(({ anomalies }) => anomalies).map(nameOf);
+  const found = results.flatMap(({ violations }) => violations).map(nameOf);
   const counted = [...new Set(found)]
     .sort()
     .map((name) => `${name} in ${found.filter((each) => each === name).length}`);
@@ -63,7 +67,7 @@ function againstContention(
       points: results.map((result, index) => [CLIENT_COUNTS[index], figureOf(result)]),
     })),
   });
-  stage.figure({ html, text: 'The page plots the table below.' });
+  stage.figure({ html, text: `The page plots the first ${contenders.length} rows of the table below.` });
   stage.table({
     header: [title, ...CLIENT_COUNTS.map((clients) => `${clients} ${clients === 1 ? 'client' : 'clients'}`)],
     rows: standings.map(({ name, results }) => [name, ...results.map((result) => format(figureOf(result)))]),
@@ -82,14 +86,16 @@ function onTheSameSeeds(stage: Stage): Standing[] {
     ),
   ];
   stage.say(
-    `Every model meets the same ${SEEDS * CLIENT_COUNTS.length} runs, without faults: ${SIZE.transactions} transactions on ${SIZE.keys} keys, shared among ${CLIENT_COUNTS.join(', ')} clients. They are ${mixed.summary}. A message takes 1 to 10 ms, and a clock may be ${CLOCK_BOUND} ms off. TiKV commits asynchronously, CockroachDB orders readers too (uncertainty=reads-too), and Megastore has all keys in one entity group. Only Megastore's messages include replication.`,
+    `Every model meets the same ${SEEDS * CLIENT_COUNTS.length} runs, without faults: ${SIZE.transactions} transactions on ${SIZE.keys} keys, shared among ${new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(CLIENT_COUNTS.map(String))} clients. They are ${mixed.summary}. A message takes 1 to 10 ms, and a clock may be ${CLOCK_BOUND} ms off unless a row says ${LOOSE_CLOCK_BOUND}. TiKV commits asynchronously, CockroachDB orders readers too (uncertainty=reads-too), and Megastore has all keys in one entity group. Only Megastore's messages include replication.`,
   );
   stage.table({
     header: ['Model', 'promises', 'runs that are not strictly serializable'],
     rows: standings.map((standing) => [standing.name, standing.promise, anomaliesOf(standing)]),
   });
+  const reversed = standings.filter((each) => anomaliesOf(each).includes(REVERSAL)).map(({ name }) => name);
+  expectEqual('the rows that lose real-time order', reversed, [`cockroachdb, ${LOOSE_CLOCK_BOUND} ms clocks`]);
   stage.say(
-    'So few runs miss what is rare, such as the reversal in the demo causal-reverse. Next, what a lone client pays for each transaction. A round trip counts where the client itself waits for it.',
+    `So few runs can miss what is rare: CockroachDB may lose real-time order, as in the demo causal-reverse, but here does so only with ${LOOSE_CLOCK_BOUND} ms clocks. Next, what a lone client pays for each transaction. A round trip counts where the client itself waits for it.`,
   );
   stage.table({
     header: ['Model', 'round trips to commit', 'from the start', 'messages'],
@@ -112,7 +118,7 @@ function afterDeaths(stage: Stage): string[] {
     ['r b', 'w b'].map((newcomer) => worstFate(contender, victim, newcomer));
   const afterClient = contenders.map((each) => [each.model.name, ...fatesOf(each, 'T1')]);
   stage.say(
-    'Next, a transaction reads b and writes a and b. A node dies after each of its steps in turn, and stays down. This is the worst that then befalls another transaction on b. Where a client coordinates its own commit, the first table says all.',
+    'Next, a transaction reads b and writes a and b. A node dies after each of its steps in turn, and stays down. This is the worst that then befalls another transaction on b. A model whose client coordinates its own commit has no row under "The coordinator dies".',
   );
   stage.table({ header: ['The client dies', 'a reader', 'a writer'], rows: afterClient });
   stage.table({
@@ -126,8 +132,6 @@ function afterDeaths(stage: Stage): string[] {
   return afterClient.flatMap(([name, reader]) => (reader === 'goes on' ? name : []));
 }
 
-const listed = (names: readonly string[]): string => new Intl.ListFormat('en-GB').format(names);
-
 export const protocols = defineDemo({
   name: 'protocols',
   summary: 'every model on the same seeds: anomalies, round trips, latency, aborts, and who waits when a node dies',
@@ -138,6 +142,6 @@ export const protocols = defineDemo({
     const abortRate = ({ results }: Standing): number => results.at(-1)!.abortRate!;
     const byAborts = standings.toSorted((a, b) => abortRate(a) - abortRate(b));
     const unhindered = afterDeaths(stage);
-    return `Write skew shows in ${listed(skewed)}. Under contention ${byAborts[0].name} aborts least, and ${byAborts.at(-1)!.name} most. A dead client holds up no reader in ${listed(unhindered)}.`;
+    return `Write skew shows in ${listed(skewed)}. With ${CLIENT_COUNTS.at(-1)} clients and ${CLOCK_BOUND} ms clocks, ${byAborts[0].name} aborts least and ${byAborts.at(-1)!.name} most. A dead client holds up no reader in ${listed(unhindered)}.`;
   },
 });

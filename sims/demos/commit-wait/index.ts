@@ -1,7 +1,8 @@
-import { spanner } from '../../models/spanner';
-import { noCommitWait } from '../../models/spanner/bugs';
-import type { Model, Workload } from '../../src/modelling';
-import { defineDemo, everyOrder, expectEqual, overSeeds, type Script, type Stage } from '../../src/scripting';
+import { spanner } from '../../../models/spanner';
+import { noCommitWait } from '../../../models/spanner/bugs';
+import type { Model, Workload } from '../../../src/modelling';
+import { defineDemo, everyOrder, expectEqual, overSeeds, type Script, type Stage } from '../../../src/scripting';
+import { drawTimeline, type Timeline, timelineOf } from './timeline';
 
 const EPSILON = 4;
 const SCENE = { settings: { epsilon: EPSILON }, transactions: ['w a = 1', 'r a'] };
@@ -26,59 +27,70 @@ function readOnSlowClock(run: Script, lag: number): unknown {
   return run.skew('T2', -lag).begin('T2').proceed('T2').reads('T2')[0][1];
 }
 
-function withoutTheWait(stage: Stage): void {
+function withoutTheWait(stage: Stage): Timeline {
   const run = chooseTimestamp(stage, noCommitWait, 'Without commit wait');
   run.say('It tells T1 at once, although 1009 is still in the future.');
   run.flow();
   run.say('Only then does T2 begin. Its clock shows 996, so it reads at 1000, and misses the commit.');
   expectEqual('what T2 reads', readOnSlowClock(run, EPSILON), null);
-  run.finish({ breaks: 'strict-serializable' });
+  return timelineOf(run, run.finish({ breaks: 'strict-serializable' }), EPSILON);
 }
 
-function withTheWait(stage: Stage): void {
+function withTheWait(stage: Stage): Timeline {
   const run = chooseTimestamp(stage, spanner, 'With commit wait');
   waitOut(run);
   run.say('T2 begins, on a clock that is as slow as a clock may be. It shows 1006, so T2 reads at 1010, and sees T1.');
   expectEqual('what T2 reads', readOnSlowClock(run, EPSILON), 1);
-  run.finish();
+  return timelineOf(run, run.finish(), EPSILON);
 }
 
-function beyondTheBound(stage: Stage): void {
+function beyondTheBound(stage: Stage): Timeline {
   const run = chooseTimestamp(stage, spanner, 'With commit wait, and a clock beyond the bound');
   waitOut(run);
   run.say("T2's clock is 6 ms slow, and nobody can tell. It shows 1004, so T2 reads at 1008, and misses the commit.");
   expectEqual('what T2 reads', readOnSlowClock(run, EPSILON + 2), null);
-  run.finish({ breaks: 'strict-serializable' });
+  return timelineOf(run, run.finish({ breaks: 'strict-serializable' }), EPSILON);
 }
 
 const oneWrite: Workload = { name: 'one-write', summary: '', transaction: ({ key }) => [{ op: 'w', key: key() }] };
 
-function commitLatency(model: Model, epsilon: number): string {
+function commitLatency(model: Model, epsilon: number): number {
   const settings = { epsilon, clients: 1, transactions: 20 };
-  return `${overSeeds({ model, workload: oneWrite, settings }, 3).medianLatencyMs!.toFixed(0)} ms`;
+  return Math.round(overSeeds({ model, workload: oneWrite, settings }, 3).medianLatencyMs!);
 }
 
 export const commitWait = defineDemo({
   name: 'commit-wait',
   summary: 'why Spanner waits before it reveals a commit, and what goes wrong beyond the clock bound',
   tell(stage) {
-    withoutTheWait(stage);
-    withTheWait(stage);
-    beyondTheBound(stage);
+    const timelines = {
+      'Without commit wait': withoutTheWait(stage),
+      'With commit wait': withTheWait(stage),
+      'With the wait, beyond the bound': beyondTheBound(stage),
+    };
+    stage.say(
+      `A clock gives an interval, ${EPSILON} ms either side of what it shows, which should hold true time. T2 reads at the end of its interval, and sees T1 only if that has reached T1's timestamp.`,
+    );
+    for (const [title, timeline] of Object.entries(timelines)) stage.figure(drawTimeline(title, timeline));
 
     const { broken, states } = everyOrder({ ...SCENE, model: spanner });
     expectEqual('what some order breaks within the bound', broken, []);
     stage.say(
       `With the wait, and each clock right or at an end of the bound, no order of steps lets T2 miss an acknowledged T1: ${states.toLocaleString('en-US')} states. The price is the median time that a lone client's commit takes:`,
     );
+    const latencies = [1, 4, 25, 100].map((epsilon) => [
+      epsilon,
+      commitLatency(noCommitWait, epsilon),
+      commitLatency(spanner, epsilon),
+    ]);
     stage.table({
       header: ['A clock may be off by', 'without the wait', 'with it'],
-      rows: [1, 4, 25, 100].map((epsilon) => [
-        `${epsilon} ms`,
-        commitLatency(noCommitWait, epsilon),
-        commitLatency(spanner, epsilon),
-      ]),
+      rows: latencies.map((row) => row.map((milliseconds) => `${milliseconds} ms`)),
     });
-    return 'Spanner waits for twice the clock bound, so that whoever begins after a commit gets a higher timestamp. A clock beyond the bound brings the stale read back.';
+    for (const [epsilon, without, waiting] of latencies) {
+      const excess = waiting - without - 2 * epsilon;
+      expectEqual(`the wait being just over twice ${epsilon} ms`, excess >= 0 && excess <= 3, true);
+    }
+    return 'Spanner waits for just over twice the clock bound, so that whoever begins after a commit gets a higher timestamp. A clock beyond the bound brings the stale read back.';
   },
 });
