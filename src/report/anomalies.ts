@@ -5,6 +5,7 @@ import { LEVELS, type Level } from '../history/levels';
 import type { Outcome } from '../history/observed';
 import type { Verdict } from '../support/verdict';
 import { grouped } from '../support/words';
+import { notationOfHistory } from './notation';
 import { evidenceOf, showOperations } from './operations';
 import { PAINT } from './terminal';
 
@@ -96,12 +97,16 @@ export function renderHistoryReport(report: HistoryReport): string {
   }
   lines.push(...report.warnings.map((text) => `  ${colors.yellow('warning:')} ${text}`));
   const told = new Set<string>();
+  const shown: ReportedAnomaly[] = [];
   for (const anomaly of [report, ...levels].flatMap(({ anomalies }) => anomalies)) {
     // The order of a process is also real time, so one cycle can go by two names.
     const cycle = `${anomaly.type.replace(/-(process|realtime)$/, '-')} ${anomaly.transactions.map(({ id }) => id).sort()}`;
-    if (!told.has(anomaly.type) && !told.has(cycle)) lines.push('', ...renderAnomaly(anomaly));
+    if (!told.has(anomaly.type) && !told.has(cycle)) shown.push(anomaly);
     told.add(anomaly.type).add(cycle);
   }
+  for (const anomaly of shown) lines.push('', ...renderAnomaly(anomaly));
+  const rows = shown.flatMap(({ transactions }) => transactions.slice(0, ROWS_SHOWN));
+  for (const line of notationOfHistory(rows.map(({ operations }) => operations))) lines.push('', line);
   if (report.report) lines.push('', `  ${colors.dim('page:')} ${report.report}`);
   return lines.join('\n');
 }

@@ -47,20 +47,24 @@ function valueIn(costs: Costs, { field, scale = 1 }: Figure): number {
 
 /** A contender to a column. Each figure but the first contender's comes with its change from that one. */
 function rowsOf(contenders: readonly ContenderResult[]): string[][] {
-  const row = (title: string, values: readonly number[], { decimals, unit }: Pick<Figure, 'decimals' | 'unit'>) => [
+  const row = (
+    title: string,
+    values: readonly (number | undefined)[],
+    { decimals, unit }: Pick<Figure, 'decimals' | 'unit'>,
+  ) => [
     title,
     ...values.map((value) => {
+      // A model that has no such probe saves nothing by never reaching it, so this is not shown as a change.
+      if (value === undefined) return 'not reached';
       if (Number.isNaN(value)) return '-';
-      const change = Math.round((value / values[0] - 1) * 100);
+      const change = Math.round((value / (values[0] ?? Number.NaN) - 1) * 100);
       const against = Number.isFinite(change) && change !== 0 ? ` (${change > 0 ? '+' : ''}${change}%)` : '';
       return `${value.toFixed(decimals)} ${unit}`.trimEnd() + against;
     }),
   ];
   const probes = [...new Set(contenders.flatMap(({ probesPerCommit }) => Object.keys(probesPerCommit)))].sort();
-  const ratesOf = (probe: string): number[] =>
-    contenders.map(({ probesPerCommit, committed }) =>
-      committed > 0 ? (lookUp(probesPerCommit, probe) ?? 0) : Number.NaN,
-    );
+  const ratesOf = (probe: string): (number | undefined)[] =>
+    contenders.map(({ probesPerCommit, committed }) => (committed > 0 ? lookUp(probesPerCommit, probe) : Number.NaN));
   return [
     ['', ...contenders.map(({ name }) => name)],
     ['Verdict', ...contenders.map(({ verdict }) => verdict)],
@@ -73,7 +77,7 @@ function rowsOf(contenders: readonly ContenderResult[]): string[][] {
       ),
     ),
     ...probes
-      .filter((probe) => ratesOf(probe).some((rate) => rate >= RAREST_PROBE))
+      .filter((probe) => ratesOf(probe).some((rate = 0) => rate >= RAREST_PROBE))
       .map((probe) => row(`Probe per commit: ${probe}`, ratesOf(probe), { decimals: 3, unit: '' })),
   ];
 }

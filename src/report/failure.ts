@@ -1,7 +1,15 @@
 import { stripVTControlCharacters } from 'node:util';
 import colors from 'picocolors';
 import { capitalised } from '../check/violation';
-import { type Access, AUDIT_ID, isClosingTransaction, nameOf, type RunHistory, showValue } from '../history/run';
+import {
+  type Access,
+  AUDIT_ID,
+  isClosingTransaction,
+  nameOf,
+  type RunHistory,
+  showValue,
+  type Value,
+} from '../history/run';
 import { isFault } from '../kernel/steps';
 import type { StoredRun } from '../replay/inspect';
 import type { TracedRun } from '../replay/replay';
@@ -12,6 +20,7 @@ import { ownAnomaly } from './cause/edges';
 import { type Explanation, explain } from './cause/explain';
 import { describeRound, toldRound } from './cause/loop';
 import { RunIndex } from './cause/run-index';
+import { notationOfRun } from './notation';
 import { type StoryLine, storyOf } from './story';
 
 /** After the steps that led to a failure, a longer story than this is left to the page. */
@@ -52,14 +61,26 @@ function storyLines(run: TracedRun): string[] {
   return loop ? [...lines, `  ${describeRound(loop)}`] : lines;
 }
 
-/** The transactions, the steps as a numbered story, and what the audit read. */
+/** At most `most` keys with their values, and always the key at fault. */
+function showCells(cells: readonly (readonly [string, Value | null])[], most: number, atFault?: string): string {
+  const shown = cells.filter(([key], at) => at < most || key === atFault);
+  const rest = shown.length < cells.length ? [`and ${cells.length - shown.length} more`] : [];
+  return [...shown.map(([key, value]) => `${key} = ${showValue(value)}`), ...rest].join(', ');
+}
+
+function withNotation(text: string, listed: TracedRun['setup']['transactions']): string {
+  const operations = listed.flatMap((transaction) => transaction.operations);
+  return [text, ...notationOfRun(text, operations)].join('\n\n');
+}
+
 export function showRun(run: TracedRun, most: number = Number.POSITIVE_INFINITY): string {
+  return withNotation(wholeRun(run, most), run.setup.transactions.slice(-most));
+}
+
+/** The transactions, the steps as a numbered story, and what the audit read. */
+function wholeRun(run: TracedRun, most: number): string {
   const { setup, history } = run;
-  const cells = (pairs: Iterable<readonly [string, Parameters<typeof showValue>[0]]>): string =>
-    [...pairs]
-      .slice(0, most)
-      .map(([key, value]) => `${key} = ${showValue(value)}`)
-      .join(', ');
+  const cells = (pairs: Iterable<readonly [string, Value | null]>) => showCells([...pairs], most, run.violation?.key);
   const audit = history.transactions.findLast(({ id }) => id === AUDIT_ID);
   const isWorthShowing = ({ key, value }: Access): boolean => value !== null || setup.keys.includes(key);
   const settings = (setup.model.settings ?? []).filter((setting) => setup.settings[setting.name] !== setting.default);
@@ -138,11 +159,12 @@ export function showFailure(run: StoredRun): string {
   const index = new RunIndex(run);
   const explanation = explain(index, run.violation!);
   const opening = [showViolation(run), ...(explanation.lead ? [`  ${colors.bold(explanation.lead.sentence)}`] : [])];
-  if (explanation.causes.every(({ step }) => step === explanation.lead?.step && !explanation.flaw))
-    return [...opening, showRun(run, MAX_FAILURE_LINES)].join('\n\n') + showPrinted(run);
-  const rest =
-    storyLines(run).length > MAX_UNFOLDED_LINES
-      ? `  The rest of the run is folded away. Its page has every step.`
-      : `${colors.bold('  The whole run:')}\n${showRun(run, MAX_UNFOLDED_LINES)}`;
-  return [...opening, showCauses(index, explanation), rest].join('\n\n') + showPrinted(run);
+  const hasCauses = explanation.causes.some(({ step }) => step !== explanation.lead?.step || explanation.flaw);
+  const most = hasCauses ? MAX_UNFOLDED_LINES : MAX_FAILURE_LINES;
+  const isFolded = hasCauses && storyLines(run).length > most;
+  const rest = isFolded
+    ? '  The rest of the run is folded away. Its page has every step.'
+    : `${hasCauses ? `${colors.bold('  The whole run:')}\n` : ''}${wholeRun(run, most)}`;
+  const text = [...opening, ...(hasCauses ? [showCauses(index, explanation)] : []), rest].join('\n\n');
+  return withNotation(text, isFolded ? [] : run.setup.transactions.slice(-most)) + showPrinted(run);
 }

@@ -1,8 +1,8 @@
 import type { Anomaly } from '../check/graph/isolation';
+import { showList } from '../check/graph/sentences';
 import type { Atom, ObservedOperation, ObservedTransaction } from '../history/observed';
 
 const OPERATIONS_SHOWN = 10;
-const ELEMENTS_SHOWN = 8;
 
 /** The keys that an anomaly concerns, each with the values that prove it. */
 type Evidence = ReadonlyMap<Atom, ReadonlySet<Atom>>;
@@ -30,15 +30,4 @@ export function showOperations({ operations, outcome }: ObservedTransaction, evi
     return `read ${key} ${kind === 'read' ? (operation.value ?? 'nil') : showList(operation.values, evidence.get(key))}`;
   };
   return [...shown.map(show), ...(shown.length < operations.length ? ['…'] : [])].join(', ');
-}
-
-/** Keeps the elements that matter, and as many of the last as there is room for: at least one, to show where it ends. */
-function showList(values: readonly Atom[], matters: ReadonlySet<Atom> = new Set()): string {
-  const isKept = values.map((value) => matters.has(value));
-  let room = ELEMENTS_SHOWN - isKept.filter(Boolean).length;
-  for (let i = values.length - 1; i >= 0 && (room > 0 || i === values.length - 1); i--) {
-    if (!isKept[i]) room--;
-    isKept[i] = true;
-  }
-  return `[${values.flatMap((value, i) => (isKept[i] ? value : i === 0 || isKept[i - 1] ? '…' : [])).join(' ')}]`;
 }

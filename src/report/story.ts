@@ -123,10 +123,13 @@ export function showRemark({ kind, text }: Remark): string {
 }
 
 /** What a step meant for the transactions: reads, commit points and outcomes. */
-export function describeConsequences({ notices }: TraceEntry): string[] {
+export function describeConsequences({ step, notices }: TraceEntry): string[] {
+  // A caller that counts answers may learn of a commit only from its last, which can be a refusal or a timeout.
+  const isLearnt = step.do === 'reply' || step.do === 'timeout';
   return (notices as (RunNotice | Remark)[]).flatMap((notice) => {
     if (notice.type === 'remark') return [showRemark(notice)];
-    if (notice.type === 'commit-point') return [`${notice.transaction}'s commit point`];
+    if (notice.type === 'commit-point')
+      return [`${notice.transaction}${isLearnt ? ' is past its' : "'s"} commit point`];
     if (notice.type === 'outcome') return [`${notice.transaction} reports ${notice.outcome}`];
     if (notice.type !== 'access' || notice.access.kind !== 'read') return [];
     const { key, value } = notice.access;

@@ -6,6 +6,7 @@ import { plainSetup, type Scenario } from '../run/scenario';
 import { lookUp } from '../support/by-name';
 import { plural } from '../support/words';
 import { showTransaction } from '../workload/operations';
+import { notationOfRun } from './notation';
 
 const MOST_LISTED = 8;
 
@@ -42,6 +43,13 @@ export function showSurvey(
   if (!scenario.transactions && !completed) {
     const unfinished = last.transactions.map(({ operations }) => `'${showTransaction(operations)}'`).join(', ');
     lines.push(`Finished:  ${plural(setups, 'setup')}${complete ? '' : `, and stopped in ${unfinished}`}`);
+    if (!complete)
+      lines.push(
+        ...notationOfRun(
+          '',
+          last.transactions.flatMap(({ operations }) => operations),
+        ),
+      );
   }
   if (unreachableProbes.length > 0)
     lines.push('Probes that no run within these bounds reaches:', ...unreachableProbes.map((probe) => `  ${probe}`));

@@ -5,6 +5,8 @@ import type { Cycle, Dependency } from './anomaly';
 export interface LostUpdate {
   readonly overwrite: Dependency;
   readonly observer: number;
+  /** The cycle that this order closes. */
+  readonly cycle: Cycle;
 }
 
 /**
@@ -31,5 +33,7 @@ function match(lost: Cycle, stale: Cycle): LostUpdate | undefined {
   const before = edge(stale, 'realtime') ?? edge(stale, 'process');
   if (!overwrite || !missed || !staleRead || before?.from !== overwrite.from) return undefined;
   const isOneKey = missed.key === overwrite.key && staleRead.key === overwrite.key;
-  return isOneKey && staleRead.from !== overwrite.to ? { overwrite, observer: staleRead.from } : undefined;
+  if (!isOneKey || staleRead.from === overwrite.to) return undefined;
+  const edges = lost.edges.map((each): Dependency => (each === overwrite ? { ...each, assumed: true } : each));
+  return { overwrite, observer: staleRead.from, cycle: { ...lost, edges } };
 }

@@ -1,4 +1,4 @@
-import { type Atom, type ObservedTransaction, writesOf } from '../../history/observed';
+import { type Atom, isWrite, type ObservedTransaction, writesOf } from '../../history/observed';
 import type { Cycle, CycleType, Dependency, Flaw } from './anomaly';
 import type { LostUpdate } from './lost-update';
 
@@ -24,21 +24,26 @@ const CYCLE_MEANING: Readonly<Record<CycleType, string>> = {
   'G2-item-realtime': 'No serial order explains what was read and also follows real time',
 };
 
-/** A value in Jepsen's notation. A long list keeps the elements up to `focus`, by default its last. */
-function showValue(value: Atom | null | readonly Atom[] | undefined, focus = Infinity): string {
-  if (value === null || value === undefined) return 'nil';
-  if (typeof value !== 'object') return String(value);
-  const end = Math.min(value.length, Math.max(focus + 1, ELEMENTS_SHOWN));
-  const start = Math.max(0, end - ELEMENTS_SHOWN);
-  return `[${start > 0 ? '… ' : ''}${value.slice(start, end).join(' ')}${end < value.length ? ' …' : ''}]`;
+/**
+ * A list in Jepsen's notation. A long one keeps the elements that matter with their neighbours, so that no cut can hide
+ * or fake a gap beside them. It also keeps as many of its last elements as there is room for, and at least one.
+ */
+export function showList(values: readonly Atom[], matters: ReadonlySet<Atom> = new Set()): string {
+  const isKept = values.map((_, i) => [i - 1, i, i + 1].some((near) => matters.has(values[near])));
+  let room = ELEMENTS_SHOWN - isKept.filter(Boolean).length;
+  for (let i = values.length - 1; i >= 0 && (room > 0 || i === values.length - 1); i--) {
+    if (!isKept[i]) room--;
+    isKept[i] = true;
+  }
+  return `[${values.flatMap((value, i) => (isKept[i] ? value : i === 0 || isKept[i - 1] ? '…' : [])).join(' ')}]`;
 }
 
 export function describeFlaw(flaw: Flaw, transactions: Transactions): string {
   const [first, second, third] = flaw.transactions.map((index) => `T${transactions[index].id}`);
   const key = `key ${flaw.key}`;
-  const focus = firstDifference(flaw);
-  const value = showValue(flaw.value, focus);
-  const other = showValue(flaw.other, focus);
+  const [value, other] = [flaw.value, flaw.other].map((each) =>
+    Array.isArray(each) ? showList(each, new Set(valuesAtFault(flaw))) : (each ?? 'nil'),
+  );
   switch (flaw.type) {
     case 'garbage-read':
       return `${first} read ${value} from ${key}, but no transaction wrote that${flaw.other == null ? '' : `, and the key starts as ${other}`}.`;
@@ -65,31 +70,30 @@ export function describeFlaw(flaw: Flaw, transactions: Transactions): string {
   }
 }
 
-/** Of two lists, the elements at which they part. */
-export function valuesAtFault(flaw: Flaw): Atom[] {
-  const at = firstDifference(flaw);
-  return [flaw.value, flaw.other].flatMap((value) => (typeof value === 'object' ? value?.[at] : value) ?? []);
-}
-
-function firstDifference({ value, other }: Flaw): number {
-  if (!Array.isArray(value) || !Array.isArray(other) || other[0] === '…') return Infinity;
-  const index = value.findIndex((element, i) => element !== other[i]);
-  return index < 0 ? value.length : index;
+/** The values that a flaw is about. Of two lists, those are the elements at which they part. */
+export function valuesAtFault({ value, other }: Flaw): Atom[] {
+  if (!Array.isArray(value) || !Array.isArray(other))
+    return [value, other].flatMap((each) => (typeof each === 'object' ? [] : (each ?? [])));
+  // If only the end of a list is known, the two are compared from their ends.
+  const [one, two] = other[0] === '…' ? [value.toReversed(), other.toReversed()] : [value, other];
+  let at = 0;
+  while (at < one.length && one[at] === two[at]) at++;
+  return [one[at], two[at]].filter((element) => element !== undefined);
 }
 
 /**
  * `unorderedKeys` are those whose order of writes had to be searched, if this is one cycle of several possible.
- * `isSkew` says that the transactions keep snapshot isolation, and break only serializability.
+ * `keepsSnapshots` says that the transactions keep snapshot isolation, and break only serializability.
  */
 export function describeCycle(
   { type, edges }: Cycle,
   transactions: Transactions,
   unorderedKeys: readonly Atom[],
-  isSkew: boolean,
+  keepsSnapshots: boolean,
 ): string {
   const names = [...edges, edges[0]].map(({ from }) => `T${transactions[from].id}`).join(' → ');
   if (unorderedKeys.length === 0) {
-    const meaning = isSkew ? `${CYCLE_MEANING[type]} (write skew)` : meaningOfMiss({ type, edges }, transactions);
+    const meaning = (keepsSnapshots ? meaningOfSkew : meaningOfMiss)({ type, edges }, transactions);
     return `${meaning ?? CYCLE_MEANING[type]}: ${names}.`;
   }
   const keys = `${unorderedKeys.length === 1 ? 'key' : 'keys'} ${unorderedKeys.join(', ')}`;
@@ -99,6 +103,13 @@ export function describeCycle(
 export function describeLostUpdate({ overwrite: { from, to, key } }: LostUpdate, transactions: Transactions): string {
   const [loser, winner] = [transactions[from], transactions[to]];
   return `T${winner.id} overwrote T${loser.id}'s write of ${writesOf(loser, key!).at(-1)} to key ${key}, which it never saw (lost update).`;
+}
+
+/** Write skew is two transactions that each miss the other's write. A longer cycle has a name only if a mere reader closes it. */
+function meaningOfSkew({ type, edges }: Cycle, transactions: Transactions): string | undefined {
+  if (edges.length === 2) return `${CYCLE_MEANING[type]} (write skew)`;
+  const hasReader = edges.some(({ from }) => !transactions[from].operations.some(isWrite));
+  return hasReader ? `${CYCLE_MEANING[type]} (read-only anomaly)` : undefined;
 }
 
 /** Cycles with one rw edge go by several names, which depend on why the write should have been seen. */
@@ -143,7 +154,7 @@ export function describeDependency(
     (one) => one.key === key && (one.kind === 'append' || one.kind === 'read-list'),
   );
   const [sourceWrites, targetWrites] = [writesOf(source, key), writesOf(target, key)];
-  const caveat = assumed ? (lost ? caveatOfLoss(lost, kind, transactions) : caveatOf(otherwise, transactions)) : '';
+  const caveat = assumed ? (lost ? caveatOfLoss(lost, transactions) : caveatOf(otherwise, transactions)) : '';
   if (kind === 'wr') {
     const value = readsOf(target, key)
       .flat()
@@ -154,7 +165,7 @@ export function describeDependency(
     const reads = readsOf(source, key);
     if (!isList) {
       const value = overwrittenRead(source, target, key);
-      return `${a} read key ${key} as ${showValue(value)}, and ${b} overwrote that with ${targetWrites.at(-1)}${caveat}.`;
+      return `${a} read key ${key} as ${value ?? 'nil'}, and ${b} overwrote that with ${targetWrites.at(-1)}${caveat}.`;
     }
     const missed = targetWrites.find((value) => reads.some((read) => !read.includes(value)));
     return `${a} read key ${key} and did not see ${missed}, which ${b} appended.`;
@@ -165,15 +176,9 @@ export function describeDependency(
   return `${a} appended ${earlier} to key ${key} before ${b} appended ${later}${assumed ? caveat : proof}.`;
 }
 
-function caveatOfLoss(
-  { overwrite, observer }: LostUpdate,
-  kind: Dependency['kind'],
-  transactions: Transactions,
-): string {
+function caveatOfLoss({ overwrite, observer }: LostUpdate, transactions: Transactions): string {
   const [loser, winner, reader] = [overwrite.from, overwrite.to, observer].map((at) => `T${transactions[at].id}`);
-  return kind === 'ww'
-    ? ` (${reader} began after ${loser} was acknowledged, and read ${winner}'s value)`
-    : ` (unless ${loser} wrote first, and then ${winner} overwrote a write that it never saw)`;
+  return ` (${reader} began after ${loser} was acknowledged, and read ${winner}'s value)`;
 }
 
 function caveatOf(otherwise: Cycle | undefined, transactions: Transactions): string {

@@ -124,10 +124,12 @@ class Witnesses {
   }
 
   /** `cycle` counts transactions by their place in `members`. */
-  private anomalyOf(cycle: Cycle, members: readonly number[], isOneOfMany: boolean): Anomaly {
+  private anomalyOf(found: Cycle, members: readonly number[], isOneOfMany: boolean): Anomaly {
     const excerpt = this.excerpt(members);
+    const lost = lostUpdateOf(excerpt, this.rules, found);
+    // The edges have to take the two writes in the order that the message gives them.
+    const cycle = lost?.cycle ?? found;
     const otherwise = cycle.edges.map((edge) => edge.assumed && cycleOtherwise(excerpt, this.rules, edge));
-    const lost = lostUpdateOf(excerpt, this.rules, cycle);
     const edges = cycle.edges.map((edge, at) => ({
       ...edge,
       from: members[edge.from],
@@ -136,12 +138,13 @@ class Witnesses {
     }));
     const unordered = isOneOfMany ? excerpt.logs.filter((log) => new Set(writersIn(log).values()).size > 1) : [];
     const unorderedKeys = unordered.map(({ key }) => key);
-    const isSkew = cycle.type === 'G2-item' && !this.brokenSnapshots(members, { reads: 'serial', realTime: false });
+    const keepsSnapshots =
+      cycle.type === 'G2-item' && !this.brokenSnapshots(members, { reads: 'serial', realTime: false });
     return {
       type: cycle.type,
       message: lost
         ? describeLostUpdate(lost, excerpt.transactions)
-        : describeCycle(cycle, excerpt.transactions, unorderedKeys, isSkew),
+        : describeCycle(cycle, excerpt.transactions, unorderedKeys, keepsSnapshots),
       transactions: [...new Set([...edges.map(({ from }) => from), ...members])],
       edges,
     };

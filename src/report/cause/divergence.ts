@@ -172,7 +172,10 @@ function apartFrom(value: unknown, other: unknown, model: Model): string {
       : value;
   const cut = (text: string): string =>
     text.length > LONGEST_VALUE ? `${text.slice(0, LONGEST_VALUE).replace(/([,;]) [^,;]*$/, '$1 ')}…` : text;
-  if (Array.isArray(value)) return `[${cut(value.map(show).join(value.some(isRecord) ? '; ' : ', '))}]`;
+  const join = (items: readonly unknown[]): string => items.map(show).join(items.some(isRecord) ? '; ' : ', ');
+  // A cut at the end could drop the very items in which two lists differ.
+  if (Array.isArray(value))
+    return `[${cut(join(join(value).length > LONGEST_VALUE ? (itemsApart(value, other) as unknown[]) : value))}]`;
   const text = cut(show(part) || show(value));
   return typeof value === 'string' || isRecord(value) ? `"${text}"` : text;
 }

@@ -183,9 +183,8 @@ function suspectsOf(index: RunIndex, { transactions }: Violation): string[] {
   const { brokenAt, history } = index.run;
   if (transactions.length > 0) return transactions.map(transactionName);
   if (brokenAt) {
-    const undone = index.cells.edits.get(brokenAt)?.removed.map(({ addedAt }) => addedAt) ?? [];
-    const placed = undone.filter((step) => step > 0);
-    return [...new Set((placed.length > 0 ? placed : [brokenAt]).map((step) => index.ownerOf(step)))];
+    const undone = index.cells.edits.get(brokenAt)?.removed.filter(({ addedAt }) => addedAt > 0) ?? [];
+    return undone.length > 0 ? [...new Set(undone.map((cell) => index.authorOf(cell)))] : [index.ownerOf(brokenAt)];
   }
   const all = history.transactions.filter(({ id }) => id !== AUDIT_ID);
   return all.length <= FEW_TRANSACTIONS ? all.map(({ id }) => transactionName(id)) : [];

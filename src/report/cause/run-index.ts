@@ -6,7 +6,7 @@ import { transactionName } from '../../run/client';
 import type { RunNotice } from '../../run/journal';
 import { addTo } from '../../support/collections';
 import { callWordsOf } from '../adapter-story';
-import { CellLog } from './cell-log';
+import { type Cell, CellLog } from './cell-log';
 
 /** The steps at which things happened to one transaction. */
 export interface Milestones {
@@ -45,6 +45,8 @@ export class RunIndex {
   private readonly owners: string[] = [];
   private readonly departures = new Map<number, number>();
   private readonly deliveries = new Map<number, number>();
+  /** The requests that a server did not answer at once. */
+  private readonly held: Exchange[] = [];
 
   constructor(readonly run: StoredRun) {
     this.entries = [...run.entries, ...run.auditEntries];
@@ -68,6 +70,18 @@ export class RunIndex {
   /** Whom a step serves. What a server does because a transaction asked, such as replicating, is that transaction's. */
   ownerOf(step: number): string {
     return this.owners[step];
+  }
+
+  /**
+   * Whose cell this is. That is the owner of the step that added it, unless the cell names a transaction whose request
+   * the server had left waiting, as when one transaction's step frees a lock and grants it to another.
+   */
+  authorOf({ addedAt, server, text }: Cell): string {
+    const named = text.split(/[^\w.]+/);
+    const waiters = this.held
+      .filter(({ delivered, answered = addedAt }) => delivered < addedAt && addedAt <= answered)
+      .flatMap(({ delivered }) => (this.entry(delivered).node === server ? this.ownerOf(delivered) : []));
+    return [this.ownerOf(addedAt), ...waiters].find((name) => named.includes(name)) ?? this.ownerOf(addedAt);
   }
 
   /** The keys of the rows that the step's handler took. */
@@ -137,6 +151,7 @@ export class RunIndex {
       const caller = step.do === 'deliver' ? callWordsOf(entry, this.run.setup.model)?.by : undefined;
       this.owners[number] = caller && this.isTransaction(caller) ? caller : this.ownerFor(entry, request);
       if (step.do === 'deliver') exchanges.set(message!.id, { delivered: number });
+      if (step.do === 'deliver' && message!.reply === undefined) this.held.push(exchanges.get(message!.id)!);
       if (step.do === 'reply' && exchange) {
         this.deliveries.set(number, exchange.delivered);
         exchange.reply = message!.reply;

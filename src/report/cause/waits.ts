@@ -98,9 +98,8 @@ function waitOf(index: RunIndex, waiter: string, allRequests: readonly number[],
     for (const key of index.keysAt(blocked)) {
       const cell = index.cells
         .heldAt(key, blocked)
-        .findLast(({ addedAt, removedAt }) => !removedAt && names.includes(index.ownerOf(addedAt)));
-      if (cell)
-        return { waiter, requests, blocked, holder: { name: index.ownerOf(cell.addedAt), key, since: cell.addedAt } };
+        .findLast((each) => !each.removedAt && names.includes(index.authorOf(each)));
+      if (cell) return { waiter, requests, blocked, holder: { name: index.authorOf(cell), key, since: cell.addedAt } };
     }
     if (names.length > 0) named ??= { waiter, requests, blocked, holder: { name: names[0] } };
   }

@@ -77,8 +77,9 @@ function addRemovals(index: RunIndex, { transactions, until }: Suspects, key: st
   const removals: number[] = [];
   /** Steps whose cells took the place of a suspect's, as when its lock is rolled forward, and so are the suspect's too. */
   const replacedAt = new Set<number>();
-  for (const { addedAt, removedAt, column } of index.cells.of(key)) {
-    const author = index.ownerOf(addedAt);
+  for (const put of index.cells.of(key)) {
+    const { addedAt, removedAt, column } = put;
+    const author = index.authorOf(put);
     const isOfSuspect = transactions.includes(author);
     if (!(isOfSuspect || replacedAt.has(addedAt)) || removedAt === undefined || removedAt > until) continue;
     const { added } = index.cells.edits.get(removedAt)!;
@@ -90,7 +91,9 @@ function addRemovals(index: RunIndex, { transactions, until }: Suspects, key: st
     if (isOfSuspect && added.some((cell) => cell.column !== column)) replacedAt.add(removedAt);
     const isPart = index.cells.edits
       .get(addedAt)
-      ?.added.some((cell) => cell.key === key && (cell.removedAt ?? Infinity) > removedAt);
+      ?.added.some(
+        (cell) => cell.key === key && (cell.removedAt ?? Infinity) > removedAt && index.authorOf(cell) === author,
+      );
     const what = isPart ? `the ${column} cell that` : 'what';
     selection.add(removedAt, 'removal', `This removes ${what} ${author} put in ${key} at step ${addedAt}.`);
     removals.push(removedAt);

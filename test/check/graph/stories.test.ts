@@ -1,10 +1,13 @@
+import { stripVTControlCharacters } from 'node:util';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { excerptsOf } from '../../../src/check/graph/excerpt';
 import { checkIsolation } from '../../../src/check/graph/isolation';
+import { parseHistory } from '../../../src/history/jepsen/read';
+import { renderHistoryReport, reportAnomaly } from '../../../src/report/anomalies';
 import { histories } from './histories';
 import { holdsByBruteForce } from './oracle';
-import { transactionsOf } from './script';
+import { ednOf, transactionsOf } from './script';
 
 const stories = (script, level) =>
   checkIsolation(transactionsOf(script), level).anomalies.map(({ type, message }) => `${type}: ${message}`);
@@ -27,6 +30,8 @@ test.each([
     [/^G2-item: Every order/],
   ],
   ['1 [:w :a 1] [:w :b 1]; 2 [:r :a nil] [:r :b 1]', [/\(read skew\)/]],
+  ['1 [:r :a nil] [:w :b 1]; 2 [:w :a 1]; 3 [:r :a 1] [:r :b nil]', [/^G2-item: .*\(read-only anomaly\)/]],
+  ['1 [:r :a nil] [:w :b 1]; 2 [:r :b nil] [:w :c 1]; 3 [:r :c nil] [:w :a 1]', [/^G2-item: .* what was read: T/]],
 ])('%s is told as %s', (script, expected) => {
   expect(stories(script, 'serializable')).toEqual(expected.map((words) => expect.stringMatching(words)));
 });
@@ -47,10 +52,13 @@ test('whatever is told as write skew keeps snapshot isolation', () => {
   let skews = 0;
   const property = fc.property(fc.oneof(histories('list-append'), histories('rw-register')), (history) => {
     const { anomalies } = checkIsolation(history, 'serializable');
-    for (const { type, message, transactions } of anomalies) {
+    for (const { type, message, transactions, edges } of anomalies) {
       const [excerpt] = excerptsOf(history, [transactions]);
-      if (message.includes('write skew')) skews++;
-      if (message.includes('write skew') || (type === 'G2-item' && message.startsWith('Every'))) {
+      if (message.includes('write skew')) {
+        skews++;
+        expect(edges.map(({ kind }) => kind)).toEqual(['rw', 'rw']);
+      }
+      if (/write skew|read-only anomaly/.test(message) || (type === 'G2-item' && message.startsWith('Every'))) {
         expect(holdsByBruteForce(excerpt, 'snapshot-isolation')).toBe(true);
       }
     }
@@ -65,6 +73,43 @@ test('a lost update that only a later read shows is told as one, with the reason
   const [{ type, message, edges }] = checkIsolation(transactionsOf(script), 'strong-snapshot-isolation').anomalies;
   expect([type, message]).toEqual(['G-single', expect.stringMatching(/which it never saw \(lost update\)/)]);
   expect(edges[0].sentence).toMatch(/began after T\d was acknowledged/);
+});
+
+const upTo = (last) => Array.from({ length: last }, (_, at) => at + 1);
+const appends = (values) => values.map((value) => `[:append :a ${value}]`).join(' ');
+const read = (values) => `[:r :a [${values.join(' ')}]]`;
+const withoutFive = upTo(30).filter((value) => value !== 5);
+const oneByOne = upTo(30)
+  .map((value) => `1 ${appends([value])}`)
+  .join('; ');
+
+test.each([
+  [
+    'a skipped append',
+    `1 ${appends(upTo(4))}; 1 ${appends([5, 6])}; 1 ${appends(upTo(30).slice(6))}; 2 ${read(withoutFive)}`,
+    /read :a \[[^\]]*4 6 7 /,
+  ],
+  [
+    'two reads that part',
+    `${oneByOne}; 2 ${read(upTo(30))}; 3 ${read(withoutFive)}`,
+    /as \[… 4 6 7 ….* as \[… 4 5 6 7 …/,
+  ],
+  [
+    'an own append that is missing',
+    `1 ${appends(upTo(30))} ${read(withoutFive)}`,
+    /as \[… 3 4 6 ….* imply \[… 3 4 5 6 …/,
+  ],
+])('a long list is not cut at %s', (_, script, gap) => {
+  const [history, level] = [parseHistory(Buffer.from(ednOf(script)), 'h.edn'), 'serializable'];
+  const anomalies = checkIsolation(history.transactions, level).anomalies.map((each) =>
+    reportAnomaly(each, history, ''),
+  );
+  const report = { file: 'h.edn', transactions: 0, committed: 0, anomalies, warnings: [] };
+  const text = stripVTControlCharacters(
+    renderHistoryReport({ ...report, levels: [{ level, verdict: 'fail', anomalies }] }),
+  );
+  expect(text).toMatch(gap);
+  expect(text).toMatch(/Notation: "read :a \[.*\]" read key :a as \[.*\]; "append :a \d+" appended \d+ to key :a\./);
 });
 
 const BROKEN_BY = {

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { expect, test } from 'vitest';
+import { megastore } from '../../../models/megastore';
 import { percolator } from '../../../models/percolator';
 import { defineVariant } from '../../../src/model/model';
 import { withStore } from '../../../src/replay/inspect';
@@ -7,8 +8,11 @@ import { replay } from '../../../src/replay/replay';
 import { describeEffect } from '../../../src/report/cause/effect';
 import { changedParts } from '../../../src/report/cause/line-parts';
 import { RunIndex } from '../../../src/report/cause/run-index';
-import { showFailure } from '../../../src/report/failure';
+import { showFailure, showRun } from '../../../src/report/failure';
+import { notationOfRun } from '../../../src/report/notation';
+import { describeConsequences } from '../../../src/report/story';
 import { setupOf } from '../../../src/script/scene';
+import { script } from '../../../src/script/script';
 import { amongBystanders, htmlOf, shrunk, viewOf } from '../failures';
 
 const storyOf = (run) => stripVTControlCharacters(showFailure(withStore(run)));
@@ -68,6 +72,46 @@ test.each([
   ],
 ])('%s is headed in plain words', (bug, message) => {
   expect(shrunk(bug).violation.message).toBe(message);
+});
+
+test("a lost update's edges take the writes in the order of its headline", () => {
+  const { edges } = shrunk('acceptor-forgets-promise').violation.anomaly;
+  expect(edges.map(({ sentence }) => sentence).sort()).toEqual([
+    expect.stringMatching(/^T1 wrote 11 to key a, and T2 overwrote it with 21 \(the audit began after T1/),
+    'T2 read key a as absent, and T1 overwrote that with 11.',
+  ]);
+});
+
+test("a lock that one transaction's step grants to another is that other's", () => {
+  const index = new RunIndex(withStore(shrunk('read-locks-lost-on-leader-change')));
+  const granted = index.cells.of('a').find(({ text }) => text === 'T13, to write');
+  expect(index.entry(granted.addedAt).message.request).toMatchObject({ type: 'apply', owner: 'T12' });
+  expect(index.authorOf(granted)).toBe('T13');
+});
+
+test('a timeout after which a proposer counts a majority is not called the commit point', () => {
+  const run = script({ model: megastore, transactions: ['w a'] })
+    .begin('T1')
+    .proceed('T1', { before: 'accept' });
+  run.call('T1', 'accept').call('T1', 'accept').timeout('T1', 'accept');
+  expect(describeConsequences(run.recording().entries.at(-1))).toEqual(['T1 is past its commit point']);
+});
+
+test('a story explains the notation that it uses, and no other', () => {
+  const notationOf = (text) => /Notation: (.*)\./.exec(stripVTControlCharacters(text))?.[1];
+  expect(notationOf(showRun(runOf(percolator, ['w a', 's a..b'])))).toBe(
+    'w writes a key; s a..b reads every key from a to b',
+  );
+  expect(notationOf(storyOf(shrunk('observer-skips-ack')))).toMatch(
+    /W(\d)\.(\d) is transaction \2 of worker \1; a base rule is/,
+  );
+  expect(notationOf(notationOfRun('set a = 21#20001', [])[0])).toMatch(/^21#20001 is the value 21, with a tag/);
+  expect(notationOfRun('T1 begins', [])).toEqual([]);
+});
+
+test('a list of keys that is cut short says so, and keeps the key at fault', () => {
+  const run = { ...runOf(percolator, ['w a, w b, w c, w d']), violation: { key: 'd' } };
+  expect(showRun(run, 1)).toContain('Then the audit reads a = 11, d = 14, and 2 more.');
 });
 
 test('of two orders of writes, the one is told that ends with what the audit read', () => {
