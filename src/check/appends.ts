@@ -5,8 +5,7 @@ import { unknown } from '../support/verdict';
 import { inTermsOfRun } from './as-registers';
 import type { Answer } from './checklist';
 import { checkIsolation } from './graph/isolation';
-import { saying } from './reads';
-import { capitalised, type Violation } from './violation';
+import { capitalised, forbiddenAt, saying, type Violation } from './violation';
 
 /** The checks of a run whose transactions append to lists without reading them, as in Jepsen's test. */
 
@@ -36,8 +35,7 @@ export function checkAppends(history: RunHistory, level: Level): Answer {
   const lost = ofClients ? undefined : lostAppend(history, level);
   const anomaly = ofClients ?? found[0];
   if (lost) return lost;
-  if (anomaly)
-    return { property: level, message: capitalised(anomaly.message), transactions: anomaly.transactions, anomaly };
+  if (anomaly) return forbiddenAt(level, anomaly, capitalised(anomaly.message));
   return verdict === 'pass' ? undefined : unknown('the search for an order of appends ran out of budget');
 }
 

@@ -1,12 +1,11 @@
-import type { Level } from '../history/levels';
 import type { Atom, ObservedOperation, ObservedTransaction } from '../history/observed';
 import { ABSENT_TAG, type Access, INITIAL_TAG, nameOf, type RunHistory, showValue } from '../history/run';
-import { type Anomaly, checkIsolation, type IsolationOptions } from './graph/isolation';
+import { type Anomaly, renumbered } from './graph/anomaly';
 import { lastWrite } from './writes';
 
 /** Puts a run in the terms of the dependency-graph checker, as registers whose values are the tags, and back. */
 
-/** The tag of the write that a committed read saw, or nothing to leave the read out. `position` is among the accesses. A read of the transaction's own delete comes as that delete. */
+/** The tag of the write that a committed read saw, or nothing to leave the read out. An own delete stands for its read. */
 export type SourceOf = (read: Access, reader: number, position: number) => number | undefined;
 
 export function observe(
@@ -33,20 +32,8 @@ export function observe(
   });
 }
 
-/** The first anomaly, if any is found, under names that a reader knows. Transactions are given by id. */
-export function anomalyIn(
-  history: RunHistory,
-  sourceOf: SourceOf,
-  level: Level,
-  options: IsolationOptions,
-): Anomaly | undefined {
-  const [found] = checkIsolation(observe(history, sourceOf, readableNames(history)), level, options).anomalies;
-  return found && inTermsOfRun(found, history);
-}
-
 /** An anomaly with a run's names for its transactions, which are then given by id. */
 export function inTermsOfRun(found: Anomaly, history: RunHistory): Anomaly {
-  const idOf = (at: number): number => history.transactions[at].id;
   // To the graph checker every key starts as nil, even one that held data.
   const initially = (_: string, key: string): string =>
     history.initial.has(key)
@@ -54,21 +41,12 @@ export function inTermsOfRun(found: Anomaly, history: RunHistory): Anomaly {
       : `key ${key} as absent`;
   const worded = (text: string): string =>
     text.replaceAll(/\bT(\d+)\b/g, (_, id) => nameOf(Number(id))).replace(/key (.+?) as nil\b/, initially);
-  return {
-    ...found,
-    message: worded(found.message),
-    transactions: found.transactions.map(idOf),
-    edges: found.edges.map((edge) => ({
-      ...edge,
-      from: idOf(edge.from),
-      to: idOf(edge.to),
-      sentence: worded(edge.sentence),
-    })),
-  };
+  const edges = found.edges.map((edge) => ({ ...edge, sentence: worded(edge.sentence) }));
+  return renumbered({ ...found, message: worded(found.message), edges }, (at) => history.transactions[at].id);
 }
 
 /** A version goes by its value where that is unique within its key. */
-function readableNames({ transactions }: RunHistory): (tag: number) => Atom {
+export function readableNames({ transactions }: RunHistory): (tag: number) => Atom {
   const names = new Map<number, Atom>();
   const taken = new Set<string>();
   for (const { id, accesses } of transactions) {

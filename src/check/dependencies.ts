@@ -1,13 +1,14 @@
 import { type Level, readsOneState } from '../history/levels';
 import { ABSENT_TAG, type Access, type RunHistory } from '../history/run';
 import { unknown } from '../support/verdict';
-import { anomalyIn, type SourceOf } from './as-registers';
+import type { SourceOf } from './as-registers';
 import type { Answer } from './checklist';
-import type { Anomaly } from './graph/isolation';
+import type { Anomaly } from './graph/anomaly';
 import { separateSnapshots } from './locks';
 import { lostWrite } from './lost-write';
 import { RunOrder } from './run-order';
 import { unexplainedAbsence } from './unexplained-absence';
+import { forbiddenAt } from './violation';
 import { deletedKeys, type WriteIndex } from './writes';
 
 /** Enough to name the anomaly in a run that has already failed, without holding up the report. */
@@ -20,9 +21,8 @@ export function checkDependencies(history: RunHistory, index: WriteIndex, level:
   const verdict = order.verdict({ level, open: order.open, finalReads });
   if (verdict === 'pass') return undefined;
   if (verdict === 'inconclusive') return unknown('the search for an order of writes ran out of budget');
-  const anomaly =
-    level !== 'read-uncommitted' && anomalyIn(order.withUntimedAudit(), order.sources(), level, order.options);
-  if (anomaly) return { property: level, message: anomaly.message, transactions: anomaly.transactions, anomaly };
+  const anomaly = level !== 'read-uncommitted' && order.anomaly(level, order.withUntimedAudit());
+  if (anomaly) return forbiddenAt(level, anomaly);
   const isAuditToBlame = finalReads !== undefined && order.verdict({ level, open: order.open }) !== 'fail';
   return isAuditToBlame ? lostWrite(order, level) : unexplainedAbsence(order, level);
 }
@@ -37,15 +37,12 @@ export function anomalyBeside(history: RunHistory, index: WriteIndex, level: Lev
     const tag = sources(...read);
     return tag === ABSENT_TAG ? undefined : tag;
   };
-  return anomalyIn(order.history, sourceOf, level, { ...order.options, searchBudget: NAMING_BUDGET });
+  return order.anomaly(level, order.history, sourceOf, NAMING_BUDGET);
 }
 
 function orderOf(history: RunHistory, index: WriteIndex, level: Level): RunOrder {
-  if (!readsOneState(level)) return new RunOrder(history, index);
-  return new RunOrder(
-    separateSnapshots(level === 'repeatable-read' ? withoutPhantoms(history) : history, level),
-    index,
-  );
+  const judged = level === 'repeatable-read' ? withoutPhantoms(history) : history;
+  return new RunOrder(readsOneState(level) ? separateSnapshots(judged, level) : judged, index);
 }
 
 /** Repeatable read protects the rows that a scan found, and not the gaps where a row may come or has gone. */

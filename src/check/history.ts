@@ -26,7 +26,7 @@ export function checkHistory(history: RunHistory, level: Level): Checklist {
     ({ startTs, accesses }) => startTs !== undefined || accesses.length === 0,
   );
   checks.check(ifAny(claimsCommit, 'increasing-timestamps'), () => checkTimestamps(history));
-  checks.check(['snapshot-read', 'truthful-outcome'], () => checkReadsOfWrites(history, index, level));
+  checks.check(['snapshot-read', 'truthful-outcome'], () => checkReadsOfWrites(index, level));
   if (isTimed && readsOneState(level)) {
     const ofSnapshots = [
       ...ifAny(claimsCommit, 'atomicity', 'first-committer-wins'),

@@ -39,12 +39,8 @@ function checkLock(holder: TransactionRecord, key: string, versions: Versions): 
   const newest = countUpTo(ofKey, commitTs) - 1;
   const other: TransactionRecord | undefined = ofKey[ofKey[newest]?.writer === holder ? newest - 1 : newest]?.writer;
   if (other === undefined || other.commitTs! <= lockTs) return undefined;
-  return {
-    property: 'lock-exclusion',
-    message: `${locked} until its commit at ${commitTs}, and ${nameOf(other.id)} wrote ${key} with a commit timestamp in between, ${other.commitTs}. Yet ${whyCommitted(other, holder)}.`,
-    transactions: [other.id, id],
-    key,
-  };
+  const message = `${locked} until its commit at ${commitTs}, and ${nameOf(other.id)} wrote ${key} with a commit timestamp in between, ${other.commitTs}. Yet ${whyCommitted(other, holder)}.`;
+  return { property: 'lock-exclusion', message, transactions: [other.id, id], key };
 }
 
 /**

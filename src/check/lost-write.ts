@@ -1,12 +1,11 @@
 import { includesSomeRealTime, type Level } from '../history/levels';
 import { type Access, INITIAL_TAG, type RunHistory, type TransactionRecord, writerOf } from '../history/run';
 import { partitionPoint } from '../support/collections';
-import { anomalyIn } from './as-registers';
 import type { Dependencies } from './graph/dependencies';
 import { tookEffect } from './graph/keys';
-import { missedWrite, saying } from './reads';
+import { missedWrite } from './reads';
 import type { Constraints, RunOrder } from './run-order';
-import type { Violation } from './violation';
+import { badRead, forbiddenAt, type Violation } from './violation';
 import { findInExternalReads, lastWrite } from './writes';
 
 /** Tells of the first of the audit's reads with which the transactions have no order that ends with the audit. */
@@ -22,16 +21,14 @@ export function lostWrite(order: RunOrder, level: Level): Violation {
   const missed = lastMissed(order, order.find(upTo(culprit)), read);
   const plain = missed
     ? missedWrite(history, audit, read, missed)
-    : { property: 'truthful-outcome', message: `${saying(audit, read)}: a lost write.`, transactions: [audit.id] };
+    : badRead('truthful-outcome', audit, read, ': a lost write.');
   const message = `${plain.message} No order that ${level} allows leaves ${read.key} as the audit found it.`;
-  const lost = { ...plain, message, key: read.key, read, mayConverge: true } as const;
+  const lost = { ...plain, message, mayConverge: true } as const;
   // Where real time puts the audit last, the level itself is broken, and there is a cycle to show.
-  const anomaly = includesSomeRealTime(level) && anomalyIn(history, order.sources(), level, order.options);
+  const anomaly = includesSomeRealTime(level) && order.anomaly(level, history);
   if (!anomaly) return lost;
-  const cycle = { property: level, anomaly, transactions: anomaly.transactions };
-  return missed && mayBeLostUpdate(history, missed, read)
-    ? { ...cycle, message: anomaly.message }
-    : { ...lost, ...cycle };
+  if (missed && mayBeLostUpdate(history, missed, read)) return forbiddenAt(level, anomaly);
+  return { ...lost, ...forbiddenAt(level, anomaly, message) };
 }
 
 /** The writer whom the audit should have seen, by an order that meets the earlier constraints or else by that of invocation. */

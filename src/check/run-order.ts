@@ -2,10 +2,11 @@ import { includesRealTime, type Level, readsOneState, rulesOf } from '../history
 import { ABSENT_TAG, type Access, auditOf, INITIAL_TAG, type RunHistory, writerOf } from '../history/run';
 import { addTo } from '../support/collections';
 import type { Verdict } from '../support/verdict';
-import { observe, type SourceOf } from './as-registers';
+import { inTermsOfRun, observe, readableNames, type SourceOf } from './as-registers';
+import type { Anomaly } from './graph/anomaly';
 import { judgeWithin } from './graph/attempts';
 import type { Dependencies } from './graph/dependencies';
-import { checkIndexed, defaultSearchBudget, type IsolationOptions } from './graph/isolation';
+import { checkIndexed, checkIsolation, defaultSearchBudget, type IsolationOptions } from './graph/isolation';
 import { type AbsentKey, type IndexedHistory, indexByKey } from './graph/keys';
 import { findInExternalReads, possibleVersions, type WriteIndex } from './writes';
 
@@ -31,7 +32,7 @@ export class RunOrder {
   readonly open: OpenRead[] = [];
   /** The audit's index, or -1. */
   readonly audit: number;
-  readonly options: IsolationOptions;
+  private readonly options: IsolationOptions;
   private writers: Map<string, { setters: number[]; deleters: number[] }> | undefined = undefined;
   /** Each transaction's index, by its id. */
   private places: Map<number, number> | undefined = undefined;
@@ -59,7 +60,7 @@ export class RunOrder {
     }
   }
 
-  /** Those that did not abort, by what they left in the key. */
+  /** The writers that did not abort, by what they left in the key. */
   writersOf(key: string): Pick<AbsentKey, 'setters' | 'deleters'> {
     if (this.writers === undefined) {
       this.writers = new Map();
@@ -87,6 +88,13 @@ export class RunOrder {
 
   verdict(constraints: Constraints): Verdict {
     return checkIndexed(this.indexed(constraints), judgedAs(constraints.level), this.options, false).verdict;
+  }
+
+  /** The first anomaly, if any is found, under the names that a reader knows. */
+  anomaly(level: Level, history: RunHistory, sourceOf = this.sources(), searchBudget?: number): Anomaly | undefined {
+    const observed = observe(history, sourceOf, readableNames(history));
+    const [found] = checkIsolation(observed, level, { ...this.options, searchBudget }).anomalies;
+    return found && inTermsOfRun(found, history);
   }
 
   /** Gives an order that meets the constraints, if the search finds one. The next question overwrites that order. */
@@ -126,20 +134,15 @@ export class RunOrder {
     for (const [key, readers] of readersByKey(open)) {
       for (const deleter of this.writersOf(key).deleters) provenBy.set(deleter, readers[0]);
     }
-    const absentKeys = (reads: readonly OpenRead[], seesLatest: boolean): AbsentKey[] =>
-      Array.from(readersByKey(reads), ([key, readers]) => {
+    const tookEffect = (at: number): boolean => indexed.transactions[at].outcome === 'committed' || provenBy.has(at);
+    const absences = [true, false].flatMap((seesLatest) => {
+      const reads = open.filter(({ reader }) => (readsOneState(level) || isFinal(reader)) === seesLatest);
+      return Array.from(readersByKey(reads), ([key, readers]): AbsentKey => {
         const { setters, deleters } = this.writersOf(key);
-        const tookEffect = (at: number): boolean =>
-          indexed.transactions[at].outcome === 'committed' || provenBy.has(at);
         const isPresentAtFirst = this.history.initial.has(key);
         return { key, isPresentAtFirst, readers, deleters, setters: seesLatest ? setters.filter(tookEffect) : [] };
       });
-    const absences = [true, false].flatMap((seesLatest) =>
-      absentKeys(
-        open.filter(({ reader }) => (readsOneState(level) || isFinal(reader)) === seesLatest),
-        seesLatest,
-      ),
-    );
+    });
     return { ...indexed, provenBy, precedences, absences };
   }
 

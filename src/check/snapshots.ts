@@ -3,27 +3,18 @@ import { sortBy } from '../support/collections';
 import { unknown } from '../support/verdict';
 import type { Answer } from './checklist';
 import { brokenLocks, snapshotOf } from './locks';
-import { missedInitialValue, missedWrite, saying } from './reads';
-import type { Violation } from './violation';
-import {
-  countUpTo,
-  findInExternalReads,
-  type Installed,
-  newestAt,
-  type Versions,
-  versionsBy,
-  type WriteIndex,
-  whyCommitted,
-} from './writes';
+import { missedInitialValue, missedWrite } from './reads';
+import { badRead, saying, type Violation } from './violation';
+import { countUpTo, findInExternalReads, type Versions, versionsBy, type WriteIndex, whyCommitted } from './writes';
 
 /** How often a history may be gone through, as deletes of unknown outcome are guessed at. */
 const MOST_PASSES = 1_000;
 
-/** A read that is not of the newest version at its snapshot. */
+/** A read that is not of the newest version at its snapshot, which `writer` made unless that is the initial one. */
 interface WrongRead {
   readonly reader: TransactionRecord;
   readonly read: Access;
-  readonly expected: Installed | undefined;
+  readonly writer: TransactionRecord | undefined;
 }
 
 type Mismatch = Violation | WrongRead;
@@ -48,23 +39,23 @@ class UnknownDeletes {
     private readonly index: WriteIndex,
   ) {}
 
-  /** `ruledOut` holds those that cannot have taken effect, each with what would be wrong if it had. */
+  /** `ruledOut` holds the deleters that cannot have taken effect, each with what would be wrong if it had. */
   settle(ruledOut: Map<TransactionRecord, Mismatch>): Answer {
     while (++this.passes <= MOST_PASSES) {
       const mismatches = mismatchesOf(this.history, this.index);
       if (mismatches.length === 0) return undefined;
       const wanted = new Set<TransactionRecord>();
       const known = ruledOut.size;
-      let rivals: { pair: TransactionRecord[]; mismatch: Mismatch } | undefined;
+      let conflict: Mismatch | undefined;
       for (const mismatch of mismatches) {
         const deleter = this.deletersFor(mismatch).find((each) => !ruledOut.has(each));
         const blamed = this.guessesBehind(mismatch);
         if (deleter) wanted.add(deleter);
         else if (blamed.length === 0) return this.explain(mismatch, ruledOut);
         else if (blamed.length === 1) ruledOut.set(blamed[0], mismatch);
-        else rivals ??= { pair: blamed, mismatch };
+        else conflict ??= mismatch;
       }
-      if (wanted.size === 0 && ruledOut.size === known) return this.tryWithoutEither(rivals!, ruledOut);
+      if (wanted.size === 0 && ruledOut.size === known) return this.tryWithoutEither(conflict!, ruledOut);
       for (const deleter of wanted) this.guess(deleter, true);
       for (const deleter of ruledOut.keys()) this.guess(deleter, false);
     }
@@ -72,13 +63,10 @@ class UnknownDeletes {
   }
 
   /** Two guesses conflict, so at most one is right. */
-  private tryWithoutEither(
-    { pair, mismatch }: { pair: TransactionRecord[]; mismatch: Mismatch },
-    ruledOut: Map<TransactionRecord, Mismatch>,
-  ): Answer {
+  private tryWithoutEither(mismatch: Mismatch, ruledOut: Map<TransactionRecord, Mismatch>): Answer {
     const before = [...this.guessed];
     let answer: Answer;
-    for (const wrong of pair) {
+    for (const wrong of this.guessesBehind(mismatch)) {
       for (const deleter of [...this.guessed]) this.guess(deleter, false);
       for (const deleter of before) this.guess(deleter, deleter !== wrong);
       answer = this.settle(new Map(ruledOut).set(wrong, mismatch));
@@ -94,21 +82,20 @@ class UnknownDeletes {
   /** The deletes of unknown outcome that would put a read right, newest first. */
   private deletersFor(mismatch: Mismatch): TransactionRecord[] {
     if ('property' in mismatch || mismatch.read.tag !== ABSENT_TAG) return [];
-    const { reader, read, expected } = mismatch;
+    const { reader, read, writer } = mismatch;
     this.candidates ??= versionsOf(
       this.history.transactions.filter((each) => each.outcome === 'unknown' && !this.index.revealed.has(each)),
     );
     const ofKey = this.candidates.get(read.key) ?? [];
     const between = ofKey.slice(
-      countUpTo(ofKey, expected?.writer.commitTs ?? Number.NEGATIVE_INFINITY),
+      countUpTo(ofKey, writer?.commitTs ?? -Infinity),
       countUpTo(ofKey, snapshotOf(reader, read)!),
     );
-    return between.flatMap(({ writer, write }) => (write.value === null ? [writer] : [])).reverse();
+    return between.flatMap((each) => (each.write.value === null ? each.writer : [])).reverse();
   }
 
   private guessesBehind(mismatch: Mismatch): TransactionRecord[] {
-    const writers =
-      'property' in mismatch ? mismatch.transactions.map((id) => this.index.byId[id]) : [mismatch.expected?.writer];
+    const writers = 'property' in mismatch ? mismatch.transactions.map((id) => this.index.byId[id]) : [mismatch.writer];
     return writers.filter((writer): writer is TransactionRecord => this.guessed.has(writer!));
   }
 
@@ -133,12 +120,14 @@ function mismatchesOf(history: RunHistory, index: WriteIndex): Mismatch[] {
   index.absences.clear();
   for (const reader of history.transactions) {
     findInExternalReads(reader, (read) => {
-      const expected = newestAt(versions.get(read.key), snapshotOf(reader, read)!);
+      const ofKey = versions.get(read.key);
+      const count = ofKey ? countUpTo(ofKey, snapshotOf(reader, read)!) : 0;
+      const expected = count > 0 ? ofKey![count - 1] : undefined;
       const expectedTag = expected ? expected.write.tag : INITIAL_TAG;
       if (read.tag === expectedTag) return;
       const isAbsent = expected ? expected.write.value === null : !history.initial.has(read.key);
       if (read.tag === ABSENT_TAG && isAbsent) index.absences.set(read, expectedTag);
-      else mismatches.push({ reader, read, expected });
+      else mismatches.push({ reader, read, writer: expected?.writer });
     });
   }
   return mismatches;
@@ -154,12 +143,9 @@ function checkCommitTimestampsExist(history: RunHistory, index: WriteIndex): Vio
       return { property: 'truthful-outcome', message, transactions: [writer.id] };
     }
     for (const reader of history.transactions) {
-      const read = findInExternalReads(reader, (read) =>
-        read.tag > INITIAL_TAG && index.writerOf(read.tag) === writer ? read : undefined,
-      );
-      if (read === undefined) continue;
-      const message = `${saying(reader, read)}, which ${name} wrote, but ${name} never got as far as a commit timestamp.`;
-      return { property: 'atomicity', message, transactions: [writer.id, reader.id], key: read.key, read };
+      const read = findInExternalReads(reader, (read) => (index.writerOf(read.tag) === writer ? read : undefined));
+      const rest = `, which ${name} wrote, but ${name} never got as far as a commit timestamp.`;
+      if (read) return badRead('atomicity', reader, read, rest, writer.id);
     }
   }
   return undefined;
@@ -187,14 +173,12 @@ function overlappingWriters(versions: Versions): Violation[] {
   return violations;
 }
 
-function describeWrongRead(history: RunHistory, index: WriteIndex, { reader, read, expected }: WrongRead): Violation {
-  const { key } = read;
+function describeWrongRead(history: RunHistory, index: WriteIndex, { reader, read, writer }: WrongRead): Violation {
   const snapshot = snapshotOf(reader, read)!;
-  const property = 'snapshot-read';
-  const writer = read.tag > INITIAL_TAG ? index.writerOf(read.tag) : undefined;
-  if (writer && writer.commitTs! > snapshot) {
-    const message = `${saying(reader, read)} at ${snapshot}, but ${nameOf(writer.id)} committed that only at ${writer.commitTs}.`;
-    return { property, message, transactions: [writer.id, reader.id], key, read };
+  const source = index.writerOf(read.tag);
+  if (source && source.commitTs! > snapshot) {
+    const rest = ` at ${snapshot}, but ${nameOf(source.id)} committed that only at ${source.commitTs}.`;
+    return badRead('snapshot-read', reader, read, rest, source.id);
   }
-  return expected ? missedWrite(history, reader, read, expected.writer) : missedInitialValue(reader, read);
+  return writer ? missedWrite(history, reader, read, writer) : missedInitialValue(reader, read);
 }

@@ -1,4 +1,4 @@
-import { INITIAL_TAG, nameOf, type RunHistory, type TransactionRecord } from '../history/run';
+import { nameOf, type RunHistory, type TransactionRecord } from '../history/run';
 import { sortBy } from '../support/collections';
 import { capitalised, type Violation } from './violation';
 import type { WriteIndex } from './writes';
@@ -18,30 +18,47 @@ export function checkTimestamps({ regression, transactions }: RunHistory): Viola
   return undefined;
 }
 
-/** A snapshot holds every commit that was acknowledged before it began, or that an acknowledged transaction had read. */
-export function checkRealTime({ transactions }: RunHistory, index: WriteIndex): Violation | undefined {
-  const inversion = findInversion(transactions, 'invokedAt', 'startTs', (each) => newestCommitShownBy(each, index));
-  if (inversion === undefined) return undefined;
-  const { witness, writer, later } = inversion;
-  const event = witness === writer ? 'was acknowledged' : `had read what ${nameOf(writer.id)} wrote and ended`;
-  return {
-    property: 'real-time-order',
-    message: `${capitalised(nameOf(later.id))} began after ${nameOf(witness.id)} ${event}, yet its snapshot ${later.startTs} is below ${nameOf(writer.id)}'s commit timestamp ${writer.commitTs}.`,
-    transactions: [...new Set([writer.id, witness.id, later.id])],
+/** `witness` was acknowledged, which showed that `writer` had committed. They may be one transaction. */
+export type KnownCommit = Record<'witness' | 'writer', TransactionRecord>;
+
+/** Gives a function to call with ever later times. It visits each commit once, when that has been acknowledged. */
+export function acknowledgements(among: readonly TransactionRecord[], visit: (commit: TransactionRecord) => void) {
+  const acknowledged = among.filter(({ outcome }) => outcome === 'committed');
+  sortBy(acknowledged, ({ completedAt }) => completedAt);
+  let next = 0;
+  return (time: number): void => {
+    while (next < acknowledged.length && acknowledged[next].completedAt < time) visit(acknowledged[next++]);
   };
 }
 
+/** A snapshot holds every commit that was acknowledged before it began, or that an acknowledged transaction had read. */
+export function checkRealTime({ transactions }: RunHistory, index: WriteIndex): Violation | undefined {
+  let newest: KnownCommit | undefined;
+  const advanceTo = acknowledgements(transactions, (witness) => {
+    const writer = newestCommitShownBy(witness, index);
+    if (writer && writer.commitTs! > (newest?.writer.commitTs ?? -Infinity)) newest = { witness, writer };
+  });
+  for (const { id, invokedAt, startTs = Infinity } of transactions) {
+    advanceTo(invokedAt);
+    if (newest === undefined || startTs >= newest.writer.commitTs!) continue;
+    const { witness, writer } = newest;
+    const event = witness === writer ? 'was acknowledged' : `had read what ${nameOf(writer.id)} wrote and ended`;
+    const message = `${capitalised(nameOf(id))} began after ${nameOf(witness.id)} ${event}, yet its snapshot ${startTs} is below ${nameOf(writer.id)}'s commit timestamp ${writer.commitTs}.`;
+    return { property: 'real-time-order', message, transactions: [...new Set([writer.id, witness.id, id])] };
+  }
+  return undefined;
+}
+
 /**
- * A reader's own snapshot binds nobody: where snapshots come from clocks, the next may rightly be lower. Only the commits
- * that it saw there do.
+ * Later snapshots need not reach a reader's snapshot: where they come from clocks, the next may rightly be lower. They
+ * must reach only the commits that the reader saw.
  */
 function newestCommitShownBy(witness: TransactionRecord, index: WriteIndex): TransactionRecord | undefined {
   if (witness.commitTs !== undefined) return witness;
   const { startTs = 0 } = witness;
   let newest: TransactionRecord | undefined;
   for (const access of witness.accesses) {
-    const tag = index.absences.get(access) ?? access.tag;
-    const writer = tag > INITIAL_TAG ? index.writerOf(tag) : undefined;
+    const writer = index.writerOf(index.absences.get(access) ?? access.tag);
     const commitTs = writer?.commitTs ?? 0;
     if (commitTs <= startTs && commitTs > (newest?.commitTs ?? 0)) newest = writer;
   }
@@ -52,43 +69,15 @@ function newestCommitShownBy(witness: TransactionRecord, index: WriteIndex): Tra
 export function checkCommitOrder({ transactions }: RunHistory): Violation | undefined {
   const committers = transactions.filter((each) => each.commitCalledAt !== undefined && each.outcome === 'committed');
   committers.sort((a, b) => a.commitCalledAt! - b.commitCalledAt!);
-  const inversion = findInversion(committers, 'commitCalledAt', 'commitTs', (each) => each);
-  if (inversion === undefined) return undefined;
-  const { writer: latest, later } = inversion;
-  const earlier = nameOf(latest.id);
-  return {
-    property: 'commit-order',
-    message: `${nameOf(later.id)} called commit after ${earlier} was acknowledged, yet its commit timestamp ${later.commitTs} is below ${earlier}'s, ${latest.commitTs}.`,
-    transactions: [latest.id, later.id],
-  };
-}
-
-/** The `witness` was acknowledged, which showed that the `writer` had committed. They may be one transaction. */
-type Inversion = Record<'witness' | 'writer' | 'later', TransactionRecord>;
-
-/**
- * A commit that an acknowledgement showed, and a transaction whose `event` came after that but whose `timestamp` is lower.
- * `transactions` are in order of `event`.
- */
-function findInversion(
-  transactions: readonly TransactionRecord[],
-  event: 'invokedAt' | 'commitCalledAt',
-  timestamp: 'startTs' | 'commitTs',
-  commitShownBy: (witness: TransactionRecord) => TransactionRecord | undefined,
-): Inversion | undefined {
-  const acknowledged = transactions.filter(({ outcome }) => outcome === 'committed');
-  sortBy(acknowledged, ({ completedAt }) => completedAt);
-  let witness: TransactionRecord | undefined;
-  let writer: TransactionRecord | undefined;
-  let next = 0;
-  for (const later of transactions) {
-    for (; next < acknowledged.length && acknowledged[next].completedAt < later[event]!; next++) {
-      const shown = commitShownBy(acknowledged[next]);
-      if (shown?.commitTs === undefined || (writer && shown.commitTs <= writer.commitTs!)) continue;
-      witness = acknowledged[next];
-      writer = shown;
-    }
-    if (witness && writer && (later[timestamp] ?? Infinity) < writer.commitTs!) return { witness, writer, later };
+  let latest: TransactionRecord | undefined;
+  const advanceTo = acknowledgements(committers, (commit) => {
+    if (commit.commitTs! > (latest?.commitTs ?? -Infinity)) latest = commit;
+  });
+  for (const { id, commitCalledAt, commitTs = Infinity } of committers) {
+    advanceTo(commitCalledAt!);
+    if (latest === undefined || commitTs >= latest.commitTs!) continue;
+    const message = `${nameOf(id)} called commit after ${nameOf(latest.id)} was acknowledged, yet its commit timestamp ${commitTs} is below ${nameOf(latest.id)}'s, ${latest.commitTs}.`;
+    return { property: 'commit-order', message, transactions: [latest.id, id] };
   }
   return undefined;
 }

@@ -1,21 +1,20 @@
 import { includesSomeRealTime, isSerializable, type Level } from '../history/levels';
 import { type Access, INITIAL_TAG, nameOf } from '../history/run';
 import { partitionPoint } from '../support/collections';
-import { anomalyIn } from './as-registers';
 import { writersBefore } from './graph/absences';
 import type { Dependencies } from './graph/dependencies';
 import { tookEffect } from './graph/keys';
-import { saying } from './reads';
 import type { OpenRead, RunOrder } from './run-order';
-import type { Violation } from './violation';
+import { badRead, forbiddenAt, type Violation } from './violation';
 import { lastWrite } from './writes';
 
 /** Explains the earlier absences as some order does, and tells the cycle that the likeliest delete then closes. */
 export function unexplainedAbsence(order: RunOrder, level: Level): Violation {
-  const { open, history } = order;
+  const { open } = order;
   const isExplained = (at: number): boolean => order.verdict({ level, open: open.slice(0, at + 1) }) !== 'fail';
   const count = partitionPoint(open.length - 1, isExplained);
   const [earlier, culprit] = [open.slice(0, count), open[count]];
+  const reader = order.history.transactions[culprit.reader];
   const sorted = order.find({ level, open: earlier });
   if (sorted !== undefined) {
     const likeliest = sourcesIn(order, sorted, [culprit]);
@@ -24,16 +23,12 @@ export function unexplainedAbsence(order: RunOrder, level: Level): Violation {
     const untimed = isSerializable(level) ? 'serializable' : 'snapshot-isolation';
     const looser = includesSomeRealTime(level) && order.find({ level: untimed, open: [culprit], assumed });
     for (const [read, tag] of looser ? sourcesIn(order, looser, [culprit]) : likeliest) assumed.set(read, tag);
-    const anomaly = anomalyIn(order.withUntimedAudit(), order.sources(assumed), level, order.options);
-    if (anomaly?.transactions.includes(history.transactions[culprit.reader].id)) {
-      const message = `${anomaly.message} No other delete explains what was found absent.`;
-      return { property: level, message, transactions: anomaly.transactions, anomaly };
-    }
+    const anomaly = order.anomaly(level, order.withUntimedAudit(), order.sources(assumed));
+    if (anomaly?.transactions.includes(reader.id))
+      return forbiddenAt(level, anomaly, `${anomaly.message} No other delete explains what was found absent.`);
   }
-  const { read } = culprit;
-  const reader = history.transactions[culprit.reader];
-  const message = `${saying(reader, read)}, but in no order that ${level} allows is ${read.key} absent for ${nameOf(reader.id)}.`;
-  return { property: level, message, transactions: [reader.id], key: read.key, read };
+  const rest = `, but in no order that ${level} allows is ${culprit.read.key} absent for ${nameOf(reader.id)}.`;
+  return badRead(level, reader, culprit.read, rest);
 }
 
 /** For each read, the tag of the newest delete before it in an order, or else that of the initial state if it will do. */

@@ -1,7 +1,7 @@
-import type { Access } from '../history/run';
-import type { Anomaly } from './graph/isolation';
+import { type Access, nameOf, showValue, type TransactionRecord } from '../history/run';
+import type { Anomaly } from './graph/anomaly';
 
-/** One round of the steps that a stuck run repeats, by their numbers in its trace or, if the audit is stuck, in that one's. */
+/** One round of the steps that a stuck run repeats, by their numbers in the run's trace, or in a stuck audit's. */
 export interface Loop {
   readonly first: number;
   readonly last: number;
@@ -30,4 +30,20 @@ export interface Violation {
 
 export function capitalised(text: string): string {
   return text[0].toUpperCase() + text.slice(1);
+}
+
+/** The start of a sentence, such as "T2 read a = 11". */
+export function saying(reader: TransactionRecord, read: Access): string {
+  const who = capitalised(nameOf(reader.id));
+  return read.value === null ? `${who} found no ${read.key}` : `${who} read ${read.key} = ${showValue(read.value)}`;
+}
+
+/** `rest` ends the sentence that `saying` starts. */
+export function badRead(property: string, reader: TransactionRecord, read: Access, rest: string, ...others: number[]) {
+  const transactions = [...new Set([...others, reader.id])];
+  return { property, message: saying(reader, read) + rest, transactions, key: read.key, read } satisfies Violation;
+}
+
+export function forbiddenAt(level: string, anomaly: Anomaly, message = anomaly.message): Violation {
+  return { property: level, message, transactions: anomaly.transactions, anomaly };
 }

@@ -1,8 +1,8 @@
-import { type Access, nameOf, type RunHistory, type TransactionRecord, writerOf } from '../history/run';
+import { type Access, INITIAL_TAG, nameOf, type RunHistory, type TransactionRecord, writerOf } from '../history/run';
 import { addTo, partitionPoint } from '../support/collections';
 
 /** A transaction's last write to a key: the one that others may see. */
-export interface Installed {
+interface Installed {
   readonly writer: TransactionRecord;
   readonly write: Access;
 }
@@ -15,12 +15,13 @@ export class WriteIndex {
   readonly absences = new Map<Access, number>();
   readonly byId: TransactionRecord[] = [];
 
-  constructor(history: RunHistory) {
+  constructor(readonly history: RunHistory) {
     for (const transaction of history.transactions) this.byId[transaction.id] = transaction;
   }
 
+  /** Nobody wrote an initial value or an absence. */
   writerOf(tag: number): TransactionRecord | undefined {
-    return this.byId[writerOf(tag)];
+    return tag > INITIAL_TAG ? this.byId[writerOf(tag)] : undefined;
   }
 
   tookEffect(transaction: TransactionRecord): boolean {
@@ -107,9 +108,4 @@ export function deletedKeys({ transactions }: RunHistory): Set<string> {
 /** How many of a key's versions, which are in order of commit timestamp, were committed by `timestamp`. */
 export function countUpTo(ofKey: readonly Installed[], timestamp: number): number {
   return partitionPoint(ofKey.length, (at) => ofKey[at].writer.commitTs! <= timestamp);
-}
-
-export function newestAt(ofKey: readonly Installed[] | undefined, timestamp: number): Installed | undefined {
-  const count = ofKey ? countUpTo(ofKey, timestamp) : 0;
-  return count === 0 ? undefined : ofKey![count - 1];
 }

@@ -1,5 +1,5 @@
 import colors from 'picocolors';
-import type { Anomaly, AnomalyEdge } from '../check/graph/isolation';
+import type { Anomaly, AnomalyEdge } from '../check/graph/anomaly';
 import type { RecordedHistory } from '../history/jepsen/read';
 import { LEVELS, type Level } from '../history/levels';
 import type { Outcome } from '../history/observed';

@@ -1,11 +1,10 @@
 import type { Rules } from '../../history/levels';
-import type { ObservedTransaction } from '../../history/observed';
+import { type ObservedTransaction, writesOf } from '../../history/observed';
 import type { Cycle, Dependency } from './anomaly';
 import { findCycles } from './cycles';
 import { decide, trace } from './decide';
 import { type Dependencies, RW, WW } from './dependencies';
 import { type IndexedHistory, writersIn } from './keys';
-import { type LostUpdate, lostUpdateIn } from './lost-update';
 
 function shortestOf(cycles: readonly Cycle[]): Cycle | undefined {
   return cycles.toSorted((a, b) => a.edges.length - b.edges.length)[0];
@@ -51,11 +50,33 @@ export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps:
   return { ...other, edges: other.edges.map((edge) => (isChoice(edge) ? { ...edge, assumed: true } : edge)) };
 }
 
-/** The lost update that a cycle shows, if it rests on the order of just one pair of writes. */
+/** `overwrite` is the edge of `cycle` whose order `observer` saw, having begun after the first write was acknowledged. */
+export interface LostUpdate {
+  readonly cycle: Cycle;
+  readonly overwrite: Dependency;
+  readonly observer: number;
+}
+
+/**
+ * For a cycle that rests on the order of one pair of writes. If one order is a lost update and the other a stale read
+ * of the same key, both say one thing: the value that was read later comes from a writer that never saw the other's.
+ */
 export function lostUpdateOf(history: IndexedHistory, rules: Rules, cycle: Cycle): LostUpdate | undefined {
   const choices = cycle.edges.filter(({ assumed }) => assumed);
-  if (choices.length !== 1) return undefined;
-  return lostUpdateIn(cycle, cycleOtherwise(history, rules, choices[0]), history.transactions);
+  const other = choices.length === 1 ? cycleOtherwise(history, rules, choices[0]) : undefined;
+  if (cycle.edges.length !== 2 || other?.edges.length !== 2) return undefined;
+  const edge = ({ edges }: Cycle, kind: Dependency['kind']) => edges.find((each) => each.kind === kind);
+  const [lost, stale] = edge(cycle, 'ww') ? [cycle, other] : [other, cycle];
+  const [overwrite, missed, staleRead] = [edge(lost, 'ww'), edge(lost, 'rw'), edge(stale, 'rw')];
+  const before = edge(stale, 'realtime') ?? edge(stale, 'process');
+  if (!overwrite || !missed || !staleRead || before?.from !== overwrite.from) return undefined;
+  const { key, to: winner } = overwrite;
+  if (missed.key !== key || staleRead.key !== key || staleRead.from === winner) return undefined;
+  const value = writesOf(history.transactions[winner], key!).at(-1);
+  const { operations } = history.transactions[staleRead.from];
+  if (!operations.some((one) => one.kind === 'read' && one.key === key && one.value === value)) return undefined;
+  const edges = lost.edges.map((each): Dependency => (each === overwrite ? { ...each, assumed: true } : each));
+  return { cycle: { ...lost, edges }, overwrite, observer: staleRead.from };
 }
 
 /** The cycle that arises, with no further assumption, if the two writes behind an assumed edge change places. */

@@ -14,8 +14,6 @@ export type FlawType =
 
 export type CycleType = `${'G0' | 'G1c' | 'G-single' | 'G-nonadjacent' | 'G2-item'}${'' | '-process' | '-realtime'}`;
 
-export type AnomalyType = FlawType | CycleType;
-
 export type DependencyKind = 'ww' | 'wr' | 'rw' | 'realtime' | 'process';
 
 /** `from` and `to` are indexes into the history. */
@@ -34,7 +32,7 @@ export interface AnomalyEdge extends Dependency {
 }
 
 export interface Anomaly {
-  readonly type: AnomalyType;
+  readonly type: FlawType | CycleType;
   readonly message: string;
   /** Indexes into the history: the transactions at fault, then those whose operations prove it. */
   readonly transactions: readonly number[];
@@ -58,4 +56,10 @@ export interface Cycle {
   /** Set for a G2-item cycle that is not write skew, because transactions that miss each other also write one key. */
   readonly hidesConflict?: true;
   readonly edges: readonly Dependency[];
+}
+
+/** The same anomaly, with other numbers for its transactions. */
+export function renumbered(anomaly: Anomaly, numberOf: (transaction: number) => number): Anomaly {
+  const edges = anomaly.edges.map((edge) => ({ ...edge, from: numberOf(edge.from), to: numberOf(edge.to) }));
+  return { ...anomaly, transactions: anomaly.transactions.map(numberOf), edges };
 }

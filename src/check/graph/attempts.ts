@@ -3,7 +3,7 @@ import { type Approach, decide } from './decide';
 import { byCompletion } from './dependencies';
 import type { Budget } from './dynamic-order';
 import { Excerpts } from './excerpt';
-import { type IndexedHistory, indexByKey } from './keys';
+import type { IndexedHistory } from './keys';
 import type { SearchResult } from './search';
 
 const STRICTER_RULES: readonly Rules[] = [
@@ -18,15 +18,12 @@ const PLAIN: Approach = { infer: false, restart: false };
 const SMALLEST_WINDOW = 128;
 const STEPS_PER_TRANSACTION = { first: 150, window: 1000, excerpt: 100 } as const;
 
-/** `members`, if known, are some transactions that fail by themselves. */
-export type Judgement = SearchResult & { readonly members?: readonly number[] };
-
 /**
  * Judges within `steps` in all. A short search settles most histories. A long one can lose itself far from the answer,
  * so the rest is shared between approaches. Two are short cuts: an order that keeps stricter rules, which leave less
  * freedom, proves a pass; and a stretch of the history that fails by itself proves a failure.
  */
-export function judgeWithin(history: IndexedHistory, rules: Rules, steps: number): Judgement {
+export function judgeWithin(history: IndexedHistory, rules: Rules, steps: number): SearchResult {
   let left = steps;
   const spend = <Result>(wanted: number, work: (budget: Budget) => Result): Result => {
     const allowed = Math.ceil(Math.min(wanted, left));
@@ -65,7 +62,7 @@ export function findFailingWindow(history: IndexedHistory, rules: Rules, budget:
       const members = excerpts.withEvidence(timeline.slice(start, start + size)).sort((a, b) => a - b);
       const allowed = STEPS_PER_TRANSACTION.window * members.length;
       const trial = { steps: allowed };
-      if (decide(indexByKey(excerpts.of(members)), rules, trial).outcome === 'impossible') return members;
+      if (decide(excerpts.indexed(members), rules, trial).outcome === 'impossible') return members;
       budget.steps -= allowed - trial.steps + STEPS_PER_TRANSACTION.excerpt * members.length;
     }
   }

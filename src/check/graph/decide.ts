@@ -24,13 +24,6 @@ export function trace(history: IndexedHistory, rules: Rules, openOrders: OpenOrd
   return dependencies;
 }
 
-/** Whether the history keeps the rules if writes in no known order took effect in order of `rank`. */
-export function holdsInOrder(history: IndexedHistory, rules: Rules, rank: (transaction: number) => number): boolean {
-  if (history.absences?.length) return false;
-  const { flaws, graph } = trace(history, rules, rank);
-  return flaws.length === 0 && graph.sort().length === 0;
-}
-
 /** Whether the history keeps the rules under any order of its writes. */
 export function decide(
   history: IndexedHistory,

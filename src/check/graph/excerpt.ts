@@ -5,7 +5,7 @@ import { type IndexedHistory, indexByKey, writersIn } from './keys';
 export class Excerpts {
   private readonly writers = new Map<Atom, Map<Atom | null, number>>();
 
-  constructor(private readonly history: IndexedHistory) {}
+  constructor(readonly history: IndexedHistory) {}
 
   /**
    * The history as if only `members` had run: what the others wrote is left out of lists, and reads of it out of
@@ -24,6 +24,10 @@ export class Excerpts {
       const operations = transaction.operations.filter((one) => one.kind !== 'read' || survives(one.key, one.value));
       return { ...transaction, operations: operations.map(pruned) };
     });
+  }
+
+  indexed(members: readonly number[]): IndexedHistory {
+    return indexByKey(this.of(members));
   }
 
   /** `members`, then the transactions that an excerpt needs in order to show the dependencies between them. */

@@ -3,12 +3,12 @@ import type { ObservedTransaction } from '../../history/observed';
 import type { Verdict } from '../../support/verdict';
 import type { Anomaly } from './anomaly';
 import { judgeWithin } from './attempts';
-import { holdsInOrder } from './decide';
+import { trace } from './decide';
 import { withoutDirtyElements } from './dirty-reads';
 import { type IndexedHistory, indexByKey } from './keys';
 import { explain } from './witness';
 
-export type { Anomaly, AnomalyEdge, AnomalyType } from './anomaly';
+export type { Anomaly };
 
 export interface IsolationOptions {
   /** How many steps the search for an order of writes may take before the verdict is `inconclusive`. */
@@ -58,7 +58,8 @@ export function checkIndexed(
   const guess =
     options.orderHint ??
     (transactions.length <= GUESS_UP_TO_TRANSACTIONS ? (index: number) => transactions[index].completedAt : undefined);
-  if (guess !== undefined && holdsInOrder(history, rules, guess)) return { verdict: 'pass', anomalies: [] };
+  const guessed = guess && !history.absences?.length ? trace(history, rules, guess) : undefined;
+  if (guessed?.flaws.length === 0 && guessed.graph.sort().length === 0) return { verdict: 'pass', anomalies: [] };
   const steps = options.searchBudget ?? defaultSearchBudget(transactions.length);
   const result = judgeWithin(history, rules, steps);
   if (result.outcome === 'impossible') {

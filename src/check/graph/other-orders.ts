@@ -1,9 +1,10 @@
 import type { OtherOrder, RecordedHistory } from '../../history/jepsen/read';
 import { implies, includesSomeRealTime, type Level } from '../../history/levels';
 import type { ObservedTransaction } from '../../history/observed';
+import { type Anomaly, renumbered } from './anomaly';
 import { Excerpts } from './excerpt';
-import { type Anomaly, checkIndexed, checkIsolation, type IsolationOptions, type IsolationResult } from './isolation';
-import { type IndexedHistory, indexByKey } from './keys';
+import { checkIndexed, type IsolationOptions, type IsolationResult } from './isolation';
+import { indexByKey } from './keys';
 
 export interface LevelResult extends IsolationResult {
   readonly level: Level;
@@ -18,7 +19,6 @@ const LINES_NAMED = 6;
 export class OrderComparison {
   readonly warnings = new Set<string>();
   private readonly passed: Level[] = [];
-  private indexed: IndexedHistory | undefined = undefined;
   private excerpts: Excerpts | undefined = undefined;
 
   constructor(
@@ -48,21 +48,21 @@ export class OrderComparison {
     return result;
   }
 
-  private get other(): IndexedHistory {
-    this.indexed ??= indexByKey(this.order.transactions);
-    return this.indexed;
+  /** Made only if some level needs the other order. */
+  private get other(): Excerpts {
+    this.excerpts ??= new Excerpts(indexByKey(this.order.transactions));
+    return this.excerpts;
   }
 
   private judge(level: Level): IsolationResult {
     if (this.passed.some((stronger) => implies(stronger, level))) return { verdict: 'pass', anomalies: [] };
-    const result = checkIndexed(this.other, level, this.options);
+    const result = checkIndexed(this.other.history, level, this.options);
     if (result.verdict === 'pass') this.passed.push(level);
     return result;
   }
 
   private failsHereToo(anomaly: Anomaly, level: Level): boolean {
-    this.excerpts ??= new Excerpts(this.other);
-    const excerpt = indexByKey(this.excerpts.of(membersIn(this.order.transactions, anomaly)));
+    const excerpt = this.other.indexed(membersIn(this.order.transactions, anomaly));
     return checkIndexed(excerpt, level, this.options, false).verdict === 'fail';
   }
 
@@ -72,11 +72,8 @@ export class OrderComparison {
     const excerpts = new Excerpts(indexByKey(transactions));
     const told = anomalies.flatMap((anomaly) => {
       const members = membersIn(transactions, anomaly);
-      return checkIsolation(excerpts.of(members), level, this.options).anomalies.map((found) => ({
-        ...found,
-        transactions: found.transactions.map((member) => members[member]),
-        edges: found.edges.map((edge) => ({ ...edge, from: members[edge.from], to: members[edge.to] })),
-      }));
+      const found = checkIndexed(excerpts.indexed(members), level, this.options).anomalies;
+      return found.map((each) => renumbered(each, (at) => members[at]));
     });
     return [...new Map(told.map((anomaly) => [anomaly.type, anomaly])).values()];
   }

@@ -36,7 +36,7 @@ export interface RecordingResult extends LevelResult {
 /** Judges a history that was read from a file. `name` is for messages. */
 export function judgeRecording(history: RecordedHistory, name: string, options: RecordingOptions): RecordingResult {
   const coverage = new Coverage(history);
-  const byLines = judgeOrRefuse(history, name, options).map((result): LevelResult => {
+  const byLines = judgeLevels(history, name, options).map((result): LevelResult => {
     if (result.verdict === 'fail') return result;
     const reason = result.verdict === 'pass' ? coverage.whyInconclusive(result.level) : OUT_OF_STEPS;
     return reason === undefined ? result : { ...result, verdict: 'inconclusive', reason };
@@ -68,20 +68,15 @@ function initialValueHint({ workload, transactions }: RecordedHistory, { anomali
   return [`Keys are taken to start at nil. If they all start at ${values[0]}, give that as --initial-value.`];
 }
 
-function judgeOrRefuse(history: RecordedHistory, name: string, options: RecordingOptions): LevelResult[] {
+function judgeLevels({ transactions, lines }: RecordedHistory, name: string, options: RecordingOptions): LevelResult[] {
+  const { decidingOnly, level = decidingOnly ? DEFAULT_LEVEL : undefined } = options;
   try {
-    return judgeLevels(history, options);
+    if (level !== undefined) return [{ level: canonicalLevel(level), ...checkIsolation(transactions, level, options) }];
+    const results = checkEveryLevel(transactions, options);
+    return [...LISTED_LEVELS].map((each) => ({ level: each, ...results[each] }));
   } catch (error) {
     if (!(error instanceof HistoryError)) throw error;
-    const [first, second] = error.transactions.map((index) => history.lines[index]).sort((a, b) => a - b);
+    const [first, second] = error.transactions.map((index) => lines[index]).sort((a, b) => a - b);
     throw new HistoryError(`${name}:${second}: ${error.message} (first on line ${first})`);
   }
-}
-
-function judgeLevels({ transactions }: RecordedHistory, options: RecordingOptions): LevelResult[] {
-  const { decidingOnly, searchBudget, level = decidingOnly ? DEFAULT_LEVEL : undefined } = options;
-  if (level !== undefined)
-    return [{ level: canonicalLevel(level), ...checkIsolation(transactions, level, { searchBudget }) }];
-  const results = checkEveryLevel(transactions, { searchBudget });
-  return [...LISTED_LEVELS].map((each) => ({ level: each, ...results[each] }));
 }

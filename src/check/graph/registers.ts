@@ -1,8 +1,10 @@
-import type { Atom } from '../../history/observed';
+import type { Atom, ObservedOperation } from '../../history/observed';
 import type { Dependencies } from './dependencies';
 import { NONE } from './digraph';
 import type { KeyLog } from './keys';
 import { KeyVersions } from './versions';
+
+type RegisterRead = ObservedOperation & { kind: 'read' };
 
 /** Draws the dependencies on one register, and reports its flaws. */
 export function traceRegister(log: KeyLog, dependencies: Dependencies): void {
@@ -24,7 +26,7 @@ export function traceRegister(log: KeyLog, dependencies: Dependencies): void {
     if (operation.kind !== 'read') writesSoFar++;
     else if (value !== expected) {
       if (expected !== undefined) register.report('internal', [transaction], value, expected);
-      traceRead(register, transaction, value, operation.initial ?? null, writesSoFar);
+      traceRead(register, transaction, operation, writesSoFar);
     }
     expected = value;
   }
@@ -32,13 +34,8 @@ export function traceRegister(log: KeyLog, dependencies: Dependencies): void {
   register.order(register.initial, installed);
 }
 
-function traceRead(
-  register: KeyVersions,
-  reader: number,
-  value: Atom | null,
-  initial: Atom | null,
-  writesSoFar: number,
-): void {
+function traceRead(register: KeyVersions, reader: number, read: RegisterRead, writesSoFar: number): void {
+  const { value, initial = null } = read;
   let version = register.initial;
   if (value !== initial) {
     const write = value === null ? undefined : register.writes.get(value);

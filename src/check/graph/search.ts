@@ -6,10 +6,10 @@ import { type Budget, DynamicOrder } from './dynamic-order';
 
 export type SearchResult =
   /** The graph is left sorted, until the next is drawn. */
-  | { readonly outcome: 'ordered'; readonly sorted: Dependencies }
-  | { readonly outcome: 'exhausted' }
-  /** `suspect` is a transaction in the last contradiction. */
-  | { readonly outcome: 'impossible'; readonly suspect: number };
+  { readonly outcome: 'ordered'; readonly sorted: Dependencies } | { readonly outcome: 'exhausted' } | Failure;
+
+/** `suspect` is a transaction in the last contradiction. `members`, if known, are some that fail by themselves. */
+export type Failure = { readonly outcome: 'impossible'; readonly suspect: number; readonly members?: number[] };
 
 /** A chain's place among those of its key, as the graph is now sorted. */
 interface Slot extends Side {

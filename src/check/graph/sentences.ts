@@ -1,6 +1,6 @@
 import { type Atom, isWrite, type ObservedTransaction, writesOf } from '../../history/observed';
+import type { LostUpdate } from './alternatives';
 import type { Cycle, CycleType, Dependency, Flaw } from './anomaly';
-import type { LostUpdate } from './lost-update';
 
 type Transactions = readonly ObservedTransaction[];
 
@@ -81,23 +81,20 @@ export function valuesAtFault({ value, other }: Flaw): Atom[] {
   return [one[at], two[at]].filter((element) => element !== undefined);
 }
 
-/**
- * `unorderedKeys` are those whose order of writes had to be searched, if this is one cycle of several possible.
- * `keepsSnapshots` says that the transactions keep snapshot isolation, and break only serializability.
- */
-export function describeCycle(
-  { type, edges }: Cycle,
-  transactions: Transactions,
-  unorderedKeys: readonly Atom[],
-  keepsSnapshots: boolean,
-): string {
-  const names = [...edges, edges[0]].map(({ from }) => `T${transactions[from].id}`).join(' → ');
-  if (unorderedKeys.length === 0) {
-    const meaning = (keepsSnapshots ? meaningOfSkew : meaningOfMiss)({ type, edges }, transactions);
-    return `${meaning ?? CYCLE_MEANING[type]}: ${names}.`;
-  }
-  const keys = `${unorderedKeys.length === 1 ? 'key' : 'keys'} ${unorderedKeys.join(', ')}`;
-  return `Every order of the writes to ${keys} gives a forbidden cycle, such as ${names}.`;
+/** `keepsSnapshots` says that the transactions keep snapshot isolation, and break only serializability. */
+export function describeCycle(cycle: Cycle, transactions: Transactions, keepsSnapshots: boolean): string {
+  const meaning = (keepsSnapshots ? meaningOfSkew : meaningOfMiss)(cycle, transactions);
+  return `${meaning ?? CYCLE_MEANING[cycle.type]}: ${showCycle(cycle, transactions)}.`;
+}
+
+/** For one cycle of several possible. `keys` are those whose order of writes had to be searched. */
+export function describeEveryOrder(cycle: Cycle, transactions: Transactions, keys: readonly Atom[]): string {
+  return `Every order of the writes to ${keys.length === 1 ? 'key' : 'keys'} ${keys.join(', ')} gives a forbidden cycle, such as ${showCycle(cycle, transactions)}.`;
+}
+
+function showCycle({ edges }: Cycle, transactions: Transactions, arrowOf = (_: Dependency) => '→'): string {
+  const hops = edges.map((edge) => ` ${arrowOf(edge)} T${transactions[edge.to].id}`);
+  return `T${transactions[edges[0].from].id}${hops.join('')}`;
 }
 
 export function describeLostUpdate({ overwrite: { from, to, key } }: LostUpdate, transactions: Transactions): string {
@@ -123,9 +120,7 @@ function meaningOfMiss({ type, edges }: Cycle, transactions: Transactions): stri
       return 'A transaction wrote a key without seeing an earlier write to it (lost update)';
     return intoReader.kind === 'wr' ? `${CYCLE_MEANING[type]} (read skew)` : undefined;
   }
-  if (type === 'G-single-process') {
-    return edges.length === 2 ? 'A process missed its own earlier write' : undefined;
-  }
+  if (type === 'G-single-process') return edges.length === 2 ? 'A process missed its own earlier write' : undefined;
   if (writer.outcome === 'committed' && writer.completedAt < reader.invokedAt) {
     return 'A transaction missed a write that came before it in real time (stale read)';
   }
@@ -163,16 +158,14 @@ export function describeDependency(
   }
   if (kind === 'rw') {
     const reads = readsOf(source, key);
-    if (!isList) {
-      const value = overwrittenRead(source, target, key);
-      return `${a} read key ${key} as ${value ?? 'nil'}, and ${b} overwrote that with ${targetWrites.at(-1)}${caveat}.`;
-    }
+    if (!isList)
+      return `${a} read key ${key} as ${overwrittenRead(source, target, key) ?? 'nil'}, and ${b} overwrote that with ${targetWrites.at(-1)}${caveat}.`;
     const missed = targetWrites.find((value) => reads.some((read) => !read.includes(value)));
     return `${a} read key ${key} and did not see ${missed}, which ${b} appended.`;
   }
   if (!isList)
     return `${a} wrote ${sourceWrites.at(-1)} to key ${key}, and ${b} overwrote it with ${targetWrites.at(-1)}${caveat}.`;
-  const { earlier, later, proof } = appendOrder(sourceWrites, targetWrites, key, transactions);
+  const [earlier, later, proof] = appendOrder(sourceWrites, targetWrites, key, transactions);
   return `${a} appended ${earlier} to key ${key} before ${b} appended ${later}${assumed ? caveat : proof}.`;
 }
 
@@ -183,8 +176,7 @@ function caveatOfLoss({ overwrite, observer }: LostUpdate, transactions: Transac
 
 function caveatOf(otherwise: Cycle | undefined, transactions: Transactions): string {
   if (otherwise === undefined) return ' (in the order of writes taken here)';
-  const steps = otherwise.edges.map(({ from, kind }) => `T${transactions[from].id} -${kind}→ `);
-  return ` (the other order of these writes gives the cycle ${steps.join('')}T${transactions[otherwise.edges[0].from].id})`;
+  return ` (the other order of these writes gives the cycle ${showCycle(otherwise, transactions, ({ kind }) => `-${kind}→`)})`;
 }
 
 /** A transaction whose reads disagree has several to choose from: the one that the overwriter also read, or the initial value. */
@@ -196,12 +188,8 @@ function overwrittenRead(reader: ObservedTransaction, writer: ObservedTransactio
   return reads.includes(initial) ? initial : reads[0];
 }
 
-function appendOrder(
-  first: readonly Atom[],
-  second: readonly Atom[],
-  key: Atom,
-  transactions: Transactions,
-): { earlier: Atom; later: Atom; proof: string } {
+/** An append of each transaction, and the read that proves their order. */
+function appendOrder(first: readonly Atom[], second: readonly Atom[], key: Atom, transactions: Transactions): Atom[] {
   const reads = transactions.flatMap((reader) => readsOf(reader, key).map((values) => ({ reader, values })));
   for (const { reader, values } of reads.sort((a, b) => b.values.length - a.values.length)) {
     const at = values.findIndex((value) => first.includes(value));
@@ -209,9 +197,9 @@ function appendOrder(
     const later = second.find((value) => !before.has(value));
     if (at < 0 || later === undefined) continue;
     const seen = values.includes(later) ? 'them in that order' : `${values[at]} without ${later}`;
-    return { earlier: values[at], later, proof: `: T${reader.id} read ${seen}` };
+    return [values[at], later, `: T${reader.id} read ${seen}`];
   }
-  return { earlier: first[0], later: second[0], proof: '' };
+  return [first[0], second[0], ''];
 }
 
 /** Each read of the key as a list: a register's has one element, or none for nil. */

@@ -74,9 +74,8 @@ export class KeyVersions {
   writtenBy(transaction: number): Version | undefined {
     const { versions } = this;
     while (this.cursor < versions.length && versions[this.cursor].writer < transaction) this.cursor++;
-    return this.cursor < versions.length && versions[this.cursor].writer === transaction
-      ? versions[this.cursor]
-      : undefined;
+    const next = versions.at(this.cursor);
+    return next?.writer === transaction ? next : undefined;
   }
 
   /** Draws the wr edge for a read of another transaction's write. False if nobody should have seen that write. */

@@ -1,5 +1,4 @@
-import type { AnomalyEdge } from '../../check/graph/anomaly';
-import type { Anomaly } from '../../check/graph/isolation';
+import type { Anomaly, AnomalyEdge } from '../../check/graph/anomaly';
 import type { Violation } from '../../check/violation';
 import { showValue, writerOf } from '../../history/run';
 import { transactionName } from '../../run/client';
