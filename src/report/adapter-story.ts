@@ -8,28 +8,12 @@ export function callWordsOf({ message }: TraceEntry, model: Model): CallWords | 
   return message && model.wordsFor?.(message.request, message.reply);
 }
 
-/** Gives nothing for a step that is told as in any other model. */
-export function describeAdapterStep(entry: TraceEntry, model: Model): string | undefined {
-  const { message } = entry;
-  const words = callWordsOf(entry, model);
-  if (words === undefined) return undefined;
-  const step = entry.step as MessageStep;
-  const { text, result, by = step.by } = words;
-  if (words.isInClient) {
-    if (step.do === 'deliver')
-      return `${by} ${text}${result ? `, and ${by === step.by ? '' : `${step.by} `}${result}` : ''}`;
-    if (step.do !== 'reply') return `${by} is held up while it ${text}`;
-    return words.ending ? `${step.by}'s ${words.ending}` : `${step.by} goes on`;
-  }
-  if (words.sentences) return words.sentences[step.do];
-  const name = `${by}'s ${step.copy ? 'duplicate ' : ''}${text}`;
-  return {
-    deliver: `${message!.to} handles ${name}${result ? `: ${result}` : ''}`,
-    reply: `the answer to ${name} arrives`,
-    drop: `${message!.wasHandled ? `the answer to ${name}` : name} is lost`,
-    duplicate: `the network duplicates ${name}`,
-    timeout: `${name} times out`,
-  }[step.do];
+/** A step of the code's own, such as a pause, which the model makes by a message to itself. */
+export function describeInClient(step: MessageStep, { text, result, ending, by = step.by }: CallWords): string {
+  if (step.do === 'deliver')
+    return `${by} ${text}${result ? `, and ${by === step.by ? '' : `${step.by} `}${result}` : ''}`;
+  if (step.do !== 'reply') return `${by} is held up while it ${text}`;
+  return ending ? `${step.by}'s ${ending}` : `${step.by} goes on`;
 }
 
 /** Whether a story can leave the step out, as one that only hands something on. */
@@ -39,13 +23,8 @@ export function isMinor(entry: TraceEntry, model: Model): boolean {
   // What a machine has chosen shows in the step that follows.
   if (step.do === 'choose' && model.programs && step.name !== 'to read a segment') return true;
   if (step.do === 'tick' || step.do === 'reply') return true;
+  if (step.do === 'drop' || step.do === 'duplicate' || entry.notices.some(({ type }) => type === 'remark'))
+    return false;
   const words = callWordsOf(entry, model);
-  const hasRemarks = entry.notices.some(({ type }) => type === 'remark');
-  return (
-    words?.isMinor === true &&
-    words.result === undefined &&
-    !hasRemarks &&
-    step.do !== 'drop' &&
-    step.do !== 'duplicate'
-  );
+  return words?.isMinor === true && words.result === undefined;
 }

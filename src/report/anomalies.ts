@@ -126,7 +126,6 @@ function renderAnomaly({ type, message, transactions, edges, witness }: Reported
 }
 
 function firstRows(rows: readonly string[]): readonly string[] {
-  return rows.length <= ROWS_SHOWN
-    ? rows
-    : [...rows.slice(0, ROWS_SHOWN), `    … and ${rows.length - ROWS_SHOWN} more`];
+  const more = rows.length - ROWS_SHOWN;
+  return more > 0 ? [...rows.slice(0, ROWS_SHOWN), `    … and ${more} more`] : rows;
 }

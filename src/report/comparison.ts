@@ -45,23 +45,21 @@ function valueIn(costs: Costs, { field, scale = 1 }: Figure): number {
   return (costs[field] ?? Number.NaN) * scale;
 }
 
-/** A contender to a column. Each figure but the first contender's comes with its change from that one. */
+/** Each figure but the first contender's comes with its change from that one. */
+function cellsOf(values: readonly (number | undefined)[], { decimals, unit }: Pick<Figure, 'decimals' | 'unit'>) {
+  return values.map((value) => {
+    // A model that has no such probe saves nothing by never reaching it, so this is not shown as a change.
+    if (value === undefined) return 'not reached';
+    if (Number.isNaN(value)) return '-';
+    const change = Math.round((value / (values[0] ?? Number.NaN) - 1) * 100);
+    const against = Number.isFinite(change) && change !== 0 ? ` (${change > 0 ? '+' : ''}${change}%)` : '';
+    return `${value.toFixed(decimals)} ${unit}`.trimEnd() + against;
+  });
+}
+
+/** A contender to a column. */
 function rowsOf(contenders: readonly ContenderResult[]): string[][] {
-  const row = (
-    title: string,
-    values: readonly (number | undefined)[],
-    { decimals, unit }: Pick<Figure, 'decimals' | 'unit'>,
-  ) => [
-    title,
-    ...values.map((value) => {
-      // A model that has no such probe saves nothing by never reaching it, so this is not shown as a change.
-      if (value === undefined) return 'not reached';
-      if (Number.isNaN(value)) return '-';
-      const change = Math.round((value / (values[0] ?? Number.NaN) - 1) * 100);
-      const against = Number.isFinite(change) && change !== 0 ? ` (${change > 0 ? '+' : ''}${change}%)` : '';
-      return `${value.toFixed(decimals)} ${unit}`.trimEnd() + against;
-    }),
-  ];
+  const valuesOf = (figure: Figure): number[] => contenders.map((contender) => valueIn(contender, figure));
   const probes = [...new Set(contenders.flatMap(({ probesPerCommit }) => Object.keys(probesPerCommit)))].sort();
   const ratesOf = (probe: string): (number | undefined)[] =>
     contenders.map(({ probesPerCommit, committed }) => (committed > 0 ? lookUp(probesPerCommit, probe) : Number.NaN));
@@ -69,16 +67,10 @@ function rowsOf(contenders: readonly ContenderResult[]): string[][] {
     ['', ...contenders.map(({ name }) => name)],
     ['Verdict', ...contenders.map(({ verdict }) => verdict)],
     ['Level', ...contenders.map(({ level }) => level)],
-    ...FIGURES.map((figure) =>
-      row(
-        figure.title,
-        contenders.map((contender) => valueIn(contender, figure)),
-        figure,
-      ),
-    ),
+    ...FIGURES.map((figure) => [figure.title, ...cellsOf(valuesOf(figure), figure)]),
     ...probes
       .filter((probe) => ratesOf(probe).some((rate = 0) => rate >= RAREST_PROBE))
-      .map((probe) => row(`Probe per commit: ${probe}`, ratesOf(probe), { decimals: 3, unit: '' })),
+      .map((probe) => [`Probe per commit: ${probe}`, ...cellsOf(ratesOf(probe), { decimals: 3, unit: '' })]),
   ];
 }
 
@@ -102,15 +94,11 @@ export function showComparison(contenders: readonly ContenderResult[]): string {
 function plotsOf(contenders: readonly ContenderResult[]): Passage[] {
   const [{ contention }] = contenders;
   if (contention.length === 0) return [];
-  const x = {
-    label: `clients on ${contention[0].keys} keys`,
-    log: true,
-    ticks: contention.map(({ clients }) => clients),
-  };
+  const ticks = contention.map(({ clients }) => clients);
   const plots = FIGURES.map((figure) =>
     linePlot({
       title: figure.title,
-      x,
+      x: { label: `clients on ${contention[0].keys} keys`, log: true, ticks },
       y: { label: figure.unit === 'ms' ? 'simulated ms' : figure.unit || 'mean' },
       series: contenders.map(({ name, contention }) => ({
         name,

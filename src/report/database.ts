@@ -6,7 +6,7 @@ import { sentenceOf } from '../support/verdict';
 import { grouped, plural } from '../support/words';
 import { type HistoryReport, type ReportedAnomaly, renderHistoryReport } from './anomalies';
 import { showViolation } from './failure';
-import { closingLine } from './terminal';
+import { closingLine, linesOf } from './terminal';
 
 /** What was seen of a real database, and its text. */
 
@@ -84,8 +84,8 @@ function showFailure(failure: Failure): string {
   return showViolation({ violation: { ...failure, transactions: [] } });
 }
 
-function passed(text: string): string {
-  return `${closingLine('pass', text)}\n${ONLY_WHAT_WAS_OBSERVED}`;
+function closing(verdict: DatabaseReport['verdict'], sentence: string): string {
+  return linesOf(closingLine(verdict, sentence), verdict === 'pass' && ONLY_WHAT_WAS_OBSERVED);
 }
 
 export function renderRecording(report: RecordReport): string {
@@ -107,15 +107,14 @@ export function renderRecording(report: RecordReport): string {
 function recordingVerdict(report: RecordReport): string {
   const { verdict, database, isolation, level, anomalies, failures, invariants, leftOut, reason = '' } = report;
   const subject = `at ${isolation}, ${database.product}`;
-  if (verdict === 'pass') {
-    const rest = leftOut.length > 0 ? ` Left out, as not applying at ${level}: ${leftOut.join(', ')}.` : '';
-    return passed(`${subject} kept ${[level, ...invariants].join(' and ')} in this recording.${rest}`);
-  }
-  if (verdict === 'fail') {
-    const broken = [...(anomalies.length > 0 ? [level] : []), ...failures.map(({ property }) => property)];
-    return closingLine('fail', `${subject} broke ${broken.join(' and ')}.`);
-  }
-  return closingLine('inconclusive', sentenceOf([reason]));
+  const rest = leftOut.length > 0 ? ` Left out, as not applying at ${level}: ${leftOut.join(', ')}.` : '';
+  const broken = [...(anomalies.length > 0 ? [level] : []), ...failures.map(({ property }) => property)];
+  const sentences = {
+    pass: `${subject} kept ${[level, ...invariants].join(' and ')} in this recording.${rest}`,
+    fail: `${subject} broke ${broken.join(' and ')}.`,
+    inconclusive: sentenceOf([reason]),
+  };
+  return closing(verdict, sentences[verdict]);
 }
 
 export function renderExploration(exploration: DatabaseExploration): string {
@@ -128,17 +127,11 @@ export function renderExploration(exploration: DatabaseExploration): string {
     `Orders:    ${grouped(orders)}; a statement waited for a lock in ${ordersWithWaits}, and the server aborted a transaction in ${ordersWithConflicts}${deadlock ? `, to end a deadlock in ${exploration.ordersWithDeadlocks}` : ''}`,
   ];
   const subject = `at ${isolation}, ${database.product}`;
-  const conclusions = {
-    pass: passed(`${subject} kept ${level} in all ${plural(orders, 'order')} of these statements.`),
-    fail: closingLine(
-      'fail',
-      `${subject} broke ${level}. To see it again, paste each session's SQL into a terminal of its own, in the order above.`,
-    ),
-    inconclusive: closingLine(
-      'inconclusive',
-      `${exploration.reason}. Nothing was wrong in ${plural(orders, 'order')}.`,
-    ),
-  };
+  const conclusion = {
+    pass: `${subject} kept ${level} in all ${plural(orders, 'order')} of these statements.`,
+    fail: `${subject} broke ${level}. To see it again, paste each session's SQL into a terminal of its own, in the order above.`,
+    inconclusive: `${exploration.reason}. Nothing was wrong in ${plural(orders, 'order')}.`,
+  }[verdict];
   const { ordersNotSerializable: allowed } = exploration;
   const note = `${plural(allowed, 'order')} gave a result that no serial order would, which ${level} allows. Add --level serializable to see one.`;
   return [
@@ -146,6 +139,6 @@ export function renderExploration(exploration: DatabaseExploration): string {
     ...exploration.failures.flatMap((failure) => [failure.sql, showFailure(failure)]),
     ...(verdict !== 'fail' && deadlock ? ['This order ends in a deadlock:', deadlock] : []),
     ...(verdict !== 'fail' && allowed > 0 ? [note] : []),
-    conclusions[verdict],
+    closing(verdict, conclusion),
   ].join('\n\n');
 }

@@ -1,15 +1,7 @@
 import { stripVTControlCharacters } from 'node:util';
 import colors from 'picocolors';
 import { capitalised } from '../check/violation';
-import {
-  type Access,
-  AUDIT_ID,
-  isClosingTransaction,
-  nameOf,
-  type RunHistory,
-  showValue,
-  type Value,
-} from '../history/run';
+import { AUDIT_ID, isClosingTransaction, nameOf, type RunHistory, showValue, type Value } from '../history/run';
 import { isFault } from '../kernel/steps';
 import type { StoredRun } from '../replay/inspect';
 import type { TracedRun } from '../replay/replay';
@@ -21,7 +13,8 @@ import { type Explanation, explain } from './cause/explain';
 import { describeRound, toldRound } from './cause/loop';
 import { RunIndex } from './cause/run-index';
 import { notationOfRun } from './notation';
-import { type StoryLine, storyOf } from './story';
+import { describeAccess, type StoryLine, storyOf } from './story';
+import { linesOf } from './terminal';
 
 /** After the steps that led to a failure, a longer story than this is left to the page. */
 const MAX_UNFOLDED_LINES = 40;
@@ -45,11 +38,8 @@ function closingLines({ transactions }: RunHistory): string[] {
   return transactions
     .filter(({ id }) => isClosingTransaction(id))
     .map(({ id, purpose, accesses, outcome }) => {
-      const did = accesses.map(({ kind, key, value }) => {
-        if (value === null) return kind === 'read' ? `finds no ${key}` : `deletes ${key}`;
-        return `${kind}s ${key} = ${showValue(value)}`;
-      });
-      return `  Then ${nameOf(id)}${purpose ? `, ${purpose},` : ''} ${did.join(', ')}: ${outcome}.`;
+      const did = accesses.map(describeAccess).join(', ');
+      return `  Then ${nameOf(id)}${purpose ? `, ${purpose},` : ''} ${did}: ${outcome}.`;
     });
 }
 
@@ -82,48 +72,32 @@ function wholeRun(run: TracedRun, most: number): string {
   const { setup, history } = run;
   const cells = (pairs: Iterable<readonly [string, Value | null]>) => showCells([...pairs], most, run.violation?.key);
   const audit = history.transactions.findLast(({ id }) => id === AUDIT_ID);
-  const isWorthShowing = ({ key, value }: Access): boolean => value !== null || setup.keys.includes(key);
+  const audited = (audit?.accesses ?? []).filter(({ key, value }) => value !== null || setup.keys.includes(key));
   const settings = (setup.model.settings ?? []).filter((setting) => setup.settings[setting.name] !== setting.default);
-  return [
-    ...(settings.length > 0
-      ? [`  With ${settings.map(({ name }) => `${name}=${setup.settings[name]}`).join(', ')}`]
-      : []),
-    ...(setup.initial.size > 0 ? [`  At the start: ${cells(setup.initial)}`] : []),
-    ...lastOf(
-      setup.transactions.map(
-        ({ id, operations }) => `  ${nameOf(id)}: ${showTransaction(operations) || 'no operations'}`,
-      ),
-      most,
-    ),
+  const listed = setup.transactions.map(
+    ({ id, operations }) => `  ${nameOf(id)}: ${showTransaction(operations) || 'no operations'}`,
+  );
+  // The audit's steps are not told, yet its timestamp may be the very one at fault.
+  const isAuditAtFault = audit?.startTs !== undefined && audit.startTs === history.regression?.issued;
+  return linesOf(
+    settings.length > 0 && `  With ${settings.map(({ name }) => `${name}=${setup.settings[name]}`).join(', ')}`,
+    setup.initial.size > 0 && `  At the start: ${cells(setup.initial)}`,
+    lastOf(listed, most),
     '',
-    ...lastOf(storyLines(run), most),
-    ...lastOf(closingLines(history), most),
-    // The audit's steps are not told, yet its timestamp may be the very one at fault.
-    ...(audit?.startTs !== undefined && audit.startTs === history.regression?.issued
-      ? [`  Then the audit takes timestamp ${audit.startTs}.`]
-      : []),
-    ...(audit?.accesses.length
-      ? [
-          `  Then the audit reads ${cells(audit.accesses.filter(isWorthShowing).map(({ key, value }) => [key, value]))}.`,
-        ]
-      : []),
-  ].join('\n');
+    lastOf(storyLines(run), most),
+    lastOf(closingLines(history), most),
+    isAuditAtFault && `  Then the audit takes timestamp ${audit.startTs}.`,
+    !!audit?.accesses.length && `  Then the audit reads ${cells(audited.map(({ key, value }) => [key, value]))}.`,
+  );
 }
 
 export function showViolation({ violation }: Pick<TracedRun, 'violation'>): string {
   const { property, message, anomaly } = violation!;
-  const lines = [`${colors.red(colors.bold(`${property} violated.`))} ${message}`];
-  if (anomaly && !ownAnomaly(violation!)) {
-    lines.push(`  Elsewhere in the run, clients saw ${anomaly.type}.`);
-  } else if (anomaly && anomaly.edges.length > 0) {
-    lines.push(
-      `  What clients saw is ${anomaly.type}:`,
-      ...anomaly.edges.map(({ sentence }) => `    ${capitalised(sentence)}`),
-    );
-  } else if (anomaly) {
-    lines.push(`  What clients saw is ${anomaly.type}.`);
-  }
-  return lines.join('\n');
+  const headline = `${colors.red(colors.bold(`${property} violated.`))} ${message}`;
+  if (!anomaly) return headline;
+  if (!ownAnomaly(violation!)) return `${headline}\n  Elsewhere in the run, clients saw ${anomaly.type}.`;
+  const edges = anomaly.edges.map(({ sentence }) => `    ${capitalised(sentence)}`);
+  return linesOf(headline, `  What clients saw is ${anomaly.type}${edges.length > 0 ? ':' : '.'}`, edges);
 }
 
 /** The last lines that an adapter's code printed in a run, if it printed any. */
@@ -145,13 +119,14 @@ function showCauses(index: RunIndex, { waits, causes, loop }: Explanation): stri
     const line = showLine({ number: String(step), entry: index.entry(step), text, consequences }, width);
     return remark ? [line, `${' '.repeat(width + 8)}${remark}`] : [line];
   });
-  return [
-    ...waits.map((sentence) => `  ${sentence}`),
-    ...(waits.length > 0 ? [''] : []),
+  const why = waits.map((sentence) => `  ${sentence}`);
+  return linesOf(
+    why,
+    why.length > 0 && '',
     colors.bold('  The steps that led to it:'),
-    ...lines,
-    ...(loop ? [`  ${describeRound(loop)}`] : []),
-  ].join('\n');
+    lines,
+    loop && `  ${describeRound(loop)}`,
+  );
 }
 
 /** The violation, where a variant left its base, the few steps that led to it, and then the whole run if that is short. */

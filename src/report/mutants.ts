@@ -1,5 +1,6 @@
 import colors from 'picocolors';
 import { plural } from '../support/words';
+import { linesOf } from './terminal';
 
 export interface Change {
   readonly file: string;
@@ -29,15 +30,18 @@ export type MutantOutcome = Kill | Survival | { readonly status: 'unreached' | '
 
 export type TriedMutant = Change & MutantOutcome;
 
-const survived = (changedRuns: boolean) => (mutant: TriedMutant) =>
-  mutant.status === 'survived' && mutant.changedRuns === changedRuns;
-const killedBy =
-  (...ways: string[]) =>
-  (mutant: TriedMutant) =>
-    mutant.status === 'killed' && ways.includes(mutant.killedBy);
+type Test = (mutant: TriedMutant) => boolean;
+
+function survived(changedRuns: boolean): Test {
+  return (mutant) => mutant.status === 'survived' && mutant.changedRuns === changedRuns;
+}
+
+function killedBy(...ways: Kill['killedBy'][]): Test {
+  return (mutant) => mutant.status === 'killed' && ways.includes(mutant.killedBy);
+}
 
 /** What matters most comes last, where a terminal leaves it in view. */
-const GROUPS: readonly (readonly [heading: string, holds: (mutant: TriedMutant) => boolean])[] = [
+const GROUPS: readonly (readonly [heading: string, holds: Test])[] = [
   ['Killed only by an exception', killedBy('exception')],
   ['Killed because they looped, or ended their process', killedBy('loop', 'crash')],
   ['Killed only in that a sweep would be inconclusive', killedBy('inconclusive')],
@@ -55,22 +59,17 @@ export function countMutants(mutants: readonly TriedMutant[]): Record<TriedMutan
 /** Lists every mutant that was tried and that no checker caught. */
 export function showMutants(mutants: readonly TriedMutant[], seeds: number): string {
   const lists = GROUPS.flatMap(([heading, holds]) => {
-    const members = mutants.filter(holds);
-    return members.length > 0
-      ? [[colors.bold(`${heading} (${members.length})`), ...members.map(showMutant)].join('\n')]
-      : [];
+    const members = mutants.filter(holds).map(showMutant);
+    return members.length > 0 ? linesOf(colors.bold(`${heading} (${members.length})`), members) : [];
   });
   const { killed, ...others } = countMutants(mutants);
-  const counts = [
-    `${killed} killed (${mutants.filter(killedBy('checker')).length} by a checker)`,
-    ...Object.entries(others).flatMap(([status, count]) =>
-      count > 0 || status === 'survived' ? [`${count} ${status}`] : [],
-    ),
-  ];
-  return [
-    ...lists,
-    `${plural(mutants.length, 'mutant')}, up to ${plural(seeds, 'seed')} each: ${counts.join(', ')}.`,
-  ].join('\n\n');
+  const rest = Object.entries(others).map(([status, count]) =>
+    count > 0 || status === 'survived' ? `, ${count} ${status}` : '',
+  );
+  const counts = `${killed} killed (${mutants.filter(killedBy('checker')).length} by a checker)${rest.join('')}`;
+  return [...lists, `${plural(mutants.length, 'mutant')}, up to ${plural(seeds, 'seed')} each: ${counts}.`].join(
+    '\n\n',
+  );
 }
 
 function showMutant(mutant: TriedMutant): string {

@@ -1,14 +1,14 @@
 import { stripVTControlCharacters } from 'node:util';
-import { showValue } from '../history/run';
+import { type Access, showValue } from '../history/run';
 import type { Remark } from '../kernel/notices';
-import { type ExpiryStep, type MessageStep, messageName, SESSION_LEASE, type SkewStep } from '../kernel/steps';
+import { type MessageStep, messageName, SESSION_LEASE } from '../kernel/steps';
 import type { TracedMessage, TraceEntry } from '../kernel/trace';
 import { DISK_ERRORS } from '../model/faults';
 import type { Model } from '../model/model';
 import { brief } from '../nodes/notation';
 import type { Field } from '../replay/state-watcher';
 import type { RunNotice } from '../run/journal';
-import { callWordsOf, describeAdapterStep, isMinor } from './adapter-story';
+import { callWordsOf, describeInClient, isMinor } from './adapter-story';
 
 /** Puts steps into words. */
 
@@ -27,9 +27,8 @@ function showData(data: unknown, model: Model): string {
   if (Array.isArray(data)) return `[${data.map((each) => showData(each, model)).join(', ')}]`;
   if (!(data instanceof Object) || 'tag' in data)
     return plainly(data === undefined ? 'nothing' : data, model.notation?.number);
-  return `{${Object.entries(data)
-    .map(([name, field]) => `${name}: ${showData(field, model)}`)
-    .join(', ')}}`;
+  const fields = Object.entries(data).map(([name, field]) => `${name}: ${showData(field, model)}`);
+  return `{${fields.join(', ')}}`;
 }
 
 /** A field of a node's state as its code has it, such as `durable.epoch = 2`. */
@@ -60,49 +59,40 @@ export function describeRequest({ request: { type, key } }: Pick<TracedMessage, 
   return key === undefined ? type : `${type} of ${key}`;
 }
 
-function describeMessageStep(step: MessageStep, message: TracedMessage, model: Model): string {
-  const name = messageName(step);
-  const { request, reply } = describeMessage(message, model);
-  switch (step.do) {
-    case 'deliver':
-      return `${message.to} handles ${name}${request ? ` (${request})` : ''}${reply ? `: ${reply}` : ''}`;
-    case 'reply':
-      return `the answer to ${name} arrives${reply ? `: ${reply}` : ''}`;
-    case 'drop':
-      return `${message.wasHandled ? `the answer to ${name}` : name} is lost`;
-    case 'duplicate':
-      return `the network duplicates ${name}`;
-    case 'timeout':
-      return `${name} times out`;
-  }
-}
-
-function describeExpiry({ lease, of }: ExpiryStep): string {
-  return `${of}'s ${lease} ${lease === SESSION_LEASE ? 'lease has run out' : 'expires'}`;
-}
-
-function describeSkew({ node, offset, beyond }: SkewStep): string {
-  const error = offset === 0 ? 'right' : `${Math.abs(offset)} ms ${offset > 0 ? 'fast' : 'slow'}`;
-  return `${node}'s clock is ${error}${beyond ? ', which is beyond the bound' : ''}`;
+function describeMessageStep(step: MessageStep, entry: TraceEntry, model: Model): string {
+  const called = callWordsOf(entry, model);
+  const special = called?.isInClient ? describeInClient(step, called) : called?.sentences?.[step.do];
+  if (special !== undefined) return special;
+  const message = entry.message!;
+  const words = called?.sentences ? undefined : called;
+  const name = words ? `${words.by ?? step.by}'s ${step.copy ? 'duplicate ' : ''}${words.text}` : messageName(step);
+  const { request, reply } = words ? { request: '', reply: words.result } : describeMessage(message, model);
+  return {
+    deliver: `${message.to} handles ${name}${request ? ` (${request})` : ''}${reply ? `: ${reply}` : ''}`,
+    reply: `the answer to ${name} arrives${reply && !words ? `: ${reply}` : ''}`,
+    drop: `${message.wasHandled ? `the answer to ${name}` : name} is lost`,
+    duplicate: `the network duplicates ${name}`,
+    timeout: `${name} times out`,
+  }[step.do];
 }
 
 export function describeStep(entry: TraceEntry, model: Model): string {
-  const { step, message } = entry;
-  const adapted = describeAdapterStep(entry, model);
-  if (adapted !== undefined) return adapted;
+  const { step } = entry;
   switch (step.do) {
     case 'begin':
       return `${step.by} begins`;
     case 'wake':
       return `${step.by}${step.task ? `'s ${step.task}` : ''} wakes up`;
     case 'expire':
-      return describeExpiry(step);
+      return `${step.of}'s ${step.lease} ${step.lease === SESSION_LEASE ? 'lease has run out' : 'expires'}`;
     case 'choose':
       return `${step.of} chooses ${step.name}: ${step.option}`;
     case 'tick':
       return `true time reaches ${step.to}`;
-    case 'skew':
-      return describeSkew(step);
+    case 'skew': {
+      const error = step.offset === 0 ? 'right' : `${Math.abs(step.offset)} ms ${step.offset > 0 ? 'fast' : 'slow'}`;
+      return `${step.node}'s clock is ${error}${step.beyond ? ', which is beyond the bound' : ''}`;
+    }
     case 'crash':
       return `${/^(T|W\d+\.)\d+$/.test(step.node) ? `${step.node}'s client` : step.node} crashes`;
     case 'restart':
@@ -112,7 +102,7 @@ export function describeStep(entry: TraceEntry, model: Model): string {
         return `${step.node}'s next write or sync is to fail with ${step.fault}`;
       return `${step.fault.replace(`${step.node}-`, '').replaceAll('-', ' ')} at ${step.node}`;
     default:
-      return describeMessageStep(step, message!, model);
+      return describeMessageStep(step, entry, model);
   }
 }
 
@@ -120,6 +110,11 @@ export function showRemark({ kind, text }: Remark): string {
   return kind === 'print'
     ? `prints ${JSON.stringify(stripVTControlCharacters(text).slice(0, LONGEST_PRINTED_LINE))}`
     : text;
+}
+
+export function describeAccess({ kind, key, value }: Access): string {
+  if (value === null) return kind === 'read' ? `finds no ${key}` : `deletes ${key}`;
+  return `${kind}s ${key} = ${showValue(value)}`;
 }
 
 /** What a step meant for the transactions: reads, commit points and outcomes. */
@@ -131,9 +126,8 @@ export function describeConsequences({ step, notices }: TraceEntry): string[] {
     if (notice.type === 'commit-point')
       return [`${notice.transaction}${isLearnt ? ' is past its' : "'s"} commit point`];
     if (notice.type === 'outcome') return [`${notice.transaction} reports ${notice.outcome}`];
-    if (notice.type !== 'access' || notice.access.kind !== 'read') return [];
-    const { key, value } = notice.access;
-    return [`${notice.transaction} ${value === null ? `finds no ${key}` : `reads ${key} = ${showValue(value)}`}`];
+    const isRead = notice.type === 'access' && notice.access.kind === 'read';
+    return isRead ? [`${notice.transaction} ${describeAccess(notice.access)}`] : [];
   });
 }
 
@@ -162,18 +156,19 @@ export function storyOf(entries: readonly TraceEntry[], model: Model, stepsBefor
     const number = isAnswered ? `${stepsBefore + ++index}-${stepsBefore + index + 1}` : String(stepsBefore + index + 1);
     const [last, lastStep] = [lines.at(-1), stepsBefore + index + 1];
     const followsOn = last?.entry.node === entry.node && last.lastStep === lastStep - 1 && entry.step.do === 'deliver';
-    if (followsOn && callWordsOf(entry, model)?.continues) {
+    // The very last step may be the one that threw.
+    const isTold = !isMinor(entry, model) || (!next && consequences.length === 0 && entry.step.do === 'deliver');
+    const addsToLast = !isTold && consequences.length > 0 && last && actorOf(last.entry) === actorOf(entry);
+    if (addsToLast || (followsOn && callWordsOf(entry, model)?.continues)) {
       lines[lines.length - 1] = { ...last, lastStep, consequences: [...last.consequences, ...consequences] };
-    } else if (
-      !isMinor(entry, model) ||
-      // The very last step may be the one that threw.
-      (next === undefined && consequences.length === 0 && entry.step.do === 'deliver')
-    ) {
-      lines.push({ number, entry, lastStep, text: describeStep(entry, model), consequences });
-    } else if (consequences.length > 0 && last && actorOf(last.entry) === actorOf(entry)) {
-      lines[lines.length - 1] = { ...last, lastStep, consequences: [...last.consequences, ...consequences] };
-    } else if (consequences.length > 0) {
-      lines.push({ number, entry, lastStep, text: describeStep(isAnswered ? next : entry, model), consequences });
+    } else if (isTold || consequences.length > 0) {
+      lines.push({
+        number,
+        entry,
+        lastStep,
+        text: describeStep(!isTold && isAnswered ? next : entry, model),
+        consequences,
+      });
     }
   }
   return lines;

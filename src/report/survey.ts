@@ -4,6 +4,7 @@ import { varied } from '../explore/variations';
 import type { Settings, SettingValue } from '../model/settings';
 import { plainSetup, type Scenario } from '../run/scenario';
 import { lookUp } from '../support/by-name';
+import { addTo } from '../support/collections';
 import { plural } from '../support/words';
 import { showTransaction } from '../workload/operations';
 import { notationOfRun } from './notation';
@@ -18,42 +19,30 @@ export function showSurvey(
   { crashes, drops, duplicates }: FaultBudget,
 ): string[] {
   const { clocks, complete, setups, last, unreachableProbes, variations, completed } = result;
-  const lines = [
-    ...(completed
-      ? [
-          `Completed: ${completed.length > 0 ? 'any order and any expiry, within each of these bounds' : 'nothing'}`,
-          ...showCompleted(completed),
-        ]
-      : [
-          `Faults:    any order and any expiry, and at most: crashes ${crashes}, drops ${drops}, duplicates ${duplicates}`,
-        ]),
-    `Settings:  ${Object.entries(settings)
-      .map((setting) => setting.join('='))
-      .join(' ')}`,
-  ];
-  if (clocks && clocks.bound === undefined)
-    lines.push(`Timers:    fire when nothing else can happen, and sooner at most: ticks ${clocks.ticks}`);
-  else if (clocks) {
-    const { bound, ticks } = clocks;
-    lines.push(
-      `Clocks:    each right, or off by ${bound} ms either way; time passes for waits, and at most: ticks ${ticks}`,
-    );
-  }
+  const assignments = Object.entries(settings).map((setting) => setting.join('='));
+  const lines = completed
+    ? showCompleted(completed)
+    : [
+        `Faults:    any order and any expiry, and at most: crashes ${crashes}, drops ${drops}, duplicates ${duplicates}`,
+      ];
+  lines.push(`Settings:  ${assignments.join(' ')}`);
+  if (clocks) lines.push(showClocks(clocks));
   if (variations) lines.push(...showVariations(variations));
   if (!scenario.transactions && !completed) {
     const unfinished = last.transactions.map(({ operations }) => `'${showTransaction(operations)}'`).join(', ');
     lines.push(`Finished:  ${plural(setups, 'setup')}${complete ? '' : `, and stopped in ${unfinished}`}`);
-    if (!complete)
-      lines.push(
-        ...notationOfRun(
-          '',
-          last.transactions.flatMap(({ operations }) => operations),
-        ),
-      );
+    const operations = complete ? [] : last.transactions.flatMap((transaction) => transaction.operations);
+    lines.push(...notationOfRun('', operations));
   }
   if (unreachableProbes.length > 0)
     lines.push('Probes that no run within these bounds reaches:', ...unreachableProbes.map((probe) => `  ${probe}`));
   return lines;
+}
+
+function showClocks({ bound, ticks }: NonNullable<Survey['clocks']>): string {
+  return bound === undefined
+    ? `Timers:    fire when nothing else can happen, and sooner at most: ticks ${ticks}`
+    : `Clocks:    each right, or off by ${bound} ms either way; time passes for waits, and at most: ticks ${ticks}`;
 }
 
 export function showVariation(variation: Settings): string {
@@ -73,35 +62,30 @@ export function showBounds(bounds: NonNullable<Survey['stoppedIn']>): string {
 /** Variations are many, so each row names the first and counts the others. */
 function showCompleted(completed: readonly Completed[]): string[] {
   const width = Math.max(...completed.map((row) => showFaults(row).length));
-  return [...new Set(completed.map(({ workloads }) => workloads))].flatMap((size) => [
-    `  ${size}`,
-    ...completed
-      .filter(({ workloads }) => workloads === size)
-      .map((row) => {
-        const [first, ...others] = row.variations.toSorted((a, b) => Object.keys(a).length - Object.keys(b).length);
-        const named = Object.keys(first).length > 1 ? 'a combination of settings' : showVariation(first);
-        return `    ${showFaults(row).padEnd(width)}  ${named}${others.length > 0 ? `, and ${plural(others.length, 'other variation')}` : ''}`;
-      }),
-  ]);
+  const bySize = new Map<string, string[]>();
+  for (const row of completed) {
+    const [first, ...others] = row.variations.toSorted((a, b) => Object.keys(a).length - Object.keys(b).length);
+    const named = Object.keys(first).length > 1 ? 'a combination of settings' : showVariation(first);
+    const more = others.length > 0 ? `, and ${plural(others.length, 'other variation')}` : '';
+    addTo(bySize, row.workloads, `    ${showFaults(row).padEnd(width)}  ${named}${more}`);
+  }
+  const heading = completed.length > 0 ? 'any order and any expiry, within each of these bounds' : 'nothing';
+  return [`Completed: ${heading}`, ...[...bySize].flatMap(([size, rows]) => [`  ${size}`, ...rows])];
 }
 
 function showVariations({ all, unfinished, last }: NonNullable<Survey['variations']>): string[] {
   const values = new Map<string, SettingValue[]>();
   const singles = all.map(Object.entries).filter(({ length }) => length === 1);
-  for (const [[name, value]] of singles) values.set(name, [...(values.get(name) ?? []), value]);
+  for (const [[name, value]] of singles) addTo(values, name, value);
   const listed = Array.from(values, ([name, each]) =>
     each.length > MOST_LISTED ? `${name} (${plural(each.length, 'value')})` : `${name}=${each.join(',')}`,
   );
   const combinations = all.length - singles.length - 1;
   const more = combinations > 0 ? `; and ${plural(combinations, 'drawn combination')}` : '';
-  const lines = [
-    `Varied:    ${listed.length > 0 ? `one at a time, ${listed.join(' ')}${more}` : 'nothing, for no setting is left open'}`,
-  ];
-  if (unfinished.length > 0)
-    lines.push(
-      `Left:      ${unfinished.length} of ${plural(all.length, 'variation')}; it stopped with ${showVariation(last)}`,
-    );
-  return lines;
+  const tried =
+    listed.length > 0 ? `one at a time, ${listed.join(' ')}${more}` : 'nothing, for no setting is left open';
+  const left = `${unfinished.length} of ${plural(all.length, 'variation')}; it stopped with ${showVariation(last)}`;
+  return [`Varied:    ${tried}`, ...(unfinished.length > 0 ? [`Left:      ${left}`] : [])];
 }
 
 /** Each setting's value or, if the search tried several, those. `ignored` are the ones that change nothing. */

@@ -1,5 +1,6 @@
 import colors from 'picocolors';
 import { grouped, plural } from '../support/words';
+import { linesOf } from './terminal';
 
 export interface SweepTotals {
   readonly seeds: number;
@@ -11,22 +12,15 @@ export interface SweepTotals {
   readonly probes: Readonly<Record<string, number>>;
 }
 
-function listing(title: string, counts: readonly (readonly [string, number])[]): string[] {
-  if (counts.length === 0) return [];
-  return ['', title, ...counts.map(([name, count]) => `${grouped(count).padStart(12)}  ${name}`)];
-}
-
 export function showTotals({ seeds, steps, transactions, committed, digest, faults, probes }: SweepTotals): string {
-  const unreached = Object.keys(probes).filter((name) => probes[name] === 0);
-  return [
+  const section = (title: string, rows: readonly string[]) => rows.length > 0 && ['', title, ...rows];
+  const counted = ([name, count]: [string, number]): string => `${grouped(count).padStart(12)}  ${name}`;
+  const reached = Object.entries(probes).filter(([, count]) => count > 0);
+  const unreached = Object.keys(probes).flatMap((name) => (probes[name] === 0 ? `${' '.repeat(14)}${name}` : []));
+  return linesOf(
     `${plural(seeds, 'seed')}, ${plural(steps, 'step')}, ${plural(transactions, 'transaction')} (${grouped(committed)} committed); digest ${digest}`,
-    ...listing('Faults injected', Object.entries(faults)),
-    ...listing(
-      'Probes reached',
-      Object.entries(probes).filter(([, count]) => count > 0),
-    ),
-    ...(unreached.length > 0
-      ? ['', colors.yellow('Probes never reached'), ...unreached.map((name) => `${' '.repeat(14)}${name}`)]
-      : []),
-  ].join('\n');
+    section('Faults injected', Object.entries(faults).map(counted)),
+    section('Probes reached', reached.map(counted)),
+    section(colors.yellow('Probes never reached'), unreached),
+  );
 }

@@ -1,12 +1,18 @@
 import colors from 'picocolors';
 import type { Verdict } from '../support/verdict';
 
+export { sentenceOf } from '../support/verdict';
 export { plural, shellWord } from '../support/words';
 
 export const PAINT = { pass: colors.green, fail: colors.red, inconclusive: colors.yellow } as const;
 
 export function closingLine(verdict: Verdict, sentence: string): string {
   return PAINT[verdict](`${verdict.toUpperCase()}: ${sentence}`);
+}
+
+/** Joins lines, and groups of lines. What is `false` or missing is left out. */
+export function linesOf(...lines: (string | readonly string[] | false | undefined)[]): string {
+  return lines.flatMap((line) => (line === false ? [] : (line ?? []))).join('\n');
 }
 
 /** Rows of cells as aligned text. Numbers stand to the right. */
@@ -17,4 +23,3 @@ export function table(rows: readonly (readonly (string | number)[])[]): string {
     String(cell)[isNumeric[column] ? 'padStart' : 'padEnd'](widths[column]);
   return rows.map((row) => row.map(pad).join('  ').trimEnd()).join('\n');
 }
-export { sentenceOf } from '../support/verdict';

@@ -34,12 +34,8 @@ function time(scene: Scene, load: Load): LoadResult {
   const { world, setup } = execution;
   const random = new Random('load');
   const arrivals = new Map(setup.transactions.map(({ id }) => [nameOf(id), random.fraction() * load.duration]));
-  const queueing = new Queueing(
-    world,
-    random,
-    load,
-    (name) => (arrivals.get(name) ?? 0) * MICROSECONDS_PER_MILLISECOND,
-  );
+  const arrivalOf = (name: string): number => (arrivals.get(name) ?? 0) * MICROSECONDS_PER_MILLISECOND;
+  const queueing = new Queueing(world, random, load, arrivalOf);
   const purposes = new Map<string, string>();
   let isOver = false;
   execution.onNotice = (notice, time) => {
@@ -50,8 +46,6 @@ function time(scene: Scene, load: Load): LoadResult {
   };
   execution.start();
   while (!isOver && queueing.step());
-  return {
-    arrivals: [...arrivals.values()],
-    utilisation: Math.min(1, Math.max(0, ...queueing.work.values()) / world.clocks.now),
-  };
+  const busiest = Math.max(0, ...queueing.work.values());
+  return { arrivals: [...arrivals.values()], utilisation: Math.min(1, busiest / world.clocks.now) };
 }

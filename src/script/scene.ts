@@ -33,11 +33,10 @@ export function setupOf(scene: Scene): Setup {
   const settings = checkSettings(scene.settings ?? {}, [...BENCH_SETTINGS, ...(model.settings ?? [])]);
   const transactions = scene.transactions.map((each) => (typeof each === 'string' ? parseTransaction(each) : each));
   const meant = [...Object.keys(scene.initial ?? {}), ...(Array.isArray(workload?.keys) ? workload.keys : [])];
-  const flaw = transactions
-    .flat()
-    .map((operation) => flawIn(operation, meant))
-    .find(Boolean);
-  if (flaw) throw new InputError(flaw);
+  for (const operation of transactions.flat()) {
+    const flaw = flawIn(operation, meant);
+    if (flaw) throw new InputError(flaw);
+  }
   const plain = plainSetup({ model, level, settings }, transactions);
   const isPresent = settings.initial === 'present';
   const named = [...new Set([...plain.keys, ...Object.keys(scene.initial ?? {})])].sort();

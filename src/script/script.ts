@@ -179,9 +179,7 @@ export class Script {
     this.checkUnfinished();
     for (let taken = 0; taken < steps; taken++) {
       const call = this.world.calls.find((each) => moveOf(each) !== undefined);
-      const sleeper = this.world
-        .coroutines()
-        .find(({ waitsFor, wakesAt }) => waitsFor === 'wake' && wakesAt !== undefined);
+      const sleeper = this.world.coroutines().find((each) => each.waitsFor === 'wake' && each.wakesAt !== undefined);
       if (call) this.move(moveOf(call)!, call);
       else if (sleeper) watchInput(() => this.world.apply({ do: 'wake', coroutine: sleeper }));
       else break;
@@ -251,9 +249,8 @@ export class Script {
 
   private currentSection(): Section[] {
     const entries = this.trace.entries.slice(this.openSection.start);
-    return entries.length === 0 && this.openSection.caption === ''
-      ? []
-      : [{ ...this.openSection, entries, rows: this.rows() }];
+    const isEmpty = entries.length === 0 && this.openSection.caption === '';
+    return isEmpty ? [] : [{ ...this.openSection, entries, rows: this.rows() }];
   }
 
   private rows(): Map<string, Cells> {
@@ -290,15 +287,9 @@ export class Script {
   }
 
   private notEnabled(wanted: string): ScriptError {
-    const enabled = [
-      ...this.world.calls.flatMap((call) => {
-        const move = moveOf(call);
-        return move ? [spell(call.step(move))] : [];
-      }),
-      ...this.world
-        .coroutines()
-        .flatMap(({ waitsFor, actor }) => (waitsFor === 'replies' ? [] : [`${waitsFor} ${actor}`])),
-    ];
+    const enabled = this.world.calls.flatMap((call) => (moveOf(call) ? spell(call.step(moveOf(call)!)) : []));
+    for (const { waitsFor, actor } of this.world.coroutines())
+      if (waitsFor !== 'replies') enabled.push(`${waitsFor} ${actor}`);
     const instead = enabled.length > 0 ? `these are: ${[...new Set(enabled)].join('; ')}` : 'nothing is under way';
     return new ScriptError(`at step ${this.trace.entries.length + 1}, ${wanted} is not enabled; ${instead}`);
   }

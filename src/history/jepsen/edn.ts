@@ -69,31 +69,8 @@ const ESCAPES: Readonly<Record<string, string>> = { n: '\n', t: '\t', r: '\r', b
 const CACHE_SIZE = 4096;
 const EXACT_DIGITS = 15;
 
-/** The few words that make up most of a history are decoded once. */
-class WordCache<Value> {
-  private readonly entries = new Array<{ start: number; length: number; value: Value } | undefined>(CACHE_SIZE).fill(
-    undefined,
-  );
-
-  constructor(
-    private readonly bytes: Buffer,
-    private readonly decode: (text: string) => Value,
-  ) {}
-
-  get(start: number, end: number, hash: number): Value {
-    const { bytes } = this;
-    const length = end - start;
-    const entry = this.entries[hash & (CACHE_SIZE - 1)];
-    if (entry !== undefined && entry.length === length) {
-      let same = 0;
-      while (same < length && bytes[entry.start + same] === bytes[start + same]) same++;
-      if (same === length) return entry.value;
-    }
-    const value = this.decode(bytes.toString('utf8', start, end));
-    this.entries[hash & (CACHE_SIZE - 1)] = { start, length, value };
-    return value;
-  }
-}
+/** A word or a string, and where in the file it was decoded. */
+type Decoded = { readonly start: number; readonly length: number; readonly value: Edn };
 
 /**
  * Reads EDN, or JSON, which for this purpose is EDN with colons after keys and `null` for `nil`. No library will do:
@@ -105,17 +82,13 @@ export class EdnParser {
   private at = 0;
   /** Keys and values of a map whose keys all differ. The next operation nearly always has the very same keys. */
   private checkedMap: readonly Edn[] = [];
-  private readonly words: WordCache<Edn>;
-  private readonly strings: WordCache<string>;
+  private readonly cache = new Array<Decoded | undefined>(CACHE_SIZE).fill(undefined);
 
   constructor(
     private readonly bytes: Buffer,
     private readonly fileName: string,
     readonly isJson: boolean,
-  ) {
-    this.words = new WordCache(bytes, (text) => this.wordOf(text));
-    this.strings = new WordCache(bytes, (text) => this.unescape(text));
-  }
+  ) {}
 
   /** Calls `visit` with each value at the top of the file or, if that is a vector or a list, with each of its items. */
   forEachRecord(visit: (record: Edn, line: number) => void): void {
@@ -181,10 +154,8 @@ export class EdnParser {
   private closesAfterSpace(closer: number, openedOn: number, depth: number): boolean {
     const next = this.peek(depth);
     if (next === END) {
-      this.fail(
-        `the file ends before the "${String.fromCharCode(closer)}" that is due from this line; is it truncated?`,
-        openedOn,
-      );
+      const due = String.fromCharCode(closer);
+      this.fail(`the file ends before the "${due}" that is due from this line; is it truncated?`, openedOn);
     }
     if (next === closer) this.at++;
     return next === closer;
@@ -307,10 +278,26 @@ export class EdnParser {
     let hash = 0;
     for (; at < bytes.length && CLASS_OF[bytes[at]] === WORD; at++) hash = (Math.imul(hash, 31) + bytes[at]) | 0;
     this.at = at;
-    return this.words.get(start, at, hash);
+    return this.cached(start, hash);
   }
 
-  private wordOf(text: string): Edn {
+  /** The word or string that ends at the current byte. The few that make up most of a history are decoded once. */
+  private cached(start: number, hash: number): Edn {
+    const { bytes } = this;
+    const length = this.at - start;
+    const entry = this.cache[hash & (CACHE_SIZE - 1)];
+    if (entry !== undefined && entry.length === length) {
+      let same = 0;
+      while (same < length && bytes[entry.start + same] === bytes[start + same]) same++;
+      if (same === length) return entry.value;
+    }
+    const value = this.decode(bytes.toString('utf8', start, this.at));
+    this.cache[hash & (CACHE_SIZE - 1)] = { start, length, value };
+    return value;
+  }
+
+  private decode(text: string): Edn {
+    if (text[0] === '"') return unescaped(text.slice(1, -1));
     if (text === (this.isJson ? 'null' : 'nil')) return null;
     if (text[0] === ':') return new Token('keyword', text);
     if (/^[-+]?\d/.test(text)) {
@@ -321,15 +308,14 @@ export class EdnParser {
     return new Token(text === 'true' || text === 'false' ? 'constant' : 'symbol', text);
   }
 
-  private string(): string {
-    const { bytes, line } = this;
-    const start = this.at + 1;
+  private string(): Edn {
+    const { bytes, line, at: start } = this;
     let hash = 0;
-    for (let at = start; at < bytes.length; at++) {
+    for (let at = start + 1; at < bytes.length; at++) {
       const byte = bytes[at];
       if (byte === QUOTE) {
         this.at = at + 1;
-        return this.strings.get(start, at, hash);
+        return this.cached(start, hash);
       }
       if (byte === BACKSLASH) at++;
       else if (byte < 32 && this.endsLine(at)) this.line++;
@@ -337,12 +323,12 @@ export class EdnParser {
     }
     return this.fail('the file ends inside a string that starts on this line; is it truncated?', line);
   }
+}
 
-  private unescape(text: string): string {
-    return text.replace(/\\(?:u([0-9a-fA-F]{4})|(.))/gs, (_, hex: string | undefined, character: string) =>
-      hex === undefined ? (ESCAPES[character] ?? character) : String.fromCharCode(Number.parseInt(hex, 16)),
-    );
-  }
+function unescaped(text: string): string {
+  return text.replace(/\\(?:u([0-9a-fA-F]{4})|(.))/gs, (_, hex: string | undefined, character: string) =>
+    hex === undefined ? (ESCAPES[character] ?? character) : String.fromCharCode(Number.parseInt(hex, 16)),
+  );
 }
 
 /** Equal values print alike, whatever the order of their maps and sets. Text beyond `limit` is cut. */

@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 
-/** Files and workloads that people bring and that we do not judge: what each seems to be, and what to give instead. */
+/** Files that people bring and that we do not judge: what each seems to be, and what to give instead. */
 
 const GIVE_HISTORY = 'give the history.edn of that folder';
 const CONVERT =
@@ -43,27 +43,4 @@ export function describeForeignFile(bytes: Buffer, name: string): string | undef
   if (isUtf8(bytes) && !start.includes('\0')) return undefined;
   if (isText) return 'this is not UTF-8 text; save it as UTF-8';
   return `this is a binary file, not a history in EDN or JSON; if it is from a Jepsen store, ${GIVE_HISTORY}`;
-}
-
-const WORKLOAD_OF_FUNCTION: Readonly<Record<string, string>> = {
-  transfer: "Jepsen's bank workload",
-  cas: 'a single-register workload, for a linearizability checker such as Knossos or Porcupine',
-  write: 'a single-register workload, for a linearizability checker such as Knossos or Porcupine',
-  put: 'a key-value workload, for a linearizability checker such as Knossos or Porcupine',
-  add: "Jepsen's set or counter workload",
-  inc: 'a counter workload',
-  enqueue: 'a queue workload',
-  dequeue: 'a queue workload',
-  acquire: 'a lock workload',
-};
-
-/** Whether an `:f` whose value is no transaction reads or changes data, so that skipping it would hide something. */
-export function isForeignFunction(name: string): boolean {
-  return Object.hasOwn(WORKLOAD_OF_FUNCTION, name) || ['read', 'get', 'append', 'delete', 'remove'].includes(name);
-}
-
-export function describeForeignWorkload(functions: readonly string[], readsMaps: boolean): string {
-  const telling = Object.keys(WORKLOAD_OF_FUNCTION).find((name) => functions.includes(name));
-  const workload = WORKLOAD_OF_FUNCTION[telling ?? (readsMaps ? 'transfer' : '')] ?? 'a workload without transactions';
-  return `this seems to be ${workload} (:f is ${functions.join(', ')}); ${WORKLOADS_JUDGED}`;
 }

@@ -32,7 +32,10 @@ export function settleSetUps(
 ): { initial: Map<Atom, Atom | null>; writers: SetUp[]; idleLine: number | undefined } {
   const initial = new Map<Atom, Atom | null>();
   const writers: SetUp[] = [];
-  const uses = setUps.length === 0 ? new Map<Atom, number>() : firstUses(transactions, startOf);
+  const firstUses = new Map<Atom, number>();
+  for (const [index, { operations }] of setUps.length > 0 ? transactions.entries() : []) {
+    for (const { key } of operations) firstUses.set(key, Math.min(firstUses.get(key) ?? Infinity, startOf(index)));
+  }
   const written = new Set<string>();
   let idleLine: number | undefined;
   for (const setUp of setUps) {
@@ -40,40 +43,26 @@ export function settleSetUps(
     const write = (kind: 'write' | 'append', key: Atom, value: Atom): void => {
       // Each client may run the same set-up.
       if (written.size < written.add(JSON.stringify([key, value])).size) operations.push({ kind, key, value });
-      else if (uses.get(key)! <= setUp.at) idleLine ??= setUp.line;
+      else if (firstUses.get(key)! <= setUp.at) idleLine ??= setUp.line;
     };
     for (let i = 0; i < setUp.entries.length; i += 2) {
       const [name, given] = [setUp.entries[i], setUp.entries[i + 1]];
       // JSON has only strings for the keys of a map.
-      const spellings = [
-        reader.atom(name),
-        ...(typeof name === 'string' && /^-?\d+$/.test(name) ? [Number(name)] : []),
-      ];
-      const key = spellings.find((each) => uses.has(each));
+      const asNumber = typeof name === 'string' && /^-?\d+$/.test(name) ? [Number(name)] : [];
+      const key = [reader.atom(name), ...asNumber].find((each) => firstUses.has(each));
       if (key === undefined) continue;
       if (reader.workload === 'list-append') {
         if (Array.isArray(given)) for (const element of given) write('append', key, reader.atom(element));
         continue;
       }
       const value = given === null || Array.isArray(given) ? null : reader.atom(given);
-      if (uses.get(key)! > setUp.at && setUp.transaction.outcome === 'committed') initial.set(key, value);
+      if (firstUses.get(key)! > setUp.at && setUp.transaction.outcome === 'committed') initial.set(key, value);
       else if (value !== null && value !== initial.get(key)) write('write', key, value);
-      else if (uses.get(key)! <= setUp.at) idleLine ??= setUp.line;
+      else if (firstUses.get(key)! <= setUp.at) idleLine ??= setUp.line;
     }
     if (operations.length > 0) writers.push({ ...setUp, transaction: { ...setUp.transaction, operations } });
   }
   return { initial, writers, idleLine };
-}
-
-function firstUses(
-  transactions: readonly ObservedTransaction[],
-  startOf: (index: number) => number,
-): Map<Atom, number> {
-  const uses = new Map<Atom, number>();
-  for (const [index, { operations }] of transactions.entries()) {
-    for (const { key } of operations) uses.set(key, Math.min(uses.get(key) ?? Infinity, startOf(index)));
-  }
-  return uses;
 }
 
 /** Tells each committed read what its register started as. Refuses a read that could be of that or of a write. */

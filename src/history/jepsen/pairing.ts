@@ -43,6 +43,7 @@ interface ClientRecord {
   readonly at: number;
   readonly line: number;
   readonly value: Edn;
+  readonly hasProcess: boolean;
   /** The `:f`, if that and the value suggest something other than a transaction. */
   readonly other: string | undefined;
 }
@@ -100,11 +101,11 @@ export class HistoryReader {
       return;
     }
     const other = f === undefined || f === 'txn' || looksLikeTransaction(value) ? undefined : f;
-    const event = { id: typeof index === 'number' ? index : at, at, line, value, other };
+    const event = { id: typeof index === 'number' ? index : at, at, line, value, other, hasProcess: given !== null };
     const invocation = this.open.get(process);
     if (outcome !== undefined) {
       this.open.delete(process);
-      this.complete(process, outcome, invocation, event, given !== null);
+      this.complete(process, outcome, invocation, event);
       return;
     }
     if (invocation !== undefined) {
@@ -117,22 +118,16 @@ export class HistoryReader {
   }
 
   /** `end` is the completion or, if there is none, the invocation again. */
-  private complete(
-    process: number,
-    outcome: Outcome,
-    invocation: ClientRecord | undefined,
-    end: ClientRecord,
-    hasProcess = true,
-  ): void {
+  private complete(process: number, outcome: Outcome, invocation: ClientRecord | undefined, end: ClientRecord): void {
     const { id, at, line, value, other } = end;
     const isTransaction = other === undefined || (invocation !== undefined && invocation.other === undefined);
-    const operations = isTransaction ? this.operationsOf(value, outcome, invocation, line) : [];
+    const operations = isTransaction ? this.operationsOf(end, outcome, invocation) : [];
     if (operations === undefined) return;
     const invokedAt = invocation?.at ?? -Infinity;
     const completedAt = invocation === undefined || invocation === end ? Infinity : at;
     const timed = { id, process, outcome, invokedAt, completedAt, operations };
     // A completion alone has no place in real time, but for the order of its process if it names one.
-    const transaction = invocation === undefined && hasProcess ? { ...timed, listedAt: at } : timed;
+    const transaction = invocation === undefined && end.hasProcess ? { ...timed, listedAt: at } : timed;
     const invocationLine = invocation?.line ?? 0;
     if (isTransaction) {
       this.transactions.push(transaction);
@@ -169,26 +164,16 @@ export class HistoryReader {
       );
     warnings.push(...this.nameApart());
     const { workload, literals } = reader;
-    return {
-      transactions,
-      lines,
-      invocationLines,
-      workload,
-      literals,
+    const limits = {
       warnings,
       uncheckedAnswer: this.others.uncheckedAnswer,
       unreadableTimeLine: this.times.unreadableLine,
-      otherOrders,
     };
+    return { transactions, lines, invocationLines, workload, literals, otherOrders, ...limits };
   }
 
   /** Adds the set-ups that count as transactions, and tells each read what its register started as. */
-  private settle(
-    transactions: ObservedTransaction[],
-    setUps: readonly SetUp[],
-    rank: Rank,
-    fallback: Atom | null,
-  ): { writers: SetUp[]; initialOf: (key: Atom) => Atom | null; idleLine: number | undefined } {
+  private settle(transactions: ObservedTransaction[], setUps: readonly SetUp[], rank: Rank, fallback: Atom | null) {
     const startOf = (index: number): number => rank(this.startOf(index));
     const { initial, writers, idleLine } = settleSetUps(setUps, transactions, startOf, this.operations);
     const count = transactions.length;
@@ -229,11 +214,10 @@ export class HistoryReader {
 
   /** With `beginsLate`, a transaction with no invocation begins as it completes. A pass then holds whenever it began. */
   private inOrder(rank: Rank, beginsLate: boolean, fallback: Atom | null): ObservedTransaction[] {
-    const moved = (one: ObservedTransaction, at: number): ObservedTransaction =>
-      reordered(
-        beginsLate && isUninvoked(one) ? { ...one, invokedAt: at, completedAt: at, listedAt: undefined } : one,
-        rank,
-      );
+    const moved = (one: ObservedTransaction, at: number): ObservedTransaction => {
+      const isMoved = beginsLate && isUninvoked(one);
+      return reordered(isMoved ? { ...one, invokedAt: at, completedAt: at, listedAt: undefined } : one, rank);
+    };
     const transactions = this.transactions.map((one, index) => moved(one, this.startOf(index)));
     const setUps = this.setUps.map((one) => ({
       ...one,
@@ -252,12 +236,7 @@ export class HistoryReader {
   }
 
   /** Undefined if neither the completion nor an invocation says what the transaction did. */
-  private operationsOf(
-    value: Edn,
-    outcome: Outcome,
-    invocation: ClientRecord | undefined,
-    line: number,
-  ): ObservedTransaction['operations'] | undefined {
+  private operationsOf({ value, line }: ClientRecord, outcome: Outcome, invocation: ClientRecord | undefined) {
     const planned = invocation?.other === undefined && Array.isArray(invocation?.value) ? invocation.value : [];
     if (outcome === 'committed') {
       const operations = this.operations.read(value, true, line);

@@ -43,10 +43,8 @@ async function readBytes(path: string, name: string): Promise<{ bytes: Buffer; d
   if (path !== STANDARD_INPUT) {
     const status = statSync(path);
     if (status.isDirectory()) {
-      const inside = join(path, 'history.edn');
-      throw new HistoryError(
-        `${name}: this is a folder; name ${existsSync(inside) ? inside : 'the history files in it'}`,
-      );
+      const meant = [join(path, 'history.edn')].find(existsSync) ?? 'the history files in it';
+      throw new HistoryError(`${name}: this is a folder; name ${meant}`);
     }
     if (status.size > MAX_BYTES) throw tooLarge;
     if (status.isFile()) return { bytes: readFileSync(path) };

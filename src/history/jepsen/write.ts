@@ -53,22 +53,17 @@ export function formatHistory(
     const by = process === undefined ? '' : ` :process ${process},`;
     return `{:index ${index}, :type :${type},${by} :f :txn, :value [${operations}]}`;
   });
-  const initial = [...initialValuesOf(transactions)];
-  if (initial.length > 0) {
-    const pairs = initial.map(([key, value]) => `${edn(key)} ${edn(value)}`).join(', ');
+  const initial = new Map<Atom, Atom>();
+  for (const { operations } of transactions) {
+    for (const one of operations)
+      if (one.kind === 'read' && one.initial !== undefined) initial.set(one.key, one.initial);
+  }
+  if (initial.size > 0) {
+    const pairs = [...initial].map(([key, value]) => `${edn(key)} ${edn(value)}`).join(', ');
     const json = JSON.stringify({ type: 'ok', f: 'init', value: Object.fromEntries(initial) });
     lines.unshift(format === 'edn' ? `{:type :ok, :f :init, :value {${pairs}}}` : json);
   }
   return format === 'json' ? `[${lines.join(',\n ')}]\n` : `${lines.join('\n')}\n`;
-}
-
-function initialValuesOf(transactions: readonly ObservedTransaction[]): Map<Atom, Atom> {
-  const values = new Map<Atom, Atom>();
-  for (const { operations } of transactions) {
-    for (const one of operations)
-      if (one.kind === 'read' && one.initial !== undefined) values.set(one.key, one.initial);
-  }
-  return values;
 }
 
 function argumentOf(operation: ObservedOperation, showReads: boolean): Atom | null | readonly Atom[] {

@@ -1,9 +1,10 @@
 import { AUDIT_ID } from '../../history/run';
 import { isFault } from '../../kernel/steps';
 import { transactionName } from '../../run/client';
+import { addTo } from '../../support/collections';
 import { callWordsOf, isMinor } from '../adapter-story';
 import { describeConsequences, type StoryLine, storyOf } from '../story';
-import { describeEffect } from './effect';
+import { type Cause, describeEffect } from './effect';
 import type { RunIndex } from './run-index';
 import type { Selection } from './selection';
 
@@ -29,7 +30,7 @@ function rivalsOf(index: RunIndex, blamed: readonly string[], until: number): st
  * fault or of their rivals may have a part, and so this adds them, with the calls that led there.
  */
 export function addAdapterSteps(index: RunIndex, blamed: readonly string[], selection: Selection): void {
-  const { model } = index.run.setup;
+  const { model } = index;
   const chosen = selection.steps();
   const last = chosen.at(-1) ?? index.entries.length;
   const owners = new Set([...blamed, ...rivalsOf(index, blamed, last), ...chosen.map((step) => index.ownerOf(step))]);
@@ -48,17 +49,10 @@ export function addAdapterSteps(index: RunIndex, blamed: readonly string[], sele
   }
 }
 
-interface Told {
-  readonly step: number;
-  readonly text: string;
-  readonly consequences: readonly string[];
-  readonly effect: string;
-  readonly note: string;
-}
-
 /** Tells the chosen steps by the lines of the story, where one line stands for all the steps that hand an answer on. */
-export function tellAdapterSteps(index: RunIndex, chosen: readonly { step: number; note: string }[]): Told[] {
-  const { model } = index.run.setup;
+export function tellAdapterSteps(index: RunIndex, chosen: readonly { step: number; note: string }[]): Cause[] {
+  const { model } = index;
+  const told = chosen.map(({ step }) => step);
   const lines = storyOf(index.entries, model);
   const firstStep = ({ number }: StoryLine): number => Number.parseInt(number, 10);
   const notes = new Map<StoryLine, string[]>();
@@ -66,7 +60,7 @@ export function tellAdapterSteps(index: RunIndex, chosen: readonly { step: numbe
     const line =
       lines.find((each) => each.lastStep === step || firstStep(each) === step) ??
       lines.findLast((each) => firstStep(each) < step && index.ownerOf(firstStep(each)) === index.ownerOf(step));
-    if (line) notes.set(line, [...(notes.get(line) ?? []), note]);
+    if (line) addTo(notes, line, note);
   }
   return lines.flatMap((line) => {
     if (!notes.has(line)) return [];
@@ -79,13 +73,7 @@ export function tellAdapterSteps(index: RunIndex, chosen: readonly { step: numbe
       step,
       text: isChange && words?.label ? line.text.replace(words.text, () => words.label!) : line.text,
       consequences: line.consequences,
-      effect: isChange
-        ? describeEffect(
-            index,
-            step,
-            chosen.map((each) => each.step),
-          )
-        : '',
+      effect: isChange ? describeEffect(index, step, told) : '',
       note: [...new Set(notes.get(line))].filter(Boolean).join(' '),
     };
   });

@@ -1,4 +1,5 @@
 import type { StoredRun } from '../../replay/inspect';
+import { addTo } from '../../support/collections';
 import { changedParts } from './line-parts';
 
 export interface Cell {
@@ -12,7 +13,7 @@ export interface Cell {
   removedAt?: number;
 }
 
-export interface Edit {
+interface Edit {
   readonly added: Cell[];
   readonly removed: Cell[];
   /** The parts of the server's line about itself that changed. */
@@ -33,7 +34,7 @@ export class CellLog {
     );
     const add = (slot: number, text: string, addedAt: number): Cell => {
       const cell = { ...places.get(slot)!, text, addedAt };
-      if (!this.cellsByKey.get(cell.key)?.push(cell)) this.cellsByKey.set(cell.key, [cell]);
+      addTo(this.cellsByKey, cell.key, cell);
       return cell;
     };
     const slots = store.initial.map((texts, slot) => (places.has(slot) ? texts.map((text) => add(slot, text, 0)) : []));

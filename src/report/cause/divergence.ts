@@ -33,12 +33,8 @@ export function toldDivergence({ divergence, setup, entries, auditEntries }: Sto
     return { step, rule, message: `Before step ${step || 1}, \`${rule}\` ${contrasted(divergence, setup.model)}.` };
   const taken = (entries[step - 1] ?? auditEntries[step - 1 - entries.length])?.step;
   const actor = taken && ('by' in taken ? taken.by : 'node' in taken ? taken.node : undefined);
-  const subject =
-    taken?.do === 'deliver'
-      ? `on ${messageName(taken)}${taken.key === undefined ? ' request' : ''}, `
-      : actor
-        ? `${actor}'s `
-        : '';
+  let subject = actor ? `${actor}'s ` : '';
+  if (taken?.do === 'deliver') subject = `on ${messageName(taken)}${taken.key === undefined ? ' request' : ''}, `;
   return { step, rule, message: `At step ${step}, ${subject}\`${rule}\` ${contrasted(divergence, setup.model)}.` };
 }
 
@@ -53,16 +49,15 @@ export function whyNoDivergence({ divergence }: StoredRun): string | undefined {
 
 /** What sets the cause apart, in the fields of the state where they show it. */
 export function causeNote(divergence: Divergence, found: readonly Field[], model: Model): string {
-  const { step, rule, own, base, consequences, isProcess } = divergence;
+  const { step, rule, consequences } = divergence;
   const cause = `The cause: here \`${rule}\` differs from the base rule.`;
   const [left, baseLeft] = stateLeft(divergence, model);
   if (left) return `${cause} It leaves ${left}, and the base rule ${baseLeft}.`;
-  const [result, baseResult] = [resultOf(own, base, isProcess, model), resultOf(base, own, isProcess, model)];
+  const [result, baseResult] = resultsOf(divergence, model);
   const plain = found.filter(({ value }) => value !== undefined && typeof value !== 'object');
   const read = [...new Set(plain.map((use) => showField(use, model)))];
   const given = read.length > 0 && read.length <= MOST_FIELDS ? ` It finds ${read.join(', ')}.` : '';
-  if (result && baseResult && !isAnswer(own, base))
-    return `${cause}${given} It ${result}, and the base rule ${baseResult}.`;
+  if (result && baseResult) return `${cause}${given} It ${result}, and the base rule ${baseResult}.`;
   return `${cause}${given}${consequences[0]?.step === step ? ` ${consequenceNote(consequences[0], model)}` : ''}`.trim();
 }
 
@@ -110,8 +105,8 @@ function contrasted(divergence: Divergence, model: Model): string {
   const [did, would, both] = contrastedClauses(own.effects, base.effects, model);
   const when = shownAt === step ? '' : `at step ${shownAt} `;
   const [actor, baseActor] = [own, base].map(({ effects }) => actorOf(effects));
-  const [result, baseResult] = [resultOf(own, base, isProcess, model), resultOf(base, own, isProcess, model)];
-  if ((result || baseResult) && !isAnswer(own, base)) {
+  const [result, baseResult] = resultsOf(divergence, model);
+  if (result || baseResult) {
     const consequence = did && `, so ${when}${actor} ${did}`;
     const baseConsequence = would && `, and ${did ? '' : when}${baseActor} would have ${would}`;
     const first = result ? result + consequence : did || 'went on waiting';
@@ -137,28 +132,21 @@ function actorOf(effects: StepEffects | undefined): string {
   return effects && 'by' in effects.step && effects.step.do !== 'deliver' ? effects.step.by : (effects?.node ?? '');
 }
 
-/** A result that goes out as the answer is told as that, for which the model has words. */
-function isAnswer(...sides: Behaviour[]): boolean {
-  return sides.every(
-    ({ ending, effects }) =>
-      ending !== undefined &&
-      'value' in ending &&
-      effects?.answers[0]?.reply !== undefined &&
-      plainly(effects.answers[0].reply) === plainly(ending.value),
-  );
+function isSentAsAnswer({ ending, effects }: Behaviour): boolean {
+  const reply = effects?.answers[0]?.reply;
+  return ending !== undefined && 'value' in ending && reply !== undefined && plainly(reply) === plainly(ending.value);
 }
 
-function resultOf(
-  { ending: own }: Behaviour,
-  { ending: other }: Behaviour,
-  isProcess: boolean,
-  model: Model,
-): string | undefined {
-  if (own === undefined) return undefined;
-  if ('error' in own) return `threw ${own.error}`;
-  const promptly = isProcess && other === undefined ? ' without waiting' : '';
-  if (own.value === undefined) return `returned${promptly || ' nothing'}`;
-  return `returned ${apartFrom(own.value, other && 'value' in other ? other.value : undefined, model)}${promptly}`;
+/** What each rule returned or threw. Results that go out as the answer are left to the model's words for that. */
+function resultsOf({ own, base, isProcess }: Divergence, model: Model): (string | undefined)[] {
+  const resultOf = ({ ending }: Behaviour, { ending: other }: Behaviour): string | undefined => {
+    if (ending === undefined) return undefined;
+    if ('error' in ending) return `threw ${ending.error}`;
+    const promptly = isProcess && other === undefined ? ' without waiting' : '';
+    if (ending.value === undefined) return `returned${promptly || ' nothing'}`;
+    return `returned ${apartFrom(ending.value, other && 'value' in other ? other.value : undefined, model)}${promptly}`;
+  };
+  return isSentAsAnswer(own) && isSentAsAnswer(base) ? [] : [resultOf(own, base), resultOf(base, own)];
 }
 
 /** The value or, of two objects, only the fields in which they differ. */
@@ -191,35 +179,28 @@ function clauses(effects: StepEffects | undefined, other: StepEffects | undefine
   return [
     ...cellClauses(cells.filter(isShared)),
     ...cellClauses(cells.filter((cell) => !isShared(cell))),
-    ...answers.flatMap((answer) => answerClause(answer, effects, other, model) ?? []),
-    ...notices.flatMap((notice) => noticeClause(notice) ?? []),
+    ...answers.map((answer) => answerClause(answer, effects, other, model)),
+    ...notices.map(noticeClause),
     ...sent.map((message) => sendClause(message, other, model)),
-    ...(pauses ? ['waited'] : []),
-    ...(line ? [`left "${line}" in the server's state`] : []),
-  ];
+    pauses ? 'waited' : '',
+    line ? `left "${line}" in the server's state` : '',
+  ].filter(Boolean);
 }
 
 function cellClauses(cells: readonly CellChange[]): string[] {
   return [...new Set(cells.map(({ key }) => key))].flatMap((key) =>
     [false, true].flatMap((isAdded) => {
-      const texts = cells.flatMap((cell) =>
-        cell.key === key && cell.isAdded === isAdded ? [`${cell.column} "${cell.text}"`] : [],
-      );
-      if (texts.length === 0) return [];
-      return isAdded ? `added ${listed(texts)} to ${key}` : `removed ${listed(texts)} from ${key}`;
+      const changed = cells.filter((cell) => cell.key === key && cell.isAdded === isAdded);
+      const texts = listed(changed.map(({ column, text }) => `${column} "${text}"`));
+      return texts ? (isAdded ? `added ${texts} to ${key}` : `removed ${texts} from ${key}`) : [];
     }),
   );
 }
 
-function answerClause(
-  answer: Message,
-  effects: StepEffects,
-  other: StepEffects | undefined,
-  model: Model,
-): string | undefined {
+function answerClause(answer: Message, effects: StepEffects, other: StepEffects | undefined, model: Model): string {
   const counterpart = other?.answers.find(({ request }) => isDeepStrictEqual(request, answer.request));
   if (answer.reply === undefined) {
-    if (counterpart === undefined || isDeepStrictEqual(counterpart, answer)) return undefined;
+    if (counterpart === undefined || isDeepStrictEqual(counterpart, answer)) return '';
     return answer.isHeld ? 'held its answer back' : 'answered with no value';
   }
   const words = describeMessage(answer, model).reply;
@@ -242,22 +223,14 @@ function sendClause(message: Message, other: StepEffects | undefined, model: Mod
   return `sent ${name}${details && ` (${details})`}${request.key === undefined || isRouted ? ` to ${to}` : ''}`;
 }
 
-function noticeClause(notice: RunNotice): string | undefined {
-  switch (notice.type) {
-    case 'outcome':
-      return `reported "${notice.outcome}"`;
-    case 'start-ts':
-      return `started at ${notice.startTs}`;
-    case 'commit-ts':
-      return `set the commit timestamp to ${notice.commitTs}`;
-    case 'access': {
-      const { kind, key, value } = notice.access;
-      if (value === null) return kind === 'read' ? `found no ${key}` : `deleted ${key}`;
-      return `${kind === 'read' ? 'read' : 'set'} ${key} = ${showValue(value)}`;
-    }
-    default:
-      return undefined;
-  }
+function noticeClause(notice: RunNotice): string {
+  if (notice.type === 'outcome') return `reported "${notice.outcome}"`;
+  if (notice.type === 'start-ts') return `started at ${notice.startTs}`;
+  if (notice.type === 'commit-ts') return `set the commit timestamp to ${notice.commitTs}`;
+  if (notice.type !== 'access') return '';
+  const { kind, key, value } = notice.access;
+  if (value === null) return kind === 'read' ? `found no ${key}` : `deleted ${key}`;
+  return `${kind === 'read' ? 'read' : 'set'} ${key} = ${showValue(value)}`;
 }
 
 function listed(parts: readonly string[]): string {

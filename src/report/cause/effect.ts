@@ -1,6 +1,17 @@
 import type { Cell } from './cell-log';
 import type { RunIndex } from './run-index';
 
+/** One of the few steps that led to a violation. */
+export interface Cause {
+  readonly step: number;
+  readonly text: string;
+  readonly consequences: readonly string[];
+  /** What it changed or, if nothing, what it saw. */
+  readonly effect: string;
+  /** Its part in the failure, where the rest does not say. */
+  readonly note: string;
+}
+
 /** A column with more cells than this is cut to its newest. */
 const MOST_CELLS = { usually: 3, ifDecisive: 10 };
 const NEWEST_CELLS = 2;
@@ -20,20 +31,17 @@ export function describeEffect(index: RunIndex, step: number, told: readonly num
     return `Row ${key} ${[loses && `loses ${loses}`, gains && `gains ${gains}`].filter(Boolean).join(', and ')}.`;
   });
   if (changed.length > MOST_ROWS) sentences.push(`So do ${changed.length - MOST_ROWS} more.`);
-  const taken = index.entry(step).message ? index.keysAt(step) : [];
-  if ((changed.length === 0 || isDecisive) && taken.length <= MOST_ROWS) {
-    for (const key of taken) {
-      const held = listed(
-        index.cells.heldAt(key, step, index.entry(step).node).filter(({ addedAt }) => addedAt < step),
-      );
-      if (held || !changed.includes(key))
-        sentences.push(held ? `Row ${key} keeps ${held}.` : `Row ${key} stays empty.`);
+  const { node, message, step: taken } = index.entry(step);
+  if (message && (changed.length === 0 || isDecisive) && index.keysAt(step).length <= MOST_ROWS) {
+    for (const key of index.keysAt(step)) {
+      const held = listed(index.cells.heldAt(key, step, node).filter(({ addedAt }) => addedAt < step));
+      if (held) sentences.push(`Row ${key} keeps ${held}.`);
+      else if (!changed.includes(key)) sentences.push(`Row ${key} stays empty.`);
     }
   }
   // Beside a changed row, a timestamp or a check after the run, the server's own state is only noise.
   const isNoise = !isDecisive && (changed.length > 0 || index.issuesTimestamps(step));
   if (line && !isNoise && step <= index.run.entries.length) {
-    const { node, step: taken } = index.entry(step);
     // What a server would say of itself while it is down means nothing.
     const [before, after] = [taken.do !== 'restart' && line.before, taken.do !== 'crash' && line.after];
     if (before && after) sentences.push(`On ${node}, "${before}" becomes "${after}".`);

@@ -5,7 +5,7 @@ import { transactionName } from '../../run/client';
 import { describeConsequences, describeStep } from '../story';
 import { addAdapterSteps, FEW_TRANSACTIONS, tellAdapterSteps } from './adapter-causes';
 import { ownAnomaly, stepOfEdge } from './edges';
-import { describeEffect } from './effect';
+import { type Cause, describeEffect } from './effect';
 import { toldRound } from './loop';
 import { addMachineSteps } from './machine-causes';
 import type { RunIndex } from './run-index';
@@ -13,18 +13,9 @@ import { Selection } from './selection';
 import { addHandover, addSources, rowsAt } from './sources';
 import { addDivergence } from './variant-causes';
 import { explainWaits } from './waits';
-import { type Suspects, serverFaults, workBack } from './work-back';
+import { serverFaults, workBack } from './work-back';
 
-/** One of the few steps that led to a violation. */
-export interface Cause {
-  readonly step: number;
-  readonly text: string;
-  readonly consequences: readonly string[];
-  /** What it changed or, if nothing, what it saw. */
-  readonly effect: string;
-  /** Its part in the failure, where the rest does not say. */
-  readonly note: string;
-}
+export type { Cause };
 
 export interface Explanation {
   /** For a variant: where it left its base, or why that is not known. */
@@ -46,14 +37,13 @@ const MOST_STEPS = { model: 14, adapter: 22, machine: 30 };
 export function explain(index: RunIndex, violation: Violation): Explanation {
   const selection = new Selection();
   const loop = toldRound(index.run);
-  const waits = loop && explainWaits(index, loop, selection);
-  const found =
-    waits ??
+  const found: Finding =
+    (loop && explainWaits(index, loop, selection)) ??
     badTimestamp(index, violation, selection) ??
     exception(index, violation, selection) ??
     blame(index, violation, selection);
   const lead = addDivergence(index, found.step, selection);
-  const { model } = index.run.setup;
+  const { model } = index;
   if (model.programs) addMachineSteps(index, found.step, selection);
   else if (model.wordsFor) addAdapterSteps(index, suspectsOf(index, violation), selection);
   const chosen = selection.fewest(MOST_STEPS[model.programs ? 'machine' : model.wordsFor ? 'adapter' : 'model']);
@@ -67,10 +57,10 @@ export function explain(index: RunIndex, violation: Violation): Explanation {
         effect: describeEffect(index, step, told, isDecisive),
         note,
       }));
-  return { ...found, lead, step: found.step ?? index.run.entries.length, causes, waits: waits?.sentences ?? [], loop };
+  return { ...found, lead, step: found.step ?? index.run.entries.length, causes, waits: found.waits ?? [], loop };
 }
 
-type Finding = { step?: number; flaw?: string };
+type Finding = { step?: number; flaw?: string; waits?: string[] };
 
 function badTimestamp(index: RunIndex, { property }: Violation, selection: Selection): Finding | undefined {
   if (property !== 'increasing-timestamps') return undefined;
@@ -81,11 +71,8 @@ function badTimestamp(index: RunIndex, { property }: Violation, selection: Selec
       continue;
     }
     selection.add(highest.step, 'violation', `Timestamps up to ${highest.last} have now been issued.`);
-    selection.add(
-      issue.step,
-      'violation',
-      `The bad timestamp: step ${highest.step} had already reached ${highest.last}.`,
-    );
+    const note = `The bad timestamp: step ${highest.step} had already reached ${highest.last}.`;
+    selection.add(issue.step, 'violation', note);
     const faults = serverFaults(index, index.entry(issue.step).node, 0, issue.step);
     for (const step of [faults.at(-1), ...faults.filter((step) => step > highest.step)]) selection.add(step, 'fault');
     return { step: issue.step, flaw: 'bad timestamp' };
@@ -102,11 +89,8 @@ function exception(index: RunIndex, { property }: Violation, selection: Selectio
   const sentAt = index.sentAt(step);
   selection.add(sentAt && (index.deliveryOf(sentAt) ?? sentAt), 'decision');
   const key = index.entry(step).message?.request.key;
-  workBack(
-    index,
-    { transactions: [index.ownerOf(step)], keys: key === undefined ? [] : [key], until: step },
-    selection,
-  );
+  const keys = key === undefined ? [] : [key];
+  workBack(index, { transactions: [index.ownerOf(step)], keys, until: step }, selection);
   if (key !== undefined) addSources(index, step, 'context', selection, [{ path: rowPath(key) }]);
   return { step, flaw: 'model error' };
 }
@@ -129,27 +113,17 @@ function blame(index: RunIndex, violation: Violation, selection: Selection): Fin
   const named = key === undefined ? edges.flatMap((edge) => edge.key?.toString() ?? []) : [key];
   const keys = named.length > 0 ? [...new Set(named)] : keysInCommon(index, transactions, written);
   const lastWrite = written.findLast((step) => index.cells.keysChangedAt(step).some((each) => keys.includes(each)));
-  const isOfTime = key === undefined && edges.length === 0;
-  const lastEdge = edgeSteps.length > 0 ? edgeSteps.reduce((a, b) => Math.max(a, b)) : undefined;
+  const lastEdge = edgeSteps.reduce((a, b) => Math.max(a, b), 0);
   // A bad read, a broken invariant and a variant's cause each say more.
   const isRace = !readAt && !brokenAt && typeof index.run.divergence !== 'object';
   const rivals = names.filter((name) => name !== transactionName(AUDIT_ID));
   let handover: number | undefined;
   for (const each of isRace ? keys : []) handover ??= addHandover(index, rivals, each, selection);
-  const step =
-    readAt ||
-    brokenAt ||
-    lastEdge ||
-    (isOfTime && timestampAt) ||
-    lastWrite ||
-    index.milestones(names.at(-1) ?? '').end;
-  const suspects: Suspects = {
-    transactions: names,
-    keys,
-    until: readAt ?? Math.max(step ?? 0, lastWrite ?? 0),
-    witness: readAt && names.length > 1 ? index.ownerOf(readAt) : undefined,
-  };
-  workBack(index, suspects, selection);
+  const { end } = index.milestones(names.at(-1) ?? '');
+  const step = readAt || brokenAt || lastEdge || (key === undefined && timestampAt) || lastWrite || end;
+  const until = readAt ?? Math.max(step ?? 0, lastWrite ?? 0);
+  const witness = readAt && names.length > 1 ? index.ownerOf(readAt) : undefined;
+  workBack(index, { transactions: names, keys, until, witness }, selection);
   addSourcesOfReads(index, violation, selection);
   for (const read of [readAt, brokenAt, ...edgeSteps])
     if (read) addSources(index, read, 'context', selection, rowsAt(index, read));

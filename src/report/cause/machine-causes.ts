@@ -2,7 +2,7 @@ import type { Remark } from '../../kernel/notices';
 import { isFault } from '../../kernel/steps';
 import type { TraceEntry } from '../../kernel/trace';
 import { BEYOND_A_TEAR } from '../../nodes/disk/changes';
-import { callWordsOf, isMinor } from '../adapter-story';
+import { isMinor } from '../adapter-story';
 import { describeConsequences } from '../story';
 import type { RunIndex } from './run-index';
 import type { Selection } from './selection';
@@ -21,9 +21,7 @@ export function addMachineSteps(index: RunIndex, shownAt: number | undefined, se
   const last =
     (index.run.violation?.property === 'progress' && exits[2]) || Math.max(shownAt ?? 0, index.run.entries.length);
   const entries = index.entries.slice(0, last);
-  const { setup } = index.run;
-  const isServer = (node: string): boolean => index.run.servers.includes(node);
-  const isRequest = (entry: TraceEntry): boolean => callWordsOf(entry, setup.model)?.isInClient === false;
+  const isRequest = (step: number): boolean => index.wordsAt(step)?.isInClient === false;
   const stepsOn = (node: string, from: number, to: number, test: (remark: Remark) => boolean): number[] =>
     index.steps((entry, step) => entry.node === node && step >= from && step <= to && remarksOf(entry).some(test));
   for (const [at, entry] of entries.entries()) {
@@ -31,31 +29,25 @@ export function addMachineSteps(index: RunIndex, shownAt: number | undefined, se
     const remarks = remarksOf(entry);
     for (const { change } of remarks.filter(({ kind }) => kind === 'loss')) {
       const [written] = stepsOn(entry.node, 0, step, (remark) => remark.kind !== 'loss' && remark.change === change);
-      selection.add(
-        step,
-        'cause',
-        written ? undefined : 'The set-up had made this change, before the run, and it was never synced.',
-      );
-      if (written === undefined) continue;
+      selection.add(step, 'cause');
+      if (written === undefined) {
+        selection.add(step, 'cause', 'The set-up had made this change, before the run, and it was never synced.');
+        continue;
+      }
       selection.add(written, 'cause', `This change is still unsynced at the crash of step ${step}.`);
-      const sends = stepsOn(entry.node, written, step, ({ kind }) => kind === 'send');
+      const [sent] = stepsOn(entry.node, written, step, ({ kind }) => kind === 'send');
       // An answer to a later request may have nothing to do with the change.
-      const answered = sends
-        .slice(0, 1)
-        .find(
-          (each) =>
-            each === written || (index.ownerOf(each) === index.ownerOf(written) && !isRequest(index.entry(each))),
-        );
-      selection.add(answered, 'cause', 'This message leaves with that change still unsynced.');
+      if (sent === written || (sent && index.ownerOf(sent) === index.ownerOf(written) && !isRequest(sent)))
+        selection.add(sent, 'cause', 'This message leaves with that change still unsynced.');
     }
     if (remarks.some(({ text }) => text.includes(BEYOND_A_TEAR)))
       selection.add(step, 'cause', 'The torn bytes are still in the file, before this write.');
     const isWork = remarks.some(({ kind }) => kind !== 'print');
     if (isFault(entry.step) || entry.step.do === 'restart')
       selection.add(step, entry.step.do === 'skew' ? 'context' : 'violation');
-    else if (isServer(entry.node) && !isMinor(entry, setup.model)) {
+    else if (index.run.servers.includes(entry.node) && !isMinor(entry, index.model)) {
       const hasKey = entry.message?.request.key !== undefined;
-      if (isWork || isRequest(entry)) selection.add(step, isRequest(entry) && !hasKey ? 'timestamp' : 'write');
+      if (isWork || isRequest(step)) selection.add(step, isRequest(step) && !hasKey ? 'timestamp' : 'write');
     } else if (describeConsequences(entry).length > remarks.length) selection.add(step, 'decision');
   }
 }

@@ -1,5 +1,6 @@
 import { ABSENT_TAG, type Access, writerOf } from '../../history/run';
 import type { TraceEntry } from '../../kernel/trace';
+import type { CallWords, Model } from '../../model/model';
 import type { StoredRun } from '../../replay/inspect';
 import { type Field, overlap } from '../../replay/state-watcher';
 import { transactionName } from '../../run/client';
@@ -9,7 +10,7 @@ import { callWordsOf } from '../adapter-story';
 import { type Cell, CellLog } from './cell-log';
 
 /** The steps at which things happened to one transaction. */
-export interface Milestones {
+interface Milestones {
   begin?: number;
   /** A model may mark more than one, when two parties each decide the transaction. */
   readonly commitPoints: number[];
@@ -24,23 +25,18 @@ interface Exchange {
   reply?: unknown;
 }
 
-export interface Issue {
-  readonly step: number;
-  readonly first: number;
-  readonly last: number;
-}
-
 /**
  * Ties a run's history and cells to its steps, from what was recorded and never from the names of messages.
  * Steps count from 1, and those of the audit follow on from the run's own.
  */
 export class RunIndex {
   readonly entries: readonly TraceEntry[];
+  readonly model: Model;
   readonly cells: CellLog;
   /** For a read, the step at which a server looked the value up. For a write, the step at which the client made it. */
   readonly accesses = new Map<Access, number>();
   /** The steps that handed out timestamps. */
-  readonly issues: Issue[] = [];
+  readonly issues: Readonly<Record<'step' | 'first' | 'last', number>>[] = [];
   private readonly transactions = new Map<string, Milestones>();
   private readonly owners: string[] = [];
   private readonly departures = new Map<number, number>();
@@ -50,6 +46,7 @@ export class RunIndex {
 
   constructor(readonly run: StoredRun) {
     this.entries = [...run.entries, ...run.auditEntries];
+    this.model = run.setup.model;
     this.cells = new CellLog(run);
     for (const { id } of run.history.transactions) this.transactions.set(transactionName(id), { commitPoints: [] });
     this.followMessages();
@@ -57,6 +54,11 @@ export class RunIndex {
 
   entry(step: number): TraceEntry {
     return this.entries[step - 1];
+  }
+
+  /** An adapter's own words for the step's message. */
+  wordsAt(step: number): CallWords | undefined {
+    return callWordsOf(this.entry(step), this.model);
   }
 
   milestones(transaction: string): Readonly<Milestones> {
@@ -148,7 +150,7 @@ export class RunIndex {
       const exchange = message?.wasHandled ? exchanges.get(message.id) : undefined;
       const departure = exchange ? (exchange.answered ?? exchange.delivered) : request;
       if (departure) this.departures.set(number, departure);
-      const caller = step.do === 'deliver' ? callWordsOf(entry, this.run.setup.model)?.by : undefined;
+      const caller = step.do === 'deliver' ? this.wordsAt(number)?.by : undefined;
       this.owners[number] = caller && this.isTransaction(caller) ? caller : this.ownerFor(entry, request);
       if (step.do === 'deliver') exchanges.set(message!.id, { delivered: number });
       if (step.do === 'deliver' && message!.reply === undefined) this.held.push(exchanges.get(message!.id)!);
@@ -188,13 +190,11 @@ export class RunIndex {
     if (own && step.do === 'crash') own.crash = number;
     else if (own) own.begin ??= number;
     for (const notice of notices as RunNotice[]) {
-      if (notice.type === 'issued') {
+      if (notice.type === 'issued')
         this.issues.push({ step: number, first: notice.first, last: notice.first + notice.count - 1 });
-      }
-      if (notice.type === 'commit-point') this.transactions.get(notice.transaction)?.commitPoints.push(number);
-      if (notice.type === 'outcome' && this.isTransaction(notice.transaction)) {
-        this.transactions.get(notice.transaction)!.end = number;
-      }
+      const subject = 'transaction' in notice ? this.transactions.get(notice.transaction) : undefined;
+      if (subject && notice.type === 'commit-point') subject.commitPoints.push(number);
+      if (subject && notice.type === 'outcome') subject.end = number;
     }
   }
 

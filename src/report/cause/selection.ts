@@ -18,6 +18,7 @@ export class Selection {
   /** Steps that are shown if another is, and do not count against the limit. */
   private readonly companions = new Map<number, number>();
   private readonly chosen = new Map<number, { rank: number; notes: Set<string> }>();
+  private readonly told = new Set<string>();
 
   add(step: number | undefined, rank: Rank, note?: string): void {
     if (!step) return;
@@ -25,6 +26,13 @@ export class Selection {
     const notes = earlier?.notes ?? new Set();
     if (note) notes.add(note);
     this.chosen.set(step, { rank: Math.min(RANKS.indexOf(rank), earlier?.rank ?? RANKS.length), notes });
+  }
+
+  /** Of the steps that are alike in `features`, such as the rounds of a poll, adds only the first. */
+  addFirst(features: unknown, step: number, rank: Rank): void {
+    const text = JSON.stringify(features);
+    if (!this.told.has(text)) this.add(step, rank);
+    this.told.add(text);
   }
 
   accompany(step: number, companion: number, note: string): void {

@@ -26,7 +26,7 @@ export function addSources(
     // Every timestamp rests on the one before.
     if (!source || (index.issuesTimestamps(source.step) && index.writesAt(source.step).length === 1)) continue;
     // A field is named where the model has no words for the step or, if the cause rests on a number, none for that.
-    const { model } = index.run.setup;
+    const { model } = index;
     const edit = index.cells.edits.get(source.step);
     const isUntold = (write: Field): boolean =>
       rank === 'consequence' &&
@@ -67,12 +67,7 @@ export function addHandover(
   const what = `what ${winner} wrote to ${key} at step ${won}`;
   selection.add(won, 'violation');
   selection.add(change, 'violation');
-  selection.add(
-    handed,
-    'violation',
-    isFetch
-      ? `${loser} is handed ${what}, and goes on to write at step ${change}.`
-      : `${loser} writes, despite ${what}.`,
-  );
+  const note = isFetch ? `is handed ${what}, and goes on to write at step ${change}` : `writes, despite ${what}`;
+  selection.add(handed, 'violation', `${loser} ${note}.`);
   return handed;
 }

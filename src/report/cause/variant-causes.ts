@@ -26,7 +26,7 @@ export function addDivergence(
   if (!index.entry(step)) return { sentence };
   // A row is told by its cells, and a field that no step has written has no part.
   const found = divergence.uses.filter((use) => !isInRow(use) && index.sourceOf(step, use.path));
-  selection.add(step, 'cause', causeNote(divergence, found, index.run.setup.model));
+  selection.add(step, 'cause', causeNote(divergence, found, index.model));
   addStateMet(index, divergence, selection);
   addConsequences(index, divergence, shownAt ?? index.entries.length, selection);
   return { step, sentence };
@@ -56,7 +56,7 @@ function addConsequences(
 ): void {
   const told = consequences.filter((each, at) => at === 0 || each.step <= shownAt);
   for (const each of told) {
-    if (each.step > step) selection.add(each.step, 'consequence', consequenceNote(each, index.run.setup.model));
+    if (each.step > step) selection.add(each.step, 'consequence', consequenceNote(each, index.model));
     const [request] = index.steps(({ step: taken }, at) => taken.do === 'deliver' && index.sentAt(at) === each.step);
     if (each.own.step.do !== 'deliver' && request && !index.issuesTimestamps(request))
       selection.add(request, 'decision');

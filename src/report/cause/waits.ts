@@ -1,7 +1,6 @@
-import type { Loop } from '../../check/violation';
-import { capitalised } from '../../check/violation';
+import { capitalised, type Loop } from '../../check/violation';
 import { BACKGROUND_WORK } from '../../model/model';
-import { callWordsOf, isMinor } from '../adapter-story';
+import { isMinor } from '../adapter-story';
 import { describeMessage, describeRequest } from '../story';
 import type { RunIndex } from './run-index';
 import type { Selection } from './selection';
@@ -20,27 +19,18 @@ interface Wait {
 }
 
 /** Says who waits for what, who holds it and why it is never released, and selects the steps that show it. */
-export function explainWaits(
-  index: RunIndex,
-  loop: Loop,
-  selection: Selection,
-): { sentences: string[]; step?: number } {
+export function explainWaits(index: RunIndex, loop: Loop, selection: Selection): { waits: string[]; step: number } {
   const requests = requestsIn(index, loop);
   if (requests.length === 0) {
     selection.add(loop.first, 'violation');
     return {
-      sentences: [`${index.ownerOf(loop.first)} goes round and round without reaching any server.`],
+      waits: [`${index.ownerOf(loop.first)} goes round and round without reaching any server.`],
       step: loop.first,
     };
   }
   const waiters = [...new Set(requests.map((step) => index.ownerOf(step)))];
-  const waits = waiters
-    .map((waiter) => waitOf(index, waiter, requests, loop))
-    .sort(
-      (a, b) =>
-        Number(!a.holder) - Number(!b.holder) ||
-        Number(!index.isTransaction(a.waiter)) - Number(!index.isTransaction(b.waiter)),
-    );
+  const rank = ({ holder, waiter }: Wait): number => (holder ? 0 : 2) + (index.isTransaction(waiter) ? 0 : 1);
+  const waits = waiters.map((waiter) => waitOf(index, waiter, requests, loop)).sort((a, b) => rank(a) - rank(b));
   const told = waits.slice(0, MOST_WAITS);
   const sentences = told.map((wait) => describeWait(index, wait));
   const holders = [...new Set(told.flatMap(({ holder }) => holder?.name ?? []))];
@@ -50,23 +40,17 @@ export function explainWaits(
 
   const keys = [...new Set(told.flatMap((wait) => wait.requests.flatMap((step) => index.keysAt(step))))];
   const heldKeys = told.flatMap(({ holder }) => holder?.key ?? []);
-  const asked = new Set<string>();
   for (const { waiter, requests, holder } of told) {
     selection.add(holder?.since, 'violation', `This is what ${nameInWords(waiter)} waits for.`);
     for (const step of requests) {
       const { request, reply } = index.entry(step).message!;
-      const question = JSON.stringify([request.type, request.key, reply]);
-      if (!asked.has(question)) selection.add(step, waiter === told[0].waiter ? 'violation' : 'context');
-      asked.add(question);
+      selection.addFirst([request.type, request.key, reply], step, waiter === told[0].waiter ? 'violation' : 'context');
     }
   }
   for (const step of told[0].requests) addSources(index, step, 'context', selection);
-  workBack(
-    index,
-    { transactions: holders, keys: [...new Set([...heldKeys, ...keys.slice(0, 3)])], until: loop.first },
-    selection,
-  );
-  return { sentences, step: told[0].blocked };
+  const atStake = [...new Set([...heldKeys, ...keys.slice(0, 3)])];
+  workBack(index, { transactions: holders, keys: atStake, until: loop.first }, selection);
+  return { waits: sentences, step: told[0].blocked };
 }
 
 /**
@@ -74,13 +58,14 @@ export function explainWaits(
  * leaves out gets a later step. Background work waits for nothing, and is told only if nothing else goes on.
  */
 function requestsIn(index: RunIndex, loop: Loop): number[] {
-  const { model } = index.run.setup;
-  const all = index.steps((entry, at) => entry.step.do === 'deliver' && at >= loop.first && !isMinor(entry, model));
-  const byAt = (step: number): string | undefined => callWordsOf(index.entry(step), model)?.by;
+  const all = index.steps(
+    (entry, at) => entry.step.do === 'deliver' && at >= loop.first && !isMinor(entry, index.model),
+  );
   const seen = new Set<string>();
   const clients = all.filter((step) => {
-    if (byAt(step) === BACKGROUND_WORK) return false;
-    const isLeftOut = byAt(step) !== undefined && !seen.has(index.ownerOf(step));
+    const by = index.wordsAt(step)?.by;
+    if (by === BACKGROUND_WORK) return false;
+    const isLeftOut = by !== undefined && !seen.has(index.ownerOf(step));
     seen.add(index.ownerOf(step));
     return step <= loop.last || isLeftOut;
   });
@@ -90,11 +75,10 @@ function requestsIn(index: RunIndex, loop: Loop): number[] {
 /** The holder is a transaction that an answer names, and that has a cell in a row which the request took. */
 function waitOf(index: RunIndex, waiter: string, allRequests: readonly number[], loop: Loop): Wait {
   const requests = allRequests.filter((step) => index.ownerOf(step) === waiter);
+  const isOther = (name: string): boolean => name !== waiter && index.isTransaction(name);
   let named: Wait | undefined;
   for (const blocked of requests) {
-    const names = stringsIn(answerTo(index, blocked, loop)).filter(
-      (name) => name !== waiter && index.isTransaction(name),
-    );
+    const names = stringsIn(answerTo(index, blocked, loop)).filter(isOther);
     for (const key of index.keysAt(blocked)) {
       const cell = index.cells
         .heldAt(key, blocked)
@@ -103,9 +87,8 @@ function waitOf(index: RunIndex, waiter: string, allRequests: readonly number[],
     }
     if (names.length > 0) named ??= { waiter, requests, blocked, holder: { name: names[0] } };
   }
-  return (
-    named ?? { waiter, requests, blocked: requests.findLast((step) => index.keysAt(step).length > 0) ?? requests[0] }
-  );
+  const lastOnRow = requests.findLast((step) => index.keysAt(step).length > 0);
+  return named ?? { waiter, requests, blocked: lastOnRow ?? requests[0] };
 }
 
 /** A server may leave a request waiting, and answer it at a later step or not at all. */
@@ -126,20 +109,19 @@ function nameInWords(actor: string): string {
 }
 
 function describeWait(index: RunIndex, { waiter, requests, blocked, holder }: Wait): string {
-  const wordsAt = (step: number) => callWordsOf(index.entry(step), index.run.setup.model);
   const exchange = (step: number): string => {
-    const words = wordsAt(step);
+    const words = index.wordsAt(step);
     if (words?.isInClient) return `code ${words.text}`;
     if (words) return `${words.label} ${words.result === undefined ? 'arrives' : `gets ${words.result}`}`;
     const message = index.entry(step).message!;
-    const { reply } = describeMessage(message, index.run.setup.model);
+    const { reply } = describeMessage(message, index.model);
     return `${describeRequest(message)} ${reply ? `gets "${reply}"` : 'is left waiting'}`;
   };
   const who = /^[a-z]+ /.test(nameInWords(waiter)) ? capitalised(nameInWords(waiter)) : waiter;
   // Any request may be the one that blocks, so only timestamps and the code's own pauses are left out.
-  const others = requests.filter((step) => !index.issuesTimestamps(step) && !wordsAt(step)?.isInClient);
+  const others = requests.filter((step) => !index.issuesTimestamps(step) && !index.wordsAt(step)?.isInClient);
   const round = [...new Set([blocked, ...others].map(exchange))].join('; its ');
-  const { isInClient, by } = wordsAt(blocked) ?? {};
+  const { isInClient, by } = index.wordsAt(blocked) ?? {};
   if (by === BACKGROUND_WORK) {
     // Background work runs under the name of whichever client happened to start it. The audit and the newcomer run alone.
     const idle = ['audit', 'newcomer'].includes(waiter) ? `${who} takes no step` : 'No transaction takes a step';
@@ -156,10 +138,9 @@ function whyNeverReleased(index: RunIndex, holder: string, waiters: readonly str
   if (waiters.includes(holder)) return `${holder} never releases it, because it is in the loop too.`;
   selection.add(crash ?? end, 'violation');
   const outcome = end && index.entry(end).notices.find((notice) => notice.type === 'outcome');
-  const reason = crash
-    ? `its client crashed at step ${crash}`
-    : outcome && 'outcome' in outcome
-      ? `it reported ${outcome.outcome} at step ${end}, and has nothing more to send`
-      : 'it takes no more steps';
+  let reason = 'it takes no more steps';
+  if (crash) reason = `its client crashed at step ${crash}`;
+  else if (outcome && 'outcome' in outcome)
+    reason = `it reported ${outcome.outcome} at step ${end}, and has nothing more to send`;
   return `${holder} never releases it, because ${reason}. Nobody in the loop removes it either.`;
 }

@@ -7,7 +7,7 @@ import { addSources, rowsAt } from './sources';
 /** How many times the search may move on to rows that a decision rested on, such as a primary. */
 const WIDENINGS = 2;
 
-export interface Suspects {
+interface Suspects {
   readonly transactions: readonly string[];
   readonly keys: readonly string[];
   /** What others do after this step has no bearing. */
@@ -51,12 +51,11 @@ function addOwnSteps(
   withReads: boolean,
   selection: Selection,
 ): void {
-  const reads = new Set<string>();
   const firstServers = new Map<string, string>();
   for (const step of own) {
+    const { step: taken, message, node } = index.entry(step);
     if (index.cells.keysChangedAt(step).some((key) => keys.includes(key))) {
       // A request that goes to every replica is told once.
-      const { step: taken, message, node } = index.entry(step);
       const request = JSON.stringify([taken.do, message?.request]);
       if ((firstServers.get(request) ?? node) !== node) continue;
       firstServers.set(request, node);
@@ -64,10 +63,7 @@ function addOwnSteps(
       addRequest(index, step, selection);
     } else if (withReads && index.keysAt(step).some((key) => keys.includes(key))) {
       // A poll is told once.
-      const { message } = index.entry(step);
-      const read = JSON.stringify([index.ownerOf(step), message?.request.type, message?.reply]);
-      if (!reads.has(read)) selection.add(step, 'context');
-      reads.add(read);
+      selection.addFirst([index.ownerOf(step), message?.request.type, message?.reply], step, 'context');
     }
   }
 }
@@ -89,11 +85,8 @@ function addRemovals(index: RunIndex, { transactions, until }: Suspects, key: st
       continue;
     }
     if (isOfSuspect && added.some((cell) => cell.column !== column)) replacedAt.add(removedAt);
-    const isPart = index.cells.edits
-      .get(addedAt)
-      ?.added.some(
-        (cell) => cell.key === key && (cell.removedAt ?? Infinity) > removedAt && index.authorOf(cell) === author,
-      );
+    const siblings = index.cells.edits.get(addedAt)?.added.filter((cell) => cell.key === key) ?? [];
+    const isPart = siblings.some((cell) => (cell.removedAt ?? Infinity) > removedAt && index.authorOf(cell) === author);
     const what = isPart ? `the ${column} cell that` : 'what';
     selection.add(removedAt, 'removal', `This removes ${what} ${author} put in ${key} at step ${addedAt}.`);
     removals.push(removedAt);
@@ -140,12 +133,7 @@ function addFaults(
   selection: Selection,
 ): void {
   const chosen = selection.steps();
-  const leases = new Set<string>();
-  const addExpiry = (step: number): void => {
-    const lease = JSON.stringify(index.entry(step).step);
-    if (!leases.has(lease)) selection.add(step, 'fault');
-    leases.add(lease);
-  };
+  const addExpiry = (step: number): void => selection.addFirst(index.entry(step).step, step, 'fault');
   // A decision is recorded just before the step that looks at it.
   for (const step of chosen) {
     for (let at = step - 1; at > 0 && isDecision(index.entry(at).step); at--) {
@@ -168,13 +156,11 @@ function addFaults(
       selection.add(number, 'fault');
     }
   }
+  const ownVisits = chosen.filter(
+    (step) => index.keysAt(step).length > 0 && transactions.includes(index.ownerOf(step)),
+  );
   for (const server of index.run.servers) {
-    const visits = chosen.filter(
-      (step) =>
-        index.entry(step).node === server &&
-        index.keysAt(step).length > 0 &&
-        transactions.includes(index.ownerOf(step)),
-    );
+    const visits = ownVisits.filter((step) => index.entry(step).node === server);
     const faults = serverFaults(index, server, visits[0], visits.at(-1)!);
     for (const [at, visit] of visits.entries()) {
       // Of several in a row, the first loses what there was to lose.
