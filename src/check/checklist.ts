@@ -2,7 +2,7 @@ import { addOnce, type Basis, emptyBasis } from '../support/basis';
 import type { Result, Unknown, Verdict } from '../support/verdict';
 import type { Violation } from './violation';
 
-/** What a check answers. Nothing is a pass. */
+/** What a check answers. `undefined` is a pass. */
 export type Answer = Violation | Unknown | undefined;
 
 /** What the checks of one run came to. Only `verdict` tells a pass: an inconclusive run has no violation either. */

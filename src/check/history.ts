@@ -22,17 +22,12 @@ export function checkHistory(history: RunHistory, level: Level): Checklist {
   const snapshots = withoutLatestReads(history);
   const ifAny = (has: (transaction: TransactionRecord) => unknown, ...properties: string[]): string[] =>
     history.transactions.some(has) ? properties : [];
-  const isTimed = snapshots.transactions.every(
-    ({ startTs, accesses }) => startTs !== undefined || accesses.length === 0,
-  );
+  const isTimed = snapshots.transactions.every((each) => each.startTs !== undefined || each.accesses.length === 0);
   checks.check(ifAny(claimsCommit, 'increasing-timestamps'), () => checkTimestamps(history));
   checks.check(['snapshot-read', 'truthful-outcome'], () => checkReadsOfWrites(index, level));
   if (isTimed && readsOneState(level)) {
-    const ofSnapshots = [
-      ...ifAny(claimsCommit, 'atomicity', 'first-committer-wins'),
-      ...ifAny(locks, 'lock-exclusion'),
-    ];
-    checks.check(ofSnapshots, () => checkSnapshots(snapshots, index));
+    const ofCommits = ifAny(claimsCommit, 'atomicity', 'first-committer-wins');
+    checks.check([...ofCommits, ...ifAny(locks, 'lock-exclusion')], () => checkSnapshots(snapshots, index));
     if (includesRealTime(level))
       checks.check(ifAny(claimsCommit, 'real-time-order'), () => checkRealTime(history, index));
     checks.check([], () => checkLatestReads(history, index, level));

@@ -8,7 +8,7 @@ import type { Constraints, RunOrder } from './run-order';
 import { badRead, forbiddenAt, type Violation } from './violation';
 import { findInExternalReads, lastWrite } from './writes';
 
-/** Tells of the first of the audit's reads with which the transactions have no order that ends with the audit. */
+/** For a run that has no order which ends with the audit. Blames the first of the audit's reads that rules all out. */
 export function lostWrite(order: RunOrder, level: Level): Violation {
   const { history } = order;
   const audit = history.transactions[order.audit];

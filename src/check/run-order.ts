@@ -97,7 +97,7 @@ export class RunOrder {
     return found && inTermsOfRun(found, history);
   }
 
-  /** Gives an order that meets the constraints, if the search finds one. The next question overwrites that order. */
+  /** Gives an order that meets the constraints, if the search finds one. It is good only until the next search. */
   find(constraints: Constraints): Dependencies | undefined {
     const rules = rulesOf(judgedAs(constraints.level));
     const result = judgeWithin(this.indexed(constraints), rules, defaultSearchBudget(this.history.transactions.length));
@@ -146,7 +146,7 @@ export class RunOrder {
     return { ...indexed, provenBy, precedences, absences };
   }
 
-  /** Where dirty writes show, one of unknown outcome may have been left without the rest of its transaction. */
+  /** At read uncommitted, a write of unknown outcome may remain although the rest of its transaction does not. */
   private mayBeDirty({ key, tag }: Access, level: Level): boolean {
     if (level !== 'read-uncommitted' || tag === INITIAL_TAG) return false;
     const writers = tag === ABSENT_TAG ? this.writersOf(key).deleters : [this.placeOf(writerOf(tag))];
@@ -159,7 +159,7 @@ export class RunOrder {
   }
 }
 
-/** Without the reads that they leave free, the weak levels ask for just what serializability does: some order of the rest. */
+/** A weak level's reads are turned into precedences. What is left needs only some order, as serializability does. */
 function judgedAs(level: Level): Level {
   return readsOneState(level) ? level : 'serializable';
 }

@@ -8,7 +8,10 @@ import type { OpenRead, RunOrder } from './run-order';
 import { badRead, forbiddenAt, type Violation } from './violation';
 import { lastWrite } from './writes';
 
-/** Explains the earlier absences as some order does, and tells the cycle that the likeliest delete then closes. */
+/**
+ * Blames the first read of nothing that no order explains. The earlier ones are put down to the deletes that some order
+ * gives them, and this one to its likeliest delete, which closes a cycle to show.
+ */
 export function unexplainedAbsence(order: RunOrder, level: Level): Violation {
   const { open } = order;
   const isExplained = (at: number): boolean => order.verdict({ level, open: open.slice(0, at + 1) }) !== 'fail';

@@ -60,7 +60,7 @@ export interface TransactionRecord {
   /** The model's claims, which the checkers test against what was read. */
   startTs: number | undefined;
   commitTs: number | undefined;
-  /** Also a claim: it is one read, of the newest commit, and has no snapshot. */
+  /** Also a claim: the transaction is one read, of the newest commit, and has no snapshot. */
   readsLatest?: true;
   /** Also a claim: the keys that it locked as it ran, each with the timestamp from which it held the lock. */
   lockedAt?: Map<string, number>;

@@ -44,7 +44,7 @@ export interface Ending {
 
 const MAX_STEPS_OF_ONE_ACTOR = 10_000;
 
-/** The world judges a session anew at each look. In a story, one that ended with its client dead must stay ended. */
+/** The world decides afresh at each check whether a session has ended. In a script, a dead client's stays ended. */
 class ScriptOrder extends FairOrder {
   override sessionIsDue(judge: Node, holder: Node | undefined): boolean {
     const endsSession = ({ step }: TraceEntry): boolean =>

@@ -37,7 +37,8 @@ export function mildestCycle(history: IndexedHistory, rules: Rules, searchSteps:
     (untimed.length === 0 || /-(realtime|process)$/.test(type));
   const deserved = [likeliest, withSnapshots, untimed].map((cycles) => cycles.filter(isDeserved));
   const mildest = shortestOf(deserved.find((cycles) => cycles.length > 0) ?? untimed)!;
-  // A reader that has an end and no start is a run's audit. Nothing came after it to overwrite what it read.
+  // A reader that has an end and no start is a run's audit. Nothing came after the audit to overwrite what it read,
+  // so the other order of those writes is the likelier.
   const isAudit = ({ invokedAt, completedAt }: ObservedTransaction): boolean =>
     invokedAt === -Infinity && completedAt < Infinity;
   const unlikely = mildest.edges.find(

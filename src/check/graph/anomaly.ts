@@ -54,7 +54,7 @@ export interface Flaw {
 export interface Cycle {
   readonly type: CycleType;
   /** Set for a G2-item cycle that is not write skew, because transactions that miss each other also write one key. */
-  readonly hidesConflict?: true;
+  readonly hidesConflict?: boolean;
   readonly edges: readonly Dependency[];
 }
 
@@ -62,4 +62,8 @@ export interface Cycle {
 export function renumbered(anomaly: Anomaly, numberOf: (transaction: number) => number): Anomaly {
   const edges = anomaly.edges.map((edge) => ({ ...edge, from: numberOf(edge.from), to: numberOf(edge.to) }));
   return { ...anomaly, transactions: anomaly.transactions.map(numberOf), edges };
+}
+
+export function oneOfEachType(anomalies: readonly Anomaly[]): Anomaly[] {
+  return [...new Map(anomalies.map((anomaly) => [anomaly.type, anomaly])).values()];
 }

@@ -4,6 +4,7 @@ import { findCycles } from './cycles';
 import { trace } from './decide';
 import type { IndexedHistory } from './keys';
 
+/** What a history shows under some rules, whatever the order of its writes. */
 interface Graph {
   readonly shownUnder: Rules;
   readonly found: readonly Cycle[];

@@ -3,7 +3,7 @@ import { NONE } from './digraph';
 
 /** One side of a choice: some versions of a key with their last readers or, with no `lastWriter`, just a read. */
 export interface Side extends Chain {
-  /** Choices that put this side first, by the other side. Made when first needed. */
+  /** The choices that put this side first, keyed by the side that comes second. Made when first needed. */
   precedes: Map<Side, Choice> | undefined;
 }
 

@@ -87,9 +87,7 @@ function cycleAlong(path: readonly [number, number][], dependencies: Dependencie
     };
   });
   const type = typeOf(edges);
-  return type.startsWith('G2-item') && hidesConflict(edges, dependencies.history)
-    ? { type, edges, hidesConflict: true }
-    : { type, edges };
+  return { type, edges, hidesConflict: type.startsWith('G2-item') && hidesConflict(edges, dependencies.history) };
 }
 
 /**
@@ -103,7 +101,11 @@ function hidesConflict(edges: readonly Dependency[], { transactions }: IndexedHi
     const keys = new Set(keysWritten(from));
     return !keysWritten(to).some((key) => keys.has(key));
   });
-  return !remains.some((isRw, i) => isRw && remains[(i + 1) % edges.length]);
+  return !hasTwoInARow(remains);
+}
+
+function hasTwoInARow(ring: readonly boolean[]): boolean {
+  return ring.some((holds, i) => holds && ring[(i + 1) % ring.length]);
 }
 
 function typeOf(edges: readonly Dependency[]): CycleType {
@@ -111,6 +113,5 @@ function typeOf(edges: readonly Dependency[]): CycleType {
   const suffix = count('realtime') > 0 ? '-realtime' : count('process') > 0 ? '-process' : '';
   if (count('rw') === 0) return count('wr') === 0 ? `G0${suffix}` : `G1c${suffix}`;
   if (count('rw') === 1) return `G-single${suffix}`;
-  const hasTwoInARow = edges.some((edge, i) => edge.kind === 'rw' && edges[(i + 1) % edges.length].kind === 'rw');
-  return hasTwoInARow ? `G2-item${suffix}` : `G-nonadjacent${suffix}`;
+  return hasTwoInARow(edges.map(({ kind }) => kind === 'rw')) ? `G2-item${suffix}` : `G-nonadjacent${suffix}`;
 }

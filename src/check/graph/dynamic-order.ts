@@ -5,7 +5,7 @@ export interface Budget {
   steps: number;
 }
 
-/** So many nodes may move into a gap together. */
+/** At most this many nodes move into a gap together. */
 const MOST_NODES_PER_GAP = 8;
 
 /**
@@ -46,7 +46,7 @@ export class DynamicOrder {
     this.reachedBy = new Int32Array(nodeCount);
     const { reversed } = this;
     reversed.reset(nodeCount, edgeCount + (edgeCount >> 4));
-    // Each edge's target is parked in the very place where adding its reverse will write it.
+    // Edges must be reversed in the order of their numbers, so their targets are noted first, in `reversed.source`.
     for (let node = 0; node < nodeCount; node++) {
       for (let edge = lastIn[node]; edge !== NONE; edge = previousIn[edge]) reversed.source[edge] = node;
     }
@@ -87,7 +87,7 @@ export class DynamicOrder {
     }
   }
 
-  /** Moves `root`, and what must go with it, to just before or just after `limit`. Says whether they were few and had room. */
+  /** Moves `root`, and what must go with it, to just before or just after `limit`. Fails if they are many, or have no room. */
   private moveIntoGap(root: number, limit: number, direction: -1 | 1): boolean {
     if (this.spacing === 1) return false;
     const { position, spacing, filled } = this;

@@ -1,5 +1,6 @@
 import { covers, DISTINCT_LEVELS, type DistinctLevel, rulesOf } from '../../history/levels';
 import type { ObservedTransaction } from '../../history/observed';
+import { oneOfEachType } from './anomaly';
 import { checkIndexed, type IsolationOptions, type IsolationResult } from './isolation';
 import { indexByKey } from './keys';
 
@@ -23,20 +24,15 @@ export function checkEveryLevel(
     const stronger = DISTINCT_LEVELS.filter((other) => covers(rulesOf(other), rulesOf(level)));
     return stronger.map((other) => results[other]).find((result) => result?.verdict === 'pass');
   };
-  const impliedFailure = (level: DistinctLevel): IsolationResult | undefined => {
+  const implied = (level: DistinctLevel): IsolationResult | undefined => {
     const weaker = DISTINCT_LEVELS.filter((other) => covers(rulesOf(level), rulesOf(other)));
-    const anomalies = weaker.flatMap((other) => results[other]?.anomalies ?? []);
-    const distinct = [...new Map(anomalies.map((anomaly) => [anomaly.type, anomaly])).values()];
-    return distinct.length === 0 ? undefined : { verdict: 'fail', anomalies: distinct };
+    const anomalies = oneOfEachType(weaker.flatMap((other) => results[other]?.anomalies ?? []));
+    return impliedPass(level) ?? (anomalies.length > 0 ? { verdict: 'fail', anomalies } : undefined);
   };
   for (const level of MAIN_LEVELS) results[level] = impliedPass(level) ?? checkIndexed(history, level, options);
   results['repeatable-read'] = results.serializable;
-  for (const level of DISTINCT_LEVELS) {
-    results[level] ??= impliedPass(level) ?? impliedFailure(level) ?? checkIndexed(history, level, options);
-  }
-  for (const level of DISTINCT_LEVELS) {
-    if (results[level]!.verdict !== 'inconclusive') continue;
-    results[level] = impliedPass(level) ?? impliedFailure(level) ?? results[level];
-  }
+  for (const level of DISTINCT_LEVELS) results[level] ??= implied(level) ?? checkIndexed(history, level, options);
+  for (const level of DISTINCT_LEVELS)
+    if (results[level]!.verdict === 'inconclusive') results[level] = implied(level) ?? results[level];
   return results as Record<DistinctLevel, IsolationResult>;
 }

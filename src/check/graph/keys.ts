@@ -22,8 +22,8 @@ export interface IndexedHistory {
    */
   readonly provenBy: ReadonlyMap<number, number>;
   /**
-   * What a run demands of the order besides: pairs of which the first commits before the second starts, and reads that
-   * only the order can explain. They count for a verdict, but no anomaly tells of them.
+   * What a run demands of the order besides: pairs of which the first commits before the second starts, and reads of
+   * nothing that only the order can explain. Both count for the verdict, but make no edges in an anomaly.
    */
   readonly precedences?: readonly (readonly [first: number, second: number])[];
   readonly absences?: readonly AbsentKey[];

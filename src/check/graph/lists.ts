@@ -12,7 +12,7 @@ export function traceList(log: KeyLog, dependencies: Dependencies): void {
   const unread: Version[] = [];
   for (const version of list.versions) {
     if (!version.tookEffect || version.shown > version.lastWrite!.rank) continue;
-    // An append that nobody read comes after all that somebody did.
+    // An append that nobody read comes after every append that somebody read.
     dependencies.add(last.writer, version.writer, WW, log.index);
     if (version.shown === 0) unread.push(version);
   }

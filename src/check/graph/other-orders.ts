@@ -1,7 +1,7 @@
 import type { OtherOrder, RecordedHistory } from '../../history/jepsen/read';
 import { implies, includesSomeRealTime, type Level } from '../../history/levels';
 import type { ObservedTransaction } from '../../history/observed';
-import { type Anomaly, renumbered } from './anomaly';
+import { type Anomaly, oneOfEachType, renumbered } from './anomaly';
 import { Excerpts } from './excerpt';
 import { checkIndexed, type IsolationOptions, type IsolationResult } from './isolation';
 import { indexByKey } from './keys';
@@ -75,7 +75,7 @@ export class OrderComparison {
       const found = checkIndexed(excerpts.indexed(members), level, this.options).anomalies;
       return found.map((each) => renumbered(each, (at) => members[at]));
     });
-    return [...new Map(told.map((anomaly) => [anomaly.type, anomaly])).values()];
+    return oneOfEachType(told);
   }
 
   private linesOf(anomaly: Anomaly): string {

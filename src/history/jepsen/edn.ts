@@ -19,7 +19,7 @@ export class Token {
 
 /** A map (keys and values alternate), a set, or a tag and its one value. */
 export class Compound {
-  /** Kept once made, since a key within keys is printed at every depth. */
+  /** The text is kept, since checking a map for repeated keys would otherwise print a nested key once for each depth. */
   printed: string | undefined = undefined;
 
   constructor(
@@ -39,8 +39,6 @@ const code = (character: string): number => character.charCodeAt(0);
 const END = -1;
 const LINE_FEED = code('\n');
 const RETURN = code('\r');
-const BLANK = code(' ');
-const COMMA = code(',');
 const QUOTE = code('"');
 const HASH = code('#');
 const COLON = code(':');
@@ -61,9 +59,6 @@ const DELIMITER = 2;
 const CLASS_OF = new Uint8Array(256).fill(DELIMITER, 0, 32);
 for (const character of ' ,\t\n\r\f') CLASS_OF[code(character)] = SPACE;
 for (const character of '()[]{}";') CLASS_OF[code(character)] = DELIMITER;
-const STARTS_VALUE = CLASS_OF.map((kind, byte) =>
-  Number(kind === WORD ? byte !== HASH : byte === OPEN_VECTOR || byte === QUOTE),
-);
 
 const ESCAPES: Readonly<Record<string, string>> = { n: '\n', t: '\t', r: '\r', b: '\b', f: '\f' };
 const CACHE_SIZE = 4096;
@@ -138,20 +133,6 @@ export class EdnParser {
   }
 
   private closes(closer: number, openedOn: number, depth: number): boolean {
-    const { bytes } = this;
-    // Nearly always, what follows is a closer, or one separator and a value.
-    if (this.at + 1 < bytes.length) {
-      if (bytes[this.at] === closer) {
-        this.at++;
-        return true;
-      }
-      if (bytes[this.at] === BLANK || bytes[this.at] === COMMA) this.at++;
-      if (STARTS_VALUE[bytes[this.at]] === 1) return false;
-    }
-    return this.closesAfterSpace(closer, openedOn, depth);
-  }
-
-  private closesAfterSpace(closer: number, openedOn: number, depth: number): boolean {
     const next = this.peek(depth);
     if (next === END) {
       const due = String.fromCharCode(closer);
@@ -195,18 +176,9 @@ export class EdnParser {
   private collection(closer: number, depth: number): Edn[] {
     this.checkDepth(depth);
     const { line } = this;
+    const items: Edn[] = [];
     this.at++;
-    // Most collections are micro-operations, and literals are much cheaper than growing an array.
-    if (this.closes(closer, line, depth)) return [];
-    const first = this.value(depth);
-    if (this.closes(closer, line, depth)) return [first];
-    const second = this.value(depth);
-    if (this.closes(closer, line, depth)) return [first, second];
-    const third = this.value(depth);
-    if (this.closes(closer, line, depth)) return [first, second, third];
-    const items = [first, second, third];
-    do items.push(this.value(depth));
-    while (!this.closes(closer, line, depth));
+    while (!this.closes(closer, line, depth)) items.push(this.value(depth));
     return items;
   }
 

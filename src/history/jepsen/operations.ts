@@ -10,8 +10,10 @@ const PLAIN_STRING = /^(?!(?:nil|true|false)$)\p{L}[\p{L}\p{N}_./-]*$/u;
 
 /** Other languages' words for nil. As symbols they would be taken for values that nobody wrote. */
 const FOREIGN_NIL = /^(?:null|nil|none|undefined)$/i;
+const FORMS = '[:r key value], [:w key value] or [:append key value]';
 const SETS_REFUSED = `so this seems to be a set workload; a set does not show the order of writes, so ${WORKLOADS_JUDGED}`;
 
+const isSymbol = (value: Edn): value is Token & { kind: 'symbol' } => value instanceof Token && value.kind === 'symbol';
 const isSet = (value: Edn): boolean => value instanceof Compound && value.opener === '#{';
 
 /** Whether an operation's value is meant as micro-operations, well formed or not. */
@@ -33,12 +35,11 @@ export function nameOf(value: Edn | undefined): string | undefined {
 /** Reads micro-operations, and tells from them which workload a history has. */
 export class OperationReader {
   workload: Workload | undefined = undefined;
-  /** The atoms that are EDN text and not plain strings. */
-  readonly literals = new Set<Atom>();
+  /** The atoms that are EDN text and not plain strings. Each maps to the one copy of it that all its uses share. */
+  readonly literals = new Map<string, string>();
   private workloadLine = 0;
   private line = 0;
-  private readonly atoms = new Map<string, Atom>();
-  /** Who has the bare spelling, if a symbol and a string of the same letters both occur. */
+  /** If a symbol and a string have the same letters, the first to occur is the one that is shown without quotes. */
   private readonly bare = new Map<string, 'string' | 'symbol'>();
   private readonly setReads: { readonly key: Atom; readonly value: Atom; readonly line: number }[] = [];
   private readonly latestLists = new Map<Atom, readonly Atom[]>();
@@ -72,7 +73,7 @@ export class OperationReader {
     }
   }
 
-  /** A set may be a register's value. One that was never written is a collection of what was. */
+  /** A register may hold a set. But if no set was ever written, a read that returns one belongs to a set workload. */
   refuseSetReads(transactions: readonly ObservedTransaction[], initialOf: (key: Atom) => Atom | null): void {
     if (this.setReads.length === 0) return;
     const holdsSet = (value: Atom | null): boolean => typeof value === 'string' && value.startsWith('#{');
@@ -93,14 +94,11 @@ export class OperationReader {
   private functionOf(item: Edn, isCommitted: boolean): 'r' | 'w' | 'append' {
     const name = Array.isArray(item) ? nameOf(item[0]) : undefined;
     if (name === 'add') this.fail(`${printEdn(item, 60)} adds an element, ${SETS_REFUSED}`);
-    if (!Array.isArray(item) || (name !== 'r' && name !== 'append' && name !== 'w')) {
-      this.fail(
-        `unknown operation ${printEdn(item, 60)}; expected [:r key value], [:w key value] or [:append key value]`,
-      );
-    }
-    if (item.length !== 3 && (item.length !== 2 || name !== 'r' || isCommitted)) {
+    if (!Array.isArray(item) || (name !== 'r' && name !== 'append' && name !== 'w'))
+      this.fail(`unknown operation ${printEdn(item, 60)}; expected ${FORMS}`);
+    const mayLackValue = name === 'r' && !isCommitted;
+    if (item.length !== 3 && !(item.length === 2 && mayLackValue))
       this.fail(`${printEdn(item, 60)} should have a key and a value`);
-    }
     return name;
   }
 
@@ -113,11 +111,8 @@ export class OperationReader {
       this.expect(name === 'w' ? 'rw-register' : 'list-append', item);
       return { kind: name === 'w' ? 'write' : 'append', key, value: this.valueOf(argument) };
     }
-    if (argument === null) {
-      return this.workload === 'list-append'
-        ? { kind: 'read-list', key, values: EMPTY }
-        : { kind: 'read', key, value: null };
-    }
+    if (argument === null && this.workload === 'list-append') return { kind: 'read-list', key, values: EMPTY };
+    if (argument === null) return { kind: 'read', key, value: null };
     if (!Array.isArray(argument)) {
       const value = this.valueOf(argument);
       if (isSet(argument)) this.setReads.push({ key, value, line: this.line });
@@ -144,9 +139,8 @@ export class OperationReader {
     if (this.workload !== undefined) {
       const isCollection = workload === 'list-append' && nameOf((item as Edn[])[0]) === 'r';
       const hint = isCollection ? `; if reads return sets, ${WORKLOADS_JUDGED}` : '';
-      this.fail(
-        `${printEdn(item, 60)} belongs to ${workload}, but line ${this.workloadLine} belongs to ${this.workload}${hint}`,
-      );
+      const earlier = `line ${this.workloadLine} belongs to ${this.workload}`;
+      this.fail(`${printEdn(item, 60)} belongs to ${workload}, but ${earlier}${hint}`);
     }
     this.workload = workload;
     this.workloadLine = this.line;
@@ -154,33 +148,25 @@ export class OperationReader {
 
   private valueOf(value: Edn): Atom {
     if (typeof value === 'number') return value;
-    if (value instanceof Token && value.kind === 'symbol' && FOREIGN_NIL.test(value.text)) {
+    if (isSymbol(value) && FOREIGN_NIL.test(value.text))
       this.fail(`expected a value or ${this.parser.isJson ? 'null' : 'nil'}, found ${value.text}`);
-    }
     return this.atom(value);
   }
 
   /** The atom for a value that the user gave outside the file, where a bare word may mean a string. */
   givenAtom(value: Edn): Atom {
-    const isWord = value instanceof Token && value.kind === 'symbol';
-    return this.atom(
-      isWord && this.bare.get(value.text) !== 'symbol' && !this.atoms.has(value.text) ? value.text : value,
-    );
+    if (!isSymbol(value)) return this.atom(value);
+    return this.atom(this.bare.get(value.text) === 'symbol' || this.literals.has(value.text) ? value : value.text);
   }
 
   atom(value: Edn): Atom {
     if (typeof value === 'number') return value;
     if (typeof value === 'string' && this.isBare(value, 'string')) return value;
-    const isSymbol = value instanceof Token && value.kind === 'symbol';
-    if (isSymbol && this.parser.isJson) this.fail(`expected a key or a value, found ${printEdn(value, 60)}`);
-    const isQuoted = isSymbol && PLAIN_STRING.test(value.text) && !this.isBare(value.text, 'symbol');
+    if (isSymbol(value) && this.parser.isJson) this.fail(`expected a key or a value, found ${printEdn(value, 60)}`);
+    const isQuoted = isSymbol(value) && PLAIN_STRING.test(value.text) && !this.isBare(value.text, 'symbol');
     const text = isQuoted ? `#symbol ${value.text}` : printEdn(value);
-    // One copy of each spelling, not one for each use.
-    const known = this.atoms.get(text);
-    if (known !== undefined) return known;
-    this.atoms.set(text, text);
-    this.literals.add(text);
-    return text;
+    if (!this.literals.has(text)) this.literals.set(text, text);
+    return this.literals.get(text)!;
   }
 
   private isBare(word: string, kind: 'string' | 'symbol'): boolean {

@@ -163,7 +163,7 @@ export class HistoryReader {
         `The set-up on line ${idleLine} resets a key that is in use. It was taken to leave that key alone.`,
       );
     warnings.push(...this.nameApart());
-    const { workload, literals } = reader;
+    const [workload, literals] = [reader.workload, new Set(reader.literals.keys())];
     const limits = {
       warnings,
       uncheckedAnswer: this.others.uncheckedAnswer,
@@ -199,9 +199,8 @@ export class HistoryReader {
         remedy: 'Sort the file by :time if one clock gave the times, or remove :time if the lines are in order.',
       });
     }
-    if (!this.invocationLines.includes(0) && this.setUps.every(({ invocationLine }) => invocationLine > 0))
-      return orders;
-    for (const rank of [inFileOrder, ...(byTime ? [byTime] : [])]) {
+    const lacksInvocations = this.invocationLines.includes(0) || this.setUps.some((one) => one.invocationLine === 0);
+    for (const rank of lacksInvocations ? [inFileOrder, ...(byTime ? [byTime] : [])] : []) {
       orders.push({
         transactions: this.inOrder(rank, true, fallback),
         mattersAtEveryLevel: false,
@@ -259,9 +258,8 @@ export class HistoryReader {
       JSON.stringify(operations.map((one) => [one.key, isWrite(one) ? one.value : null]));
     const waiting = new Map(transactions.slice(completed).map((one, i) => [plan(one), completed + i]));
     for (let i = 0; i < completed; i++) {
-      const completion = transactions[i];
-      const half =
-        isUninvoked(completion) && completion.operations.length > 0 ? waiting.get(plan(completion)) : undefined;
+      const isAlone = isUninvoked(transactions[i]) && transactions[i].operations.length > 0;
+      const half = isAlone ? waiting.get(plan(transactions[i])) : undefined;
       if (half === undefined || this.places[half] > this.places[i]) continue;
       const cause = `this completion and what seems to be its invocation, on line ${lines[half]}, differ in :process; give both the same`;
       this.parser.fail(cause, lines[i]);
@@ -273,6 +271,7 @@ export class HistoryReader {
     return this.invocationLines[index] === 0 ? this.places[index] : this.transactions[index].invokedAt;
   }
 
+  /** Renames the transactions if two have one id, and gives the warning. */
   private nameApart(): string[] {
     const { transactions } = this;
     if (transactions.every(({ id }, i) => i === 0 || transactions[i - 1].id < id)) return [];

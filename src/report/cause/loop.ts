@@ -2,7 +2,7 @@ import type { Loop } from '../../check/violation';
 import type { StoredRun } from '../../replay/inspect';
 import { firstRound } from '../../replay/stuck';
 
-/** The round of a stuck run that is told: the first or, if a variant leaves its base in a later one, that. */
+/** The round of a stuck run to show: the first, unless a variant first differs from its base in a later round. */
 export function toldRound(run: Omit<StoredRun, 'store' | 'servers' | 'footprints'>): Loop | undefined {
   const round = firstRound(run);
   if (round === undefined || typeof run.divergence !== 'object') return round;

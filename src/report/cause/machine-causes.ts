@@ -17,7 +17,7 @@ export function remarksOf({ notices }: TraceEntry): Remark[] {
  */
 export function addMachineSteps(index: RunIndex, shownAt: number | undefined, selection: Selection): void {
   const exits = index.steps((entry) => remarksOf(entry).some(({ kind }) => kind === 'exit'));
-  // Of a node that never comes up, the first tries tell it all.
+  // If a node exits at every start, its first three exits are enough to show.
   const last =
     (index.run.violation?.property === 'progress' && exits[2]) || Math.max(shownAt ?? 0, index.run.entries.length);
   const entries = index.entries.slice(0, last);

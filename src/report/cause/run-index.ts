@@ -91,7 +91,7 @@ export class RunIndex {
     return this.run.footprints[step - 1]?.keys ?? [];
   }
 
-  /** The fields that a step used. A server that used none was asked for something that it lacks, wherever that would be. */
+  /** The fields that a step used. A server that used none looked for something absent, so all its state counts. */
   usesAt(step: number): readonly Pick<Field, 'path'>[] {
     const { uses = [] } = this.run.footprints[step - 1] ?? {};
     return uses.length > 0 || this.entry(step).step.do !== 'deliver'

@@ -7,7 +7,7 @@ import type { Rank, Selection } from './selection';
 /** A step that uses more is scanning. */
 const MOST_FIELDS = 24;
 
-/** What a step used of its rows. Of many rows, as in a scan, no one says much. */
+/** The fields that a step used in its first two rows. A step that takes more is a scan, and no single row explains it. */
 export function rowsAt(index: RunIndex, step: number): Pick<Field, 'path'>[] {
   const rows = index.keysAt(step).slice(0, 2).map(rowPath);
   return index.usesAt(step).filter(({ path }) => rows.some((row) => overlap(row, path)));
@@ -25,7 +25,7 @@ export function addSources(
     const source = index.sourceOf(step!, path);
     // Every timestamp rests on the one before.
     if (!source || (index.issuesTimestamps(source.step) && index.writesAt(source.step).length === 1)) continue;
-    // A field is named where the model has no words for the step or, if the cause rests on a number, none for that.
+    // A field is named if the model describes no change at that step, or leaves out a number on which the cause rests.
     const { model } = index;
     const edit = index.cells.edits.get(source.step);
     const isUntold = (write: Field): boolean =>

@@ -163,7 +163,7 @@ function addFaults(
     const visits = ownVisits.filter((step) => index.entry(step).node === server);
     const faults = serverFaults(index, server, visits[0], visits.at(-1)!);
     for (const [at, visit] of visits.entries()) {
-      // Of several in a row, the first loses what there was to lose.
+      // Of several faults in a row, only the first has any state to lose.
       const first = faults.find((step) => step > visit && step < visits[at + 1]);
       if (first && index.cells.edits.has(first)) selection.add(first, 'fault');
       // A fault may also lose something that the model does not describe.
