@@ -73,9 +73,9 @@ test('a long list keeps the elements that prove an edge', async () => {
     ].join('; '),
   );
   const [{ transactions }] = (await command(file)).files[0].anomalies;
-  expect(transactions.at(-1).operations).toBe('read :a [1 2 … 24 25 26 27 28 29]');
+  expect(transactions.at(-1).operations).toBe('read :a [1 2 10 … 25 26 27 28 29]');
   const garbage = fileOf(`1 ${later.map((one) => `[:append :a ${one}]`).join(' ')}; 2 [:r :a [99 ${later.join(' ')}]]`);
-  expect((await command(garbage)).files[0].anomalies[0].transactions[0].operations).toMatch(/^read :a \[99 … /);
+  expect((await command(garbage)).files[0].anomalies[0].transactions[0].operations).toMatch(/^read :a \[99 10 … /);
 });
 
 test('an edge of real time says where its transaction began', async () => {
