@@ -105,9 +105,9 @@ export function renderHistoryReport(report: HistoryReport): string {
     told.add(anomaly.type).add(cycle);
   }
   for (const anomaly of shown) lines.push('', ...renderAnomaly(anomaly));
+  if (report.report) lines.push('', `  ${colors.dim('page:')} ${report.report}`);
   const rows = shown.flatMap(({ transactions }) => transactions.slice(0, ROWS_SHOWN));
   for (const line of notationOfHistory(rows.map(({ operations }) => operations))) lines.push('', line);
-  if (report.report) lines.push('', `  ${colors.dim('page:')} ${report.report}`);
   return lines.join('\n');
 }
 
