@@ -43,6 +43,7 @@ interface ClientRecord {
   readonly at: number;
   readonly line: number;
   readonly value: Edn;
+  readonly hasProcess: boolean;
   /** The `:f`, if that and the value suggest something other than a transaction. */
   readonly other: string | undefined;
 }
@@ -100,11 +101,11 @@ export class HistoryReader {
       return;
     }
     const other = f === undefined || f === 'txn' || looksLikeTransaction(value) ? undefined : f;
-    const event = { id: typeof index === 'number' ? index : at, at, line, value, other };
+    const event = { id: typeof index === 'number' ? index : at, at, line, value, other, hasProcess: given !== null };
     const invocation = this.open.get(process);
     if (outcome !== undefined) {
       this.open.delete(process);
-      this.complete(process, outcome, invocation, event, given !== null);
+      this.complete(process, outcome, invocation, event);
       return;
     }
     if (invocation !== undefined) {
@@ -117,22 +118,16 @@ export class HistoryReader {
   }
 
   /** `end` is the completion or, if there is none, the invocation again. */
-  private complete(
-    process: number,
-    outcome: Outcome,
-    invocation: ClientRecord | undefined,
-    end: ClientRecord,
-    hasProcess = true,
-  ): void {
+  private complete(process: number, outcome: Outcome, invocation: ClientRecord | undefined, end: ClientRecord): void {
     const { id, at, line, value, other } = end;
     const isTransaction = other === undefined || (invocation !== undefined && invocation.other === undefined);
-    const operations = isTransaction ? this.operationsOf(value, outcome, invocation, line) : [];
+    const operations = isTransaction ? this.operationsOf(end, outcome, invocation) : [];
     if (operations === undefined) return;
     const invokedAt = invocation?.at ?? -Infinity;
     const completedAt = invocation === undefined || invocation === end ? Infinity : at;
     const timed = { id, process, outcome, invokedAt, completedAt, operations };
     // A completion alone has no place in real time, but for the order of its process if it names one.
-    const transaction = invocation === undefined && hasProcess ? { ...timed, listedAt: at } : timed;
+    const transaction = invocation === undefined && end.hasProcess ? { ...timed, listedAt: at } : timed;
     const invocationLine = invocation?.line ?? 0;
     if (isTransaction) {
       this.transactions.push(transaction);
@@ -168,27 +163,17 @@ export class HistoryReader {
         `The set-up on line ${idleLine} resets a key that is in use. It was taken to leave that key alone.`,
       );
     warnings.push(...this.nameApart());
-    const { workload, literals } = reader;
-    return {
-      transactions,
-      lines,
-      invocationLines,
-      workload,
-      literals,
+    const [workload, literals] = [reader.workload, new Set(reader.literals.keys())];
+    const limits = {
       warnings,
       uncheckedAnswer: this.others.uncheckedAnswer,
       unreadableTimeLine: this.times.unreadableLine,
-      otherOrders,
     };
+    return { transactions, lines, invocationLines, workload, literals, otherOrders, ...limits };
   }
 
   /** Adds the set-ups that count as transactions, and tells each read what its register started as. */
-  private settle(
-    transactions: ObservedTransaction[],
-    setUps: readonly SetUp[],
-    rank: Rank,
-    fallback: Atom | null,
-  ): { writers: SetUp[]; initialOf: (key: Atom) => Atom | null; idleLine: number | undefined } {
+  private settle(transactions: ObservedTransaction[], setUps: readonly SetUp[], rank: Rank, fallback: Atom | null) {
     const startOf = (index: number): number => rank(this.startOf(index));
     const { initial, writers, idleLine } = settleSetUps(setUps, transactions, startOf, this.operations);
     const count = transactions.length;
@@ -214,9 +199,8 @@ export class HistoryReader {
         remedy: 'Sort the file by :time if one clock gave the times, or remove :time if the lines are in order.',
       });
     }
-    if (!this.invocationLines.includes(0) && this.setUps.every(({ invocationLine }) => invocationLine > 0))
-      return orders;
-    for (const rank of [inFileOrder, ...(byTime ? [byTime] : [])]) {
+    const lacksInvocations = this.invocationLines.includes(0) || this.setUps.some((one) => one.invocationLine === 0);
+    for (const rank of lacksInvocations ? [inFileOrder, ...(byTime ? [byTime] : [])] : []) {
       orders.push({
         transactions: this.inOrder(rank, true, fallback),
         mattersAtEveryLevel: false,
@@ -229,11 +213,10 @@ export class HistoryReader {
 
   /** With `beginsLate`, a transaction with no invocation begins as it completes. A pass then holds whenever it began. */
   private inOrder(rank: Rank, beginsLate: boolean, fallback: Atom | null): ObservedTransaction[] {
-    const moved = (one: ObservedTransaction, at: number): ObservedTransaction =>
-      reordered(
-        beginsLate && isUninvoked(one) ? { ...one, invokedAt: at, completedAt: at, listedAt: undefined } : one,
-        rank,
-      );
+    const moved = (one: ObservedTransaction, at: number): ObservedTransaction => {
+      const isMoved = beginsLate && isUninvoked(one);
+      return reordered(isMoved ? { ...one, invokedAt: at, completedAt: at, listedAt: undefined } : one, rank);
+    };
     const transactions = this.transactions.map((one, index) => moved(one, this.startOf(index)));
     const setUps = this.setUps.map((one) => ({
       ...one,
@@ -252,12 +235,7 @@ export class HistoryReader {
   }
 
   /** Undefined if neither the completion nor an invocation says what the transaction did. */
-  private operationsOf(
-    value: Edn,
-    outcome: Outcome,
-    invocation: ClientRecord | undefined,
-    line: number,
-  ): ObservedTransaction['operations'] | undefined {
+  private operationsOf({ value, line }: ClientRecord, outcome: Outcome, invocation: ClientRecord | undefined) {
     const planned = invocation?.other === undefined && Array.isArray(invocation?.value) ? invocation.value : [];
     if (outcome === 'committed') {
       const operations = this.operations.read(value, true, line);
@@ -280,9 +258,8 @@ export class HistoryReader {
       JSON.stringify(operations.map((one) => [one.key, isWrite(one) ? one.value : null]));
     const waiting = new Map(transactions.slice(completed).map((one, i) => [plan(one), completed + i]));
     for (let i = 0; i < completed; i++) {
-      const completion = transactions[i];
-      const half =
-        isUninvoked(completion) && completion.operations.length > 0 ? waiting.get(plan(completion)) : undefined;
+      const isAlone = isUninvoked(transactions[i]) && transactions[i].operations.length > 0;
+      const half = isAlone ? waiting.get(plan(transactions[i])) : undefined;
       if (half === undefined || this.places[half] > this.places[i]) continue;
       const cause = `this completion and what seems to be its invocation, on line ${lines[half]}, differ in :process; give both the same`;
       this.parser.fail(cause, lines[i]);
@@ -294,6 +271,7 @@ export class HistoryReader {
     return this.invocationLines[index] === 0 ? this.places[index] : this.transactions[index].invokedAt;
   }
 
+  /** Renames the transactions if two have one id, and gives the warning. */
   private nameApart(): string[] {
     const { transactions } = this;
     if (transactions.every(({ id }, i) => i === 0 || transactions[i - 1].id < id)) return [];
