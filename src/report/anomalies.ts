@@ -5,9 +5,8 @@ import { LEVELS, type Level } from '../history/levels';
 import type { Outcome } from '../history/observed';
 import type { Verdict } from '../support/verdict';
 import { grouped } from '../support/words';
-import { notationOfHistory } from './notation';
 import { evidenceOf, showOperations } from './operations';
-import { PAINT } from './terminal';
+import { notationLine, PAINT } from './terminal';
 
 interface ReportedTransaction {
   readonly id: number;
@@ -107,7 +106,7 @@ export function renderHistoryReport(report: HistoryReport): string {
   for (const anomaly of shown) lines.push('', ...renderAnomaly(anomaly));
   if (report.report) lines.push('', `  ${colors.dim('page:')} ${report.report}`);
   const rows = shown.flatMap(({ transactions }) => transactions.slice(0, ROWS_SHOWN));
-  for (const line of notationOfHistory(rows.map(({ operations }) => operations))) lines.push('', line);
+  for (const line of notationLine(rows.map(({ operations }) => operations).join('\n'))) lines.push('', line);
   return lines.join('\n');
 }
 

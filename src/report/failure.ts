@@ -12,9 +12,8 @@ import { ownAnomaly } from './cause/edges';
 import { type Explanation, explain } from './cause/explain';
 import { describeRound, toldRound } from './cause/loop';
 import { RunIndex } from './cause/run-index';
-import { notationOfRun } from './notation';
 import { describeAccess, type StoryLine, storyOf } from './story';
-import { linesOf } from './terminal';
+import { linesOf, notationLine } from './terminal';
 
 /** After the steps that led to a failure, a longer story than this is left to the page. */
 const MAX_UNFOLDED_LINES = 40;
@@ -58,13 +57,12 @@ function showCells(cells: readonly (readonly [string, Value | null])[], most: nu
   return [...shown.map(([key, value]) => `${key} = ${showValue(value)}`), ...rest].join(', ');
 }
 
-function withNotation(text: string, listed: TracedRun['setup']['transactions']): string {
-  const operations = listed.flatMap((transaction) => transaction.operations);
-  return [text, ...notationOfRun(text, operations)].join('\n\n');
+function withNotation(text: string): string {
+  return [text, ...notationLine(text)].join('\n\n');
 }
 
 export function showRun(run: TracedRun, most: number = Number.POSITIVE_INFINITY): string {
-  return withNotation(wholeRun(run, most), run.setup.transactions.slice(-most));
+  return withNotation(wholeRun(run, most));
 }
 
 /** The transactions, the steps as a numbered story, and what the audit read. */
@@ -141,5 +139,5 @@ export function showFailure(run: StoredRun): string {
     ? '  The rest of the run is folded away. Its page has every step.'
     : `${hasCauses ? `${colors.bold('  The whole run:')}\n` : ''}${wholeRun(run, most)}`;
   const text = [...opening, ...(hasCauses ? [showCauses(index, explanation)] : []), rest].join('\n\n');
-  return withNotation(text, isFolded ? [] : run.setup.transactions.slice(-most)) + showPrinted(run);
+  return withNotation(text) + showPrinted(run);
 }

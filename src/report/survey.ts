@@ -7,7 +7,7 @@ import { lookUp } from '../support/by-name';
 import { addTo } from '../support/collections';
 import { plural } from '../support/words';
 import { showTransaction } from '../workload/operations';
-import { notationOfRun } from './notation';
+import { notationLine } from './terminal';
 
 const MOST_LISTED = 8;
 
@@ -31,8 +31,7 @@ export function showSurvey(
   if (!scenario.transactions && !completed) {
     const unfinished = last.transactions.map(({ operations }) => `'${showTransaction(operations)}'`).join(', ');
     lines.push(`Finished:  ${plural(setups, 'setup')}${complete ? '' : `, and stopped in ${unfinished}`}`);
-    const operations = complete ? [] : last.transactions.flatMap((transaction) => transaction.operations);
-    lines.push(...notationOfRun('', operations));
+    lines.push(...notationLine(lines.at(-1)!));
   }
   if (unreachableProbes.length > 0)
     lines.push('Probes that no run within these bounds reaches:', ...unreachableProbes.map((probe) => `  ${probe}`));

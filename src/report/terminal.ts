@@ -1,5 +1,6 @@
 import colors from 'picocolors';
 import type { Verdict } from '../support/verdict';
+import { notationIn } from './notation';
 
 export { sentenceOf } from '../support/verdict';
 export { plural, shellWord } from '../support/words';
@@ -8,6 +9,12 @@ export const PAINT = { pass: colors.green, fail: colors.red, inconclusive: color
 
 export function closingLine(verdict: Verdict, sentence: string): string {
   return PAINT[verdict](`${verdict.toUpperCase()}: ${sentence}`);
+}
+
+/** One line that explains the shorthand in a text, or none. */
+export function notationLine(text: string): string[] {
+  const meanings = notationIn(text).map((term) => term.join(' '));
+  return meanings.length > 0 ? [colors.dim(`  Notation: ${meanings.join('; ')}.`)] : [];
 }
 
 /** Joins lines, and groups of lines. What is `false` or missing is left out. */

@@ -5,7 +5,7 @@ import { stepsOf } from '../../replay/replay';
 import { Address } from '../../report/html/browser/address';
 import { cells } from '../../report/html/browser/cells';
 import { Cursor } from '../../report/html/browser/cursor';
-import { fill, h } from '../../report/html/browser/dom';
+import { fill, h, render } from '../../report/html/browser/dom';
 import { finding } from '../../report/html/browser/explanation';
 import { heading } from '../../report/html/browser/heading';
 import { offerToSave } from '../../report/html/browser/save';
@@ -14,7 +14,8 @@ import { timeline } from '../../report/html/browser/timeline';
 import { addScrollHint } from '../../report/html/browser/wide';
 import { judgementOf } from '../../report/html/judgement';
 import { runView } from '../../report/html/run-view';
-import { badge, type Child } from '../../report/html/tags';
+import { badge, type Child, glossary } from '../../report/html/tags';
+import { notationIn } from '../../report/notation';
 import { named } from '../../support/input-error';
 import { judgedCase, newCase, type Position, positionOf, undone } from '../position';
 import { actorOf, offerList } from './offer-list';
@@ -129,6 +130,7 @@ function drawRun(takesFocus: boolean): void {
     (move) => move(),
   );
   const found = view.finding && finding(view, view.finding, cursor, verdict);
+  if (found) found.append(render(glossary(notationIn(found.textContent))));
   const side = h('div', { class: 'side' }, cells(view, cursor), timeline(view, cursor));
   fill(views, found, h('div', { class: 'panels' }, sequence(view, cursor), side));
   fill(outcome, isOver && [challengeResult(), h('p', {}, badge(tone), ' ', verdict)]);

@@ -9,8 +9,8 @@ import { describeEffect } from '../../../src/report/cause/effect';
 import { changedParts } from '../../../src/report/cause/line-parts';
 import { RunIndex } from '../../../src/report/cause/run-index';
 import { showFailure, showRun } from '../../../src/report/failure';
-import { notationOfRun } from '../../../src/report/notation';
 import { describeConsequences } from '../../../src/report/story';
+import { notationLine } from '../../../src/report/terminal';
 import { setupOf } from '../../../src/script/scene';
 import { script } from '../../../src/script/script';
 import { amongBystanders, htmlOf, shrunk, viewOf } from '../failures';
@@ -105,8 +105,8 @@ test('a story explains the notation that it uses, and no other', () => {
   expect(notationOf(storyOf(shrunk('observer-skips-ack')))).toMatch(
     /W(\d)\.(\d) is transaction \2 of worker \1; a base rule is/,
   );
-  expect(notationOf(notationOfRun('set a = 21#20001', [])[0])).toMatch(/^21#20001 is the value 21, with a tag/);
-  expect(notationOfRun('T1 begins', [])).toEqual([]);
+  expect(notationOf(notationLine('set a = 21#20001')[0])).toMatch(/^21#20001 is the value 21, with a tag/);
+  expect(notationLine('T1 begins')).toEqual([]);
 });
 
 test('a list of keys that is cut short says so, and keeps the key at fault', () => {

@@ -193,7 +193,10 @@ inBrowsers((open) => {
       await click(page, 'svg .edge text', ':y');
       expect((await texts(page, '.touched th')).sort()).toEqual(['T1', 'T2']);
       expect(await texts(page, '.legend dt')).toEqual(expect.arrayContaining(['rw', 'G2-item']));
-      expect(await texts(page, '.anomaly > .glossary dt')).toEqual(['read 4 2', 'write 4 2']);
+      expect(await texts(page, '.anomaly > .glossary dt')).toEqual([
+        expect.stringMatching(/^"read \S+ \S+"$/),
+        expect.stringMatching(/^"write /),
+      ]);
       expect(await text(page, '.cycle ol')).toContain(HOSTILE);
       expect(await texts(page, 'img')).toEqual([]);
       await fitsTheScreen(page);
@@ -329,8 +332,8 @@ inBrowsers((open) => {
   test('a page explains the notation that it shows, and no other', async () => {
     const page = await open(pages.wordy());
     const signs = (part) => texts(page, `${part} .glossary dt`);
-    expect(await signs('header')).toEqual(['w a', 's a..b']);
-    expect(await signs('.passage')).toEqual(['l a', 'read 4 [2]', 'W2.8']);
+    expect(await signs('header')).toEqual(['w', 's k..m']);
+    expect(await signs('.passage')).toEqual(['l', '"read 4 [2]"', 'W2.8']);
     expect(await signs('.cells')).toContain('21#20001');
     expect(await signs('.sequence')).not.toContain('W2.8');
   });

@@ -1,11 +1,11 @@
 import type { Change, RowView } from '../../../replay/store-changes';
 import { partsOf, separatorAfter } from '../../cause/line-parts';
+import { notationIn } from '../../notation';
 import { type Child, legend, panel, type Tag, table, tableRow, titled, wide } from '../tags';
 import type { RunView } from '../view';
 import type { Cursor } from './cursor';
 import { clamp, classes, counted, fill, h } from './dom';
 import { isNamedIn, sceneEndingAt } from './landmarks';
-import { notationIn } from './notation';
 
 const MOST_ROWS = 12;
 const MOST_CELLS = 5;

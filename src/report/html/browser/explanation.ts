@@ -17,12 +17,6 @@ export function finding(run: RunView, found: Finding, cursor: Cursor, verdict: s
     titled('★ The steps that led to it', `${causes.length} of ${counted(run.steps.length)}; choose one to go there`),
     message,
     lead && h('p', { class: 'lead' }, lead.step ? cursor.link(lead.step, {}, withCode(lead.sentence)) : lead.sentence),
-    lead?.step !== undefined &&
-      h(
-        'p',
-        { class: 'note' },
-        'A rule is a named piece of the protocol. This model changes some rules; the base rule is the one before the change.',
-      ),
     waits.length > 0 && h('p', { class: 'waits' }, waits.join(' ')),
     h(
       'ol',

@@ -1,10 +1,10 @@
+import { notationIn } from '../../notation';
 import { glossary } from '../tags';
 import type { Page } from '../view';
 import { markChosenEdges } from './anomalies';
 import { h, render } from './dom';
 import { heading, neighbours } from './heading';
 import { lecture } from './lecture';
-import { notationIn } from './notation';
 import { passage } from './passage';
 import { showRuns } from './runs';
 import { offerToSave } from './save';

@@ -1,10 +1,10 @@
+import { notationIn } from '../../notation';
 import { type Attributes, type Child, legend, panel, type Tag, type Term, titled } from '../tags';
 import type { Lane, RunView, StepView } from '../view';
 import type { Cursor } from './cursor';
 import { clamp, classes, fill, h, markCurrent } from './dom';
 import { Folds, type Row } from './folds';
 import { sceneEndingAt, starredSteps } from './landmarks';
-import { notationIn } from './notation';
 import { saveButton } from './save';
 import { sequenceDrawing } from './sequence-drawing';
 import { centre, courseOf, marks, remarkOf } from './signs';
