@@ -6,7 +6,7 @@ import type { Store } from '../model/model';
 import { lookUp } from '../support/by-name';
 import { InputError } from '../support/input-error';
 import { BUILT_IN_OPERATIONS, isReadOnly, isSingleRead } from '../workload/operations';
-import type { Operation, OperationBody, PlannedTransaction } from '../workload/workload';
+import type { Operation, PlannedTransaction } from '../workload/workload';
 import { Reach } from './reach';
 import { GIVEN_UP, RecordedStore, report } from './recorded-store';
 import { allKeys, type Setup } from './scenario';
@@ -74,14 +74,11 @@ export function* runTransaction(
         const write = store.nextWrite(key, op === 'd' ? null : operation.value);
         if ((yield* store.startWrite(write)) === 'aborted') break;
         store.record(write);
-      } else if (
-        op === 'abort' ||
-        !(yield* goesOn(bodyOf(setup, operation), store, operation as Required<Operation>))
-      ) {
+      } else if (op === 'abort' || !(yield* goesOn(perform(setup, store, operation)))) {
         break;
       }
     }
-    if (done < operations.length || (unplanned && !(yield* goesOn(unplanned, store, transaction.startTs)))) {
+    if (done < operations.length || (unplanned && !(yield* goesOn(unplanned(store, transaction.startTs))))) {
       yield* transaction.abort();
     } else {
       if (setup.model.ordersCommits && store.hasWritten) report(client, { type: 'commit-call', transaction: name });
@@ -103,14 +100,10 @@ function noteRefusal(client: Client<object>, operations: readonly Operation[], d
   if (done < operations.length && operations[done].op !== 'abort') client.note('refused', operations[done].op);
 }
 
-/** Says whether the transaction is still alive after `body`. */
-function* goesOn<Given>(
-  body: (store: Store, given: Given) => Process<unknown>,
-  store: Store,
-  given: Given,
-): Process<boolean> {
+/** Says whether the transaction is still alive after `work`. */
+function* goesOn(work: Process<unknown>): Process<boolean> {
   try {
-    yield* body(store, given);
+    yield* work;
     return true;
   } catch (thrown) {
     if (thrown !== GIVEN_UP) throw thrown;
@@ -118,8 +111,19 @@ function* goesOn<Given>(
   }
 }
 
-function bodyOf(setup: Setup, { op }: Operation): OperationBody {
-  const body = lookUp(BUILT_IN_OPERATIONS, op) ?? lookUp(setup.workload?.operations, op);
+function perform({ workload }: Setup, store: RecordedStore, operation: Operation): Process<unknown> {
+  const { op } = operation;
+  const body = lookUp(BUILT_IN_OPERATIONS, op) ?? lookUp(workload?.operations, op);
   if (body === undefined) throw new InputError(`unknown operation ${JSON.stringify(op)}`);
-  return body;
+  const work = body(store, operation as Required<Operation>);
+  return workload?.isUsers ? refusingAll(work, store, `in the workload ${workload.name}, ${op}`) : work;
+}
+
+/** The model may use `all` within a read or a write, but an operation may not use it around them. */
+function* refusingAll(work: Process<unknown>, store: RecordedStore, subject: string): Process<void> {
+  const waits = work[Symbol.iterator]();
+  for (let wait = waits.next(); !wait.done; wait = waits.next(yield wait.value)) {
+    if (wait.value?.kind === 'fork' && !store.isBusy)
+      throw new InputError(`${subject} uses all(), but a transaction does one thing at a time; yield* each in turn`);
+  }
 }

@@ -2,8 +2,9 @@ import { ABSENT_TAG, type Access, MAX_WRITES_PER_TRANSACTION, tagOf, type Value,
 import type { Process } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
 import { keysBetween } from '../model/keys';
-import type { Store, Transaction } from '../model/model';
+import type { Aborted, Store, Transaction } from '../model/model';
 import { InputError } from '../support/input-error';
+import { grouped } from '../support/words';
 import { MAX_OPERATIONS, NO_LOCKING_READS } from '../workload/operations';
 import type { ClientNotice } from './journal';
 import type { Reach } from './reach';
@@ -25,6 +26,8 @@ export function uniqueValue(transaction: number, write: number): number {
 
 /** Stands between a workload and a model's transaction: tags each write and reports each access. */
 export class RecordedStore implements Store {
+  /** Whether the model is carrying out a read or a write. */
+  isBusy = false;
   private writes = 0;
   private accesses = 0;
 
@@ -42,12 +45,10 @@ export class RecordedStore implements Store {
   }
 
   *read(key: string): Process<Value | null> {
-    const version = yield* this.startRead(key);
-    if (version === 'aborted') throw GIVEN_UP;
-    return this.recordRead(key, version);
+    return this.recordRead(key, this.answered(yield* this.asking(this.startRead(key))));
   }
 
-  /** Once it has given a version, `recordRead` has to follow. */
+  /** Unless the model aborts, `recordRead` has to follow. */
   startRead(key: string): ReturnType<Transaction['get']> {
     this.reach?.check(key);
     return this.transaction.get(key);
@@ -62,8 +63,7 @@ export class RecordedStore implements Store {
   *lock(key: string): Process<Value | null> {
     if (this.transaction.lock === undefined) throw new InputError(`this model has ${NO_LOCKING_READS}`);
     this.reach?.check(key);
-    const version = yield* this.transaction.lock(key);
-    if (version === 'aborted') throw GIVEN_UP;
+    const version = this.answered(yield* this.asking(this.transaction.lock(key)));
     const value = version === null ? null : version.value;
     this.record({ kind: 'read', key, value, tag: version === null ? ABSENT_TAG : version.tag, locking: true });
     return value;
@@ -76,8 +76,7 @@ export class RecordedStore implements Store {
   *scan(from: string, to: string): Process<ReadonlyMap<string, Value>> {
     const keys = keysBetween(this.keys, from, to);
     for (const key of keys) this.reach?.check(key);
-    const versions = yield* this.transaction.scan(from, to);
-    if (versions === 'aborted') throw GIVEN_UP;
+    const versions = this.answered(yield* this.asking(this.transaction.scan(from, to)));
     const values = new Map<string, Value>();
     for (const key of keys) {
       const version = versions.get(key) ?? null;
@@ -105,7 +104,7 @@ export class RecordedStore implements Store {
 
   private *set(key: string, value: Value | null): Process<void> {
     const write = this.nextWrite(key, value);
-    if ((yield* this.startWrite(write)) === 'aborted') throw GIVEN_UP;
+    this.answered(yield* this.asking(this.startWrite(write)));
     this.record(write);
   }
 
@@ -117,9 +116,20 @@ export class RecordedStore implements Store {
     return { kind: 'write', key, value, tag: tagOf(this.id, this.writes) };
   }
 
-  /** Unless it is aborted, `record` has to follow. */
+  /** Unless the model aborts, `record` has to follow. */
   startWrite({ key, value, tag }: Access): ReturnType<Transaction['set']> {
     return this.transaction.set(key, value === null ? null : { value, tag });
+  }
+
+  private asking<Answer>(process: Process<Answer>): Process<Answer> {
+    this.isBusy = true;
+    return process;
+  }
+
+  private answered<Answer>(answer: Answer | Aborted): Answer {
+    this.isBusy = false;
+    if (answer === 'aborted') throw GIVEN_UP;
+    return answer;
   }
 
   private uniqueValue(): number {
@@ -128,11 +138,8 @@ export class RecordedStore implements Store {
 
   record(access: Access): void {
     // Every read counts as progress, so nothing else would end an operation that reads for ever.
-    if (++this.accesses > SPARE_ACCESSES + MAX_OPERATIONS * this.keys.length) {
-      throw new Error(
-        `${this.name} has read ${(this.accesses - 1).toLocaleString('en-US')} times, and seems to loop without end`,
-      );
-    }
+    if (++this.accesses > SPARE_ACCESSES + MAX_OPERATIONS * this.keys.length)
+      throw new Error(`${this.name} has read ${grouped(this.accesses - 1)} times, and seems to loop without end`);
     report(this.client, { type: 'access', transaction: this.name, access });
   }
 }

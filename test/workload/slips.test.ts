@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { percolator } from '../../models/percolator';
+import { all, run, sleep } from '../../src';
 import { guarded } from '../../src/load/guarded-workload';
 import { script } from '../../src/scripting';
 import { parseTransaction } from '../../src/workload/operations';
@@ -57,4 +58,32 @@ test('a script is held to the same', () => {
   for (const transaction of ['r a..c', [{ op: 'r', key: 'a..c' }], [{ op: 'r', key: 'a', to: 'c' }]]) {
     expect(() => script({ model: percolator, transactions: [transaction] })).toThrow("'s a..c'");
   }
+});
+
+test.each([
+  ['reads', (store) => all([store.read('a'), store.read('b')])],
+  ['writes that wait for nothing', (store) => all([store.write('a'), store.write('b')])],
+])('an operation that runs %s side by side is refused', (_, both) => {
+  const workload = { name: 'mine', summary: '', transaction: () => [{ op: 'both' }], operations: { both } };
+  expect(() => run({ workload })).toThrow(/^in the workload mine, both uses all\(\), .* yield\* each in turn$/);
+});
+
+test("a model may use all within a workload's operation", () => {
+  function* begin(...args) {
+    const transaction = yield* percolator.begin(...args);
+    if (transaction === 'aborted') return transaction;
+    const get = transaction.get.bind(transaction);
+    transaction.get = function* (key) {
+      return (yield* all([get(key), sleep(1)]))[0];
+    };
+    return transaction;
+  }
+  const operations = { look: (store) => store.read('a') };
+  const workload = {
+    name: 'mine',
+    summary: '',
+    transaction: () => [{ op: 'look' }, { op: 'w', key: 'a' }],
+    operations,
+  };
+  expect(run({ model: { ...percolator, begin }, workload, faults: 'none' }).verdict).toBe('pass');
 });
