@@ -5,9 +5,8 @@ import { deployNodes } from '../../run/nodes';
 import { OutOfReach } from '../../run/reach';
 import type { Setup } from '../../run/scenario';
 import type { Random } from '../../support/random';
-import { keysOf } from '../../workload/operations';
 import type { TracedRun } from '../replay';
-import { renamed, withKeys } from './edits';
+import { drawSmallSetup, shuffled } from './small-setups';
 import { type Fault, type Incident, InTurns, isSameMoment, type Moment, messageOf, STRAYS, type Turns } from './turns';
 
 const TRANSACTION_COUNTS = [1, 2, 3, 4, 4, 6];
@@ -46,7 +45,7 @@ function* tries(setup: Setup, draw: (moments: readonly Moment[]) => Incident, ra
   for (let count = 0; count < TRIES_PER_SETUP; count++) {
     const { moments, steps, fails } = tryTurns(setup, turns);
     yield { setup, turns, steps, fails };
-    // An incident before the last one would move that.
+    // A new incident has to follow the last one, whose moment it would otherwise change.
     const last = turns.incidents.at(-1);
     const later = moments.slice(last ? moments.findIndex((moment) => isSameMoment(moment, last)) + 1 : 0);
     if (!fails && later.length > 0) passed.push({ turns, moments: later });
@@ -68,25 +67,6 @@ function tryTurns(setup: Setup, turns: Turns): { moments: readonly Moment[]; ste
   } catch (thrown) {
     return { moments: [], steps: 0, fails: !(thrown instanceof OutOfReach) && modelError(thrown) !== undefined };
   }
-}
-
-export function drawSmallSetup(setup: Setup, count: number, random: Random): Setup {
-  const transactions = shuffled(setup.transactions, random)
-    .slice(0, count)
-    .map(({ operations }, index) => ({
-      id: index + 1,
-      client: index + 1,
-      operations: operations.length > 1 && random.chance(0.5) ? [random.pick(operations)] : operations,
-    }));
-  const settings: Record<string, Setup['settings'][string]> = { ...setup.settings };
-  if (random.chance(0.8)) settings.tablets = 1;
-  for (const setting of setup.model.settings ?? [])
-    if (!setting.isFixed && random.chance(0.15)) settings[setting.name] = setting.default;
-  const used = keysOf(transactions.map(({ operations }) => operations));
-  const small = withKeys({ ...setup, settings, transactions }, random.chance(0.9) ? used : setup.keys);
-  // Transactions picked at random would seldom meet.
-  const merged = new Map(random.chance(0.5) ? used.map((key) => [key, used[0]]) : []);
-  return renamed({ setup: small, steps: [] }, new Map(), merged).setup;
 }
 
 /** A client goes first, since until then the jobs have nothing to do. */
@@ -121,9 +101,4 @@ function drawIncident(moments: readonly Moment[], faults: readonly KnownFault[],
   const kinds = [...new Set(moments.map(({ message }) => message))];
   const kind = kinds.find((each) => each === known?.message) ?? random.pick(kinds);
   return { ...random.pick(moments.filter(({ message }) => message === kind)), fault: known?.fault ?? 'pause' };
-}
-
-function shuffled<Item>(items: readonly Item[], random: Random): Item[] {
-  const left = [...items];
-  return items.map(() => left.splice(random.below(left.length), 1)[0]);
 }

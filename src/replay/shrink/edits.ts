@@ -34,6 +34,14 @@ function withOperations(current: Candidate, index: number, operations: readonly 
   return withTransactions(current, transactions.with(index, { ...transactions[index], operations }));
 }
 
+function withSettings({ setup, steps }: Candidate, changes: Setup['settings']): Candidate {
+  return { setup: { ...setup, settings: { ...setup.settings, ...changes } }, steps };
+}
+
+export function keysUsedBy(transactions: readonly PlannedTransaction[]): string[] {
+  return keysOf(transactions.map(({ operations }) => operations));
+}
+
 export function* removeTransactions(current: Candidate): Iterable<Candidate> {
   for (const transactions of withoutStretches(current.setup.transactions))
     yield withTransactions(current, transactions);
@@ -56,7 +64,7 @@ function removeSome(isRemovable: (step: Step) => boolean): Pass {
 
 export const removeFaults = removeSome(isFault);
 export const removeChoices = removeSome((step) => step.do === 'choose');
-/** A machine's timeout is no step of its own kind, but is as good as a fault. */
+/** A machine times out by a message from its own timer, which is as good as a fault. */
 export const removeTimers = removeSome((step) => 'request' in step && step.request === 'timer');
 
 /** A machine reads its clock at every step, and seldom minds what it shows. */
@@ -64,7 +72,7 @@ export function* removeAllTicks({ setup, steps }: Candidate): Iterable<Candidate
   yield { setup, steps: steps.filter((step) => step.do !== 'tick') };
 }
 
-/** A reply goes with its request. */
+/** Replies need no edit of their own: replay skips one whose request has gone. */
 export const removeSteps = removeSome((step) => step.do !== 'reply');
 
 /** A needless poll is a few steps of one actor, with others' steps in between. */
@@ -101,7 +109,7 @@ export function* hastenReplies({ setup, steps }: Candidate): Iterable<Candidate>
   }
 }
 
-function plainerForms({ op, key, to, value }: Operation, keys: readonly string[]): Operation[][] {
+function plainerForms({ op, key, to, value }: Operation, { keys }: Setup): Operation[][] {
   const read = (key?: string): Operation => ({ op: 'r', key });
   const write = (key?: string): Operation => ({ op: 'w', key });
   if (op === 'r' || op === 'abort' || (op === 'w' && value === undefined)) return [];
@@ -121,34 +129,32 @@ function plainerForms({ op, key, to, value }: Operation, keys: readonly string[]
   ];
 }
 
-export function* rewriteOperations(current: Candidate): Iterable<Candidate> {
-  for (const [index, { operations }] of current.setup.transactions.entries()) {
-    for (const [position, operation] of operations.entries()) {
-      for (const form of plainerForms(operation, current.setup.keys)) {
-        yield withOperations(current, index, operations.toSpliced(position, 1, ...form));
+/** Replaces one operation at a time by each of its forms. */
+function rewriteEach(formsOf: (operation: Operation, setup: Setup) => Operation[][]): Pass {
+  return function* (current) {
+    for (const [index, { operations }] of current.setup.transactions.entries()) {
+      for (const [position, operation] of operations.entries()) {
+        for (const form of formsOf(operation, current.setup))
+          yield withOperations(current, index, operations.toSpliced(position, 1, ...form));
       }
     }
-  }
+  };
 }
+
+export const rewriteOperations = rewriteEach(plainerForms);
 
 /** A shorter value, out of those that the same operation had in `original`, may give jobs less to do. */
 export function shortenValues(original: Setup): Pass {
   const most = 12;
-  const lengthOf = (value: Operation['value']): number => String(value).length;
-  const known = original.transactions
-    .flatMap(({ operations }) => operations)
-    .filter(({ value }) => value !== undefined);
-  return function* (current) {
-    for (const [index, { operations }] of current.setup.transactions.entries()) {
-      for (const [position, operation] of operations.entries()) {
-        const shorter = [...new Set(known.filter(({ op }) => op === operation.op).map(({ value }) => value))]
-          .filter((value) => operation.value !== undefined && lengthOf(value) < lengthOf(operation.value))
-          .sort((a, b) => lengthOf(a) - lengthOf(b));
-        for (const value of shorter.slice(0, most))
-          yield withOperations(current, index, operations.with(position, { ...operation, value }));
-      }
-    }
-  };
+  const lengthOf = (value: Operation['value']): number => (value === undefined ? 0 : String(value).length);
+  const known = original.transactions.flatMap(({ operations }) => operations);
+  return rewriteEach((operation) =>
+    [...new Set(known.filter(({ op }) => op === operation.op).map(({ value }) => value))]
+      .filter((value) => value !== undefined && lengthOf(value) < lengthOf(operation.value))
+      .sort((a, b) => lengthOf(a) - lengthOf(b))
+      .slice(0, most)
+      .map((value) => [{ ...operation, value }]),
+  );
 }
 
 /** One transaction takes over another's operations and steps, or only reads what the other touched. */
@@ -158,7 +164,7 @@ export function* mergeTransactions(current: Candidate): Iterable<Candidate> {
     for (const kept of transactions) {
       if (kept === gone) continue;
       const own = kept.operations.filter(({ op }) => op !== 'abort');
-      const reads = keysOf([gone.operations, kept.operations]).map((key): Operation => ({ op: 'r', key }));
+      const reads = keysUsedBy([gone, kept]).map((key): Operation => ({ op: 'r', key }));
       const { steps } = renamed(current, new Map([[nameOf(gone.id), nameOf(kept.id)]]), new Map());
       for (const operations of [[...own, ...gone.operations], [...reads, ...own], reads]) {
         const merged = transactions
@@ -181,7 +187,7 @@ export function toReschedule(current: Candidate): Candidate[][] {
 }
 
 export function* mergeKeys(current: Candidate): Iterable<Candidate> {
-  const keys = keysOf(current.setup.transactions.map(({ operations }) => operations));
+  const keys = keysUsedBy(current.setup.transactions);
   for (const [index, gone] of keys.entries()) {
     for (const kept of keys.slice(0, index)) yield renamed(current, new Map(), new Map([[gone, kept]]));
   }
@@ -192,17 +198,17 @@ function* resetSettings({ setup, steps }: Candidate): Iterable<Candidate> {
   const unaddressed = steps.map((step) => ('request' in step ? { ...step, to: undefined } : step));
   for (const setting of setup.model.settings ?? []) {
     if (setup.settings[setting.name] === setting.default || setting.isFixed) continue;
-    yield { setup: { ...setup, settings: { ...setup.settings, [setting.name]: setting.default } }, steps: unaddressed };
+    yield withSettings({ setup, steps: unaddressed }, { [setting.name]: setting.default });
   }
 }
 
-/** Where a number bounds what jobs do, and its default is too little, one not far above may end them sooner. */
+/** Tries values just above a setting's default. Where the setting bounds what jobs do, they then end sooner. */
 export function* lowerSettings({ setup, steps }: Candidate): Iterable<Candidate> {
   const furthest = 12;
   for (const { name, default: usual, choices } of setup.model.settings ?? []) {
     if (choices || typeof usual !== 'number') continue;
     for (let value = usual + 1; value < Number(setup.settings[name]) && value <= usual + furthest; value++)
-      yield { setup: { ...setup, settings: { ...setup.settings, [name]: value } }, steps };
+      yield withSettings({ setup, steps }, { [name]: value });
   }
 }
 
@@ -215,7 +221,7 @@ export function* nameSettings({ setup, steps }: Candidate): Iterable<Candidate> 
   for (const { name, choices = [] } of model.settings ?? []) {
     for (const choice of choices) {
       for (const number of numbers)
-        yield { setup: { ...setup, settings: { ...settings, [name]: choice, [number.name]: number.default } }, steps };
+        yield withSettings({ setup, steps }, { [name]: choice, [number.name]: number.default });
     }
   }
 }
@@ -223,7 +229,7 @@ export function* nameSettings({ setup, steps }: Candidate): Iterable<Candidate> 
 export function* simplifySetup({ setup, steps }: Candidate): Iterable<Candidate> {
   const edited = (edit: Partial<Setup>): Candidate => ({ setup: { ...setup, ...edit }, steps });
   const { transactions, settings } = setup;
-  const used = new Set(keysOf(transactions.map(({ operations }) => operations)));
+  const used = new Set(keysUsedBy(transactions));
   if (used.size < setup.keys.length) {
     yield edited(withKeys(setup, [...used]));
     for (const kept of withoutStretches(setup.keys.filter((key) => !used.has(key))))
@@ -233,7 +239,7 @@ export function* simplifySetup({ setup, steps }: Candidate): Iterable<Candidate>
     yield edited({ transactions: transactions.map((transaction) => ({ ...transaction, client: transaction.id })) });
   }
   yield* resetSettings({ setup, steps });
-  if (settings.tablets !== 1) yield edited({ settings: { ...settings, tablets: 1 } });
+  if (settings.tablets !== 1) yield withSettings({ setup, steps }, { tablets: 1 });
   const isOwn = ({ op }: Operation): boolean => setup.workload?.operations?.[op] !== undefined;
   if (setup.workload && !setup.workload.equip && !transactions.some(({ operations }) => operations.some(isOwn)))
     yield edited({ workload: undefined });
@@ -285,11 +291,8 @@ export function renamed(
     // A lease may be named after a key, as "lock on b" is.
     if ('of' in step) return { ...step, of: actorFor(step.of), lease: step.lease.replace(/\S+$/, keyFor) };
     if ('node' in step) return { ...step, node: actorFor(step.node) };
-    return {
-      ...step,
-      by: actorFor(step.by),
-      ...('key' in step && step.key !== undefined && { key: keyFor(step.key) }),
-    };
+    if ('key' in step && step.key !== undefined) return { ...step, by: actorFor(step.by), key: keyFor(step.key) };
+    return { ...step, by: actorFor(step.by) };
   };
   return {
     setup: {

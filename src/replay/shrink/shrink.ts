@@ -48,15 +48,13 @@ export interface ShrinkOptions {
   readonly faults?: readonly FaultKind[];
   /** Whether the keys are the user's own, and keep their names. */
   readonly keepsKeys?: boolean;
-  /** Whether no edit may itself break an invariant of the workload, which would fail the case even without the bug. */
-  readonly keepsInvariants?: boolean;
 }
 
 /**
  * Returns a simplest failing run that it can reach from this one. Unless the edit budget runs out, removing any one
  * transaction, operation or fault from the result loses the failure.
  */
-export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
+export function shrink(run: TracedRun, options: ShrinkOptions = {}, guardsEveryEdit = false): TracedRun {
   if (run.violation?.hang || run.violation?.isSlow) return run;
   const { model } = run.setup;
   if (model.programs && model.listen) {
@@ -65,7 +63,7 @@ export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
     const shrunk = shrink(quiet, options);
     return shrunk === quiet ? run : replay({ ...shrunk.setup, model }, stepsOf(shrunk));
   }
-  const shrinker = new Shrinker(run, options.faults ?? [], options.keepsInvariants);
+  const shrinker = new Shrinker(run, options.faults ?? [], guardsEveryEdit);
   const simplify = (): void => {
     if (hasJobTransactions(run)) shrinker.startAfresh();
     else {
@@ -89,15 +87,14 @@ export function shrink(run: TracedRun, options: ShrinkOptions = {}): TracedRun {
     if (!(thrown instanceof InputError)) throw thrown;
   }
   const { best } = shrinker;
-  // Edits mostly pass through such a setup on their way to one without the workload, so only the last is looked at first.
-  if (!options.keepsInvariants && best !== run && breaksInvariantAlone(best.setup) && !breaksInvariantAlone(run.setup))
-    return shrink(run, { ...options, keepsInvariants: true });
+  // To guard every edit would also bar the way to a case without the workload, which is where most such setups lead.
+  if (!guardsEveryEdit && best !== run && shrinker.owesToEdits(best)) return shrink(run, options, true);
   if (best === run || best.violation!.loop === undefined) return best;
   const confirmed = replay(best.setup, stepsOf(best));
   // Given the whole bound, a node that keeps ending is found never to come up.
   if (confirmed.violation?.loop === undefined)
     return model.programs && confirmed.violation?.property === 'progress' ? confirmed : run;
-  // A stuck run would only have gained more polls. A fresh client's trial has gained its steps.
+  // Under the whole bound a stuck run only gains more polls, but a failed trial of progress gains its own steps.
   return isStuck(best) ? best : confirmed;
 }
 
@@ -138,40 +135,39 @@ function overhead(setup: Setup): number {
   );
 }
 
-function passesSerially(setup: Setup): boolean {
-  return unlessOutOfReach(() => replay(setup, []).verdict === 'pass') ?? false;
+function breaksInvariant({ setup, violation }: TracedRun): boolean {
+  return setup.workload?.invariants?.some(({ name }) => name === violation?.property) ?? false;
 }
 
-/** Whether the setup breaks an invariant of its workload even when its transactions run one at a time. */
-function breaksInvariantAlone(setup: Setup): boolean {
-  const names = setup.workload?.invariants?.map(({ name }) => name) ?? [];
-  return names.length > 0 && names.includes(unlessOutOfReach(() => replay(setup, []).violation?.property) ?? '');
+/** Whether the transactions may break their workload's invariant even when they run one at a time. */
+function breaksInvariantAlone(run: TracedRun): boolean {
+  if (!run.setup.workload?.invariants?.length) return false;
+  const serial = unlessOutOfReach(() => replay(run.setup, []));
+  // A serial run that ends otherwise has not shown that the invariant holds.
+  return serial?.verdict !== 'pass' && (breaksInvariant(run) || (serial !== undefined && breaksInvariant(serial)));
 }
 
 class Shrinker {
-  private property: string | undefined;
+  private acceptsAnyProperty = false;
   private editBudget: number;
   private readonly random = new Random('shrinking');
   /** For each follower, the passes that have gained nothing from the best run. */
   private readonly stalled = new Map<Follower, Set<edits.Pass>>();
   private readonly search: FreshSchedules;
   private readonly original: TracedRun;
-  private readonly failsSerially: boolean;
 
   constructor(
     public best: TracedRun,
     private readonly faults: readonly FaultKind[],
-    private readonly keepsInvariants = false,
+    private readonly guardsEveryEdit: boolean,
   ) {
     this.search = new FreshSchedules(faults, best.setup.model.submit !== undefined);
     this.original = best;
     this.editBudget = EDIT_BUDGET / stepCost(best.setup);
-    this.property = best.violation!.property;
-    this.failsSerially = this.breaksInvariant(best) && replay(best.setup, []).violation !== undefined;
   }
 
   acceptAnyProperty(): void {
-    this.property = undefined;
+    this.acceptsAnyProperty = true;
     this.stalled.clear();
   }
 
@@ -197,7 +193,7 @@ class Shrinker {
     if (this.best.setup.transactions.length > edits.FEW_TRANSACTIONS) edit(EDIT_BUDGET);
   }
 
-  /** A machine's step is dear, and an edit changes which transaction opens each connection. So a small run is sought first. */
+  /** Seeks a small run first, since a machine's step is slow, and an edit changes which transaction opens each connection. */
   seekInSmallRuns(): void {
     const { random, faults } = this;
     // Crashes and resets cut short the races that need neither.
@@ -208,10 +204,10 @@ class Shrinker {
       const sizes = SMALL_SIZES.filter((size) => size < this.best.setup.transactions.length);
       if (sizes.length === 0) return;
       const [before, drawn] = [this.best, setupLike(this.original, random.pick(sizes), random)];
-      // The writes of the set-up are in no story, so at first there are none.
+      // A story cannot show the writes of the initial data, so at first there is none.
       const small = spent < SMALL_RUNS_BUDGET / 2 ? { ...drawn, initial: new Map() } : drawn;
       spent += this.tryFresh(small, random.pick(searches)) + overhead(small);
-      // Two transactions are seldom too many.
+      // A case of two transactions can seldom be bettered, so the search then ends sooner.
       const more = SMALL_RUNS_BUDGET / (small.transactions.length > 2 ? 5 : 20);
       if (this.best !== before) budget = Math.min(budget, spent + more);
     }
@@ -316,7 +312,7 @@ class Shrinker {
   }
 
   private tryNear(candidate: edits.Candidate): number {
-    // Which faults can strike a machine is more than their kinds say.
+    // The kinds of fault do not say which of them a machine can meet, so none is added there.
     const faults = candidate.setup.model.programs ? [] : this.faults;
     // A trace leaves out idle background work, which may be most of the cost.
     let guided: Guided | undefined;
@@ -362,12 +358,8 @@ class Shrinker {
 
   private keepIfNoWorse({ setup, steps }: edits.Candidate): boolean {
     const run = unlessOutOfReach(() => replay(setup, steps));
-    if (
-      run === undefined ||
-      run.violation?.property !== this.best.violation!.property ||
-      isSimpler(candidateOf(this.best), candidateOf(run))
-    )
-      return false;
+    if (run?.violation?.property !== this.best.violation!.property) return false;
+    if (isSimpler(candidateOf(this.best), candidateOf(run))) return false;
     this.best = run;
     return true;
   }
@@ -410,9 +402,7 @@ class Shrinker {
 
   private keepIfSimpler(run: TracedRun): boolean {
     if (!this.isSameFailure(run) || !isSimpler(candidateOf(run), candidateOf(this.best))) return false;
-    // An edit can itself break a workload's invariant. It then breaks even when transactions run one at a time.
-    if (this.breaksInvariant(run) && !this.failsSerially && !passesSerially(run.setup)) return false;
-    if (this.keepsInvariants && breaksInvariantAlone(run.setup)) return false;
+    if ((this.guardsEveryEdit || breaksInvariant(run)) && this.owesToEdits(run)) return false;
     this.best = run;
     this.stalled.clear();
     return true;
@@ -422,12 +412,13 @@ class Shrinker {
     const { violation } = run;
     if (violation === undefined) return false;
     if (violation.property === this.best.violation!.property) return true;
-    if (this.breaksInvariant(run)) return false;
+    if (breaksInvariant(run)) return false;
     // A smaller run that throws or hangs would hide that data is at risk.
-    return this.property === undefined && violation.property !== 'model-error' && violation.property !== 'progress';
+    return this.acceptsAnyProperty && violation.property !== 'model-error' && violation.property !== 'progress';
   }
 
-  private breaksInvariant({ setup, violation }: TracedRun): boolean {
-    return setup.workload?.invariants?.some(({ name }) => name === violation!.property) ?? false;
+  /** Whether edits have themselves broken the workload's invariant, so that the case would fail even without the bug. */
+  owesToEdits(run: TracedRun): boolean {
+    return breaksInvariantAlone(run) && !breaksInvariantAlone(this.original);
   }
 }
