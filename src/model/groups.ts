@@ -1,3 +1,4 @@
+import { addTo } from '../support/collections';
 import { InputError } from '../support/input-error';
 import type { Model } from './model';
 import type { Settings } from './settings';
@@ -17,11 +18,7 @@ export function groupingOf(model: Model, settings: Settings): GroupOf | undefine
 /** The keys of each group, in order. */
 export function groupsOf(keys: readonly string[], groupOf: GroupOf): Map<string | number, string[]> {
   const groups = new Map<string | number, string[]>();
-  for (const key of keys) {
-    const group = groupOf(key);
-    if (!groups.has(group)) groups.set(group, []);
-    groups.get(group)!.push(key);
-  }
+  for (const key of keys) addTo(groups, groupOf(key), key);
   return groups;
 }
 

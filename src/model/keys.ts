@@ -1,3 +1,5 @@
+import { partitionPoint } from '../support/collections';
+
 /** Helpers over the sorted list of a run's keys. */
 
 const LETTERS = [...'abcdefghijklmnopqrstuvwxyz'];
@@ -10,13 +12,7 @@ export function keyNames(count: number): string[] {
 
 /** Where the key is, or would be. */
 export function placeOfKey(keys: readonly string[], key: string): number {
-  let start = 0;
-  for (let end = keys.length; start < end; ) {
-    const middle = (start + end) >> 1;
-    if (keys[middle] < key) start = middle + 1;
-    else end = middle;
-  }
-  return start;
+  return partitionPoint(keys.length, (place) => keys[place] < key);
 }
 
 /** The keys from `from` to `to`, both included. */

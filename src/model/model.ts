@@ -246,11 +246,11 @@ export interface Model<Rules extends object = object, Cluster = unknown> {
   wordsFor?(request: Request, reply: unknown): CallWords;
   /** @internal For a model that takes each transaction whole. `begin` is then never called. */
   submit?(client: Client<Rules, Cluster>, submission: Submission): Process<Receipt>;
-  /** @internal For such a model: what it does with this way to write, if it plainly lacks it. */
+  /** @internal For such a model: if it plainly lacks this kind of write, how that shows. */
   flawOf?(op: 'w' | 'append', settings: Settings): string | undefined;
   /** @internal The function that its transactions lack for an operation such as `d`. */
   lacks?(operation: string): string | undefined;
-  /** @internal Starts to keep what its code prints. What it gives stops that, and gives the text. */
+  /** @internal Starts to record what its code prints. The function that it returns stops that, and gives the text. */
   listen?(): () => Printed;
   /** @internal Does `work` with a global variable copied to wherever its code runs, and back. */
   sharingGlobal?<Result>(name: string, work: () => Result): Result;
@@ -267,13 +267,10 @@ export function defineModel<Rules extends object, Cluster>(model: Model<Rules, C
   if (typeof model?.rules !== 'object' || !model.rules) return model;
   const caller = framesOf(new Error().stack ?? '').at(1);
   const isBuiltIn = caller !== undefined && isBuiltInModel(caller);
-  const defined = withRules(model, withCounters(model.rules, undefined, { isBuiltIn }));
+  const rules = withCounters(model.rules, undefined, { isBuiltIn });
+  const defined = rules === model.rules ? model : copyOf(model, { rules });
   if (isBuiltIn) markBuiltIn(defined);
   return defined;
-}
-
-function withRules<Given extends Model>(model: Given, rules: Given['rules']): Given {
-  return rules === model.rules ? model : copyOf<Given>(model, { rules } as Partial<Given>);
 }
 
 /**

@@ -26,8 +26,8 @@ interface Counter {
 export type Chooser = (name: string, replacement: Rule, base: Rule) => Rule;
 
 const counters = new WeakMap<object, Counter>();
-const compiled = new Map<string, (rule: Rule, counter: Counter, refuse: Rule, hook: typeof substitution) => Rule>();
-const substitution: { choose: ((counter: Counter, rule: Rule) => Rule) | undefined } = { choose: undefined };
+/** Set within `substituting`: gives the code to run for one call of a replacement. */
+let substitute: ((counter: Counter, rule: Rule) => Rule) | undefined;
 
 function counterOf(rule: unknown): Counter | undefined {
   return counters.get(rule as object);
@@ -43,26 +43,6 @@ export function refusePromise(subject: string, promise: unknown, advice = ''): n
   throw new InputError(`${subject} returned a promise, which a run cannot wait for${advice}`);
 }
 
-/** Compiled for each rule, since one closure for all would hide from the optimiser which rule is being called. */
-function compile(
-  { name, displaced }: Counter,
-  rule: Rule,
-  isBuiltIn: boolean,
-): NonNullable<ReturnType<typeof compiled.get>> {
-  const callee = displaced ? '(hook.choose === undefined ? rule : hook.choose(counter, rule))' : 'rule';
-  const key = `${name} ${callee} ${isBuiltIn} ${rule}`;
-  if (!compiled.has(key)) {
-    const source = `'use strict'; // ${compiled.size}
-      return function () {
-        counter.calls++;
-        const result = ${callee}.apply(this, arguments);
-        return ${isBuiltIn ? 'result' : 'result instanceof Promise ? refuse(result) : result'};
-      };`;
-    compiled.set(key, new Function('rule', 'counter', 'refuse', 'hook', source) as never);
-  }
-  return compiled.get(key)!;
-}
-
 /** `reported` is the counter whose calls stand for the wrapper's. */
 function wrap(rule: Rule, counter: Counter, isBuiltIn: boolean, reported: Counter = counter): Rule {
   const { name } = counter;
@@ -75,7 +55,11 @@ function wrap(rule: Rule, counter: Counter, isBuiltIn: boolean, reported: Counte
   const kind = rule.constructor.name;
   const isUsersProcess = kind === 'GeneratorFunction' && !isBuiltIn;
   const body = kind === 'AsyncGeneratorFunction' ? refuse : isUsersProcess ? checkingItsEnd : rule;
-  const wrapper = compile(counter, rule, isBuiltIn)(body, counter, refuse, substitution);
+  function wrapper(this: unknown, ...args: unknown[]): unknown {
+    counter.calls++;
+    const result = (substitute && counter.displaced ? substitute(counter, body) : body).apply(this, args);
+    return !isBuiltIn && result instanceof Promise ? refuse(result) : result;
+  }
   Object.defineProperty(wrapper, 'name', { value: rule.name });
   counters.set(wrapper, reported);
   return wrapper;
@@ -108,10 +92,8 @@ export function withCounters<Rules extends object>(
   let isChanged = false;
   for (const [name, rule] of Object.entries(given)) {
     if (typeof rule !== 'function') continue;
-    const [known, earlier] = [
-      counterOf(rule),
-      name in Object.prototype ? lookUp(base as Table, name) : (base as Table | undefined)?.[name],
-    ];
+    const known = counterOf(rule);
+    const earlier = name in Object.prototype ? lookUp(base as Table, name) : (base as Table | undefined)?.[name];
     if (known?.name === name && known.originals === originals && (base === undefined || rule === earlier)) continue;
     const role = !inherited ? 'original' : Object.hasOwn(originals, name) || earlier ? 'replacement' : 'addition';
     const reported = keepsBase && counterOf(earlier)?.role === 'replacement' ? counterOf(earlier) : undefined;
@@ -139,12 +121,11 @@ export function substituting<Result>(rules: object, base: number, choose: Choose
   const isLater = (counter: Counter | undefined): counter is Counter & { displaced: Rule } =>
     counter?.displaced !== undefined && counter.generation > base && counter.generation <= newest;
   const baseOf = (rule: Rule, counter = counterOf(rule)): Rule => (isLater(counter) ? baseOf(counter.displaced) : rule);
-  substitution.choose = (counter, rule) =>
-    isLater(counter) ? choose(counter.name, rule, baseOf(counter.displaced)) : rule;
+  substitute = (counter, rule) => (isLater(counter) ? choose(counter.name, rule, baseOf(counter.displaced)) : rule);
   try {
     return work();
   } finally {
-    substitution.choose = undefined;
+    substitute = undefined;
   }
 }
 

@@ -7,7 +7,7 @@ import { simulateSetup } from '../simulate/simulate';
 
 /** Late messages and early expiries open most windows, and leave the shortest stories. */
 const GENTLE_FAULTS: readonly FaultKind[] = ['delay', 'reordering', 'lease-expiry'];
-/** A model may assume these away, so they strike only if they always do. */
+/** A model may assume these away, and they then strike only if a profile forces them. */
 const FORCED_FAULTS: readonly FaultKind[] = ['duplicate', 'clock-beyond-bound'];
 
 /** Looks for failing schedules of a setup from scratch, for when the old one does not survive an edit. */
@@ -16,7 +16,7 @@ export class FreshSchedules {
   /** Never reset, so that a second search of a setup tries new seeds. */
   private seed = 0;
 
-  /** `faults` are those that the failing run could have met. No others are tried. Only `amongPeers` is a partition more than a few losses. */
+  /** Only `faults` are tried, and partitions only `amongPeers`: elsewhere a few lost messages do the same. */
   constructor(faults: readonly FaultKind[], amongPeers = false) {
     const always = faults.filter(
       (fault) => GENTLE_FAULTS.includes(fault) || (FORCED_FAULTS.includes(fault) && !amongPeers),
@@ -25,7 +25,7 @@ export class FreshSchedules {
     this.profile = { name: 'again', summary: 'the faults of the failing run', always, sometimes };
   }
 
-  /** Tries one. Gives its cost in steps and, unless it passed, those steps. */
+  /** Tries one schedule. Gives its cost in steps and, unless it passed, those steps. */
   next(setup: Setup): { cost: number; steps?: Step[] } {
     const run = unlessOutOfReach(() => simulateSetup(setup, this.profile, ++this.seed));
     if (run === undefined || run.verdict === 'pass') return { cost: run?.steps ?? 0 };

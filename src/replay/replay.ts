@@ -6,11 +6,11 @@ import { Trace, type TraceEntry } from '../kernel/trace';
 import type { World } from '../kernel/world';
 import type { Printed } from '../model/model';
 import { AuditTrace } from '../run/audit';
-import { modelError } from '../run/check-run';
+import { blamingTheModel } from '../run/check-run';
 import { Execution } from '../run/execution';
 import { Journal } from '../run/journal';
 import type { Setup } from '../run/scenario';
-import { Hang, watch as watchForLoops } from '../run/watchdog/watchdog';
+import { Hang } from '../run/watchdog/watchdog';
 
 /** A run, written down step by step. */
 export interface TracedRun extends Conclusion {
@@ -74,7 +74,7 @@ export function drive(
   const auditTrace = new AuditTrace(watchAudit);
   let history: RunHistory = new Journal(setup.initial);
   let printed: Printed | undefined;
-  const ending = watchForLoops(() => {
+  const conclusion = blamingTheModel(() => {
     const stopListening = setup.model.listen?.();
     try {
       const execution = new Execution(setup, trace);
@@ -86,13 +86,10 @@ export function drive(
       world.afterStep?.();
       while (strategy.step());
       return execution.conclude(auditTrace);
-    } catch (thrown) {
-      return failedWith(modelError(thrown));
     } finally {
       printed = stopListening?.();
     }
   });
-  const conclusion = ending instanceof Hang ? failedWith(ending.violation) : ending;
   return { setup, entries: trace.entries, auditEntries: auditTrace.entries, history, printed, ...conclusion };
 }
 

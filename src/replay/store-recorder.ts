@@ -131,7 +131,7 @@ export class StoreRecorder {
     const keys = [...taken];
     const changes = this.look(server, host, keys);
     taken.clear();
-    const answered = world.calls!.filter((call) => call.state === 'reply' && !this.answeredCalls.has(call));
+    const answered = world.calls.filter((call) => call.state === 'reply' && !this.answeredCalls.has(call));
     for (const call of answered) this.answeredCalls.add(call);
     return { ...NO_FOOTPRINT, changes, keys, answered: answered.map(({ id }) => id) };
   }
@@ -140,11 +140,8 @@ export class StoreRecorder {
     const changes: (Change | undefined)[] = [];
     if (server.describe) {
       if (!this.lines.has(server.name)) this.lines.set(server.name, this.newSlot());
-      changes.push(
-        this.put(this.lines.get(server.name)!, [
-          attempt(() => server.describe!(host).toString()) ?? JSON.stringify(host.durable ?? ''),
-        ]),
-      );
+      const line = attempt(() => server.describe!(host).toString()) ?? JSON.stringify(host.durable ?? '');
+      changes.push(this.put(this.lines.get(server.name)!, [line]));
     }
     for (const key of keys) {
       const id = JSON.stringify([server.name, key]);

@@ -64,7 +64,7 @@ export function stateOf(world: World, { timers, live }: Background): QuiescentSt
   return { system, states: world.serverStates(), waits, time: clocks.recordedTime, timers, live };
 }
 
-/** A copy of the servers, or else the live world, a day later. */
+/** Goes on from a state of rest a day later, in a copy of the servers or else in the live world. */
 export function fork(rest: QuiescentState, listener: Pick<Journal, 'notice'>, trace?: Trace): FairOrder {
   const world = rest.live ?? new World(rest.system, { listener, forkOf: rest.states, trace });
   const order = new FairOrder(world);
@@ -160,17 +160,13 @@ function tryKeys(setup: Setup, rest: QuiescentState, keys: readonly string[], tr
     grace: 0,
   });
   if (trial.done === keys.length) {
-    rest.passedTrials?.add(
-      keys,
-      world.nodes.filter(({ host }) => host).map(({ index }) => index),
-    );
+    const asked = world.nodes.filter(({ host }) => host).map(({ index }) => index);
+    rest.passedTrials?.add(keys, asked);
     return undefined;
   }
   const key = keys[trial.done];
   const failure = `a fresh client could not ${trial.hasRead ? 'commit a write to' : 'read'} ${key}`;
-  if (standstill) return lackOfProgress(failure, standstill, { key });
-  const message = `With the faults over and every lease run out, ${failure}: it kept giving up without asking any server.`;
-  return { property: 'progress', message, transactions: [], key };
+  return lackOfProgress(failure, standstill ?? { evidence: ': it kept giving up without asking any server' }, { key });
 }
 
 function countValues(data: unknown): number {
@@ -206,7 +202,7 @@ export function checkProgress(setup: Setup, rest: QuiescentState, journal: Journ
   return undefined;
 }
 
-/** A trial that fails or throws is made again for the trace. A watcher may alter that one, which then is what counts. */
+/** A trial that fails or throws is repeated for the trace. A watcher may alter the repeat, whose result then counts. */
 function tryUnseenFirst(setup: Setup, rest: QuiescentState, keys: readonly string[], trace?: Trace): Answer {
   const isWatched = trace instanceof AuditTrace && trace.watch !== undefined;
   let violation: Answer;
@@ -300,10 +296,8 @@ export function readAll(setup: Setup, order: FairOrder, journal: Journal, name: 
   const record = journal.transactions[place];
   journal.probes.length = probesBefore;
   if (record.outcome === 'committed') return undefined;
-  const failure = 'the audit could not read every key and commit';
-  if (standstill) return lackOfProgress(failure, standstill);
-  const message = `With the faults over and every lease run out, ${failure}: alone with the servers, its outcome was ${record.outcome}.`;
-  return { property: 'progress', message, transactions: [] };
+  const evidence = `: alone with the servers, its outcome was ${record.outcome}`;
+  return lackOfProgress('the audit could not read every key and commit', standstill ?? { evidence });
 }
 
 export function checkModelInvariants(

@@ -16,19 +16,15 @@ import { BrokenInvariant } from './invariants';
 import { runClosingJob } from './job';
 import type { Journal } from './journal';
 import type { Setup } from './scenario';
-import { Hang } from './watchdog/watchdog';
+import { Hang, watch } from './watchdog/watchdog';
 
 /** Audits a run that has come to rest and applies every checker. Every run ends here. */
 export function checkRun(setup: Setup, quiescent: QuiescentState, journal: Journal, auditTrace?: Trace): Conclusion {
   const rest = auditServers(setup, quiescent, journal, auditTrace);
   if (!('states' in rest)) return checkUnfinished(setup, journal, rest);
-  const conclusion = checkAudited(
-    setup,
-    checkOnceConverged(setup, () => rest, journal),
-    rest,
-    journal,
-  );
-  // A trial writes, so in the live world it has to come last.
+  const checks = checkOnceConverged(setup, () => rest, journal);
+  const conclusion = checkAudited(setup, checks, rest, journal);
+  // A trial of progress writes, so where the servers cannot be copied it has to follow the audit.
   const stuck = rest.live && !conclusion.violation && checkProgress(setup, rest, journal, auditTrace);
   return stuck ? checkUnfinished(setup, journal, stuck) : conclusion;
 }
@@ -69,26 +65,38 @@ export function auditServers(
   return stuck ?? audit(setup, rest, journal, auditTrace) ?? rest;
 }
 
+/** Carries out a run. A model that throws, or loops without end, fails it. */
+export function blamingTheModel(run: () => Conclusion): Conclusion {
+  const ending = watch(() => {
+    try {
+      return run();
+    } catch (thrown) {
+      return failedWith(modelError(thrown));
+    }
+  });
+  return ending instanceof Hang ? failedWith(ending.violation) : ending;
+}
+
 /** An exception from a model is a failure of that model. One that blames the user's input is passed on. */
 export function modelError(thrown: unknown): Violation {
   if (thrown instanceof Error && thrown.name === 'InputError') throw thrown;
   if (thrown instanceof Hang || thrown instanceof Abandoned) throw thrown;
   if (thrown instanceof BrokenInvariant) return thrown.violation;
-  if (thrown instanceof ModelFailure)
-    return {
-      property: thrown.property,
-      message: thrown.message,
-      transactions: [],
-      ...(thrown.isSlow && { isSlow: true }),
-    };
-  const frames = thrown instanceof Error ? (thrown.stack ?? '') : '';
-  const frame = thrown instanceof Error ? userFrame(thrown) : undefined;
-  const place = frame
-    ? `${frame.file.split(/[/\\]/).at(-1)}:${frame.line}`
-    : /^\s+at .*[/\\]([^/\\]+:\d+):\d+\)?$/m.exec(frames)?.[1];
+  if (thrown instanceof ModelFailure) {
+    const { property, message, isSlow } = thrown;
+    return { property, message, transactions: [], ...(isSlow && { isSlow }) };
+  }
+  const place = thrown instanceof Error && placeOf(thrown);
   const told = /^TypeError: yield\*.* is not iterable/.test(String(thrown))
     ? 'a TypeError: `yield*` met a function that is not a generator and returned no process'
     : String(thrown);
   const message = `The model threw ${told}${place ? ` (${place})` : ''}.`;
   return { property: 'model-error', message, transactions: [] };
+}
+
+/** Such as `model.ts:12`: the innermost place in the user's code or, failing that, in any. */
+function placeOf(error: Error): string | undefined {
+  const frame = userFrame(error);
+  if (frame) return `${frame.file.split(/[/\\]/).at(-1)}:${frame.line}`;
+  return /^\s+at .*[/\\]([^/\\]+:\d+):\d+\)?$/m.exec(error.stack ?? '')?.[1];
 }

@@ -15,7 +15,7 @@ import { checkRun, checkUnfinished } from './check-run';
 import { checkEachStep, StepChecker, stepInvariantsOf, viewOf } from './invariants';
 import { hasRunAway, isIdleJob, runJob } from './job';
 import { Journal, type RunNotice } from './journal';
-import { deployNodes } from './nodes';
+import { deployNodes, type Nodes } from './nodes';
 import { lackOfProgress, type Mark, type Standstill, settle } from './progress';
 import type { Setup } from './scenario';
 
@@ -23,7 +23,7 @@ export const ENDLESS_WORK =
   'background work was still going on when the clients had finished, and was followed only for a while';
 const STARVED =
   "the budget for progress ran out: the model's jobs were still beginning transactions, and a client had not finished";
-/** Of endless work, a trace keeps this much. A replay makes the rest anew. */
+/** A trace keeps this many steps of endless background work. A replay takes the rest anew. */
 const IDLE_STEPS_SHOWN = 4;
 
 /** One run of a setup, from its first state to its verdict. A strategy takes over `world`, and then `start` is called. */
@@ -40,7 +40,7 @@ export class Execution {
   readonly progressAt: Mark = { steps: 0, timers: 0 };
   private readonly setUpIn: World | undefined;
   private processes: Coroutine[] = [];
-  private readonly clients: ReturnType<typeof deployNodes>['clients'];
+  private readonly clients: Nodes['clients'];
 
   constructor(
     readonly setup: Setup,
@@ -126,14 +126,14 @@ export class Execution {
     return { ...conclusion, violation: { ...violation, message } };
   }
 
-  /** Says what goes on into the audit. Nothing that may begin a transaction does, since the audit has to be the last. */
+  /** Gives the background work that goes on into the audit. Jobs that transact are halted: the audit has to come last. */
   private cutOff(stepsToKeep: number): Background {
     const { world, journal } = this;
     const coroutines = world.coroutines();
     const isLive = hasMachines(world.system);
     if (coroutines.length + world.calls.length === 0) return isLive ? { live: world } : {};
     addOnce(journal.basis.bounds, ENDLESS_WORK);
-    // What peers have had on its way may be an election, without which the audit makes no sense.
+    // The messages between peers may be an election, without which the audit's steps make no sense.
     if (!world.system.peers)
       world.trace?.entries.splice(Math.max(stepsToKeep, this.progressAt.steps + IDLE_STEPS_SHOWN));
     const jobs = coroutines.filter(({ body }) => body === runJob);

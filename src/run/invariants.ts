@@ -22,7 +22,7 @@ export function violationOf(name: string, breach: string | Breach): Violation {
   return { property: name, ...breach, transactions: breach.transactions ?? [] };
 }
 
-/** Those of the model and of the workload that hold after every step. */
+/** The invariants of the model and of the workload that hold after every step. */
 export function stepInvariantsOf({ model, workload, level, transactions }: Setup, withLeads: boolean): AnyInvariant[] {
   const invariants = model.invariants?.filter((each) => each.always && (withLeads || !isLead(each))) ?? [];
   for (const each of workload?.invariants ?? []) {
@@ -140,13 +140,8 @@ export class StepChecker {
 
   /** A variant may keep state in a shape that its base's invariant cannot read. */
   private excuse(watched: Watched, thrown: unknown): void {
-    if (
-      !isLead(watched.invariant) ||
-      thrown instanceof InputError ||
-      thrown instanceof Hang ||
-      thrown instanceof Abandoned
-    )
-      throw thrown;
+    const isModelsError = !(thrown instanceof InputError || thrown instanceof Hang || thrown instanceof Abandoned);
+    if (!isLead(watched.invariant) || !isModelsError) throw thrown;
     this.noteLead(watched, String(thrown));
   }
 

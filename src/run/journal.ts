@@ -34,54 +34,25 @@ export class Journal implements RunHistory {
   notice(any: Notice): void {
     const notice = any as RunNotice;
     switch (notice.type) {
-      case 'access':
-        this.clock++;
-        this.byName.get(notice.transaction)!.accesses.push(notice.access);
-        break;
       case 'issued':
         if (notice.first <= this.highestIssued) this.regression ??= { issued: notice.first, after: this.highestIssued };
         this.highestIssued = Math.max(this.highestIssued, notice.first + notice.count - 1);
         break;
       case 'invoke':
-        this.invoke(notice.transaction, notice.id, notice.client);
+        this.transactions.push(invoked(notice.id, notice.client, ++this.clock));
+        this.byName.set(notice.transaction, this.transactions.at(-1)!);
         break;
-      case 'start-ts':
-        this.byName.get(notice.transaction)!.startTs = notice.startTs;
-        break;
-      case 'reads-latest':
-        this.byName.get(notice.transaction)!.readsLatest = true;
-        break;
-      case 'commit-call':
-        this.byName.get(notice.transaction)!.commitCalledAt = ++this.clock;
-        break;
-      case 'outcome': {
-        const record = this.byName.get(notice.transaction)!;
-        record.outcome = notice.outcome;
-        record.completedAt = ++this.clock;
-        break;
-      }
-      case 'commit-ts': {
-        const record = this.byName.get(notice.transaction);
-        if (record) record.commitTs = notice.commitTs;
-        break;
-      }
-      case 'intent':
-        this.byName.get(notice.transaction)!.accesses.splice(0, Number.POSITIVE_INFINITY, ...notice.writes);
-        this.hasAppends ||= notice.writes[0]?.appended;
-        break;
-      case 'purpose':
-        this.byName.get(notice.transaction)!.purpose = notice.purpose;
-        break;
-      case 'lock-ts': {
-        const record = this.byName.get(notice.transaction);
-        if (record) record.lockedAt = (record.lockedAt ?? new Map()).set(notice.key, notice.lockTs);
-        break;
-      }
       case 'basis':
         addOnce(this.basis[notice.part], notice.item);
         break;
       case 'probe':
         this.probes.push(notice.name);
+        break;
+      default: {
+        // A model may make claims about a transaction that is in no history, such as a trial of progress.
+        const record = this.byName.get(notice.transaction);
+        if (record) this.update(record, notice);
+      }
     }
   }
 
@@ -89,9 +60,22 @@ export class Journal implements RunHistory {
     return this.byName.get(transaction)?.completedAt === Number.POSITIVE_INFINITY;
   }
 
-  private invoke(name: string, id: number, client: number): void {
-    const record = invoked(id, client, ++this.clock);
-    this.transactions.push(record);
-    this.byName.set(name, record);
+  private update(record: TransactionRecord, notice: RunNotice): void {
+    const { type } = notice;
+    if (type === 'access') {
+      this.clock++;
+      record.accesses.push(notice.access);
+    } else if (type === 'outcome') {
+      record.outcome = notice.outcome;
+      record.completedAt = ++this.clock;
+    } else if (type === 'intent') {
+      record.accesses.splice(0, Number.POSITIVE_INFINITY, ...notice.writes);
+      this.hasAppends ||= notice.writes[0]?.appended;
+    } else if (type === 'start-ts') record.startTs = notice.startTs;
+    else if (type === 'commit-ts') record.commitTs = notice.commitTs;
+    else if (type === 'lock-ts') record.lockedAt = (record.lockedAt ?? new Map()).set(notice.key, notice.lockTs);
+    else if (type === 'reads-latest') record.readsLatest = true;
+    else if (type === 'commit-call') record.commitCalledAt = ++this.clock;
+    else if (type === 'purpose') record.purpose = notice.purpose;
   }
 }

@@ -22,8 +22,7 @@ export function deployNodes(setup: Setup): Nodes {
   const initial = new Map<string, Version>();
   for (const [key, value] of setup.initial) initial.set(key, { value, tag: INITIAL_TAG });
   const deployment = model.deploy({ rules: model.rules, settings, keys, initial });
-  const { cluster, servers, jobs = [], clockBound, clientsShareProcess, clientMachine, setUpIn } = deployment;
-  const { peers, callTimeout } = deployment;
+  const { cluster, servers, jobs = [], clockBound, setUpIn, ...others } = deployment;
   if (clockBound !== undefined && !(Number.isSafeInteger(clockBound) && clockBound >= 0)) {
     throw new InputError(`${model.name}'s clockBound must be a whole number of milliseconds, not ${clockBound}`);
   }
@@ -31,17 +30,7 @@ export function deployNodes(setup: Setup): Nodes {
   for (const [index, job] of jobs.entries()) {
     clients.push({ name: job.name, body: runJob, args: { setup, job, number: index + 1 } satisfies JobPlan });
   }
-  const system = {
-    rules: model.rules,
-    cluster,
-    servers,
-    clockBound,
-    clientsShareProcess,
-    clientMachine,
-    peers,
-    callTimeout,
-  };
-  return { system, setUpIn, clients };
+  return { system: { ...others, rules: model.rules, cluster, servers, clockBound }, setUpIn, clients };
 }
 
 /** The clients that run the workload's transactions. */
@@ -51,9 +40,9 @@ export function plannedClients(setup: Setup): Nodes['clients'][number][] {
     byClient[transaction.client] ??= [];
     byClient[transaction.client].push(transaction);
   }
-  const clients: Nodes['clients'][number][] = [];
-  byClient.forEach((transactions, client) => {
-    clients.push({ name: clientName(client), body: runClient, args: { setup, transactions } satisfies ClientPlan });
-  });
-  return clients;
+  return Object.values(byClient).map((transactions) => ({
+    name: clientName(transactions[0].client),
+    body: runClient,
+    args: { setup, transactions } satisfies ClientPlan,
+  }));
 }

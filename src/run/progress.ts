@@ -11,7 +11,7 @@ import { grouped } from '../support/words';
 
 /** Progress is one property: once faults are over, clients get somewhere within a bound of simulated time. */
 
-/** In milliseconds. The least lets time pass for a loop that never sleeps, and the most spares one long sleep. */
+/** A step uses up between so many milliseconds of the bound: a loop that never sleeps ends it, and one long sleep does not. */
 const [LEAST_STEP, MOST_STEP] = [10, 1_000];
 /** After so many steps without progress, the fair order serves everyone in turn. */
 export const STALLED_AFTER_STEPS = 100;
@@ -22,12 +22,12 @@ const JUMPS = [
 ];
 /** In seconds. */
 const HASTY_BOUND = 20;
-/** The rest of a standstill would swamp its story. */
+/** A trace keeps so many steps of a standstill. More would swamp its story. */
 const STEPS_SHOWN = 300;
 
 const MOST_DRAINED = 100;
 
-/** An interval has shown what it does after far fewer steps than a piece of work takes. */
+/** A timer counts as so many steps of work, since a repeating timer shows what it does within a few firings. */
 const STEPS_PER_TIMER = 20;
 
 /** How far a world had got at some moment. */

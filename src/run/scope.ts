@@ -59,7 +59,7 @@ function footprint({ op, key, to }: Operation, keys: readonly string[]): { reads
   return { reads: op === 'w' || op === 'd' ? [] : named, writes: op === 'r' ? [] : named };
 }
 
-export function possibleFaults({ faults, model }: Scenario): FaultKind[] {
+export function possibleFaults({ faults, model }: Pick<Scenario, 'faults' | 'model'>): FaultKind[] {
   if (faults.intensity === 0) return [];
   return [...(faults.always ?? []), ...(faults.sometimes ?? []).filter((kind) => !model.assumesAway?.includes(kind))];
 }

@@ -1,5 +1,6 @@
 import type { Call, Node } from '../kernel/node';
 import type { Random } from '../support/random';
+import { type Flight, flightOf } from './flight';
 import type { Nemesis } from './nemesis';
 import type { AmbushPlan } from './tactics';
 
@@ -7,7 +8,7 @@ import type { AmbushPlan } from './tactics';
 const RELEASE_PROBABILITIES = [0.2, 0.5, 0.9];
 /** A copy arrives this many more times, each after about one in three of the requests that follow it. */
 const [ECHOES, ECHO_PROBABILITY] = [5, 0.35];
-/** A patient one has fewer cues, so it takes more of them, and more surely if its own type is rare. */
+/** A patient copy has fewer cues, so it arrives after more of them, and more surely if its own type is rare. */
 const [PATIENT_ECHOES, PATIENT_ECHO_PROBABILITY] = [20, 0.7];
 /** A type of request counts as rare for its first so many, and then ever less. */
 const RARE = 4;
@@ -26,14 +27,6 @@ const LOST_REPLY_PROBABILITY = 0.8;
 const PLAIN_CRASH_WEIGHT = 0.05;
 const UNSENT_PROBABILITY = 0.8;
 
-/** What an ambush needs of the network. */
-export interface Wire {
-  after(microseconds: number, action: () => void): void;
-  /** Lets a request go on to its server, past any ambush. */
-  release(call: Call): void;
-  lose(call: Call): void;
-}
-
 interface Held {
   readonly call: Call;
   /** How likely each cue is to set it off. */
@@ -43,63 +36,56 @@ interface Held {
   readonly isPatient: boolean;
 }
 
-interface RequestType {
-  arrivals: number;
-  /** Whether this seed's strikes and freezes follow it. */
-  readonly isTarget: boolean;
-}
-
 /**
  * Faults that wait for an event, not for a time. A rare bug needs a stale message to land in a window of a step or two,
  * and such windows open when somebody else touches the same key, or a rare request or a fault comes to the server. So a
  * request is held until that has happened, and a copy arrives again and again, each time just after such a cue.
  */
 export class Ambush {
+  /** Set while the ambush has a request duplicated. The network leaves that copy alone. */
+  isCopying = false;
   /** By the index of a node. */
   private readonly waiting: Held[][] = [];
-  private readonly types = new Map<string, RequestType>();
   /** For each transaction, how many of its requests are held. */
   private readonly heldFor = new Map<string, number>();
+  private typesSeen = 0;
   private commits = 0;
   private isReleasing = false;
-  /** Set while the world makes a copy for us, since it hands that to the network. */
-  private onCopy: ((copy: Call) => void) | undefined = undefined;
 
   /** `lastTransactions` are those after which their clients have nothing left to do. */
   constructor(
     private readonly random: Random,
     private readonly plan: AmbushPlan,
     private readonly nemesis: Nemesis,
-    private readonly wire: Wire,
+    private readonly arrive: (call: Call) => void,
     private readonly lastTransactions: ReadonlySet<string>,
   ) {}
 
   /** A request is about to be handled. Says whether it is held back instead. */
-  holds(call: Call): boolean {
+  holds(flight: Flight): boolean {
+    if (flight.wasHeld) return false;
     const { plan, random } = this;
-    const ordinal = ++this.typeOf(call).arrivals;
+    const { call, traffic } = flight;
+    const ordinal = ++traffic.arrivals;
+    if (ordinal === 1)
+      traffic.isTarget = !plan.aimsAtCommits && (this.typesSeen++ + plan.firstTarget) % plan.targetPeriod === 0;
     const isKeyless = call.request.key === undefined && !call.hasSiblings;
     const weight = isKeyless ? Math.min(1, Math.max(KEYLESS_WEIGHT, RARE / ordinal)) : 1;
-    if (plan.copiesOfEachType > 0 && random.chance((weight * plan.copiesOfEachType) / ordinal))
-      this.copy(call, (copy) => this.hold(copy, ordinal));
+    const copy =
+      plan.copiesOfEachType > 0 && random.chance((weight * plan.copiesOfEachType) / ordinal) && this.copy(call);
+    if (copy) this.hold(copy, ordinal);
     if (!random.chance(weight * (call.hasSiblings ? plan.heldSiblingShare : plan.heldShare))) return false;
     this.nemesis.count(call.hasSiblings && plan.heldSiblingShare > plan.heldShare ? 'reordering' : 'delay', call);
     this.countHeld(call, 1);
     this.hold(call, ordinal);
+    flight.wasHeld = true;
     return true;
   }
 
-  /** Says whether this copy is one of ours, which the network then leaves alone. */
-  claims(copy: Call): boolean {
-    this.onCopy?.(copy);
-    return this.onCopy !== undefined;
-  }
-
   /** A request, other than a copy, has just been handled. */
-  handled(call: Call): void {
+  handled({ call, traffic: { arrivals, isTarget } }: Flight): void {
     const { plan, random } = this;
     const { key } = call.request;
-    const { arrivals, isTarget } = this.typeOf(call);
     const isDue = (first: number): boolean =>
       isTarget && first > 0 && random.chance(Math.min(TARGET_PROBABILITY, first / arrivals));
     this.mayCrash(call);
@@ -117,7 +103,7 @@ export class Ambush {
   committed(client: Node): void {
     const { plan, random } = this;
     if (!plan.aimsAtCommits || !random.chance(Math.min(TARGET_PROBABILITY, RARE / ++this.commits))) return;
-    this.wire.after(0, () => {
+    this.nemesis.after(0, () => {
       const call = client.coroutines[0]?.awaited().find(({ state }) => state === 'reply' || state === 'parked');
       if (call === undefined || call.isLocal) return;
       if (plan.strikesOfEachType > 0 && plan.serverFaults.length > 0) this.strikeServer(call);
@@ -128,16 +114,6 @@ export class Ambush {
   /** Leases end early where that can do most harm: a held transaction's, and those that a stale request looks at. */
   expiryProbability(owner: string): number {
     return this.isReleasing || this.heldFor.get(owner) ? this.plan.expiryProbability : 0;
-  }
-
-  private typeOf({ request: { type } }: Call): RequestType {
-    const { types, plan } = this;
-    if (!types.has(type))
-      types.set(type, {
-        arrivals: 0,
-        isTarget: !plan.aimsAtCommits && (types.size + plan.firstTarget) % plan.targetPeriod === 0,
-      });
-    return this.types.get(type)!;
   }
 
   private waitingAt({ index }: Node): Held[] {
@@ -155,21 +131,21 @@ export class Ambush {
         : [ECHOES, ECHO_PROBABILITY];
     const held = { call, probability, echoesLeft, isPatient };
     this.waitingAt(call.to).push(held);
-    this.wire.after(random.below(plan.longestHold * (call.isCopy ? COPY_LIFETIME : 1)), () => this.release(held));
+    this.nemesis.after(random.below(plan.longestHold * (call.isCopy ? COPY_LIFETIME : 1)), () => this.release(held));
   }
 
   private setOff(held: Held, isStruck: boolean): void {
-    const { plan, random, wire } = this;
+    const { plan, random } = this;
     const { call } = held;
     const isEcho = held.echoesLeft-- > 0;
     const strikes = !isStruck && plan.serverFaults.length > 0 && random.chance(plan.serverFaultProbability);
     if (strikes) this.strikeServer(call);
     const delay = isStruck || strikes ? AFTER_A_SERVER_FAULT : random.below(AT_ONCE);
-    wire.after(delay, () => (isEcho ? this.echo(call) : this.release(held)));
+    this.nemesis.after(delay, () => (isEcho ? this.echo(call) : this.release(held)));
   }
 
   private strikeServer(call: Call): void {
-    this.wire.after(0, () => this.nemesis.strikeServer(this.random.pick(this.plan.serverFaults), call));
+    this.nemesis.after(0, () => this.nemesis.strikeServer(this.random.pick(this.plan.serverFaults), call));
   }
 
   /** If the reply is lost too, the caller asks again long after its request took effect. */
@@ -178,7 +154,7 @@ export class Ambush {
     nemesis.stall(call.from, call, random.below(LONGEST_FREEZE));
     if (call.state === 'done' || !this.plan.losesReplies || !random.chance(LOST_REPLY_PROBABILITY)) return;
     nemesis.count('lost-reply', call);
-    this.wire.lose(call);
+    flightOf(call).isLost = true;
   }
 
   private release(held: Held): void {
@@ -192,7 +168,7 @@ export class Ambush {
 
   private letArrive(call: Call): void {
     this.isReleasing = true;
-    this.wire.release(call);
+    this.arrive(call);
     this.isReleasing = false;
   }
 
@@ -200,19 +176,17 @@ export class Ambush {
     this.heldFor.set(actor, (this.heldFor.get(actor) ?? 0) + change);
   }
 
-  /** The echo arrives within this action, so it is never in flight where nobody knows of it. */
+  /** Delivers a further copy at once, since no queue holds it. */
   private echo(call: Call): void {
-    let echo: Call | undefined;
-    this.copy(call, (copy) => {
-      echo = copy;
-    });
+    const echo = this.copy(call);
     if (echo) this.letArrive(echo);
   }
 
-  private copy(call: Call, onCopy: (copy: Call) => void): void {
-    this.onCopy = onCopy;
-    this.nemesis.duplicate(call);
-    this.onCopy = undefined;
+  private copy(call: Call): Call | undefined {
+    this.isCopying = true;
+    const copy = this.nemesis.duplicate(call);
+    this.isCopying = false;
+    return copy;
   }
 
   /** A client that dies while it sends a fan-out leaves some keys changed, and the rest of the requests unsent. */
@@ -229,7 +203,7 @@ export class Ambush {
     for (const request of undelivered) {
       if (request.isLocal || !random.chance(UNSENT_PROBABILITY)) continue;
       this.nemesis.count('lost-request', request);
-      this.wire.lose(request);
+      flightOf(request).isLost = true;
     }
   }
 }

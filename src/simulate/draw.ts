@@ -6,14 +6,14 @@ import { watchInput } from '../run/watchdog/watchdog';
 import { lookUp } from '../support/by-name';
 import { Random } from '../support/random';
 import { drawTransactions, initialData, keysToDraw } from '../workload/drawing';
-import { keysOf, MAX_OPERATIONS } from '../workload/operations';
+import { MAX_OPERATIONS } from '../workload/operations';
 import { keysOfRun } from '../workload/rehearsal';
 import type { Draw, Operation } from '../workload/workload';
 import { ANY_SIZE, type Shape, tacticOf } from './tactics';
 
 /** The share of picks that go to the first few keys. */
 const HOT_SHARES = [0, 0, 0.3, 0.6];
-/** Some readers and small writers are kept, to meet what the others leave. */
+/** Some readers and small writers are not drawn again, so that they can see what the others leave behind. */
 const REDRAW_PROBABILITY = 0.85;
 const MOST_READS = 6;
 
@@ -30,10 +30,10 @@ function drawUnwatched(scenario: Scenario, seed: number): Setup {
   const { model, level, settings: fixed } = scenario;
   const { shape } = tacticOf(scenario.faults, seed);
   const isPresent = (fixed.initial ?? random.pick(['absent', 'present'])) === 'present' && !model.submit;
-  // Groups of keys may depend on the settings, which then come first, and from numbers of their own.
+  // Groups of keys may depend on the settings, which are then drawn first, from a generator of their own.
   const early = model.groupOf && drawSettings(scenario, new Random(`settings ${seed}`));
-  const drawn = scenario.transactions
-    ? givenTransactions(scenario, isPresent)
+  const drawn: Drawn = scenario.transactions
+    ? plainSetup({ model, level, settings: { initial: isPresent ? 'present' : 'absent' } }, scenario.transactions)
     : drawWorkload(scenario, shape, random, isPresent, early && groupingOf(model, early));
   const tablets = fixed.tablets ?? drawTablets(shape, random, drawn.keys.length);
   const settings = { tablets, ...boundIn(fixed), ...(early ?? drawSettings(scenario, random)) };
@@ -63,11 +63,6 @@ function fittedToGroups(setup: Setup, fixed: Settings): Setup {
 }
 
 type Drawn = Pick<Setup, 'keys' | 'initial' | 'transactions' | 'workload'>;
-
-function givenTransactions(scenario: Scenario, isPresent: boolean): Drawn {
-  const initial = new Map(isPresent ? keysOf(scenario.transactions!).map((key) => [key, 0]) : []);
-  return { ...plainSetup(scenario, scenario.transactions!), initial };
-}
 
 function drawTablets({ bias }: Shape, random: Random, keys: number): number {
   const most = Math.max(1, Math.min(keys, 4), Math.min(32, keys >> 4));
@@ -109,7 +104,7 @@ function drawWorkload(
   return { keys: all, initial: initialData(workload, all, isPresent), transactions, workload };
 }
 
-/** Any workload allows this: shrinking drops its transactions too, and any model may abort one. */
+/** Favours transactions that change two keys, and aborts some. That is safe for any workload, since a model may abort any. */
 function drawColliding(
   bias: NonNullable<Shape['bias']>,
   random: Random,

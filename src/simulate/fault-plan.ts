@@ -1,5 +1,6 @@
 import type { FaultKind, FaultProfile } from '../model/faults';
 import type { Model } from '../model/model';
+import { possibleFaults } from '../run/scope';
 import type { Random } from '../support/random';
 import { type Ambushes, type AmbushPlan, drawAmbushPlan } from './tactics';
 
@@ -48,19 +49,22 @@ export class FaultPlan {
   private readonly meanGap: number;
   private readonly aimedShare: number;
   private readonly intensity: number;
+  private readonly allowed: readonly FaultKind[];
 
   constructor(
     private readonly profile: FaultProfile,
-    private readonly model: Model,
+    model: Model,
     private readonly random: Random,
     transactions: number,
     ambushes?: Ambushes,
   ) {
     this.intensity = profile.intensity ?? 1;
-    const drawn = (profile.sometimes ?? []).filter(
+    this.allowed = possibleFaults({ faults: profile, model });
+    const { always = [], sometimes = [] } = profile;
+    const drawn = sometimes.filter(
       (kind) => kind !== 'clock-beyond-bound' && random.chance(0.5) && !model.assumesAway?.includes(kind),
     );
-    for (const kind of profile.always ? [...profile.always, ...drawn] : drawn) {
+    for (const kind of [...always, ...drawn]) {
       if (kind === 'lease-expiry')
         this.earlyExpiryProbability = random.pick(EARLY_EXPIRY_PROBABILITIES) * this.intensity;
       else if (kind !== 'clock-beyond-bound')
@@ -71,17 +75,13 @@ export class FaultPlan {
     this.meanGap = Math.max(1, gap / this.intensity);
     this.aimedShare = random.pick(AIMED_SHARES);
     if (ambushes === undefined) return;
-    const { always = [], sometimes = [] } = profile;
-    const allowed = [...always, ...sometimes.filter((kind) => !model.assumesAway?.includes(kind))];
-    this.ambush = drawAmbushPlan(random, ambushes, allowed, this.intensity);
+    this.ambush = drawAmbushPlan(random, ambushes, this.allowed, this.intensity);
     if (random.chance(ambushes.quietShare)) this.strikes = this.strikes.filter((kind) => always.includes(kind));
   }
 
   /** Whether the profile has this fault at all, whatever this seed has drawn. */
   allows(kind: FaultKind): boolean {
-    const { always, sometimes } = this.profile;
-    const isListed = always?.includes(kind) || (sometimes?.includes(kind) && !this.model.assumesAway?.includes(kind));
-    return this.intensity > 0 && isListed === true;
+    return this.allowed.includes(kind);
   }
 
   /** How many events pass before all nodes stall together. */

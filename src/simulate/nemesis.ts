@@ -4,7 +4,9 @@ import type { World } from '../kernel/world';
 import { DISK_ERRORS, type FaultKind, LATENESS } from '../model/faults';
 import { addOnce } from '../support/basis';
 import type { Random } from '../support/random';
-import type { Aim, FaultPlan, Strike } from './fault-plan';
+import type { EventQueue } from './event-queue';
+import type { FaultPlan, Strike } from './fault-plan';
+import { flightOf } from './flight';
 
 const MILLISECOND = 1000;
 /** A timer that is further off than this would seldom fire within a run. */
@@ -35,7 +37,7 @@ export interface NodeFaults {
   /** When it crashed or stalled. */
   silentSince: number;
   skew: number;
-  /** These count the latest crash, once it has lost a message, and the latest skew, once a lease is judged by it. */
+  /** A crash is counted only once it has lost a message, and a skew once a lease is judged by the skewed clock. */
   onLoss?: () => void;
   onLook?: () => void;
 }
@@ -61,9 +63,7 @@ export class Nemesis {
     private readonly random: Random,
     private readonly plan: FaultPlan,
     clients: number,
-    /** Runs an action after the current step, so many microseconds from now. */
-    private readonly after: (microseconds: number, action: () => void) => void,
-    private readonly lose: (call: Call) => void,
+    private readonly queue: Pick<EventQueue<() => void>, 'push'>,
   ) {
     // Dead clients stay dead, so some must be left to meet what the others leave behind.
     this.clientsToCrash = Math.min(Math.ceil(clients / 2), MAX_CLIENT_CRASHES);
@@ -71,9 +71,15 @@ export class Nemesis {
     if (world.system.peers && plan.allows('partition') && random.chance(0.5)) this.drawPartitionGap();
   }
 
+  /** Runs an action after the current step, so many microseconds from now. */
+  after(microseconds: number, action: () => void): void {
+    this.queue.push(this.world.clocks.now + microseconds, action);
+  }
+
   /** Sees each original message as it sets out, until the network heals. Returns how much later it arrives, or `LOST`. */
-  delayOf(call: Call, aim: Aim | undefined): number {
+  delayOf(call: Call): number {
     const { plan, random } = this;
+    const { aim } = flightOf(call).traffic;
     if (this.messagesUntilPartition > 0 && --this.messagesUntilPartition === 0) {
       this.drawPartitionGap();
       this.partitionPeers('partition', call);
@@ -149,10 +155,12 @@ export class Nemesis {
     return index < (this.world.system.peers ?? Number.POSITIVE_INFINITY);
   }
 
-  duplicate(call: Call): void {
-    if (!call.allows('duplicate')) return;
+  /** Gives the copy, if the message can be duplicated. */
+  duplicate(call: Call): Call | undefined {
+    if (!call.allows('duplicate')) return undefined;
     this.count('duplicate', call);
     this.world.apply({ do: 'duplicate', call });
+    return this.world.calls.at(-1);
   }
 
   /** Says whether the sender died. One that is in its last transaction is not missed, so any number of those may. */
@@ -162,14 +170,13 @@ export class Nemesis {
       return false;
     if (!isLastTransaction) this.clientsToCrash--;
     this.countLater('client-crash', call)();
-    this.faultsOn(node).silentSince = this.world.clocks.now;
     this.crash(node);
     return true;
   }
 
   /**
    * Holds every transaction until a distant timer fires or, for code that reads a clock, for any time up to some days.
-   * Other code could not tell. Gives the length, in microseconds.
+   * Other code could not notice a stall of everyone. Gives the length, in microseconds.
    */
   stallEveryone(): number {
     const { random, world } = this;
@@ -213,12 +220,12 @@ export class Nemesis {
     return now - (this.partitions.find(({ node }) => node === holder)?.since ?? now);
   }
 
-  /** A message within a process can only be late, so what else strikes one reaches no code. */
+  /** A message within a process can only be late, so no other fault counts for such a message. */
   count(kind: FaultKind, call?: Call): void {
     if (!call?.isLocal || LATENESS.includes(kind)) this.countLater(kind, call)();
   }
 
-  /** Gives what counts the fault, the first time that it is called. */
+  /** Gives a function that counts the fault, once however often it is called. */
   private countLater(kind: FaultKind, call: Call | undefined, name: string = kind): () => void {
     const isHandled = call?.state !== 'request';
     let isCounted = false;
@@ -296,7 +303,8 @@ export class Nemesis {
   private crash(node: Node): void {
     for (const call of node.handler?.machine ? this.world.calls : [])
       if (call.from === node && !call.isLocal && !call.caller && this.random.chance(UNSENT_PROBABILITY))
-        this.lose(call);
+        flightOf(call).isLost = true;
+    this.faultsOn(node).silentSince = this.world.clocks.now;
     this.world.apply({ do: 'crash', node });
   }
 
@@ -309,7 +317,6 @@ export class Nemesis {
     // A local server is its clients' process.
     if (node.isLocal) addOnce(this.kinds, 'client-crash');
     this.faultsOn(node).onLoss = count;
-    this.faultsOn(node).silentSince = this.world.clocks.now;
     this.crash(node);
     const downtime = isBrief || this.random.chance(0.5) ? MILLISECOND : this.longTail() >> 2;
     this.after(downtime, () => this.world.apply({ do: 'restart', node }));

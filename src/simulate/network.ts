@@ -4,12 +4,13 @@ import { type Deadline, hasMachines } from '../kernel/server';
 import { Strategy } from '../kernel/strategy';
 import type { World } from '../kernel/world';
 import type { Random } from '../support/random';
-import { Ambush, type Wire } from './ambush';
+import { Ambush } from './ambush';
 import { CrashAims } from './crash-aims';
 import { Digest, hashText } from './digest';
 import { Drift } from './drift';
 import { EventQueue } from './event-queue';
-import type { Aim, FaultPlan } from './fault-plan';
+import type { FaultPlan } from './fault-plan';
+import { Flight, flightOf, type Traffic } from './flight';
 import { LOST, Nemesis } from './nemesis';
 
 /** All in virtual microseconds. */
@@ -29,34 +30,10 @@ const LATE_START_SHARES = [0, 0, 0.1, 0.4];
 const EVENTS_IN_A_STALL = [30, 130, 700];
 const RARE_CHOICE_PROBABILITIES = [0, 0.15, 0.5];
 
-/** What the network keeps for each type of request. */
-interface Traffic {
-  readonly hash: number;
-  readonly aim: Aim | undefined;
-  readonly isIdle: boolean;
-}
-
-/** What it keeps for each call. */
-class Flight {
-  isLost = false;
-  hasTimer = false;
-  wasHeld = false;
-  /** Whether it has arrived ahead of an earlier message of its stream. */
-  isEarly = false;
-
-  constructor(
-    readonly call: Call,
-    readonly traffic: Traffic,
-    public deadline: number,
-    /** Stands for the call in the digest. Requests come in many shapes, so each look at one is slow. */
-    readonly hash: number,
-  ) {}
-}
-
 /** A message arrives, a call's timer fires, a coroutine wakes, or the nemesis acts. */
 type Event = Call | Flight | Coroutine | (() => void);
 
-/** A stall of all that was under way, but for timers. */
+/** A stall that holds back every event except servers' timers. */
 interface Stall {
   readonly held: readonly (readonly [time: number, event: Event])[];
   readonly calls: readonly Call[];
@@ -95,16 +72,10 @@ export class Network extends Strategy {
     lastTransactions: ReadonlySet<string> = new Set(),
   ) {
     super(world);
-    const wire: Wire = {
-      after: (delay, action) => this.queue.push(world.clocks.now + delay, action),
-      release: (call) => this.arrive(call),
-      lose: (call) => {
-        (call.note as Flight).isLost = true;
-      },
-    };
     this.meanThinkTime = random.pick(MEAN_THINK_TIMES);
-    this.nemesis = new Nemesis(world, random, plan, clients, wire.after, wire.lose);
-    this.ambush = plan.ambush && new Ambush(random, plan.ambush, this.nemesis, wire, lastTransactions);
+    this.nemesis = new Nemesis(world, random, plan, clients, this.queue);
+    const arrive = (call: Call): void => this.arrive(call);
+    this.ambush = plan.ambush && new Ambush(random, plan.ambush, this.nemesis, arrive, lastTransactions);
     this.eventsUntilLongStall = plan.drawLongStallGap();
     if (!hasMachines(world.system)) return;
     this.diskLatency = random.pick(DISK_LATENCIES);
@@ -112,12 +83,12 @@ export class Network extends Strategy {
     if (plan.allows('server-crash')) this.crashAims = new CrashAims(world, random, this.nemesis);
   }
 
-  /** The last word of the faults, before the fair order takes over. */
+  /** Strikes the last faults, before the fair order takes over. */
   finish(): void {
     this.crashAims?.beforeAudit();
   }
 
-  /** A step, or something that the network does between two. */
+  /** Handles the earliest event: a step, or something that the network does between steps. */
   step(): boolean {
     const { queue, stall } = this;
     if (stall && (stall.eventsLeft-- === 0 || queue.size === 0 || this.isHealed)) this.endStall(stall);
@@ -147,12 +118,11 @@ export class Network extends Strategy {
   }
 
   override callChanged(call: Call): void {
-    call.note ??= this.flightOf(call);
-    const flight = call.note as Flight;
+    call.note ??= this.newFlight(call);
     this.crashAims?.sent(call);
     if (call.state === 'parked' || call.state === 'lost') this.startTimer(call);
     else if (call.isLocal) this.queue.push(this.world.clocks.now + LOCAL_LATENCY + this.localDelay(call), call);
-    else if (!call.isCopy || !this.ambush?.claims(call)) this.transmit(flight);
+    else if (!call.isCopy || !this.ambush?.isCopying) this.transmit(call);
   }
 
   override coroutineIdle(coroutine: Coroutine): void {
@@ -174,7 +144,7 @@ export class Network extends Strategy {
   }
 
   override clockIsRead(node: Node): void {
-    // Where all clients are one process, its clock has none to differ from.
+    // Clients that share one process share its clock, which then needs no skew.
     if (!this.world.system.clientsShareProcess) this.driftOfClocks().set(node);
   }
 
@@ -202,7 +172,7 @@ export class Network extends Strategy {
     return this.drift;
   }
 
-  /** What was under way is as late as the stall was long, which times nothing out: the callers were stalled too. */
+  /** Delays all messages by the length of the stall. No call times out for that, since the callers are stalled too. */
   private stallEveryone(): void {
     const { world, queue, random } = this;
     this.eventsUntilLongStall = 4 * this.events + this.plan.drawLongStallGap();
@@ -259,23 +229,20 @@ export class Network extends Strategy {
     return (hasCompany ? this.random.below(LOCAL_SERVER_SPREAD) : 0) + Math.max(0, this.faultDelay(call));
   }
 
-  private flightOf(call: Call): Flight {
+  private newFlight(call: Call): Flight {
     const { type, key } = call.request;
     let traffic = this.traffic.get(type);
     if (traffic === undefined) {
-      traffic = {
-        hash: hashText(type),
-        aim: this.plan.drawAim(),
-        isIdle: this.idleRequests.includes(type),
-      };
+      const isIdle = this.idleRequests.includes(type);
+      traffic = { hash: hashText(type), aim: this.plan.drawAim(), isIdle, arrivals: 0, isTarget: false };
       this.traffic.set(type, traffic);
     }
     const hash = (traffic.hash + (call.id << 3) + (key === undefined ? 0 : hashText(key) << 16)) | 0;
     return new Flight(call, traffic, this.world.clocks.now + this.world.callTimeout, hash);
   }
 
-  private transmit(flight: Flight): void {
-    const { call } = flight;
+  private transmit(call: Call): void {
+    const flight = flightOf(call);
     this.messages++;
     let arrival = this.world.clocks.now + MIN_LATENCY + this.random.below(LATENCY_SPREAD);
     const delay = call.isCopy ? this.nemesis.longTail() >> 1 : this.faultDelay(call);
@@ -286,12 +253,12 @@ export class Network extends Strategy {
   }
 
   protected faultDelay(call: Call): number {
-    return this.isHealed ? 0 : this.nemesis.delayOf(call, (call.note as Flight).traffic.aim);
+    return this.isHealed ? 0 : this.nemesis.delayOf(call);
   }
 
   /** Most calls are answered in time, so a timer is queued only once it is known that it may fire. */
   protected startTimer(call: Call): void {
-    const flight = call.note as Flight;
+    const flight = flightOf(call);
     if (flight.hasTimer || call.caller === undefined) return;
     flight.hasTimer = true;
     this.queue.push(Math.max(flight.deadline, this.world.clocks.now), flight);
@@ -309,7 +276,7 @@ export class Network extends Strategy {
   private arrive(call: Call): void {
     if (call.state !== 'request' && call.state !== 'reply') return;
     const { world, nemesis } = this;
-    const flight = call.note as Flight;
+    const flight = flightOf(call);
     const isRequest = call.state === 'request';
     const receiver = isRequest ? call.to : call.from;
     flight.isEarly = call.previous !== undefined;
@@ -329,20 +296,16 @@ export class Network extends Strategy {
     const isDropped = !call.isLocal && (flight.isLost || isCut || !receiver.up);
     if (isRequest && !receiver.up) nemesis.nodeFaults[receiver.index]?.onLoss?.();
     const ambush = isRequest && !isDropped && !this.isHealed && isAmbushable(call) ? this.ambush : undefined;
-    if (ambush && this.isHeldBy(ambush, flight)) return;
+    if (ambush?.holds(flight)) {
+      this.startTimer(call);
+      return;
+    }
     this.note(flight, isDropped ? 1 : isRequest ? 2 : 3);
     if (flight.traffic.isIdle) world.idleSteps++;
     world.apply({ do: isDropped ? 'drop' : isRequest ? 'deliver' : 'reply', call });
     if ((call.next?.note as Flight | undefined)?.isEarly) this.queue.push(world.clocks.now, call.next!);
-    ambush?.handled(call);
+    ambush?.handled(flight);
     if (!isDropped && !this.isHealed) this.crashAims?.handled(call);
-  }
-
-  private isHeldBy(ambush: Ambush, flight: Flight): boolean {
-    if (flight.wasHeld || !ambush.holds(flight.call)) return false;
-    flight.wasHeld = true;
-    this.startTimer(flight.call);
-    return true;
   }
 
   private timeOut(flight: Flight): void {

@@ -1,16 +1,15 @@
-import { type Conclusion, failedWith } from '../check/checklist';
+import type { Conclusion } from '../check/checklist';
 import type { Violation } from '../check/violation';
 import type { RunHistory } from '../history/run';
 import type { Trace, TraceEntry } from '../kernel/trace';
 import type { FaultProfile } from '../model/faults';
-import { modelError } from '../run/check-run';
+import { blamingTheModel } from '../run/check-run';
 import { transactionName } from '../run/client';
 import { Execution } from '../run/execution';
 import { hasRunAway } from '../run/job';
 import { Journal } from '../run/journal';
 import { workSince } from '../run/progress';
 import type { Setup } from '../run/scenario';
-import { Hang, watch } from '../run/watchdog/watchdog';
 import { addOnce } from '../support/basis';
 import { Random } from '../support/random';
 import { type Branch, BranchingNetwork } from './branch';
@@ -88,32 +87,20 @@ export function simulateSetup(
   const noteLead = ({ property, key }: Violation): void => {
     leads.push({ name: property, key, event: network!.events, clock: execution!.journal.clock });
   };
-  const ending = watch(() => {
-    try {
-      execution = new Execution(setup, options.trace);
-      execution.onNotice = noteNotice;
-      execution.onLead = noteLead;
-      const clients = execution.clientCount - (branch?.newcomers.length ?? 0);
-      const parts = [
-        execution.world,
-        random,
-        plan,
-        clients,
-        setup.model.idleRequests,
-        lastTransactions(trunk),
-      ] as const;
-      network = branch ? new BranchingNetwork(branch, ...parts) : new Network(...parts);
-      network.nemesis.onCount = noteFault;
-      execution.start();
-      runOnClock(execution, network);
-      network.finish();
-      return execution.conclude(options.auditTrace);
-    } catch (thrown) {
-      return failedWith(modelError(thrown));
-    }
+  const conclusion = blamingTheModel(() => {
+    execution = new Execution(setup, options.trace);
+    execution.onNotice = noteNotice;
+    execution.onLead = noteLead;
+    const clients = execution.clientCount - (branch?.newcomers.length ?? 0);
+    const parts = [execution.world, random, plan, clients, setup.model.idleRequests, lastTransactions(trunk)] as const;
+    network = branch ? new BranchingNetwork(branch, ...parts) : new Network(...parts);
+    network.nemesis.onCount = noteFault;
+    execution.start();
+    runOnClock(execution, network);
+    network.finish();
+    return execution.conclude(options.auditTrace);
   });
   const journal = execution?.journal ?? new Journal(setup.initial);
-  const conclusion = ending instanceof Hang ? failedWith(ending.violation) : ending;
   if (execution?.world.system.clockBound !== undefined) addOnce(conclusion.basis.bounds, SLOW_MESSAGES);
   for (const { name } of leads) conclusion.basis.leads.push(name);
   conclusion.basis.struck.push(...(network?.nemesis.kinds ?? []));

@@ -19,48 +19,26 @@ export interface Shape {
   };
 }
 
-/** How one seed's ambushes are laid. */
-export interface AmbushPlan {
-  /** The share of requests that are held back, and that share among fanned-out requests. */
-  readonly heldShare: number;
-  readonly heldSiblingShare: number;
+/** The values from which a seed draws its `AmbushPlan`. */
+export interface Ambushes {
+  /** The share of requests that are held back. */
+  readonly heldShares: readonly number[];
   /** For how many microseconds, at most, a request waits for a rival. */
-  readonly longestHold: number;
+  readonly longestHolds: readonly number[];
   /** The share of holds that wait for a rare type of request at their server, and not for a rival on their key. */
   readonly patientShare: number;
-  /** What may strike the server between the rival's request and the held one, and how likely that is. */
-  readonly serverFaults: readonly ('server-crash' | 'disturbance')[];
-  readonly serverFaultProbability: number;
-  /** The first so many requests of each type leave a copy behind, and ever fewer of the rest, so rare types all do. */
-  readonly copiesOfEachType: number;
-  /** Likewise, for some of the types: once the request is handled its server is struck, or its caller frozen. */
-  readonly strikesOfEachType: number;
-  readonly freezesOfEachType: number;
-  /** Those types are every nth to appear. With more, the callers that should move the world on would be frozen too. */
-  readonly targetPeriod: number;
-  readonly firstTarget: number;
-  /** Whether they come at commit points instead, where the model marks those. */
-  readonly aimsAtCommits: boolean;
-  readonly losesReplies: boolean;
-  /** How likely a client is to die with a fan-out half delivered: in its last transaction, and before that. */
-  readonly lastCrashProbability: number;
-  readonly earlyCrashProbability: number;
-  readonly losesRequests: boolean;
-  /** How likely a lease is to end early, if an ambush is aimed at it. */
-  readonly expiryProbability: number;
-}
-
-/** What a plan draws from. */
-export interface Ambushes {
-  readonly heldShares: readonly number[];
-  readonly longestHolds: readonly number[];
-  readonly patientShare: number;
+  /** How likely a fault is to strike the server between the rival's request and the held one. */
   readonly serverFaultProbabilities: readonly number[];
+  /** The first so many requests of each type leave a copy behind, and ever fewer of the rest, so rare types all do. */
   readonly copiesOfEachType: readonly number[];
+  /** Likewise, for some of the types: once the request is handled its server is struck, or its caller frozen. */
   readonly strikesOfEachType: readonly number[];
   readonly freezesOfEachType: number;
+  /** Those types are every nth to appear. With more, the callers that should move the world on would be frozen too. */
   readonly targetPeriods: readonly number[];
+  /** The share of seeds in which strikes and freezes come at commit points instead, where the model marks those. */
   readonly commitShare: number;
+  /** How likely a client is to die with a fan-out half delivered: in its last transaction, and before that. */
   readonly lastCrashProbabilities: readonly number[];
   readonly earlyCrashProbability: number;
   /** The share of seeds in which no other fault strikes a message, to disturb what the ambushes have set up. */
@@ -184,6 +162,7 @@ const TACTICS = [
 ].flat();
 
 const HELD_SIBLING_SHARES = [0, 0.4];
+/** How likely a lease is to end early, if an ambush is aimed at it. */
 const EXPIRY_PROBABILITIES = [0, 0.7, 0.7, 0.7];
 
 /** The model has no say in this, so that different models meet the same transactions on the same seed. */
@@ -192,13 +171,10 @@ export function tacticOf({ always = [], sometimes = [], intensity }: FaultProfil
   return hasFaults ? TACTICS.at((seed - 1) % TACTICS.length)! : PLAIN;
 }
 
-/** Whatever needs a fault that is not allowed is left at 0. */
-export function drawAmbushPlan(
-  random: Random,
-  ambushes: Ambushes,
-  allowed: readonly FaultKind[],
-  intensity: number,
-): AmbushPlan {
+export type AmbushPlan = Readonly<ReturnType<typeof drawAmbushPlan>>;
+
+/** Draws one seed's values. Whatever needs a fault that is not allowed is left at 0. */
+export function drawAmbushPlan(random: Random, ambushes: Ambushes, allowed: readonly FaultKind[], intensity: number) {
   const when = (kind: FaultKind, value: number): number => (allowed.includes(kind) ? value * intensity : 0);
   const heldShare = Math.min(0.8, when('delay', random.pick(ambushes.heldShares)));
   return {

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { differences, type Field, type FieldChange } from '../state-watcher';
 import { type Ending, type Observation, observe, type StepEffects } from './observe';
-import { lengthOf, type RuleCall, type Subject } from './rerun';
+import { type CallTest, lengthOf, type RuleCall, type Subject } from './rerun';
 
 /** What one call did, or would have done by the base rule. */
 export interface Behaviour {
@@ -38,7 +38,7 @@ const MOST_CONSEQUENCES = 4;
 /** Sets the run beside one in which this call alone is the base rule's. Whatever differs between them is its doing. */
 export function contrast(subject: Subject, { number, rule, isAtStart }: RuleCall): Divergence {
   const own = observe(subject, number);
-  const base = observe(subject, number, { usesBase: (call) => call.number === number, rival: own.effects });
+  const base = observe(subject, number, (call) => call.number === number, own.effects);
   const shown = firstDifference(own, base);
   const endsAlike = isDeepStrictEqual([own.end?.at, own.end?.ending], [base.end?.at, base.end?.ending]);
   const end = Math.min(own.end?.at ?? Number.POSITIVE_INFINITY, base.end?.at ?? Number.POSITIVE_INFINITY);
@@ -85,16 +85,9 @@ function consequencesIn(mine: Observation, theirs: Observation): Divergence['con
 }
 
 /** The first step that goes otherwise if the base rules make the calls that pass a test, from this one on. */
-export function partingStep(
-  subject: Subject,
-  { number }: RuleCall,
-  test: (call: RuleCall) => boolean,
-): number | undefined {
+export function partingStep(subject: Subject, { number }: RuleCall, test: CallTest): number | undefined {
   const own = observe(subject, number);
-  const base = observe(subject, number, {
-    usesBase: (call) => call.number >= number && test(call),
-    rival: own.effects,
-  });
+  const base = observe(subject, number, (call) => call.number >= number && test(call), own.effects);
   return own.numbers[firstDifference(own, base) ?? -1];
 }
 

@@ -3,16 +3,17 @@ import { AUDIT_ID } from '../../history/run';
 import { generationOf } from '../../model/rules';
 import { transactionName } from '../../run/client';
 import { hastily } from '../../run/progress';
+import { partitionPoint } from '../../support/collections';
 import type { TracedRun } from '../replay';
 import { firstRound } from '../stuck';
 import { contrast, type Divergence, differs, partingStep } from './contrast';
-import { lengthOf, type RuleCall, replacedValues, rerun, type Subject } from './rerun';
+import { type CallTest, lengthOf, type RuleCall, replacedValues, rerun, type Subject } from './rerun';
 
 export type NoDivergence = 'base fails too' | 'too long';
 
 /** How many steps all the reruns of one search may take together. It is to stay within a second. */
 const MOST_STEPS = 80_000;
-/** Besides those of the halving: the base's, the one that lists the calls, and the two that are set side by side. */
+/** The reruns besides the binary search: the base's, the one that lists the calls, and the two that are compared. */
 const OTHER_RERUNS = 4;
 /** A run with so few transactions holds one failure, whatever shape that takes. */
 const FEW_TRANSACTIONS = 6;
@@ -20,10 +21,8 @@ const FEW_TRANSACTIONS = 6;
 const MOST_CALLS_TRIED = 8;
 
 interface PlacedCall extends RuleCall {
-  readonly step: number;
+  step: number;
 }
-
-type CallTest = (call: RuleCall) => boolean;
 
 type Judge = (violation: Violation | undefined) => boolean;
 
@@ -81,10 +80,10 @@ function search(subject: Subject, fails: Judge): Divergence | NoDivergence | und
     if (!affords(run, among.length)) return 'too long';
     // With the base rules throughout, the failure is known to be gone.
     const isKnown = (number: number): boolean => number === 0 && among.length === calls.length;
-    const call = lastThat(
-      among,
-      ({ number }) => isKnown(number) || !fails(violationWithBaseFrom(subject, number, test)),
-    );
+    const latestFirst = among.toReversed();
+    const stillFails = ({ number }: RuleCall): boolean =>
+      !isKnown(number) && fails(violationWithBaseFrom(subject, number, test));
+    const call = latestFirst.at(partitionPoint(among.length, (place) => stillFails(latestFirst[place])));
     if (call === undefined) continue;
     const divergence = contrast(subject, call);
     return senderOfUnknownRequest(subject, calls, divergence) ?? divergence;
@@ -93,35 +92,21 @@ function search(subject: Subject, fails: Judge): Divergence | NoDivergence | und
 }
 
 function callsOf(subject: Subject): PlacedCall[] {
-  const placed: PlacedCall[] = [];
-  const pending: RuleCall[] = [];
-  const place = (step: number): void => {
-    for (const call of pending.splice(0)) placed.push({ ...call, step });
-  };
+  const calls: PlacedCall[] = [];
+  let placed = 0;
   rerun(subject, {
-    usesBase: () => false,
     around(call, rule) {
-      pending.push(call);
+      calls.push({ ...call, step: lengthOf(subject.run) });
       return rule;
     },
-    afterStep: (_, step) => place(step),
+    afterStep(_world, step) {
+      while (placed < calls.length) calls[placed++].step = step;
+    },
   });
-  place(lengthOf(subject.run));
-  return placed;
+  return calls;
 }
 
-/** By halving: an item that passes the test, and is the last or is followed by one that does not. */
-function lastThat<Item>(items: readonly Item[], test: (item: Item) => boolean): Item | undefined {
-  let [low, high] = [-1, items.length];
-  while (high - low > 1) {
-    const middle = (low + high) >> 1;
-    if (test(items[middle])) low = middle;
-    else high = middle;
-  }
-  return items[low];
-}
-
-/** The base would end the loop at any time, so this is the first call that differs of the rule that keeps it going. */
+/** The base rules would end the loop at any call. So this finds the rule that keeps it going, and its first call that differs. */
 function causeOfLoop(
   subject: Subject,
   calls: readonly PlacedCall[],
@@ -129,14 +114,7 @@ function causeOfLoop(
   fails: Judge,
 ): Divergence | undefined {
   const rules = [...new Set(calls.slice(inLoop.number).map(({ rule }) => rule))];
-  const tests =
-    rules.length > 1
-      ? rules.map(
-          (name): CallTest =>
-            ({ rule }) =>
-              rule === name,
-        )
-      : [];
+  const tests = rules.length > 1 ? rules.map((name) => (call: RuleCall) => call.rule === name) : [];
   const test = tests.find((each) => !fails(violationWithBaseFrom(subject, inLoop.number, each))) ?? (() => true);
   // A client of the audit is alone, so it has been held up by the same thing from its start.
   const firstStep = Math.min(inLoop.step, subject.run.entries.length + 1);

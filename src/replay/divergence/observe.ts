@@ -7,7 +7,7 @@ import type { Rule } from '../../model/rules';
 import type { RunNotice } from '../../run/journal';
 import { type Field, forgetUses, partsOfState, StateWatcher, snapshot } from '../state-watcher';
 import { type CellChange, StoreRecorder } from '../store-recorder';
-import { type RuleCall, rerun, type Subject } from './rerun';
+import { type CallTest, rerun, type Subject } from './rerun';
 
 export interface Message {
   readonly by: string;
@@ -50,15 +50,8 @@ const REMARKS = new Set(['probe', 'commit-point']);
 /** What a call did out of sight is looked for in so many steps after its end. */
 const MOST_STEPS_AFTER = 500;
 
-interface Terms {
-  /** Unless given, the run is taken as it was. */
-  usesBase?(call: RuleCall): boolean;
-  /** It ends at the first step that is another than these have. */
-  readonly rival?: readonly StepEffects[];
-}
-
-/** Takes the run again, and watches it from one call on. */
-export function observe(subject: Subject, watched: number, { usesBase, rival }: Terms = {}): Observation {
+/** Takes the run again, and watches it from one call on. It ends at the first step that is another than `rival` has. */
+export function observe(subject: Subject, watched: number, usesBase?: CallTest, rival?: StepEffects[]): Observation {
   const observation: Observation = { effects: [], numbers: [], isProcess: false };
   const recorder = new StoreRecorder(false);
   const states = new WeakMap<Call, Call['state']>();
@@ -66,7 +59,7 @@ export function observe(subject: Subject, watched: number, { usesBase, rival }: 
   let latest: World | undefined;
   const state = () => partsOfState(latest?.nodeOf(latest.trace!.entries.at(-1)?.node ?? ''));
   rerun(subject, {
-    usesBase: (call) => usesBase?.(call) === true,
+    usesBase,
     around({ number }, rule) {
       hasBegun ||= number === watched;
       return number === watched ? reporting(rule, observation, state) : rule;

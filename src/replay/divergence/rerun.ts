@@ -22,9 +22,11 @@ export interface RuleCall {
   readonly isAtStart: boolean;
 }
 
+export type CallTest = (call: RuleCall) => boolean;
+
 export interface Director {
-  /** Whether the base rule makes this call. */
-  usesBase(call: RuleCall): boolean;
+  /** Which calls the base rule makes. Without it, the run is taken as it was. */
+  readonly usesBase?: CallTest | undefined;
   /** May put something around the code that is about to run. */
   around?(call: RuleCall, rule: Rule): Rule;
   /** Sees each world at its start. */
@@ -69,16 +71,12 @@ export function rerun({ run, generation }: Subject, director: Director): Violati
   };
   const choose: Chooser = (rule, replacement, base) => {
     const isBetweenSteps = world === undefined || world.steps === stepsSeen;
-    // The audit tries each key unseen, and shows the trial only if that fails. Its own worlds are seen before they start.
+    // A call between steps comes from a trial that the audit makes unwatched, unless an audit's world is just being set up.
     if (world && isBetweenSteps && (stepsSeen > 0 || world.trace!.entries === ownSteps)) return replacement;
     const step = isBetweenSteps ? undefined : world!.trace!.entries.at(-1)!.step;
-    const call = {
-      number: calls++,
-      rule,
-      actor: step && 'by' in step ? step.by : undefined,
-      isAtStart: isBetweenSteps,
-    };
-    const chosen = director.usesBase(call) ? base : replacement;
+    const actor = step && 'by' in step ? step.by : undefined;
+    const call = { number: calls++, rule, actor, isAtStart: isBetweenSteps };
+    const chosen = director.usesBase?.(call) ? base : replacement;
     return director.around?.(call, chosen) ?? chosen;
   };
   const setup = { ...run.setup, model: withValuesAsCalls(run.setup.model, choose) };

@@ -59,34 +59,28 @@ export class CostRecorder extends Trace {
   override notice(any: Notice): void {
     const notice = any as RunNotice;
     if (notice.type === 'invoke') {
-      this.running.set(notice.transaction, {
-        isOfJob: notice.client > MAX_CLIENTS,
-        hasWritten: false,
-        roundTrips: 0,
-        operatedAt: 0,
-        operationRoundTrips: 0,
-      });
-    } else if (notice.type === 'intent') {
-      const progress = this.running.get(notice.transaction)!;
+      const isOfJob = notice.client > MAX_CLIENTS;
+      const progress = { isOfJob, hasWritten: false, roundTrips: 0, operatedAt: 0, operationRoundTrips: 0 };
+      this.running.set(notice.transaction, progress);
+    }
+    const progress = 'transaction' in notice && this.running.get(notice.transaction);
+    if (!progress) return;
+    if (notice.type === 'intent') {
       if (!progress.isWhole) Object.assign(progress, { isWhole: true, operatedAt: this.now });
     } else if (notice.type === 'access') {
-      const progress = this.running.get(notice.transaction)!;
       progress.hasWritten ||= notice.access.kind === 'write';
-      if (progress.isWhole) return;
-      progress.operatedAt = this.now;
-      progress.operationRoundTrips = progress.roundTrips;
+      if (!progress.isWhole)
+        Object.assign(progress, { operatedAt: this.now, operationRoundTrips: progress.roundTrips });
     } else if (notice.type === 'outcome') {
-      const { isOfJob, hasWritten, roundTrips, operatedAt, operationRoundTrips } = this.running.get(
-        notice.transaction,
-      )!;
       this.running.delete(notice.transaction);
-      if (notice.outcome === 'committed' && !isOfJob && this.storage?.isCounting) this.storage.commits++;
-      if (notice.outcome !== 'committed' || !hasWritten) return;
-      this.onCommit({
-        latency: this.now - operatedAt,
-        roundTrips: roundTrips - operationRoundTrips,
-        transactionRoundTrips: roundTrips,
-      });
+      if (notice.outcome === 'committed') this.countCommit(progress);
     }
+  }
+
+  private countCommit({ isOfJob, hasWritten, roundTrips, operatedAt, operationRoundTrips }: Progress): void {
+    if (!isOfJob && this.storage?.isCounting) this.storage.commits++;
+    if (!hasWritten) return;
+    const latency = this.now - operatedAt;
+    this.onCommit({ latency, roundTrips: roundTrips - operationRoundTrips, transactionRoundTrips: roundTrips });
   }
 }

@@ -1,4 +1,5 @@
 import type { Violation } from '../../check/violation';
+import type { Outcome } from '../../history/observed';
 import { MICROSECONDS_PER_MILLISECOND } from '../../kernel/clocks';
 import type { Scenario } from '../../run/scenario';
 import { isInterrupted } from '../../support/interruption';
@@ -41,7 +42,7 @@ export function measure(
   { first, last }: { readonly first: number; readonly last: number },
   { countsWrites = true, onRun }: MeasureOptions = {},
 ): Measurement {
-  const counts = { committed: 0, aborted: 0, messages: 0 };
+  const counts = { committed: 0, aborted: 0, unknown: 0, messages: 0 };
   const commits: CommitCost[] = [];
   const storage = new WriteCounter();
   // What a machine stores, and which of its messages belong together, cannot be seen.
@@ -61,16 +62,14 @@ export function measure(
     for (const probe of run.probes) probes.set(probe, (probes.get(probe) ?? 0) + 1);
     reason ??= run.reason;
     if (run.violation) failure ??= { seed, violation: run.violation };
-    count(run, counts);
+    counts.messages += run.messages;
+    for (const outcome of plannedOutcomes(run)) counts[outcome]++;
     onRun?.(run);
   }
   const { committed, aborted, messages } = counts;
   const latencies = Float64Array.from(commits, ({ latency }) => latency / MICROSECONDS_PER_MILLISECOND).sort();
-  const mean = (field: keyof CommitCost): number | null =>
-    ratio(
-      commits.reduce((sum, cost) => sum + cost[field], 0),
-      isOpaque ? 0 : commits.length,
-    );
+  const total = (field: keyof CommitCost): number => commits.reduce((sum, cost) => sum + cost[field], 0);
+  const mean = (field: keyof CommitCost): number | null => (isOpaque ? null : ratio(total(field), commits.length));
   const costs = {
     committed,
     aborted,
@@ -89,14 +88,10 @@ export function measure(
 }
 
 /** Only the planned transactions count, not the audit, and an abort that the workload asked for is no cost. */
-function count(
-  { setup, history, messages }: SimulatedRun,
-  counts: Record<'committed' | 'aborted' | 'messages', number>,
-): void {
+function plannedOutcomes({ setup, history }: SimulatedRun): Outcome[] {
   const meantToCommit = setup.transactions.filter(({ operations }) => operations.every(({ op }) => op !== 'abort'));
   const ids = new Set(meantToCommit.map(({ id }) => id));
-  for (const { id, outcome } of history.transactions) if (ids.has(id) && outcome !== 'unknown') counts[outcome]++;
-  counts.messages += messages;
+  return history.transactions.filter(({ id }) => ids.has(id)).map(({ outcome }) => outcome);
 }
 
 function ratio(part: number, whole: number): number | null {
