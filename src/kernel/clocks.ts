@@ -71,7 +71,7 @@ export function undeclaredBound(): Error {
   return new Error('a model that reads clocks must return a `clockBound` from `deploy`');
 }
 
-/** What a step decides is recorded before it, and a job's start comes before any step. */
+/** A decision is recorded just before the step that needs it, and a job starts before there is any step. */
 export function decidedTooEarly(): Error {
   return new Error('a job must wait once, as by `sleep(0)`, before it reads its clock or makes a choice');
 }

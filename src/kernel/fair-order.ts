@@ -13,7 +13,7 @@ export class FairOrder extends Strategy {
    * takes a millisecond and ends every lease, and each choice goes through its options in turn.
    */
   isStalled = false;
-  /** For how many waits a lease lasts. With none, even one that is always renewed is seen to end. */
+  /** How many calls of `wait` a lease outlasts. At 0, even a lease that is always renewed is seen to end. */
   leaseWaits = 0;
   private timesChosen: Map<string, number> | undefined = undefined;
 

@@ -2,7 +2,7 @@ import { checkInterruption } from '../support/interruption';
 
 /** A web page has no shared memory, and no watchdog to share it with. */
 const Memory = globalThis.SharedArrayBuffer ?? ArrayBuffer;
-/** What a thread shows its watchdog: the pieces of work done, the size of the run at hand, the patience wanted, and more. */
+/** Shared with the watchdog: the pieces of work done, the size of the run, the patience wanted, and an awaited thread. */
 export const pulse = new Int32Array(new Memory(4 * Int32Array.BYTES_PER_ELEMENT));
 /** The place in `pulse` of the thread that this one is waiting for, or 0. */
 export const WATCHED_THREAD = 3;

@@ -10,7 +10,7 @@ import type { MessageAction, MessageStep, Option, ProcessStep } from './steps';
 /** Nodes, their processes and the calls between them. Each points to the others. */
 
 export interface ProcessOptions {
-  /** If it is given, each process keeps an `InputLog` with such entries. */
+  /** With this, each process keeps an `InputLog`, whose entries this function makes. */
   readonly entryOf?: ((data: unknown) => unknown) | undefined;
   /** Stands in for the code of a process. */
   readonly routineOf?: (coroutine: Coroutine) => Resumable;
@@ -129,7 +129,9 @@ export class Coroutine implements ClientRuntime {
   /** The one call, or all the calls of the fan-out, that it waits for. */
   call: Call | undefined = undefined;
   fanOut: { readonly calls: Call[]; readonly replies: unknown[]; missing: number } | undefined = undefined;
-  /** Set if it only sleeps on behalf of a branch of another process: that branch's place in the fan-out. */
+  /**
+   * For a coroutine that only sleeps on behalf of another's branch: the call that stands for the sleep in the fan-out.
+   */
   sleepsFor: Call | undefined = undefined;
   /** The moment from which `overdue` counts. */
   timerStart: Deadline;
@@ -226,7 +228,7 @@ export class Call {
   scheduledMilliseconds = -1;
   /** The time at which it is meant to arrive or, while it is parked, to time out. */
   dueAt = 0;
-  /** A strategy's own notes on this call. */
+  /** Whatever the strategy keeps for this call. */
   note: unknown = undefined;
   stream: Stream | undefined = undefined;
   /** Its neighbours among the messages that are in flight on its stream. */

@@ -18,7 +18,7 @@ function advance(running: Running, input: unknown): { readonly done?: boolean; r
 
 /** A process that waits for a quorum is shown the replies after each one, with this for those still to come. */
 export const UNANSWERED = '\0unanswered';
-/** What it then gives if they are not enough yet. */
+/** What a routine gives while the replies so far do not settle its quorum. */
 export const STILL_WAITING = new Effect('all', [], undefined);
 
 function isSettled({ count, counts }: Quorum, replies: readonly unknown[]): boolean {
@@ -121,7 +121,10 @@ export class Routine {
     else this.running = kind === 'fork' ? this.fork(subject as Running[]) : (subject as Running);
   }
 
-  /** Makes each process a branch, and waits for all their calls and sleeps together. It is resumed as each of those ends. */
+  /**
+   * Makes each process a branch, and waits for all their calls and sleeps together. Each one that ends resumes the
+   * fork.
+   */
   private *fork(processes: readonly Running[]): Process<unknown[]> {
     const results: unknown[] = processes.map(() => undefined);
     const branches = processes.map((process, index) => {

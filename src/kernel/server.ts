@@ -95,7 +95,7 @@ export class Host<
     return this.row(key);
   }
 
-  /** @internal Those of all its rows. */
+  /** @internal The keys of all the server's rows. */
   keys(): string[] {
     return [...this.state.rows.keys()];
   }
@@ -202,7 +202,10 @@ export interface System<Rules = unknown, Cluster = unknown> {
   readonly clientsShareProcess?: boolean | undefined;
   /** For a system in which each client is a machine: what handles the messages to it. */
   readonly clientMachine?: ((client: string) => Server) | undefined;
-  /** If it is given, the first so many servers are machines. Only they crash, and partitions lie only between them. */
+  /**
+   * How many of the servers, from the first, are peers, such as Maelstrom's nodes. Only they crash, and partitions lie
+   * only between them.
+   */
   readonly peers?: number | undefined;
   /** For how many microseconds a caller waits, if not for as long as is usual. */
   readonly callTimeout?: number | undefined;
@@ -214,7 +217,7 @@ export function hasMachines({ servers }: System): boolean {
 
 let placed: { readonly system: System; readonly places: ReadonlyMap<string, number> } | undefined;
 
-/** Each server's place in the system, by name. A run and all its forks ask in turn, so the last answer is kept. */
+/** Each server's place in the system, by name. A run and all its forks share one system, so the last answer is cached. */
 export function placesOf(system: System): ReadonlyMap<string, number> {
   if (placed?.system !== system) {
     const places = new Map<string, number>();
@@ -230,7 +233,7 @@ export function initialState(server: Server): ServerState {
   return { rows: server.rows ?? NO_ROWS, durable: server.durable, volatile: server.volatile?.(server.durable) };
 }
 
-/** Without a server, it asks about a client. */
+/** Whether a server can crash or, given none, a client. */
 export function canCrash(system: System, server: Server | undefined): boolean {
   if (server === undefined) return !system.clientsShareProcess;
   return server.machine !== undefined || (!server.local && system.peers === undefined);

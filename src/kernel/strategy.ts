@@ -8,7 +8,7 @@ import type { World } from './world';
  * what a step leaves open. Unless it says otherwise, no lease ends and each choice takes its first option.
  */
 export abstract class Strategy implements Answers {
-  /** It takes the world over from any earlier strategy. */
+  /** A new strategy takes the world over from any earlier one. */
   constructor(readonly world: World) {
     world.strategy = this;
   }

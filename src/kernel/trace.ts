@@ -32,7 +32,7 @@ interface Watched {
   readonly calls: readonly Call[];
 }
 
-/** Writes down a run as named steps. It only looks. */
+/** Writes down a run as named steps. A trace never changes the run. */
 export class Trace {
   readonly entries: TraceEntry[] = [];
 

@@ -39,7 +39,7 @@ export class World implements Owner {
   strategy!: Answers & { callChanged(call: Call): void; coroutineIdle(coroutine: Coroutine): void };
   /** Called after each step, other than a decision. */
   afterStep: (() => void) | undefined = undefined;
-  /** Called last in each step, with the server that has run, if any, and the rows that it took. It may throw. */
+  /** Called last in each step, with the server that has run, if any, and the keys of the rows that it used. May throw. */
   checkStep: ((server: Node | undefined, keys: readonly string[]) => void) | undefined = undefined;
   delivered: Call | undefined = undefined;
   readonly nodes: Node[] = [];
@@ -447,7 +447,8 @@ export class World implements Owner {
     coroutine.idleSince = this.steps;
     coroutine.wakesAt = effect.kind === 'until' ? (effect.subject as number) : undefined;
     if (effect.kind === 'until' && this.system.clockBound === undefined) throw undeclaredBound();
-    // How far a clock is off is known only once it is read, so a wait for one is due as soon as it may be.
+    // A clock's skew is settled only when it is read, so a wait for a reading is due at the earliest time that could
+    // show it.
     const earliest =
       coroutine.wakesAt === undefined
         ? 0

@@ -58,7 +58,7 @@ export function markBuiltIn(model: Design): void {
   for (const invariant of model.invariants ?? []) if (invariant.always) builtInFor.set(invariant, model);
 }
 
-/** A built-in one needs no copies. It reads no history, and treats all names alike. */
+/** A built-in invariant is trusted to change no state, to read no history, and to treat all names alike. */
 export function isBuiltIn(invariant: AnyInvariant): boolean {
   return builtInFor.has(invariant);
 }
@@ -76,8 +76,10 @@ export function inherited<Invariant extends AnyInvariant>(invariant: Invariant):
   return lead;
 }
 
-/** A model's invariants as drivers check them. One that was spread from a built-in model and changed is a variant too,
- * but not for what a workload has added: the second parameter is the model without that. */
+/**
+ * A model's invariants as drivers check them. A changed copy of a built-in model counts as a variant of it. What a
+ * workload has added is no such change, so the second parameter is the model without that.
+ */
 export function watchedInvariants(
   model: Design,
   { rules, deploy, begin, invariants }: Design = model,

@@ -150,7 +150,7 @@ function nameOf(actor: string, request: string, key: string | undefined): string
   return `${actor} ${request} ${key}`;
 }
 
-/** A client's crash has none, since that client would take no more of the steps. */
+/** A client's crash is given no kind, since that client would take no more of the steps. */
 function kindOf(fault: Move): FaultKind | undefined {
   if (fault.do === 'drop') return fault.call.state === 'reply' ? 'lost-reply' : 'lost-request';
   if (fault.do === 'crash') return fault.node.server && 'server-crash';

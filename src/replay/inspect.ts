@@ -79,7 +79,7 @@ function joined(run: TracedRun, watched: TracedRun, recorder: StoreRecorder): St
   return { ...run, store: recorder.view(), servers: recorder.serverNames(), footprints };
 }
 
-/** An invariant that blames nobody can still be asked, after each step, whether it has the same complaint already. */
+/** For a broken invariant that blames no transaction: tests whether it already gives the same message after a step. */
 function testOfInvariant({ setup, violation, history, entries }: TracedRun): ((world: World) => boolean) | undefined {
   const invariants = setup.model.invariants?.filter(({ name }) => name === violation?.property) ?? [];
   if (invariants.length === 0 || violation!.transactions.length > 0) return undefined;

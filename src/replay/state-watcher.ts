@@ -21,7 +21,10 @@ export interface Usage {
 
 const DEEPEST = 8;
 
-/** The fields of each object that code has used. It is global, since runs may share an object and so its accessors. */
+/**
+ * The fields of each object that code has used. One map serves all runs, since they may share an object, and so its
+ * accessors.
+ */
 let used = new WeakMap<object, Set<string>>();
 
 /** Call this just before the code that is to be watched. */
@@ -71,7 +74,7 @@ export class StateWatcher {
     const reached = new Set(used.get(value));
     for (const field of [...Object.keys(before), ...Object.keys(value)])
       if (watchField(value, field) || (!(field in value) && before[field] !== undefined)) reached.add(field);
-    // An object that was reached to no field's end was asked for a field that it lacks, or only whether it is there.
+    // Code that reached an object and used none of its fields asked for one that it lacks, or only whether it exists.
     if (reached.size === 0 && depth > 0) usage.uses.push({ path, value: undefined });
     for (const field of reached) this.compare(before, value, field, pathTo(path, field), usage, depth + 1);
   }

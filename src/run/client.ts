@@ -94,7 +94,7 @@ export function* runTransaction(
   return outcome;
 }
 
-/** `done` of a failed transaction's operations had returned. */
+/** Notes that the first `done` operations of a failed transaction returned, and that the next was refused. */
 function noteRefusal(client: Client<object>, operations: readonly Operation[], done: number): void {
   for (let at = 0; at < done; at++) client.note('returned', operations[at].op);
   if (done < operations.length && operations[done].op !== 'abort') client.note('refused', operations[done].op);

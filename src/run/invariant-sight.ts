@@ -31,7 +31,7 @@ export class Watched {
   }
 }
 
-/** What one check is shown. It notes what the check looks at. */
+/** The step and the history as one check sees them. Each getter notes that the check depends on that part. */
 export class Sight implements ServerStep, RunHistory {
   watched!: Watched;
   place = 0;

@@ -75,7 +75,10 @@ export function runClosingJob(
   return { ...stateOf(world, rest), states };
 }
 
-/** A job keeps a run from ending, as a client does, only while it is in a transaction. A search's journal is dear to make. */
+/**
+ * A job keeps a run from ending, as a client does, only while it is in a transaction. The journal is slow to make in a
+ * search.
+ */
 export function isIdleJob(body: unknown, actor: string, journalOf: () => Journal): boolean {
   return body === runJob && !journalOf().isOpen(actor);
 }

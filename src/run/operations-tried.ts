@@ -9,7 +9,7 @@ export function failingOperations({ refused, returned, failedAlone, committed }:
   return [...suspects].filter((op) => !committed.includes(op)).sort();
 }
 
-/** Notes how transactions ended. Only their clients know which operation was refused. Faults began at `calmUntil`. */
+/** Notes which operations committed, and which failed with no rival and before the first fault, at `calmUntil`. */
 export function noteOperations(
   basis: Basis,
   { transactions: planned }: Setup,

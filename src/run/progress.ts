@@ -11,7 +11,10 @@ import { grouped } from '../support/words';
 
 /** Progress is one property: once faults are over, clients get somewhere within a bound of simulated time. */
 
-/** A step uses up between so many milliseconds of the bound: a loop that never sleeps ends it, and one long sleep does not. */
+/**
+ * A step uses up between so many milliseconds of the bound: a loop that never sleeps ends it, and one long sleep does
+ * not.
+ */
 const [LEAST_STEP, MOST_STEP] = [10, 1_000];
 /** After so many steps without progress, the fair order serves everyone in turn. */
 export const STALLED_AFTER_STEPS = 100;

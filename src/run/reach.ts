@@ -46,7 +46,7 @@ export function keepsToGroups({ model, settings, workload, keys, initial, transa
   return rehearse(workload, keys, planned, initial.size > 0).footprints.every((each) => isOneGroup(each, groupOf));
 }
 
-/** For setups that the bench makes up, as in shrinking: one whose transactions overreach is no run at all. */
+/** For setups that the bench makes up, as in shrinking: gives nothing if a transaction touches a key that it may not. */
 export function unlessOutOfReach<Result>(run: () => Result): Result | undefined {
   try {
     return run();

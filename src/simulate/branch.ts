@@ -17,7 +17,7 @@ export interface Branch {
   readonly newcomers: readonly Newcomer[];
 }
 
-/** It takes its first so many steps at once, at an earlier event, as to get a snapshot. Then it waits for the branch. */
+/** A client that takes its first `steps` at an earlier `event`, as to get a snapshot, and then waits for the branch. */
 export interface Newcomer {
   readonly name: string;
   readonly event: number;
@@ -69,7 +69,7 @@ export class BranchingNetwork extends Network {
     return this.branch.newcomers.some((newcomer) => newcomer.name === name);
   }
 
-  /** It draws from numbers of its own, so that the trunk goes on as it would have. */
+  /** A head start draws from a generator of its own, so that the trunk goes on as it would have. */
   private giveHeadStart({ name, steps }: Newcomer): void {
     const { world, random } = this;
     const { fraction } = random;

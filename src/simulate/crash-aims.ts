@@ -54,7 +54,7 @@ export class CrashAims {
     this.nemesis.crashServer(node, call, true);
   }
 
-  /** What the audit then reads has come from the disks. */
+  /** May crash every machine, so that what the audit reads has come from the disks. */
   beforeAudit(): void {
     if (!this.random.chance(LAST_CRASH_PROBABILITY)) return;
     for (const node of this.world.nodes) this.nemesis.crashServer(node, undefined, true);

@@ -104,7 +104,10 @@ function drawWorkload(
   return { keys: all, initial: initialData(workload, all, isPresent), transactions, workload };
 }
 
-/** Favours transactions that change two keys, and aborts some. That is safe for any workload, since a model may abort any. */
+/**
+ * Favours transactions that change two keys, and aborts some. That is safe for any workload, since a model may abort
+ * any.
+ */
 function drawColliding(
   bias: NonNullable<Shape['bias']>,
   random: Random,

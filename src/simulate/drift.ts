@@ -40,7 +40,7 @@ export class Drift {
     return this.offsets.get(node)!;
   }
 
-  /** Mistakes show at the ends of the range. */
+  /** Favours the ends of the range, where mistakes show. */
   private drawOffset(): number {
     const { random } = this;
     const { bound } = this.clocks;

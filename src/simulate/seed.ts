@@ -88,7 +88,10 @@ function drawBranch(
   ];
 }
 
-/** A user's workload may count on its own transactions alone, each run once, so there they are some that have not begun. */
+/**
+ * A user's workload may count on only its own transactions running, once each. So its newcomers are ones not yet
+ * begun.
+ */
 function drawNewcomers(
   setup: Setup,
   kept: readonly PlannedTransaction[],

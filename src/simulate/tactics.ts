@@ -87,7 +87,7 @@ const ECHO: Tactic = {
   shape: { ...COLLIDING, clients: [3, 3, 4], bias: { spreadShare: 0.2, redraws: [0, 3], abortShares: [0, 0.15, 0.3] } },
   ambushes: { ...HOLDS, heldShares: [0.05, 0.15], serverFaultProbabilities: [0, 0, 0, 0.1], copiesOfEachType: [6, 14] },
 };
-/** What the dead leave behind is soon repaired by the living, so these runs are short. */
+/** Other clients soon repair what a crashed one leaves behind, so these runs are short. */
 const CRASH: Tactic = {
   shape: {
     clients: [2, 3, 4],
@@ -133,7 +133,7 @@ const THRONG: Tactic = {
     quietShare: 1,
   },
 };
-/** Callers come back to a world that has moved on. */
+/** Callers are stalled for seconds, and then act on what they knew before. */
 const FREEZE: Tactic = {
   shape: {
     ...SIEGE.shape,

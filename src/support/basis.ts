@@ -14,7 +14,7 @@ export const PARTS_OF_A_BASIS = [
   /** The operations that at least once were refused, and those that at least once returned in a transaction that failed. */
   'refused',
   'returned',
-  /** Those of a transaction that failed with no rival or fault to blame, and those of one that committed. */
+  /** The operations of transactions that failed with no rival or fault to blame, and of those that committed. */
   'failedAlone',
   'committed',
 ] as const;

@@ -3,7 +3,7 @@ export class InputError extends Error {
   override readonly name = 'InputError';
 }
 
-/** One whose message starts with a file and line. */
+/** An `InputError` whose message starts with a file and line. */
 export class PlacedError extends InputError {}
 
 /** Finds an item by its name, in any letter case, or says which names there are. */

@@ -106,7 +106,10 @@ function callsOf(subject: Subject): PlacedCall[] {
   return calls;
 }
 
-/** The base rules would end the loop at any call. So this finds the rule that keeps it going, and its first call that differs. */
+/**
+ * The base rules would end the loop at any call. So this finds the rule that keeps it going, and its first call that
+ * differs.
+ */
 function causeOfLoop(
   subject: Subject,
   calls: readonly PlacedCall[],

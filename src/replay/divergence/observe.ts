@@ -44,10 +44,10 @@ export interface Observation {
   end?: { readonly at: number; readonly ending: Ending; readonly state: unknown; readonly uses: readonly Field[] };
 }
 
-/** These say how a run went, and are no part of it. */
+/** Notices that only comment on a run, so that a difference in them is no divergence. */
 const REMARKS = new Set(['probe', 'commit-point']);
 
-/** What a call did out of sight is looked for in so many steps after its end. */
+/** A call's hidden effects are looked for in so many steps after its end. */
 const MOST_STEPS_AFTER = 500;
 
 /** Takes the run again, and watches it from one call on. It ends at the first step that is another than `rival` has. */

@@ -71,7 +71,8 @@ export function rerun({ run, generation }: Subject, director: Director): Violati
   };
   const choose: Chooser = (rule, replacement, base) => {
     const isBetweenSteps = world === undefined || world.steps === stepsSeen;
-    // A call between steps comes from a trial that the audit makes unwatched, unless an audit's world is just being set up.
+    // A call between steps comes from a trial that the audit makes unwatched, unless an audit's world is just being
+    // set up.
     if (world && isBetweenSteps && (stepsSeen > 0 || world.trace!.entries === ownSteps)) return replacement;
     const step = isBetweenSteps ? undefined : world!.trace!.entries.at(-1)!.step;
     const actor = step && 'by' in step ? step.by : undefined;

@@ -193,7 +193,10 @@ class Shrinker {
     if (this.best.setup.transactions.length > edits.FEW_TRANSACTIONS) edit(EDIT_BUDGET);
   }
 
-  /** Seeks a small run first, since a machine's step is slow, and an edit changes which transaction opens each connection. */
+  /**
+   * Seeks a small run first, since a machine's step is slow, and an edit changes which transaction opens each
+   * connection.
+   */
   seekInSmallRuns(): void {
     const { random, faults } = this;
     // Crashes and resets cut short the races that need neither.

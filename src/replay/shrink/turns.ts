@@ -49,7 +49,7 @@ export function isSameMoment(a: Moment, b: Moment): boolean {
 }
 
 export class InTurns extends FairOrder {
-  /** Those that it has passed. */
+  /** The moments that the run has passed. */
   readonly moments: Moment[] = [];
   private readonly queue: Set<string>;
   private readonly incidents: Set<Incident>;

@@ -1,7 +1,7 @@
 import { isMainThread } from 'node:worker_threads';
 import { ENDED_EARLY } from '../../support/interruption';
 
-/** The last is not documented, and is only ever refused: it would end a program without a word, and with status 0. */
+/** `reallyExit` is undocumented, but would end a program silently and with status 0. */
 const WAYS_OUT = ['exit', 'abort', 'reallyExit'];
 
 export function exitRefusal(name: string, status: unknown): Error {

@@ -4,7 +4,7 @@ import { type Frame, framesOf, isBuiltInModel, isInLibrary, isUsers } from '../.
 /** Runs on top of the code that has stalled, and says whether to end it. */
 export type Look = (beats: number, stalledMilliseconds: number) => boolean;
 
-/** The name of the look of a thread that the watched one waits for. */
+/** The global under which a thread installs its `Look`, if the watched thread waits for that thread. */
 export const AWAITED_LOOK = 'percolabRealm';
 
 /** Puts a function where the inspector can reach it, and gives the name of that global variable. */

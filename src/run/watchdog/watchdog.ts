@@ -13,7 +13,7 @@ import { keepWatch, type WatcherData } from './watcher';
 const PATIENCE_MILLISECONDS = Number(process.env.PERCOLAB_WATCHDOG_MS) || 10_000;
 /** Work with no model's code on the stack is the bench's own, or a library's, and gets this much more. */
 const LIBRARY_MILLISECONDS = 300_000;
-/** One look could chance on a short call in the middle of the bench's own long work. */
+/** How often a model's code must be seen on the stack. Once could be a short call within the bench's own long work. */
 const SIGHTINGS = 3;
 
 /** What `watch` gives for work that it had to end. */
@@ -62,7 +62,7 @@ export function watch<Result>(work: () => Result, percentOfPatience = 100): Resu
       outcome = { thrown };
     }
     setPatience(onUnwatchedHang ? 100 : 0);
-    // Work that ends just as it is condemned waits to be ended, or that would strike the caller.
+    // If the watchdog is about to end this work, wait for that here, or it would end the caller instead.
     while (hang) pulse[0]++;
   };
   const allowExit = refuseExit();
