@@ -9,7 +9,7 @@ import { nodeModel } from '../src/load/node-file';
 import { resolveScenario } from '../src/load/resolve';
 import { STORES } from '../src/nodes/maelstrom/stores';
 import { CodeThread } from '../src/nodes/thread/code-thread';
-import type { Order } from '../src/nodes/wasi/orders';
+import type { Order } from '../src/nodes/wasi/runtime';
 import { Execution } from '../src/run/execution';
 import { plainSetup, type Setup } from '../src/run/scenario';
 import { drawSetup } from '../src/simulate/draw';

@@ -1,6 +1,6 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import type { Database } from './database';
-import { type BlockedQuery, type Channel, ROLLBACK, StatementError } from './dialect';
+import { type BlockedQuery, type Channel, ROLLBACK, unlessRefused } from './dialect';
 
 /** Where the server cannot tell, a statement that has not answered in this long counts as blocked. */
 const GUESS_MILLISECONDS = 250;
@@ -29,11 +29,7 @@ export async function findBlockedTest(database: Database, transactions: number):
   const [control, holder, waiter] = await database.openMany(3, 'read-committed');
   await database.reset(control, new Map([['a', 0]]));
   const ids = [await sessionIdOf(database, waiter)];
-  const answer = (query: BlockedQuery): Promise<boolean | undefined> =>
-    query(control, ids, 0).catch((error) => {
-      if (error instanceof StatementError && error.kind === 'other') return undefined;
-      throw error;
-    });
+  const answer = (query: BlockedQuery): Promise<boolean | undefined> => query(control, ids, 0).catch(unlessRefused);
 
   const candidates: BlockedQuery[] = [];
   for (const query of server.blockedQueries(transactions)) if ((await answer(query)) === false) candidates.push(query);

@@ -13,7 +13,7 @@ export function inSql(isolation: Isolation): string {
 
 export type Parameter = string | number | null;
 
-/** Keys and values are never part of `sql`. */
+/** Keys and values are never part of `sql`, which has a `?` for each. */
 export interface Statement {
   readonly sql: string;
   readonly values?: readonly Parameter[];
@@ -44,6 +44,11 @@ export class StatementError extends Error {
   ) {
     super(code === undefined ? message : `${message} (${code})`);
   }
+}
+
+/** For `catch`: gives nothing if the server has refused a statement, as for lack of a privilege, and throws any other error. */
+export function unlessRefused(error: unknown): undefined {
+  if (!(error instanceof StatementError && error.kind === 'other')) throw error;
 }
 
 /** A driver's connection, whose methods reject with the driver's own errors. */
@@ -108,8 +113,6 @@ export interface Dialect {
   identify(control: Channel, snapshotIsolation: string | undefined): Promise<Server>;
   /** What turns an `INSERT` of a key that exists into an update. Assignments follow. */
   readonly onConflict: string;
-  /** Turns each `?` into the driver's placeholder. */
-  placeholders(sql: string): string;
   /** Only for showing a statement to a person, and never for one that is sent. */
   literal(text: string): string;
   readonly sessionIdQuery: string;

@@ -1,4 +1,5 @@
 import { createConnection, escape as literal, type QueryError } from 'mysql2';
+import { addTo } from '../support/collections';
 import { InputError } from '../support/input-error';
 import { type BlockedQuery, type Dialect, hasDeadlock, inSql, type Row, type Server } from './dialect';
 import { verifies } from './tls';
@@ -49,7 +50,7 @@ const dataLockWaits: BlockedQuery = async (control, sessionIds, quietMillisecond
   });
   const ours = rows.filter(([id]) => id !== null);
   const blockers = new Map<unknown, unknown[]>();
-  for (const [, waiter, blocker] of ours) blockers.set(waiter, [...(blockers.get(waiter) ?? []), blocker]);
+  for (const [, waiter, blocker] of ours) addTo(blockers, waiter, blocker);
   // The detector follows only one blocker of each waiter, so a circle through another stands until that one ends.
   const isSettled = !hasDeadlock(blockers) || quietMilliseconds > DETECTOR_MILLISECONDS;
   return isSettled && sessionIds.every((id) => ours.some(([waiting]) => Number(waiting) === id));
@@ -148,7 +149,6 @@ export const mysql: Dialect = {
   },
 
   onConflict: 'ON DUPLICATE KEY UPDATE',
-  placeholders: (sql) => sql,
   literal,
   sessionIdQuery: 'SELECT CONNECTION_ID()',
 };

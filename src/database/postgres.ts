@@ -1,6 +1,6 @@
 import { Client, DatabaseError, escapeLiteral } from 'pg';
 import { InputError } from '../support/input-error';
-import { type BlockedQuery, type Dialect, hasDeadlock, inSql, StatementError } from './dialect';
+import { type BlockedQuery, type Dialect, hasDeadlock, inSql, unlessRefused } from './dialect';
 import { verifies } from './tls';
 
 /**
@@ -15,7 +15,7 @@ const ENDS_SESSION = /^(08|57P|25P03)/;
 const blockingPids: BlockedQuery = async (control, sessionIds) => {
   const rows = await control.run({
     sql: `SELECT pid, pg_blocking_pids(pid) FROM pg_locks
-      WHERE NOT granted AND locktype IN ('transactionid', 'tuple') AND pid = ANY ($1::int[])`,
+      WHERE NOT granted AND locktype IN ('transactionid', 'tuple') AND pid = ANY (?::int[])`,
     values: [`{${sessionIds}}`],
   });
   const blockers = new Map(rows as [number, number[]][]);
@@ -54,8 +54,11 @@ export const postgres: Dialect = {
     client.on('error', () => {});
     await client.connect();
     return {
-      run: async ({ sql, values }) =>
-        (await client.query({ text: sql, values: values as unknown[], rowMode: 'array' })).rows,
+      async run({ sql, values }) {
+        let count = 0;
+        const text = sql.replaceAll('?', () => `$${++count}`);
+        return (await client.query({ text, values: values as unknown[], rowMode: 'array' })).rows;
+      },
       end: () => client.end(),
     };
   },
@@ -75,22 +78,17 @@ export const postgres: Dialect = {
     const [[version]] = await control.run({ sql: 'SELECT version()' });
     // A deadlock otherwise stands for a second, and changing that takes a privilege.
     const detectAfter = (milliseconds: number): string => `SET deadlock_timeout = ${milliseconds}`;
-    const mayDetectSooner = await control.run({ sql: detectAfter(20) }).then(
-      () => true,
-      (error) => (error instanceof StatementError && error.kind === 'other' ? false : Promise.reject(error)),
-    );
+    const mayDetectSooner = (await control.run({ sql: detectAfter(20) }).catch(unlessRefused)) !== undefined;
     const product = productOf(String(version));
     // CockroachDB orders text by its bytes anyway, and has no collation of that name for a column.
     const collation = product.startsWith('CockroachDB') ? '' : ' COLLATE "C"';
     return {
       product,
       variables: {},
-      promise: (isolation) =>
-        isolation === 'serializable'
-          ? 'serializable'
-          : isolation === 'repeatable-read'
-            ? 'snapshot-isolation'
-            : 'read-committed',
+      promise(isolation) {
+        if (isolation === 'serializable') return isolation;
+        return isolation === 'repeatable-read' ? 'snapshot-isolation' : 'read-committed';
+      },
       prepare: () => [],
       timeouts(mayTimeOut) {
         // Each wait is checked once. If that is at once, the loser is always the session that closes the circle.
@@ -105,10 +103,6 @@ export const postgres: Dialect = {
   },
 
   onConflict: 'ON CONFLICT (k) DO UPDATE SET',
-  placeholders(sql) {
-    let count = 0;
-    return sql.replaceAll('?', () => `$${++count}`);
-  },
   literal: (text) => escapeLiteral(text).trim(),
   sessionIdQuery: 'SELECT pg_backend_pid()',
 };

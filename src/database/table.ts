@@ -15,55 +15,55 @@ export function cellOf([key, value, tag]: Row): [key: string, cell: Cell] {
   return [String(key), { value: value === null ? null : JSON.parse(String(value)), tag: Number(tag) }];
 }
 
-type Template = (...values: Parameter[]) => Statement;
-
 /** The one table that we touch, and every statement on that table. Values are stored as JSON. */
 export class Table {
   readonly name = `percolab_${randomBytes(6).toString('hex')}`;
   readonly create: Statement;
   readonly clear: Statement;
   readonly drop: Statement = { sql: `DROP TABLE IF EXISTS ${this.name}` };
-  readonly read: (key: string) => Statement;
-  readonly lock: (key: string) => Statement;
-  readonly scan: (from: string, to: string) => Statement;
-  private readonly updating: Template;
-  private readonly upserting: Template;
-  private readonly appending: Template;
+  private readonly select = `SELECT k, v, tag FROM ${this.name} WHERE k`;
+  private readonly upsert: string;
 
   constructor(
     private readonly dialect: Dialect,
     server: Pick<Server, 'tableDefinition' | 'clear'>,
   ) {
-    const { name } = this;
-    const select = `SELECT k, v, tag FROM ${name} WHERE k`;
-    const upsert = `INSERT INTO ${name} VALUES (?, ?, ?) ${dialect.onConflict}`;
-    this.create = { sql: `CREATE TABLE ${name} ${server.tableDefinition}` };
-    this.clear = { sql: `${server.clear} ${name}` };
-    this.read = this.template(`${select} = ?`);
-    this.lock = this.template(`${select} = ? FOR UPDATE`);
-    this.scan = this.template(`${select} BETWEEN ? AND ?`);
-    this.updating = this.template(`UPDATE ${name} SET v = ?, tag = ? WHERE k = ?`);
-    this.upserting = this.template(`${upsert} v = ?, tag = ?`);
-    this.appending = this.template(`${upsert} v = REPLACE(${name}.v, ']', ?), tag = ?`);
+    this.create = { sql: `CREATE TABLE ${this.name} ${server.tableDefinition}` };
+    this.clear = { sql: `${server.clear} ${this.name}` };
+    this.upsert = `INSERT INTO ${this.name} VALUES (?, ?, ?) ${dialect.onConflict}`;
+  }
+
+  read(key: string): Statement {
+    return { sql: `${this.select} = ?`, values: [key] };
+  }
+
+  lock(key: string): Statement {
+    return { sql: `${this.select} = ? FOR UPDATE`, values: [key] };
+  }
+
+  scan(from: string, to: string): Statement {
+    return { sql: `${this.select} BETWEEN ? AND ?`, values: [from, to] };
   }
 
   fill(initial: ReadonlyMap<string, Value>): Statement[] {
     const rows = [...initial].map(([key, value]) => [key, JSON.stringify(value), INITIAL_TAG]);
     return Array.from({ length: Math.ceil(rows.length / ROWS_PER_INSERT) }, (_, batch) => {
       const some = rows.slice(batch * ROWS_PER_INSERT, (batch + 1) * ROWS_PER_INSERT);
-      return this.template(`INSERT INTO ${this.name} VALUES ${some.map(() => '(?, ?, ?)').join(', ')}`)(...some.flat());
+      return { sql: `INSERT INTO ${this.name} VALUES ${some.map(() => '(?, ?, ?)').join(', ')}`, values: some.flat() };
     });
   }
 
   /** Rows are never removed, so a key that had one at the start needs only an `UPDATE`. */
   write(key: string, { value, tag }: Cell, hasRow: boolean): Statement {
     const text = value === null ? null : JSON.stringify(value);
-    return hasRow ? this.updating(text, tag, key) : this.upserting(key, text, tag, text, tag);
+    if (hasRow) return { sql: `UPDATE ${this.name} SET v = ?, tag = ? WHERE k = ?`, values: [text, tag, key] };
+    return { sql: `${this.upsert} v = ?, tag = ?`, values: [key, text, tag, text, tag] };
   }
 
   /** One statement, so that no isolation level excuses losing the element. */
   append(key: string, element: number, tag: number): Statement {
-    return this.appending(key, `[${element}]`, tag, `,${element}]`, tag);
+    const sql = `${this.upsert} v = REPLACE(${this.name}.v, ']', ?), tag = ?`;
+    return { sql, values: [key, `[${element}]`, tag, `,${element}]`, tag] };
   }
 
   /** The statement as a person would type it. */
@@ -71,11 +71,6 @@ export class Table {
     let next = 0;
     const literal = (value: Parameter): string =>
       typeof value === 'string' ? this.dialect.literal(value) : String(value ?? 'NULL');
-    return `${sql.replace(/\?|\$\d+/g, () => literal(values[next++]))};`;
-  }
-
-  private template(text: string): Template {
-    const sql = this.dialect.placeholders(text);
-    return (...values) => ({ sql, values });
+    return `${sql.replaceAll('?', () => literal(values[next++]))};`;
   }
 }

@@ -1,16 +1,15 @@
 import { DAY, EPOCH } from '../kernel/clocks';
 import type { Host, Later, Server } from '../kernel/server';
-import { showInvocation } from './describe';
 import { type Cluster, CODE, type CodeReply, type CodeRequest, LATE_READER, LOADER } from './messages';
 import { ENDLESS_LOOPS } from './polling';
-import { type EnvCall, type Extreme, type Input, type Invocation, located } from './runtime';
+import type { EnvCall, Extreme, Input, Invocation } from './runtime';
 import type { PendingCall, State, Timekeeper } from './state';
 import { requireSound, type States } from './states';
 import { callServers } from './storage';
 
 /**
- * The node that runs the code under test. Each of its steps is one turn of an instance. It is part of its clients'
- * process, so what an instance waits for is started for the client whose input led to it, and dies with that client.
+ * The server that runs an adapter or a program. Each of its steps is one turn of an instance. The server is part of its
+ * clients' process, so what an instance waits for is started for the client whose input led to it, and dies with that client.
  */
 
 /** In a search, and outside the run itself, a timer that no operation waits for fires only so often. */
@@ -22,7 +21,7 @@ const SET_UP_AS_DRAWN = 'a random number that shapes the calls of the set-up was
 const FEW_LEAPS = 'time passed only as timers fired, and by one leap of a minute or a year in each transaction';
 const SPARE_TIMERS = `a timer that no operation waited for fired at most ${MOST_SPARE_FIRINGS} times`;
 
-/** Each has a world of its own, which starts from the servers of the one before. */
+/** Each phase has a world of its own, which starts from the servers of the phase before. */
 type Phase = 'set-up' | 'read-back' | 'run' | 'audit';
 
 interface InstanceRecord {
@@ -67,21 +66,9 @@ export function codeServer(states: States, settings: CodeSettings): Server<Code,
     local: true,
     durable: { records: [], phase: 'set-up', origin: 0, written: 0, hadExtremeDraw: false },
     handle: (code, request) => new CodeStep(states, settings, code, request).take(),
-    describeWaits({ durable }, waiting) {
-      const waits = durable.records.flatMap(({ state: id }) => {
-        const state = states.get(id);
-        const stuck = state.invocations.filter(({ transaction }) => waiting.includes(transaction));
-        const places =
-          stuck.length > 0
-            ? states.waits(
-                state,
-                stuck.map(({ transaction }) => transaction),
-              )
-            : [];
-        return stuck.map((each, at) => located(`${each.transaction} waits in ${showInvocation(each)}`, places[at]));
-      });
-      return waits.join(', and ') || undefined;
-    },
+    describeWaits: ({ durable }, waiting) =>
+      durable.records.flatMap(({ state }) => states.describeWaits(states.get(state), waiting)).join(', and ') ||
+      undefined,
   };
 }
 
@@ -186,8 +173,7 @@ class CodeStep {
     )
       return [...inputs, invocation];
     record.held = invocation;
-    const start: CodeRequest = { type: 'start', kind: 'start', instance };
-    code.runtime.caller.schedule(start, 0);
+    code.runtime.caller.schedule({ type: 'start', kind: 'start', instance } as CodeRequest, 0);
     return [];
   }
 
@@ -195,7 +181,7 @@ class CodeStep {
   private mayOverlap(invocation: Invocation): boolean {
     const { code, states } = this;
     if (!code.cluster.isShared || code.durable.phase !== 'run' || !states.runtime.overlapsOperations) return false;
-    const alone = { inputs: [invocation], mayFold: true, isHastened: true, isPassive: false };
+    const alone = { inputs: [invocation], mayFold: true, isHastened: true };
     return !this.isBounded || !states.next(this.state, alone, () => this.searchTime).output.isAtomic;
   }
 
@@ -204,12 +190,7 @@ class CodeStep {
     const before = this.state;
     // Once the fair order has taken over and waits, a loop really goes round, so that no failure rests on a guess.
     const mayFold = this.isBounded && code.runtime.deadline(0).waits === 0;
-    const stimulus = {
-      inputs,
-      mayFold,
-      isHastened: this.settings.boundsTimers,
-      isPassive: isPassive(request),
-    };
+    const stimulus = { inputs, mayFold, isHastened: this.settings.boundsTimers, isPassive: isPassive(request) };
     const timekeeper: Timekeeper = (isRead) => this.now(isRead);
     let turn = states.next(before, stimulus, timekeeper);
     const extreme = this.settings.triesExtremes ? this.chooseExtreme('random number', turn.output.draws) : undefined;

@@ -25,7 +25,7 @@ function showCompletion({ result, error }: Completion): string {
   return error === undefined ? `gave ${showJson(JSON.stringify(result))}` : `rejected with ${error}`;
 }
 
-export function showOutput({ calls, cancelled, done, failure, effects: made = [] }: Output): string {
+export function showOutput({ calls, cancelled, done, failure, effects: made }: Output): string {
   const effects = [...calls.map((call) => `called ${showCall(call)}`), ...done.map(showCompletion)];
   for (const effect of made)
     if (effect.kind === 'packet')

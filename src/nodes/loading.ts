@@ -20,6 +20,8 @@ const MOST_READS_BACK = 20;
 /** For the work that the set-up leaves in the background. */
 const GRACE_STEPS = 200;
 
+type Body = (client: AdapterClient) => Process<void>;
+
 interface Load {
   readonly initial: readonly (readonly [string, Version])[];
   readonly settings: Settings;
@@ -66,12 +68,7 @@ function* store(transaction: AdaptedTransaction, empty: readonly string[], write
 }
 
 /** Runs a client alone, and gives why it did not finish. */
-function runAlone(
-  order: FairOrder,
-  name: string,
-  job: Load,
-  body: (client: AdapterClient) => Process<void>,
-): string | undefined {
+function runAlone(order: FairOrder, name: string, job: Load, body: Body): string | undefined {
   // The job is not passed as an argument, since results come back through it.
   const client = order.world.addClient(name, body, undefined);
   const goal = {
@@ -85,8 +82,8 @@ function runAlone(
 }
 
 /**
- * A store without real-time order may not show its data at once, and the run counts on seeing it. Gives the world in
- * which it shows. If it does so at once, or never, that is the world as it was: looking must not change the run.
+ * A store without real-time order may not show its data at once, and the run counts on seeing the data. Gives the world
+ * in which the data shows. If that is at once, or never, gives the world as it was, since looking must not change the run.
  */
 function converged(loaded: World, job: Load): World {
   const { system } = loaded;
@@ -105,11 +102,8 @@ function converged(loaded: World, job: Load): World {
     yield* transaction.abort();
   }
   try {
-    for (
-      let reads = 0;
-      reads < MOST_READS_BACK && !runAlone(order, `${LATE_READER}-${reads}`, job, readBack);
-      reads++
-    ) {
+    for (let reads = 0; reads < MOST_READS_BACK; reads++) {
+      if (runAlone(order, `${LATE_READER}-${reads}`, job, readBack)) break;
       if (isShown) return reads === 0 ? loaded : order.world;
       order.wait(DAY);
     }

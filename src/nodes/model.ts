@@ -11,13 +11,9 @@ import { codeServer } from './code-server';
 import { wordsFor } from './describe';
 import { loadInitial } from './loading';
 import type { Cluster } from './messages';
+import { Runs } from './runs';
 import type { Manifest, Runtime } from './runtime';
-import { States } from './states';
 import { deployStorage } from './storage';
-
-/** The first runs, and then one in so many, are made twice over, to see that the code depends on its inputs alone. */
-const [FIRST_RUNS_VERIFIED, VERIFY_EVERY] = [4, 32];
-const MOST_PRINTED_CHARACTERS = 16_384;
 
 export const RANDOM_SEED: Setting = {
   name: 'randomSeed',
@@ -42,11 +38,6 @@ export const TIMERS: Setting = {
   choices: ['free', 'bounded'],
 };
 
-/** Whether the run before the one of this number is made twice over. */
-export function isVerified(run: number): boolean {
-  return run <= FIRST_RUNS_VERIFIED + 1 || run % VERIFY_EVERY === 0;
-}
-
 /** The set-up shows which optional operations the code has. */
 export function lacksOf(deploy: (blueprint: Blueprint<object>) => { optional: readonly string[] }): Model['lacks'] {
   return (operation) => {
@@ -56,7 +47,7 @@ export function lacksOf(deploy: (blueprint: Blueprint<object>) => { optional: re
       const { optional } = deploy({ rules: {}, settings: { tablets: 1 }, keys: [], initial: new Map() });
       return optional.includes(wanted) ? undefined : wanted;
     } catch (thrown) {
-      // The first run will tell of it.
+      // The first run will report the failure.
       if (thrown instanceof ModelFailure) return undefined;
       throw thrown;
     }
@@ -67,7 +58,7 @@ export function lacksOf(deploy: (blueprint: Blueprint<object>) => { optional: re
 export interface Kind extends Pick<Model, 'stepCost' | 'program' | 'sharingGlobal'> {
   /** Asked at the start of each run. */
   runtime(): Runtime;
-  /** What a report calls its output. */
+  /** What a report calls the code's output. */
   readonly output: string;
   readonly assumptions: readonly string[];
 }
@@ -79,22 +70,12 @@ export function adapterModel(
 ): Model {
   const isShared = instances !== 'per-client';
   const mayLag = isShared && !readsAreFresh(promise);
-  let latest: States | undefined;
-  let runs = 0;
-  let printed: string | undefined;
+  const runs = new Runs(runtime);
 
   function deploy({ rules, settings, keys, initial }: Blueprint<object>) {
-    const earlier = latest;
-    latest = undefined;
-    if (isVerified(++runs)) earlier?.verify();
-    earlier?.release();
-    latest = new States(runtime(), (text) => {
-      if (printed !== undefined) printed = (printed + text).slice(-MOST_PRINTED_CHARACTERS);
-    });
-    latest.runtime.keepsOutput = printed !== undefined;
     const { tablets, locate, servers } = deployStorage(keys, Number(settings.tablets));
     const cluster: Cluster = { isShared, keys, tablets, locate };
-    const code = codeServer(latest, {
+    const code = codeServer(runs.next(), {
       seed: String(settings.randomSeed),
       triesExtremes: settings.extremeDraws === 'on',
       boundsTimers: settings.timers === 'bounded',
@@ -106,7 +87,7 @@ export function adapterModel(
       const server = world.system.servers[index];
       return { ...server, rows: server.rows && rows, durable };
     });
-    return { cluster, servers: loaded, optional };
+    return { cluster, servers: loaded, clientsShareProcess: isShared, optional };
   }
 
   const model: Model<object, Cluster> = {
@@ -119,21 +100,11 @@ export function adapterModel(
     settings: [RANDOM_SEED, EXTREME_DRAWS, TIMERS],
     // Instances draw different random numbers, and the code may treat the first to arrive differently.
     kindOf: (transaction) => transaction,
-    deploy(blueprint) {
-      const { cluster, servers } = deploy(blueprint);
-      return { cluster, servers, clientsShareProcess: isShared };
-    },
+    deploy,
     begin,
     wordsFor,
     lacks: lacksOf(deploy),
-    listen() {
-      printed = '';
-      return () => {
-        const text = printed!;
-        printed = undefined;
-        return { source: output, text };
-      };
-    },
+    listen: runs.listener(output),
     ...fields,
   };
   return model as Model;

@@ -1,3 +1,4 @@
+import { addTo } from '../support/collections';
 import { plural } from '../support/words';
 
 /** How what the code stores and sends is shown. */
@@ -40,18 +41,16 @@ function cellOf(data: unknown): string {
  */
 export function columnsOf(key: string, rows: readonly (readonly [string, string])[]): Record<string, string[]> {
   const columns = new Map<string, string[]>();
-  const add = (column: string, cell: string): void => {
-    if (!columns.get(column)?.push(cell)) columns.set(column, [cell]);
-  };
   for (const [name, json] of rows) {
     const data: unknown = JSON.parse(json);
     if (name === key && isRecord(data)) {
       for (const [field, value] of Object.entries(data)) {
-        for (const item of Array.isArray(value) ? value : value === null ? [] : [value]) add(field, cellOf(item));
+        for (const item of Array.isArray(value) ? value : value === null ? [] : [value])
+          addTo(columns, field, cellOf(item));
       }
     } else {
       const column = name.split(/\W|_/).find((word) => word !== key && /^[a-z]+$/i.test(word)) ?? 'value';
-      add(column, name === key ? cellOf(data) : `${name} = ${showJson(json)}`);
+      addTo(columns, column, name === key ? cellOf(data) : `${name} = ${showJson(json)}`);
     }
   }
   return Object.fromEntries(columns);

@@ -93,13 +93,11 @@ export interface Program {
   readonly hasPipes?: boolean;
 }
 
-export const ENV_METHODS = ['pause', 'sleep', 'timestamp', 'get', 'put', 'delete', 'scan', 'compareAndSet'] as const;
-
 /** A call that the code has made on its `env`. */
 export interface EnvCall {
   /** The lowest that no other waiting call has, so that a loop makes the very same call in every round. */
   readonly id: number;
-  readonly method: (typeof ENV_METHODS)[number] | 'disk';
+  readonly method: 'pause' | 'sleep' | 'timestamp' | 'get' | 'put' | 'delete' | 'scan' | 'compareAndSet' | 'disk';
   /** A pause's label, a row's key, the first key of a scan, or a system call, whose file is in `to`. */
   readonly subject?: string | undefined;
   readonly to?: string | undefined;
@@ -137,12 +135,16 @@ export interface Output {
   isAtomic?: boolean;
   printed?: string | undefined;
   /** In their order. */
-  effects?: Effect[];
+  readonly effects: Effect[];
   /** After `halt`: what the disk may lose. */
   atRisk?: readonly AtRisk[];
   hasUnsyncedData?: boolean | undefined;
   /** For a run that will be shown: the files on the disk. */
   files?: string | undefined;
+}
+
+export function newOutput(): Output {
+  return { calls: [], cancelled: [], done: [], effects: [], draws: 0 };
 }
 
 /** Which of a turn's random numbers, counted from 0, is at an end of its range. */
@@ -178,8 +180,8 @@ export interface Runtime {
   keepsOutput: boolean;
   /** Whether its code can see nothing but its inputs, so that there is no need to check that. */
   readonly isSealed?: boolean;
-  /** Whether it has failed, and taken its instances with it. */
-  readonly hasEnded: boolean;
+  /** Whether the runtime has failed, and its instances have gone with it. */
+  hasEnded: boolean;
   /** `seed` is that of its random numbers. */
   instantiate(seed: string, inspected: boolean): Instance;
 }

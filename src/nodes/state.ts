@@ -1,17 +1,17 @@
-import { type EnvCall, type Input, type Invocation, isInvocation, type Output, type Turn } from './runtime';
+import { type EnvCall, type Input, type Invocation, isInvocation, newOutput, type Output, type Turn } from './runtime';
 
 /** In a search, time passes only as timers fire. After so many turns of waiting, each is twice as late as the last. */
 const PUNCTUAL_TURNS = 128;
-/** That is about an hour. */
+/** A turn is then about an hour late. */
 const MAX_DOUBLINGS = 22;
 
 /** A turn, with what the bench knows of it and the code does not. */
 export interface Stimulus extends Turn {
-  /** Whether it brings no news of a write by this instance. */
-  readonly isPassive: boolean;
+  /** Whether the turn brings no news of a write by this instance. */
+  readonly isPassive?: boolean;
   /** For a search: whether the clock of code that keeps waiting runs ever faster, and whether an endless loop is cut. */
-  readonly isHastened: boolean;
-  readonly mayFold: boolean;
+  readonly isHastened?: boolean;
+  readonly mayFold?: boolean;
 }
 
 /** Gives the time that the instance's clock may not be behind. `isRead` says that the code looks, and does not only sleep. */
@@ -34,7 +34,7 @@ export class State {
 
   readonly seed: string;
   readonly depth: number;
-  output: Output = { calls: [], cancelled: [], done: [], draws: 0 };
+  output = newOutput();
   clock: number;
   /** What this turn asked its timekeeper, and was told. */
   asked: { readonly isRead: boolean; readonly time: number } | undefined = undefined;
@@ -77,7 +77,7 @@ export class State {
     return { inputs: this.stimulus!.inputs, extreme: this.stimulus!.extreme, clock: this.clock, isRepeat: true };
   }
 
-  /** A turn takes no time, so it asks once. */
+  /** Reads the instance's clock. A turn takes no time, so the timekeeper is asked only once. */
   read(timekeeper: Timekeeper, isRead: boolean): number {
     if (this.asked) return this.clock;
     this.asked = { isRead, time: timekeeper(isRead) };
@@ -97,7 +97,7 @@ export class State {
       for (const call of calls) pending.push({ call, due: this.clock + (call.milliseconds ?? 0) });
       this.pending = pending;
     }
-    if (output.effects?.at(-1)?.kind === 'exit' || this.stimulus!.inputs[0].method === 'halt') this.invocations = [];
+    if (output.effects.at(-1)?.kind === 'exit' || this.stimulus!.inputs[0].method === 'halt') this.invocations = [];
     for (const { transaction } of done)
       this.invocations = this.invocations.filter((each) => each.transaction !== transaction);
     if (this.stimulus!.isPassive && done.length === 0) this.passiveTurns = this.parent!.passiveTurns + 1;

@@ -1,6 +1,6 @@
 import { ModelFailure } from '../model/model-failure';
 import { InputError } from '../support/input-error';
-import { showInput, showOutput } from './describe';
+import { showInput, showInvocation, showOutput } from './describe';
 import { endOfLoop, repeatedRound } from './polling';
 import { type Extreme, type Instance, located, type Output, type Runtime } from './runtime';
 import { State, type Stimulus, sameCall, sameInputs, type Timekeeper } from './state';
@@ -8,6 +8,7 @@ import { State, type Stimulus, sameCall, sameInputs, type Timekeeper } from './s
 const MAX_INSTANCES = 2_048;
 /** An order to an instance, and its answer, each have to fit in one string. */
 const TURNS_AT_ONCE = 32;
+const MOST_PRINTED_CHARACTERS = 16_384;
 
 /**
  * The states that instances have had in one run or search, each named by a number, which is all that the world holds.
@@ -15,14 +16,13 @@ const TURNS_AT_ONCE = 32;
  * and is held to the same outputs.
  */
 export class States {
+  /** The end of what an adapter or a program has printed. */
+  printed = '';
   private readonly states: State[] = [];
   private readonly roots = new Map<string, State>();
   private readonly instances = new Map<State, Instance>();
 
-  constructor(
-    readonly runtime: Runtime,
-    private readonly print: (text: string) => void,
-  ) {}
+  constructor(readonly runtime: Runtime) {}
 
   get size(): number {
     return this.states.length;
@@ -68,12 +68,16 @@ export class States {
     return other;
   }
 
-  /** Where each transaction waits, as far as the runtime can tell. Finding out is slow. */
-  waits(state: State, transactions: readonly string[]): (string | undefined)[] {
+  /** Says which of these transactions wait in an operation, and where. Finding the place is slow. */
+  describeWaits(state: State, transactions: readonly string[]): string[] {
+    const stuck = state.invocations.filter(({ transaction }) => transactions.includes(transaction));
+    if (stuck.length === 0) return [];
     const instance = this.rebuild(state, true);
-    const places = transactions.map((transaction) => instance.waitOf?.(transaction));
+    const waits = stuck.map((each) =>
+      located(`${each.transaction} waits in ${showInvocation(each)}`, instance.waitOf?.(each.transaction)),
+    );
     instance.close();
-    return places;
+    return waits;
   }
 
   /** Has new instances take all the turns so far again, to see that the code depends on its inputs alone. */
@@ -94,7 +98,7 @@ export class States {
     this.instances.set(state, instance);
     const [output] = instance.take([state.stimulus!], () => state.read(timekeeper, true));
     state.conclude(output, timekeeper);
-    if (output.printed) this.print(output.printed);
+    if (output.printed) this.printed = (this.printed + output.printed).slice(-MOST_PRINTED_CHARACTERS);
     // What looks like the code's own failure may come of state that an earlier run left behind.
     if (output.failure !== undefined) this.rebuild(state).close();
     const round = output.failure === undefined && repeatedRound(state);
@@ -141,7 +145,7 @@ export class States {
 function sameOutput(a: Output, b: Output): boolean {
   const endings = ({ done }: Output): string =>
     done.length === 0 ? '' : JSON.stringify(done.map((each) => [each.transaction, each.result, !each.error]));
-  const sent = ({ effects = [] }: Output): string =>
+  const sent = ({ effects }: Output): string =>
     effects
       .map((effect) => (effect.kind === 'packet' ? effect.packet.bytes : effect.kind === 'line' ? effect.text : ''))
       .join('');

@@ -3,6 +3,7 @@ import { all, call, type Process } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
 import type { Host, Server } from '../kernel/server';
 import { splitKeys } from '../model/keys';
+import { partitionPoint } from '../support/collections';
 import { type Cluster, CODE, type EnvAddress, type EnvReply, type EnvRequest, ORACLE } from './messages';
 import { columnsOf } from './notation';
 import type { EnvCall } from './runtime';
@@ -25,13 +26,7 @@ const OTHER_ROWS = '(other)';
 type Tablet = Host<unknown, Cluster, Group>;
 
 function positionOf({ rows }: Readonly<Group>, name: string): number {
-  let start = 0;
-  for (let end = rows.length; start < end; ) {
-    const middle = (start + end) >> 1;
-    if (rows[middle][0] < name) start = middle + 1;
-    else end = middle;
-  }
-  return start;
+  return partitionPoint(rows.length, (at) => rows[at][0] < name);
 }
 
 function sameJson(a: string | undefined, b: string | undefined): boolean {

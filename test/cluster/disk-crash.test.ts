@@ -6,7 +6,6 @@ import { atOnce, CALLS } from '../../src/nodes/disk/calls';
 import { TEARS } from '../../src/nodes/disk/changes';
 import { Disk } from '../../src/nodes/disk/disk';
 import { ownFile } from '../../src/nodes/javascript/own-files';
-import { newVolume } from '../../src/nodes/javascript/volume';
 import { sized } from '../effort';
 import { linkPackages, project } from '../load/project';
 
@@ -15,7 +14,6 @@ function newMachine(program?) {
   const told = [];
   const disk = new Disk({
     home: '/home/test',
-    newVolume,
     original: (path) => program && ownFile(path, program),
     tell: (_kind, _number, words) => told.push(words()),
     author: () => '',

@@ -1,8 +1,7 @@
 import { FairOrder } from '../../kernel/fair-order';
 import type { Host, Later } from '../../kernel/server';
-import { showInvocation } from '../describe';
 import { Machine, type Site } from '../machine/machine';
-import { type Completion, type Effect, type Exit, located, type Output } from '../runtime';
+import type { Completion, Effect, Exit, Output } from '../runtime';
 import { type ClusterRequest, nameOf, type PacketRequest } from './messages';
 import { Inbox, resetAfterLoss, transmit } from './segments';
 import { Supervisor } from './supervisor';
@@ -50,13 +49,7 @@ export class ClusterMachine extends Machine<ClusterRequest> {
   }
 
   describeWaits(_host: Host, waiting: readonly string[]): string | undefined {
-    const { state } = this;
-    const stuck = state.invocations.filter(({ transaction }) => waiting.includes(transaction));
-    const places = stuck.length > 0 ? this.site.states.waits(state, waiting) : [];
-    const waits = stuck.map((each) =>
-      located(`${each.transaction} waits in ${showInvocation(each)}`, places[waiting.indexOf(each.transaction)]),
-    );
-    return waits.join(', and ') || undefined;
+    return this.site.states.describeWaits(this.state, waiting).join(', and ') || undefined;
   }
 
   /** A client that has done the set-up ends, and its kernel closes its connections. */
@@ -93,7 +86,7 @@ export class ClusterMachine extends Machine<ClusterRequest> {
     this.abandonOperations(`its process ${text}`);
   }
 
-  protected conclude({ done }: Output): void {
+  protected override conclude({ done }: Output): void {
     const time = this.isTimeless ? this.state.clock : undefined;
     for (const each of done) this.answer({ ...each, time, followsTimeout: !this.begun.has(each.transaction) });
   }

@@ -5,7 +5,7 @@ import { begin } from '../client';
 import { loadInitial } from '../loading';
 import { Sites } from '../machine/sites';
 import { type Cluster, CODE } from '../messages';
-import { type Kind, lacksOf, RANDOM_SEED, TIMERS } from '../model';
+import { type Kind, lacksOf } from '../model';
 import type { Manifest } from '../runtime';
 import { ClusterMachine } from './machine';
 import type { Programs } from './programs';
@@ -21,7 +21,7 @@ interface Layout extends Pick<Model, 'name' | 'summary' | 'promise' | 'assumesAw
 }
 
 function machinesModel({ hosts, isShared, ...manifest }: Layout, kind: Kind): Model {
-  const sites = new Sites({ ...kind, output: 'What the machines printed' });
+  const sites = new Sites(kind, 'What the machines printed');
 
   function deploy(blueprint: Blueprint<object>) {
     const { rules, settings, keys, initial } = blueprint;
@@ -43,18 +43,11 @@ function machinesModel({ hosts, isShared, ...manifest }: Layout, kind: Kind): Mo
 
   const model: Model<object, Cluster> = {
     ...manifest,
-    rules: {},
-    settings: [RANDOM_SEED, TIMERS],
-    kindOf: (transaction) => transaction,
-    deploy(blueprint) {
-      const { optional: _, ...deployment } = deploy(blueprint);
-      return deployment;
-    },
+    ...sites.parts,
+    deploy,
     begin,
     wordsFor,
     lacks: lacksOf(deploy),
-    stepCost: 40,
-    ...sites.parts,
   };
   return model as Model;
 }

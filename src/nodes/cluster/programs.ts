@@ -33,13 +33,8 @@ export class Programs {
         throw new InputError(`the node ${JSON.stringify(name)} needs a name that is a host name`);
       if (RESERVED.test(name)) throw new InputError(`a node cannot be named ${name}, which means something else here`);
       if (twin) throw new InputError(`the nodes ${name} and ${twin} have the same host name`);
-      this.servers.set(name, {
-        name,
-        file: find(run, `${name} runs`),
-        args,
-        env: withValues({ ...env, ...own }),
-        hosts,
-      });
+      const file = find(run, `${name} runs`);
+      this.servers.set(name, { name, file, args, env: withValues({ ...env, ...own }), hosts });
     }
     this.hosts = hosts;
     this.client = { file: find(client, 'the client is'), args: [], env: withValues(env), hosts };

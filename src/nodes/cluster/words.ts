@@ -12,16 +12,16 @@ export function showSending({ bytes, to, at, isFromOpener }: Packet): string {
   return located(`${isFromOpener ? 'sends' : 'answers'} ${to} ${showBytes(Buffer.from(bytes!, 'latin1'))}`, at);
 }
 
-function wordsForPacket({ packet, from, whole }: PacketRequest): CallWords {
+function wordsForPacket({ type, packet, from, whole }: PacketRequest): CallWords {
   const { kind, bytes, to, transaction } = packet;
-  const said = bytes === undefined ? undefined : showBytes(Buffer.from(whole ?? bytes, 'latin1'));
+  const isAnswer = !packet.isFromOpener;
   const part = whole === undefined ? '' : 'the rest of ';
   const owner = ownerOf(transaction) ?? '';
-  const text = said ?? { connect: 'connect', accept: 'accept', end: 'close', reset: 'reset', data: '' }[kind];
+  const text = bytes === undefined ? type : showBytes(Buffer.from(whole ?? bytes, 'latin1'));
   const deliver = {
     connect: `${from} connects to ${to}`,
     accept: `${to}'s connection to ${from} is open`,
-    data: `${to} receives ${part}${owner}${packet.isFromOpener ? '' : 'answer '}${said} from ${from}`,
+    data: `${to} receives ${part}${owner}${isAnswer ? 'answer ' : ''}${text} from ${from}`,
     end: `${to} hears that ${from} has closed their connection`,
     reset: `${to} hears that its connection with ${from} is reset or refused`,
   }[kind];
@@ -30,14 +30,7 @@ function wordsForPacket({ packet, from, whole }: PacketRequest): CallWords {
       ? `${from} cannot connect to ${to}`
       : `the connection from ${from} to ${to} breaks, and ${part}${owner}${text} is lost`;
   const isMinor = kind === 'connect' || kind === 'accept' || kind === 'end';
-  return {
-    text,
-    label: part + text,
-    isInClient: false,
-    isMinor,
-    isAnswer: !packet.isFromOpener,
-    sentences: { deliver, drop },
-  };
+  return { text, label: part + text, isInClient: false, isMinor, isAnswer, sentences: { deliver, drop } };
 }
 
 export function wordsFor(given: Request, reply: unknown): CallWords {

@@ -1,5 +1,6 @@
 import { constants } from 'node:fs';
 import { fileURLToPath } from 'node:url';
+import { abortError, coded } from '../errors';
 
 /** What the arguments of `node:fs` mean, and which are refused. */
 
@@ -9,15 +10,14 @@ export type Given = any;
 const { O_RDONLY, O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND, O_SYNC } = constants;
 const OPENINGS: Readonly<Record<string, number>> = { r: O_RDONLY, w: O_CREAT | O_TRUNC, a: O_CREAT | O_APPEND };
 
-export function invalid(what: string, code = 'ERR_INVALID_ARG_TYPE'): TypeError {
-  return Object.assign(new TypeError(`The argument ${what}`), { code });
+export function invalid(what: string, code = 'ERR_INVALID_ARG_TYPE'): Error {
+  return coded(code, `The argument ${what}`, TypeError);
 }
 
 export function integerOf(name: string, value: unknown, least: number, most = Number.MAX_SAFE_INTEGER): number {
   if (typeof value !== 'number') throw invalid(`"${name}" must be of type number`);
   if (Number.isInteger(value) && value >= least && value <= most) return value;
-  const error = new RangeError(`The value of "${name}" is out of range. Received ${value}`);
-  throw Object.assign(error, { code: 'ERR_OUT_OF_RANGE' });
+  throw coded('ERR_OUT_OF_RANGE', `The value of "${name}" is out of range. Received ${value}`, RangeError);
 }
 
 export function pathOf(path: unknown): string {
@@ -53,9 +53,8 @@ export function optionsOf(options: Given): Given {
   const { signal, encoding } = given;
   if (encoding && encoding !== 'buffer' && !Buffer.isEncoding(encoding))
     throw invalid(`'encoding' is invalid encoding. Received '${encoding}'`, 'ERR_INVALID_ARG_VALUE');
-  if (!signal?.aborted) return given;
-  const error = new Error('The operation was aborted', { cause: signal.reason });
-  throw Object.assign(error, { name: 'AbortError', code: 'ABORT_ERR' });
+  if (signal?.aborted) throw abortError(signal);
+  return given;
 }
 
 /** A name or path, in the encoding that was asked for. */

@@ -1,5 +1,6 @@
 import { constants, Dirent, type Stats } from 'node:fs';
 import { posix } from 'node:path';
+import { fileError } from '../errors';
 import {
   bytesOf,
   encoded,
@@ -15,8 +16,7 @@ import {
   spanOf,
 } from './arguments';
 import { type Disk, worded } from './disk';
-import { fileError } from './errors';
-import { type Inode, isFolder } from './inodes';
+import type { Inode } from './inodes';
 import type { Following } from './paths';
 
 /**
@@ -76,7 +76,10 @@ function onInode<Result>(
 }
 
 function stating(syscall: string): Call<Stats> {
-  return onInode(syscall, (options) => (disk, file, following) => disk.stat(syscall, file, following, options?.bigint));
+  return onInode(
+    syscall,
+    (options) => (disk, file, following) => disk.inodeOf(syscall, file, following).stat(options?.bigint),
+  );
 }
 
 function setting(syscall: string, prepare: (...rest: Given[]) => (inode: Inode) => Partial<Inode>): Call<void> {
@@ -125,7 +128,7 @@ function kindOf(
 ): keyof typeof DIRENT_TYPES | undefined {
   try {
     const inode = disk.inodeOf('lstat', path, following);
-    return isFolder(inode) ? 'folder' : inode.target === undefined ? 'file' : 'link';
+    return inode.isFolder ? 'folder' : inode.target === undefined ? 'file' : 'link';
   } catch (thrown) {
     if (Object(thrown).code === 'ENOENT') return undefined;
     throw thrown;
@@ -148,7 +151,7 @@ function makeFolders(disk: Disk, path: string, mode: number): string | undefined
     return path;
   } catch (thrown) {
     const { code } = Object(thrown);
-    if (code === 'EEXIST' && isFolder(disk.inodeOf('mkdir', path))) return undefined;
+    if (code === 'EEXIST' && disk.inodeOf('mkdir', path).isFolder) return undefined;
     if (code !== 'ENOENT' || path === '') throw thrown;
     const first = makeFolders(disk, posix.dirname(path), mode);
     const last = makeFolders(disk, path, mode);
@@ -180,7 +183,7 @@ export const CALLS = {
   symlink: onTwoPaths('symlink'),
   access: onInode('access', (wanted) => (disk, path) => {
     const inode = disk.inodeOf('access', path);
-    if (wanted & X_OK && !isFolder(inode) && !(inode.mode & 0o111)) throw fileError('EACCES', 'access', `${path}`);
+    if (wanted & X_OK && !inode.isFolder && !(inode.mode & 0o111)) throw fileError('EACCES', 'access', `${path}`);
   }),
   statfs: onInode('statfs', (options) => (disk, path) => {
     disk.inodeOf('statfs', path);
@@ -293,7 +296,7 @@ export const CALLS = {
     const { encoding, flag } = optionsOf(options);
     return yield* withFile(disk, file, flag ?? 'r', undefined, function* (fd) {
       yield waitOn(disk, 'read', fd);
-      const bytes = Buffer.alloc(disk.stat('fstat', fd, 'always').size);
+      const bytes = Buffer.alloc(disk.inodeOf('fstat', fd).size);
       const read = bytes.subarray(0, disk.read(fd, bytes));
       return encoding && encoding !== 'buffer' ? read.toString(encoding) : read;
     });
@@ -341,13 +344,13 @@ export const CALLS = {
     const following = options.dereference ? 'always' : 'before a slash';
     const [source, kind] = [disk.inodeOf('lstat', from, following), kindOf(disk, to, following)];
     const { target, atime, mtime } = source;
-    const isInside = isFolder(source) && posix.resolve(to).startsWith(`${posix.resolve(from)}/`);
+    const isInside = source.isFolder && posix.resolve(to).startsWith(`${posix.resolve(from)}/`);
     if (kind && disk.inodeOf('lstat', to, following) === source) throw refusal('ERR_FS_CP_EINVAL', 'EINVAL', 'cp', to);
-    if (kind && isFolder(source) && kind !== 'folder') throw refusal('ERR_FS_CP_DIR_TO_NON_DIR', 'EISDIR', 'cp', to);
-    if (!isFolder(source) && kind === 'folder') throw refusal('ERR_FS_CP_NON_DIR_TO_DIR', 'ENOTDIR', 'cp', to);
+    if (kind && source.isFolder && kind !== 'folder') throw refusal('ERR_FS_CP_DIR_TO_NON_DIR', 'EISDIR', 'cp', to);
+    if (!source.isFolder && kind === 'folder') throw refusal('ERR_FS_CP_NON_DIR_TO_DIR', 'ENOTDIR', 'cp', to);
     if (isInside) throw refusal('ERR_FS_CP_EINVAL', 'EINVAL', 'cp', to);
     makeFolders(disk, posix.dirname(to), 0o777);
-    if (isFolder(source)) {
+    if (source.isFolder) {
       if (!options.recursive) throw refusal('ERR_FS_EISDIR', 'EISDIR', 'cp', from);
       if (!kind) disk.mkdir(to, source.mode);
       for (const name of disk.namesIn('opendir', from))

@@ -130,39 +130,3 @@ export function lossOf({ edit, path, author }: Change, remains: Edit | undefined
   const share = kept > 0 ? `${edit.bytes.length - kept} of ` : '';
   return `${path} loses ${share}the ${plural(edit.bytes.length, 'unsynced byte')} written at ${edit.offset}${author}${kept > 0 ? ', and so tears them' : ''}: ${showBytes(edit.bytes)}`;
 }
-
-/** The files and folders that some edits leave. */
-export class Image {
-  private readonly folders = new Map<number, Map<string, number>>();
-  private readonly contents = new Map<number, Edit[]>();
-
-  apply(edit: Edit): void {
-    if (isOfContent(edit)) {
-      if (!this.contents.get(edit.file)?.push(edit)) this.contents.set(edit.file, [edit]);
-      return;
-    }
-    if (edit.kind !== 'create') this.entriesIn(edit.entry.folder).delete(edit.entry.name);
-    const entry = edit.kind === 'rename' ? edit.to : edit.entry;
-    if (edit.kind !== 'unlink') this.entriesIn(entry.folder).set(entry.name, edit.file);
-  }
-
-  entriesIn(folder: number): Map<string, number> {
-    if (!this.folders.has(folder)) this.folders.set(folder, new Map());
-    return this.folders.get(folder)!;
-  }
-
-  /** Where a write is lost and a later one is kept, the gap reads as zeros. */
-  contentOf(file: number): Buffer {
-    const edits = (this.contents.get(file) ?? []).filter(isOfContent);
-    const endOf = (edit: (typeof edits)[number]): number =>
-      edit.kind === 'write' ? edit.offset + edit.bytes.length : edit.length;
-    const bytes = Buffer.alloc(edits.reduce((most, edit) => Math.max(most, endOf(edit)), 0));
-    let length = 0;
-    for (const edit of edits) {
-      if (edit.kind === 'write') bytes.set(edit.bytes, edit.offset);
-      else if (edit.length < length) bytes.fill(0, edit.length, length);
-      length = edit.kind === 'write' ? Math.max(length, endOf(edit)) : edit.length;
-    }
-    return bytes.subarray(0, length);
-  }
-}

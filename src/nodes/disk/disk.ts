@@ -1,7 +1,8 @@
-import { constants, type Dirent, type Stats } from 'node:fs';
-import { posix } from 'node:path';
+import { constants } from 'node:fs';
 import { plural } from '../../support/words';
+import { fileError } from '../errors';
 import { showBytes } from '../notation';
+import type { Input, Output } from '../runtime';
 import {
   type AtRisk,
   atRisk,
@@ -14,10 +15,9 @@ import {
   lossOf,
   remainsOf,
 } from './changes';
-import { fileError } from './errors';
-import { type Inode, isFolder, statsOf } from './inodes';
+import type { Inode } from './inodes';
 import { existing, type Following, type Place, resolve } from './paths';
-import { type Origins, Tree } from './tree';
+import { type Originals, Tree } from './tree';
 
 const { O_WRONLY, O_RDWR, O_CREAT, O_EXCL, O_TRUNC, O_APPEND, O_DSYNC, O_DIRECTORY, O_NOFOLLOW } = constants;
 const { S_IFDIR, S_IFREG, S_IFLNK } = constants;
@@ -28,7 +28,8 @@ const FIRST_DESCRIPTOR = 3;
 const LARGEST_FILE = 2 ** 30;
 
 /** What a disk needs of the machine that it is in. */
-export interface Surroundings extends Origins {
+export interface Surroundings {
+  readonly original: Originals;
   /** The working folder. It and `/tmp` are there from the start. */
   readonly home: string;
   /** Hears of each change and sync. A `loss` is a change of which a crash took all or part. */
@@ -38,8 +39,6 @@ export interface Surroundings extends Origins {
 }
 
 interface OpenFile {
-  /** The library's descriptor. */
-  readonly inner: number;
   readonly inode: Inode;
   readonly path: string;
   readonly flags: number;
@@ -63,10 +62,10 @@ export class Disk {
   private readonly tornAt = new Map<number, number>();
   /** Whether a write has taken the last of the room. */
   private isFull = false;
+  private isUsed = false;
 
   constructor(private readonly surroundings: Surroundings) {
-    this.tree = new Tree(surroundings);
-    for (const folder of ['/tmp', surroundings.home]) this.tree.provide(folder);
+    this.tree = new Tree(surroundings.original);
   }
 
   get hasUnsyncedData(): boolean {
@@ -88,18 +87,8 @@ export class Disk {
     return this.find(path, 'always').path;
   }
 
-  stat(syscall: string, file: string | number, following: Following, bigint?: boolean): Stats {
-    const inode = this.inodeOf(syscall, file, following);
-    const { volume } = this.tree;
-    const isOpen = typeof file === 'number';
-    const stats = isOpen
-      ? volume.fstatSync(this.descriptors[file]!.inner)
-      : volume.statSync(this.find(file, following).path);
-    return statsOf(inode, stats, bigint);
-  }
-
   namesIn(syscall: string, path: string): string[] {
-    if (!isFolder(this.inodeOf(syscall, path))) throw fileError('ENOTDIR', syscall, path);
+    if (!this.inodeOf(syscall, path).isFolder) throw fileError('ENOTDIR', syscall, path);
     return this.tree.namesIn(this.realPath(syscall, path));
   }
 
@@ -114,43 +103,40 @@ export class Disk {
       if (creates && place.endsInSlash && !isDots(place)) throw fileError('EISDIR', 'open');
       if (mustCreate && place.inode) throw fileError('EEXIST', 'open');
       const inode = creates && !place.inode ? this.create(place, S_IFREG | (mode & PERMITTED)) : existing(place);
-      if (flags & O_DIRECTORY && !isFolder(inode)) throw fileError('ENOTDIR', 'open');
+      if (flags & O_DIRECTORY && !inode.isFolder) throw fileError('ENOTDIR', 'open');
       if (inode.target !== undefined) throw fileError('ELOOP', 'open');
-      if (isFolder(inode) && flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) throw fileError('EISDIR', 'open');
-      const inner = this.tree.volume.openSync(place.path, isFolder(inode) ? 'r' : 'r+');
+      if (inode.isFolder && flags & (O_WRONLY | O_RDWR | O_CREAT | O_TRUNC)) throw fileError('EISDIR', 'open');
       let fd = FIRST_DESCRIPTOR;
       while (this.descriptors[fd]) fd++;
-      this.descriptors[fd] = { inner, inode, path: this.shown(place), flags, position: 0 };
+      this.descriptors[fd] = { inode, path: this.shown(place), flags, position: 0 };
       if (flags & O_TRUNC) this.resize(this.descriptors[fd]!, 0);
       return fd;
     });
   }
 
   close(fd: number): void {
-    this.tree.volume.closeSync(this.opened(fd, 'close').inner);
+    this.opened(fd, 'close');
     this.descriptors[fd] = undefined;
   }
 
-  /** A process has ended. What it wrote stays in memory, as unsynced as it was. */
+  /** A process has ended. Its writes stay in memory, as unsynced as they were. */
   closeAll(): void {
-    for (const [fd, open] of this.descriptors.entries()) if (open) this.close(fd);
+    this.descriptors.length = 0;
   }
 
   read(fd: number, into: Uint8Array, position?: number): number {
     const open = this.opened(fd, 'read');
     if (open.flags & O_WRONLY) throw fileError('EBADF', 'read');
-    if (isFolder(open.inode)) throw fileError('EISDIR', 'read');
+    if (open.inode.isFolder) throw fileError('EISDIR', 'read');
     const start = position ?? open.position;
-    const length = Math.min(into.length, this.sizeOf(open) - start);
-    if (length <= 0) return 0;
-    this.tree.volume.readSync(open.inner, into, 0, length, start);
+    const length = open.inode.bytes.subarray(start).copy(into);
     if (position === undefined) open.position += length;
     return length;
   }
 
   write(fd: number, given: Uint8Array, position?: number): number {
     const open = this.opened(fd, 'write');
-    const { inner, inode, path, flags } = open;
+    const { inode, path, flags } = open;
     if (!(flags & (O_WRONLY | O_RDWR))) throw fileError('EBADF', 'write');
     if (given.length === 0) return 0;
     // A disk that fills up takes a part and gives a short count. Only the next call fails.
@@ -159,9 +145,8 @@ export class Disk {
     else this.throwAnyError('write');
     const bytes = Buffer.from(isShort ? given.subarray(0, given.length >> 1) : given);
     // Linux appends even where a position is given.
-    const offset = flags & O_APPEND ? this.sizeOf(open) : (position ?? open.position);
+    const offset = flags & O_APPEND ? inode.size : (position ?? open.position);
     if (offset + bytes.length > LARGEST_FILE) throw fileError('EFBIG', 'write');
-    this.tree.volume.writeSync(inner, bytes, 0, bytes.length, offset);
     if (offset <= this.tornAt.get(inode.file)!) this.tornAt.delete(inode.file);
     const torn = this.tornAt.has(inode.file) ? BEYOND_A_TEAR : '';
     const words = (): string =>
@@ -205,10 +190,8 @@ export class Disk {
 
   link(path: string, dest: string): void {
     worded('link', [path, dest], () => {
-      const from = this.find(path, 'before a slash');
-      const [inode, to] = [existing(from), this.vacant(dest)];
-      if (isFolder(inode)) throw fileError('EPERM', 'link');
-      this.tree.volume.linkSync(from.path, to.path);
+      const [inode, to] = [existing(this.find(path, 'before a slash')), this.vacant(dest)];
+      if (inode.isFolder) throw fileError('EPERM', 'link');
       this.record({ kind: 'create', file: inode.file, entry: to.entry }, this.shown(to), `links ${this.shown(to)}`);
     });
   }
@@ -217,9 +200,9 @@ export class Disk {
     worded(syscall, [path], () => {
       const place = this.find(path, 'never');
       const inode = existing(place);
-      if (isFolder(inode) !== (syscall === 'rmdir')) throw fileError(isFolder(inode) ? 'EISDIR' : 'ENOTDIR', syscall);
+      if (inode.isFolder !== (syscall === 'rmdir')) throw fileError(inode.isFolder ? 'EISDIR' : 'ENOTDIR', syscall);
       if (isDots(place)) throw fileError(place.entry.name === '.' ? 'EINVAL' : 'ENOTEMPTY', syscall);
-      this.discard(place);
+      this.requireEmpty(place);
       const shown = this.shown(place);
       this.record({ kind: 'unlink', file: inode.file, entry: place.entry }, shown, `removes ${shown}`);
     });
@@ -230,22 +213,34 @@ export class Disk {
       const [from, to] = [this.find(path, 'never'), this.find(dest, 'never')];
       if (isDots(from) || isDots(to)) throw fileError('EBUSY', 'rename');
       const moved = existing({ ...from, endsInSlash: false });
-      const isOfFolder = isFolder(moved);
+      const isOfFolder = moved.isFolder;
       if (to.path.startsWith(`${from.path}/`)) throw fileError('EINVAL', 'rename');
       if (from.path.startsWith(`${to.path}/`)) throw fileError('ENOTEMPTY', 'rename');
       if (!isOfFolder && (from.endsInSlash || to.endsInSlash)) throw fileError('ENOTDIR', 'rename');
       if (moved === to.inode) return;
-      if (to.inode && isFolder(to.inode) !== isOfFolder) throw fileError(isOfFolder ? 'ENOTDIR' : 'EISDIR', 'rename');
-      if (to.inode) this.discard(to);
+      if (to.inode && to.inode.isFolder !== isOfFolder) throw fileError(isOfFolder ? 'ENOTDIR' : 'EISDIR', 'rename');
+      this.requireEmpty(to);
       // The program's own files could not be found under the new name.
-      this.tree.pathsFrom(from.path);
-      this.tree.volume.renameSync(from.path, to.path);
+      this.tree.reachAll(from.path);
       this.record(
         { kind: 'rename', file: moved.file, entry: from.entry, to: to.entry, replaced: to.inode?.file, isOfFolder },
         this.shown(from),
         `renames ${this.shown(from)} to ${this.shown(to)}`,
       );
     });
+  }
+
+  /** Takes a turn's input, if that is meant for the disk. A disk that the program has never used does not fail. */
+  operate(input: Input, output: Output): void {
+    if (input.method === 'halt') output.atRisk = this.halt(input.before);
+    else if (input.method === 'recover') this.recover(input.fates);
+    else if (input.method === 'fail' && this.isUsed) this.nextError = input.code;
+  }
+
+  /** Completes a turn's output. */
+  report(output: Output, listsFiles: boolean): void {
+    output.hasUnsyncedData = this.hasUnsyncedData || undefined;
+    if (listsFiles && output.effects.some((effect) => 'change' in effect)) output.files = this.describe();
   }
 
   /** The power fails, before the change or sync numbered `end`. `recover` has to follow. */
@@ -256,41 +251,42 @@ export class Disk {
 
   /** Changes that have no fate are kept. */
   recover(fates: Readonly<Record<number, Fate>>): void {
+    const kept: Edit[] = [];
     for (const change of this.changes.splice(0)) {
       const fate = fates[change.number] ?? 'kept';
       const remains = remainsOf(change.edit, fate);
-      if (remains) this.tree.image.apply(remains);
+      if (remains) kept.push(remains);
       if (fate === 'kept') continue;
       if (remains && change.edit.kind === 'write') this.tornAt.set(remains.file, change.edit.offset);
       this.surroundings.tell('loss', change.number, () => lossOf(change, remains));
     }
     this.pending = [];
-    this.descriptors.length = 0;
+    this.closeAll();
     this.nextError = undefined;
     this.hasFailed = this.isFull = false;
-    this.tree.mount();
+    this.tree.restore(kept);
   }
 
   /** One line about the files that the program has made or changed. */
-  describe(): string {
-    const paths = this.tree.volume.readdirSync('/', { recursive: true, withFileTypes: true }) as unknown as Dirent[];
-    const files = paths.flatMap(({ parentPath, name }) => {
-      const path = posix.join(parentPath, name);
-      const inode = this.tree.at(path)!;
-      if (isFolder(inode) || inode.ctime === 0) return [];
-      const count = (sum: number, { edit }: Change): number =>
-        sum + (edit.kind === 'write' && edit.file === inode.file ? edit.bytes.length : 0);
-      const unsynced = this.pending.reduce(count, 0);
-      const size = plural(Number(this.tree.volume.statSync(path).size), 'byte');
-      return `${this.shown({ path })}: ${size}${unsynced > 0 ? `, ${unsynced} unsynced` : ''}`;
-    });
+  private describe(): string {
+    const changed = [...this.tree.files()].filter(({ inode }) => inode.ctime !== 0);
+    const files = changed
+      .sort((a, b) => (a.name < b.name ? -1 : 1))
+      .map(({ path, inode }) => {
+        const count = (sum: number, { edit }: Change): number =>
+          sum + (edit.kind === 'write' && edit.file === inode.file ? edit.bytes.length : 0);
+        const unsynced = this.pending.reduce(count, 0);
+        return `${this.shown({ path })}: ${plural(inode.size, 'byte')}${unsynced > 0 ? `, ${unsynced} unsynced` : ''}`;
+      });
     return files.join('; ');
   }
 
   private find(path: string, following: Following): Place {
+    const { home } = this.surroundings;
+    if (!this.isUsed) for (const folder of ['/tmp', home]) this.tree.provide(folder);
+    this.isUsed = true;
     if (path === '') throw fileError('ENOENT', 'stat');
-    const absolute = path.startsWith('/') ? path : `${this.surroundings.home}/${path}`;
-    return resolve(absolute, following, (each) => this.tree.at(each));
+    return resolve(path.startsWith('/') ? path : `${home}/${path}`, following, (each) => this.tree.at(each));
   }
 
   private vacant(path: string, isForFolder = false): Place {
@@ -311,16 +307,10 @@ export class Disk {
     return open;
   }
 
-  private sizeOf({ inner }: OpenFile): number {
-    return Number(this.tree.volume.fstatSync(inner).size);
-  }
-
-  private resize(open: OpenFile, length: number): void {
-    const { inner, inode, path } = open;
+  private resize({ inode, path }: OpenFile, length: number): void {
     inode.mtime = inode.ctime = Date.now();
     if (length <= this.tornAt.get(inode.file)!) this.tornAt.delete(inode.file);
-    if (this.sizeOf(open) === length) return;
-    this.tree.volume.ftruncateSync(inner, length);
+    if (inode.size === length) return;
     const words = length === 0 ? `empties ${path}` : `sets the size of ${path} to ${plural(length, 'byte')}`;
     this.record({ kind: 'truncate', file: inode.file, length }, path, words);
   }
@@ -333,20 +323,20 @@ export class Disk {
   }
 
   private create(place: Place, mode: number, target?: string): Inode {
-    const inode = this.tree.create(place.path, mode, Date.now(), target);
+    const inode = this.tree.newInode(mode, Date.now(), target);
     const shown = this.shown(place);
     this.record({ kind: 'create', file: inode.file, entry: place.entry }, shown, `creates ${shown}`);
     return inode;
   }
 
-  private discard({ path, inode }: Place): void {
-    if (isFolder(inode) && this.tree.namesIn(path).length > 0) throw fileError('ENOTEMPTY', 'rmdir');
-    this.tree.remove(path, inode!);
+  private requireEmpty({ path, inode }: Place): void {
+    if (inode?.isFolder && this.tree.namesIn(path).length > 0) throw fileError('ENOTEMPTY', 'rmdir');
   }
 
   private record(edit: Edit, path: string, words: string | (() => string)): void {
     const { inodes } = this.tree;
     const now = Date.now();
+    this.tree.apply(edit);
     inodes[edit.file].ctime = now;
     const modified = 'entry' in edit ? entriesOf(edit).map(({ folder }) => folder) : [edit.file];
     for (const file of modified) inodes[file].mtime = inodes[file].ctime = now;

@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
+import { fileError } from '../errors';
 import { type Entry, ROOT } from './changes';
-import { fileError } from './errors';
-import { type Inode, isFolder } from './inodes';
+import type { Inode } from './inodes';
 
-/** Follows a path as Linux does. memfs settles `..` before links, and drops a slash at the end. */
+/** Follows a path as Linux does. */
 
 const MOST_LINKS = 40;
 const LONGEST_NAME = 255;
@@ -45,6 +45,6 @@ export function resolve(absolute: string, following: Following, look: (path: str
 
 export function existing({ inode, endsInSlash }: Pick<Place, 'inode' | 'endsInSlash'>): Inode {
   if (inode === undefined) throw fileError('ENOENT', 'stat');
-  if (endsInSlash && !isFolder(inode)) throw fileError('ENOTDIR', 'stat');
+  if (endsInSlash && !inode.isFolder) throw fileError('ENOTDIR', 'stat');
   return inode;
 }

@@ -1,60 +1,72 @@
 import { constants } from 'node:fs';
 import { posix } from 'node:path';
-import type { Volume } from 'memfs';
-import { Image, ROOT } from './changes';
-import { type Inode, isFolder, newInode } from './inodes';
+import { type Edit, type Entry, ROOT } from './changes';
+import { Inode } from './inodes';
 
 const { S_IFDIR, S_IFREG } = constants;
 
-export interface Origins {
-  newVolume(): Volume;
-  /** A file's bytes or a folder's names, if the path is one of the program's own on the real disk. */
-  original(path: string): Buffer | readonly string[] | undefined;
-}
+/** Gives a file's bytes or a folder's names, if the path is one of the program's own on the real disk. */
+export type Originals = (path: string) => Buffer | readonly string[] | undefined;
 
-/** The files as the program sees them, by paths without links or dots. To memfs, a symbolic link is an empty file. */
+/** The names and bytes that a series of edits leaves. Paths have no links or dots. */
 export class Tree {
-  volume!: Volume;
-  /** What was on the disk when it last started. */
-  readonly image = new Image();
   /** By number. A crash leaves modes, owners and times as they were last set. */
-  readonly inodes: Inode[] = [newInode(ROOT, S_IFDIR | 0o755, 0)];
-  /** By the library's number, which it uses again after an unlink. */
-  private readonly stored = new Map<number, Inode>();
-  private readonly reached = new Set(['/']);
+  readonly inodes = [new Inode(ROOT, S_IFDIR | 0o755, 0)];
+  /** The edits that no later crash can take. */
+  private durable: Edit[] = [];
+  private readonly reached = new Set<string>();
 
-  constructor(private readonly origins: Origins) {
-    this.mount();
+  constructor(private readonly original: Originals) {}
+
+  apply(edit: Edit): void {
+    const inode = this.inodes[edit.file];
+    if (edit.kind === 'truncate') inode.resize(edit.length);
+    else if (edit.kind === 'write') {
+      inode.resize(Math.max(inode.size, edit.offset + edit.bytes.length));
+      inode.bytes.set(edit.bytes, edit.offset);
+    } else {
+      if (edit.kind !== 'create') this.unlink(edit.entry);
+      if (edit.kind !== 'unlink') this.link(edit.kind === 'rename' ? edit.to : edit.entry, inode);
+    }
   }
 
-  /** Forgets all that is not in the image. */
-  mount(): void {
-    this.volume = this.origins.newVolume();
-    this.stored.clear();
-    this.stored.set(Number(this.volume.statSync('/').ino), this.inodes[ROOT]);
-    this.restore(ROOT, '/', new Map());
+  /** After a crash: of the edits since the one before, only `kept` stay. */
+  restore(kept: readonly Edit[]): void {
+    this.durable = this.durable.concat(kept);
+    for (const inode of this.inodes) {
+      inode.entries.clear();
+      inode.resize(0);
+      inode.links = 0;
+    }
+    for (const edit of this.durable) this.apply(edit);
   }
 
-  /** The program's own files are copied in as it first asks for them. */
+  /** The program's own files are copied in when it first asks for them. */
   at(path: string): Inode | undefined {
-    const stats = this.volume.lstatSync(path, { throwIfNoEntry: false });
-    const isNew = !this.reached.has(path);
+    if (path === '/') return this.inodes[ROOT];
+    const inode = this.at(posix.dirname(path))?.entries.get(posix.basename(path));
+    const original = inode || this.reached.has(path) ? undefined : this.original(path);
     this.reached.add(path);
-    if (stats) return this.stored.get(Number(stats.ino));
-    const original = isNew ? this.origins.original(path) : undefined;
-    return original && this.layOut(path, Buffer.isBuffer(original) ? original : undefined);
+    return original ? this.layOut(path, Buffer.isBuffer(original) ? original : undefined) : inode;
   }
 
   namesIn(path: string): string[] {
-    const original = this.origins.original(path);
+    const original = this.original(path);
     const unseen = Array.isArray(original) ? original.filter((name) => !this.reached.has(posix.join(path, name))) : [];
-    return [...(this.volume.readdirSync(path) as string[]), ...unseen].sort();
+    return [...this.at(path)!.entries.keys(), ...unseen].sort();
   }
 
-  /** All that lies under a folder, and itself. */
-  pathsFrom(path: string): string[] {
-    const names = isFolder(this.at(path)) ? this.namesIn(path) : [];
-    return [path, ...names.flatMap((name) => this.pathsFrom(posix.join(path, name)))];
+  /** Copies in all of the program's own files that lie under a path. */
+  reachAll(path: string): void {
+    if (this.at(path)?.isFolder) for (const name of this.namesIn(path)) this.reachAll(posix.join(path, name));
+  }
+
+  /** Every file and link that has been made or copied in. */
+  *files(folder = this.inodes[ROOT], parent = ''): Iterable<{ name: string; path: string; inode: Inode }> {
+    for (const [name, inode] of folder.entries) {
+      if (inode.isFolder) yield* this.files(inode, `${parent}/${name}`);
+      else yield { name, path: `${parent}/${name}`, inode };
+    }
   }
 
   /** Makes a folder that was there all along. */
@@ -63,41 +75,30 @@ export class Tree {
     if (!this.at(folder)) this.layOut(folder, undefined);
   }
 
-  create(path: string, mode: number, now: number, target?: string): Inode {
-    const inode = newInode(this.inodes.length, mode, now, target);
-    this.inodes.push(inode);
-    this.store(path, inode);
-    return inode;
-  }
-
-  remove(path: string, inode: Inode): void {
-    if (isFolder(inode)) this.volume.rmdirSync(path);
-    else this.volume.unlinkSync(path);
+  newInode(mode: number, now: number, target?: string): Inode {
+    this.inodes.push(new Inode(this.inodes.length, mode, now, target));
+    return this.inodes.at(-1)!;
   }
 
   private layOut(path: string, bytes: Buffer | undefined): Inode {
     const entry = { folder: this.at(posix.dirname(path))!.file, name: posix.basename(path) };
-    const inode = this.create(path, bytes ? S_IFREG | 0o644 : S_IFDIR | 0o755, 0);
-    this.image.apply({ kind: 'create', file: inode.file, entry });
-    if (bytes === undefined) return inode;
-    this.volume.writeFileSync(path, bytes);
-    this.image.apply({ kind: 'write', file: inode.file, offset: 0, bytes });
-    return inode;
+    const { file } = this.newInode(bytes ? S_IFREG | 0o644 : S_IFDIR | 0o755, 0);
+    const edits: Edit[] = [{ kind: 'create', file, entry }];
+    if (bytes) edits.push({ kind: 'write', file, offset: 0, bytes });
+    for (const edit of edits) this.apply(edit);
+    this.durable.push(...edits);
+    return this.inodes[file];
   }
 
-  private store(path: string, inode: Inode, bytes: Buffer | string = ''): void {
-    if (isFolder(inode)) this.volume.mkdirSync(path);
-    else this.volume.writeFileSync(path, bytes);
-    this.stored.set(Number(this.volume.statSync(path).ino), inode);
+  private link(entry: Entry, inode: Inode): void {
+    this.unlink(entry);
+    this.inodes[entry.folder].entries.set(entry.name, inode);
+    inode.links++;
   }
 
-  private restore(folder: number, parent: string, paths: Map<number, string>): void {
-    for (const [name, file] of this.image.entriesIn(folder)) {
-      const path = posix.join(parent, name);
-      if (paths.has(file)) this.volume.linkSync(paths.get(file)!, path);
-      else this.store(path, this.inodes[file], this.image.contentOf(file));
-      paths.set(file, path);
-      if (isFolder(this.inodes[file])) this.restore(file, path, paths);
-    }
+  private unlink({ folder, name }: Entry): void {
+    const { entries } = this.inodes[folder];
+    if (entries.has(name)) entries.get(name)!.links--;
+    entries.delete(name);
   }
 }

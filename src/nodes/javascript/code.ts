@@ -32,7 +32,7 @@ export class Code {
   /** Loads it once as in any program, outside a run. */
   async tryOut(): Promise<Manifest> {
     current.loading = this.loadingCalls;
-    const process: Process = new Process(new Hardware(this.file, undefined, () => process));
+    const process = new Process(new Hardware(this.file, undefined));
     current.tried = process;
     try {
       const { name, summary, promise, instances, survivesRestart } = await withoutLeavingTimers(() =>

@@ -1,6 +1,6 @@
 import type { EnvCall } from '../runtime';
 import type { AdapterEnv } from '../types';
-import type { Running } from './turn';
+import type { AnyFunction, Running } from './turn';
 
 /** Arguments are checked here, since users' files are loaded without a type check. */
 
@@ -10,34 +10,27 @@ function keyOf(key: unknown): string {
 }
 
 export function envOf(instance: Running): AdapterEnv {
-  const ask = <Result>(call: Omit<EnvCall, 'id'>, entry: CallableFunction): Promise<Result> =>
-    instance.ask(call, entry).answer as Promise<Result>;
-  const pause: AdapterEnv['pause'] = (label = 'here') => ask({ method: 'pause', subject: String(label) }, pause);
-  const timestamp: AdapterEnv['timestamp'] = () => ask({ method: 'timestamp' }, timestamp);
-  const sleep: AdapterEnv['sleep'] = (milliseconds) =>
-    ask({ method: 'sleep', milliseconds: Math.max(1, Math.trunc(milliseconds) || 1) }, sleep);
-  type Storage = AdapterEnv['storage'];
-  const get: Storage['get'] = (key) => ask({ method: 'get', subject: keyOf(key) }, get);
-  const put: Storage['put'] = (key, value) =>
-    ask({ method: 'put', subject: keyOf(key), value: JSON.stringify(value) }, put);
-  const remove: Storage['delete'] = (key) => ask({ method: 'delete', subject: keyOf(key) }, remove);
-  const scan: Storage['scan'] = (from, to) => ask({ method: 'scan', subject: keyOf(from), to: keyOf(to) }, scan);
-  const compareAndSet: Storage['compareAndSet'] = (key, expected, value) =>
-    ask(
-      {
+  const asking = (callOf: (...args: unknown[]) => Omit<EnvCall, 'id'>): AnyFunction =>
+    function entry(...args) {
+      return instance.ask(callOf(...args), entry).answer;
+    };
+  return {
+    pause: asking((label = 'here') => ({ method: 'pause', subject: String(label) })),
+    timestamp: asking(() => ({ method: 'timestamp' })),
+    sleep: asking((length) => ({ method: 'sleep', milliseconds: Math.max(1, Math.trunc(length as number) || 1) })),
+    now: () => instance.readings.now(),
+    random: () => instance.readings.random(),
+    storage: {
+      get: asking((key) => ({ method: 'get', subject: keyOf(key) })),
+      put: asking((key, value) => ({ method: 'put', subject: keyOf(key), value: JSON.stringify(value) })),
+      delete: asking((key) => ({ method: 'delete', subject: keyOf(key) })),
+      scan: asking((from, to) => ({ method: 'scan', subject: keyOf(from), to: keyOf(to) })),
+      compareAndSet: asking((key, expected, value) => ({
         method: 'compareAndSet',
         subject: keyOf(key),
         expected: JSON.stringify(expected),
         value: JSON.stringify(value),
-      },
-      compareAndSet,
-    );
-  return {
-    pause,
-    timestamp,
-    sleep,
-    now: () => instance.readings.now(),
-    random: () => instance.readings.random(),
-    storage: { get, put, delete: remove, scan, compareAndSet },
+      })),
+    },
   };
 }

@@ -5,26 +5,14 @@ import { Readable } from 'node:stream';
 import { promisify } from 'node:util';
 import { bytesOf, spanOf } from '../disk/arguments';
 import { atOnce, CALLS, type FileCall } from '../disk/calls';
+import { requireCallback } from '../errors';
 import { type AnyFunction, current, running } from './turn';
 
 /** `node:fs` in its four forms, on the disk of whichever process is running. */
 
 type Name = keyof typeof CALLS;
+type Ending = (error: unknown, result?: unknown) => void;
 
-const NAMES = Object.keys(CALLS) as Name[];
-/** These take a descriptor, so `fs/promises` has them as methods of a handle, under these names. */
-const OF_HANDLES: Partial<Record<Name, string>> = {
-  ...{ fstat: 'stat', fchmod: 'chmod', fchown: 'chown', futimes: 'utimes', ftruncate: 'truncate' },
-  ...{
-    fsync: 'sync',
-    fdatasync: 'datasync',
-    read: 'read',
-    readv: 'readv',
-    write: 'write',
-    writev: 'writev',
-    close: 'close',
-  },
-};
 /** These give a count, and the buffer that they were given. */
 const COUNTS: Partial<Record<Name, readonly [count: string, given: string]>> = {
   read: ['bytesRead', 'buffer'],
@@ -64,12 +52,7 @@ function synchronously(name: Name, args: unknown[], entry: AnyFunction): unknown
 }
 
 /** A mistake in the arguments is thrown at once. */
-function inSteps(
-  name: Name,
-  args: unknown[],
-  entry: AnyFunction,
-  end: (error: unknown, result?: unknown) => void,
-): void {
+function inSteps(name: Name, args: unknown[], entry: AnyFunction, end: Ending): void {
   const length = printed(name, args);
   if (length !== undefined) {
     process.nextTick(end, null, length);
@@ -134,10 +117,7 @@ function callbackForm(name: Name): AnyFunction {
   function entry(...given: unknown[]): void {
     while (given.length > 1 && given.at(-1) === undefined) given.pop();
     const callback = (typeof given.at(-1) === 'function' ? given.pop() : name === 'close' && (() => {})) as AnyFunction;
-    if (!callback)
-      throw Object.assign(new TypeError('The "cb" argument must be of type function'), {
-        code: 'ERR_INVALID_ARG_TYPE',
-      });
+    requireCallback('cb', callback);
     const args = withBuffer(name, given);
     // From a tick, so that what the callback throws is an uncaught exception.
     inSteps(name, args, entry, (error, result) => {
@@ -204,7 +184,7 @@ class FileHandle extends EventEmitter {
 const PROMISES: Record<string, unknown> = {};
 const TEMPLATE: Record<string, AnyFunction> = {};
 
-for (const name of NAMES) {
+for (const name of Object.keys(CALLS) as Name[]) {
   const sync = (...args: unknown[]): unknown => synchronously(name, args, sync);
   const plain = (...args: unknown[]): unknown => promised(name, args, plain);
   function method(this: FileHandle, ...args: unknown[]): unknown {
@@ -213,9 +193,11 @@ for (const name of NAMES) {
   }
   TEMPLATE[name] = callbackForm(name);
   TEMPLATE[`${name}Sync`] = sync;
-  if (!OF_HANDLES[name]) PROMISES[name] = plain;
-  if (name !== 'close' && (OF_HANDLES[name] || /^(read|write|append)File$/.test(name)))
-    Reflect.set(FileHandle.prototype, OF_HANDLES[name] ?? name, method);
+  // What takes a descriptor is a method of a handle in `fs/promises`, where `fstat` is `stat`, and so on.
+  const takesDescriptor = name.startsWith('f') || name in COUNTS;
+  if (!takesDescriptor && name !== 'close') PROMISES[name] = plain;
+  if (takesDescriptor || /^(read|write|append)File$/.test(name))
+    Reflect.set(FileHandle.prototype, name.replace(/^f/, ''), method);
 }
 
 function existsSync(path: unknown): boolean {
@@ -242,8 +224,6 @@ Object.assign(TEMPLATE, {
   WriteStream,
   FileReadStream: ReadStream,
   FileWriteStream: WriteStream,
-});
-Object.assign(TEMPLATE, {
   createReadStream: (path: unknown, options: unknown) => ReadStream(path, options),
   createWriteStream: (path: unknown, options: unknown) => WriteStream(path, options),
 });

@@ -111,13 +111,9 @@ function replaceOutput(): void {
     const descriptor = ['warn', 'error', 'trace'].includes(name) ? 2 : 1;
     Reflect.set(console, name, (...args: unknown[]) => current.turn?.print(descriptor, () => `${format(...args)}\n`));
   }
-  for (const [stream, fd] of [
-    [process.stdout, 1],
-    [process.stderr, 2],
-  ] as const) {
-    Object.assign(stream, { fd });
+  for (const stream of [Object.assign(process.stdout, { fd: 1 }), Object.assign(process.stderr, { fd: 2 })]) {
     stream.write = (text: unknown, ...rest: unknown[]) => {
-      current.turn?.print(fd, () => (text instanceof Uint8Array ? text : String(text)));
+      current.turn?.print(stream.fd, () => (text instanceof Uint8Array ? text : String(text)));
       if (typeof rest.at(-1) === 'function') process.nextTick(rest.at(-1) as AnyFunction);
       return true;
     };

@@ -2,7 +2,7 @@ import dns from 'node:dns';
 import net from 'node:net';
 import os from 'node:os';
 import { promisify } from 'node:util';
-import { errnoOf } from '../disk/errors';
+import { systemError } from '../errors';
 import { type AnyFunction, replace, running } from './turn';
 
 /** The names and addresses of a cluster's machines. */
@@ -10,18 +10,6 @@ import { type AnyFunction, replace, running } from './turn';
 export const LOOPBACK = '127.0.0.1';
 export const EVERY_ADDRESS = ['0.0.0.0', '::'];
 const OWN_NAMES = ['localhost', '::1', '', ...EVERY_ADDRESS];
-
-export function networkError(
-  code: string,
-  syscall: string,
-  more: { address?: string; port?: number; hostname?: string } = {},
-  explanation?: string,
-): Error {
-  const subject = more.hostname ?? (more.address && `${more.address}:${more.port}`);
-  const words = [syscall, explanation ? `${code}: ${explanation}` : code, subject];
-  const errno = errnoOf(code === 'ENOTFOUND' ? 'EAI_NONAME' : code);
-  return Object.assign(new Error(words.filter(Boolean).join(' ')), { errno, code, syscall }, more);
-}
 
 /** What one machine knows of the others. */
 export class Hosts {
@@ -56,7 +44,7 @@ async function lookUp(hostname: string, options?: { all?: boolean }): Promise<ob
   const address = net.isIP(hostname) ? hostname : ownHosts().resolve(hostname)?.address;
   // Not at once, so that code which tries again without a pause still lets others run.
   await new Promise((resolve) => setTimeout(resolve));
-  if (address === undefined) throw networkError('ENOTFOUND', 'getaddrinfo', { hostname });
+  if (address === undefined) throw systemError('ENOTFOUND', 'getaddrinfo', { hostname });
   const found = { address, family: net.isIP(address) };
   return options?.all ? [found] : found;
 }

@@ -2,16 +2,9 @@ import http from 'node:http';
 import { fetch } from './fetch';
 import type { Ports, Socket } from './ports';
 import { WRITTEN_AT } from './sockets';
-import { type AnyFunction, replace, running } from './turn';
+import { replace, running } from './turn';
 
 /** `node:http` runs as it is, on simulated sockets, but for the little that it shares or takes from the real machine. */
-
-function wrap(prototype: object, name: string, around: (self: never, real: () => unknown) => unknown): void {
-  const real = Reflect.get(prototype, name) as AnyFunction;
-  Reflect.set(prototype, name, function (this: never, ...args: unknown[]) {
-    return around(this, () => real.apply(this, args));
-  });
-}
 
 function giveEachProcessAnAgent(): void {
   const agents = new WeakMap<object, http.Agent>();
@@ -29,13 +22,14 @@ function giveEachProcessAnAgent(): void {
 
 /** Node takes the date of a response from the real clock. */
 function dateResponses(): void {
-  wrap(http.ServerResponse.prototype, '_storeHeader', (response: { sendDate: boolean; _header: string }, real) => {
-    const { sendDate } = response;
-    response.sendDate = false;
+  type Response = { sendDate: boolean; _header: string };
+  replace(http.ServerResponse.prototype, '_storeHeader', function (this: Response, _turn, _args, real) {
+    const { sendDate } = this;
+    this.sendDate = false;
     real();
-    response.sendDate = sendDate;
-    if (sendDate && !/\r\ndate:/i.test(response._header))
-      response._header = `${response._header.slice(0, -2)}Date: ${new Date().toUTCString()}\r\n\r\n`;
+    this.sendDate = sendDate;
+    if (sendDate && !/\r\ndate:/i.test(this._header))
+      this._header = `${this._header.slice(0, -2)}Date: ${new Date().toUTCString()}\r\n\r\n`;
   });
 }
 
@@ -46,7 +40,7 @@ function closeConnectionsInOrder(): void {
   const list = Object.getOwnPropertySymbols(server).find((key) => key.description === 'http.server.connections');
   server.close();
   for (const name of ['all', 'idle']) {
-    wrap(Object.getPrototypeOf(Reflect.get(server, list!)), name, (_list, real) => {
+    replace(Object.getPrototypeOf(Reflect.get(server, list!)), name, (_turn, _args, real) => {
       const parsers = real() as Socket['parser'][];
       const { sockets } = running().ports as Ports;
       return [...sockets].map(({ parser }) => parser).filter((parser) => parsers.includes(parser));
@@ -57,8 +51,8 @@ function closeConnectionsInOrder(): void {
 export function replaceHttp(): void {
   Object.defineProperty(globalThis, 'fetch', { value: fetch, writable: true, configurable: true });
   for (const name of ['write', 'end']) {
-    wrap(http.OutgoingMessage.prototype, name, (message: { [WRITTEN_AT]: string | undefined }, real) => {
-      message[WRITTEN_AT] = running().placeOf(undefined);
+    replace(http.OutgoingMessage.prototype, name, function (this: object, _turn, _args, real) {
+      Reflect.set(this, WRITTEN_AT, running().placeOf(undefined));
       return real();
     });
   }

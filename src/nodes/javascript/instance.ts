@@ -56,7 +56,7 @@ export class ThreadInstance implements Running {
     private readonly code: Code,
     { seed, inspected, program }: Start,
   ) {
-    this.hardware = new Hardware(program?.file ?? code.file, program, () => this.process);
+    this.hardware = new Hardware(program?.file ?? code.file, program);
     this.process = new Process(this.hardware, this);
     this.operations = new Operations(this.process, () => this.open());
     this.isMachine = program !== undefined;
@@ -82,7 +82,7 @@ export class ThreadInstance implements Running {
           if (job) nextTick(job);
           return;
         }
-        if (this.isMachine) this.noteDisk(turn);
+        if (this.isMachine) this.hardware.disk.report(turn.output, keepsOutput && !turn.isRepeat && this.isServer);
         this.process.leave();
         current.turn = undefined;
         for (const timer of turn.realTimers) clearTimeout(timer);
@@ -180,12 +180,9 @@ export class ThreadInstance implements Running {
       // Each from a tick, so that what a listener throws is an uncaught exception.
       for (const packet of input.packets)
         nextTick(() => process.isAlive && hardware.ports!.receive(packet, input.from));
-    } else if (input.method === 'halt') {
-      process.halt();
-      turn.output.atRisk = hardware.usedDisk?.halt(input.before);
-    } else if (input.method === 'recover') hardware.usedDisk?.recover(input.fates);
-    else if (input.method !== 'fail') process.exit('has done its work');
-    else if (hardware.usedDisk) hardware.usedDisk.nextError = input.code;
+    } else if (input.method === 'halt') process.halt();
+    else if (input.method === 'quit') process.exit('has done its work');
+    hardware.disk.operate(input, turn.output);
   }
 
   /** As in Node, a program ends once it has nothing left to wait for. */
@@ -202,13 +199,6 @@ export class ThreadInstance implements Running {
     if (program && isMistake && this.process.isAlive)
       turn.escape ??= outsideTurn(() => loadingError(basename(program.file), thrown));
     else turn.uncaught('uncaughtException', thrown);
-  }
-
-  private noteDisk({ output, keepsOutput, isRepeat }: Turn): void {
-    const { usedDisk } = this.hardware;
-    output.hasUnsyncedData = usedDisk?.hasUnsyncedData || undefined;
-    if (keepsOutput && !isRepeat && this.isServer && output.effects?.some((effect) => 'change' in effect))
-      output.files = usedDisk?.describe();
   }
 
   private resume({ call: id, result, timedOut }: Resumption): void {

@@ -1,6 +1,7 @@
 import net from 'node:net';
+import { systemError } from '../errors';
 import type { Packet } from '../runtime';
-import { EVERY_ADDRESS, type Hosts, LOOPBACK, networkError } from './hosts';
+import { EVERY_ADDRESS, type Hosts, LOOPBACK } from './hosts';
 
 /** The part of TCP that a machine's kernel plays: it turns packets into the events of sockets, and back. */
 
@@ -91,8 +92,8 @@ export class Link {
     } else {
       this.hasEnded = this.isBroken = true;
       const { address, port } = this.remote;
-      if (socket.connecting) socket.destroy(networkError('ECONNREFUSED', 'connect', { address, port }));
-      else if (!this.hasHeardEnd) socket.destroy(networkError('ECONNRESET', 'read'));
+      if (socket.connecting) socket.destroy(systemError('ECONNREFUSED', 'connect', { address, port }));
+      else if (!this.hasHeardEnd) socket.destroy(systemError('ECONNRESET', 'read'));
     }
   }
 
@@ -149,8 +150,8 @@ export class Ports {
     const { machine, address } = this.hosts.resolve(host) ?? {};
     if (machine === undefined) {
       const error = net.isIP(host)
-        ? networkError('EHOSTUNREACH', 'connect', { address: host, port })
-        : networkError('ENOTFOUND', 'getaddrinfo', { hostname: host });
+        ? systemError('EHOSTUNREACH', 'connect', { address: host, port })
+        : systemError('ENOTFOUND', 'getaddrinfo', { hostname: host });
       // Not at once, so that code which tries again without a pause still lets others run.
       setTimeout(() => link.socket.destroy(error));
       return;

@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import { PassThrough, Readable } from 'node:stream';
-import { errnoOf } from '../disk/errors';
+import { systemError } from '../errors';
 import type { Program } from '../runtime';
 
 /** The `process` of one start of a machine's program. */
@@ -63,8 +63,7 @@ export function newProcessObject(
     pid,
     cwd: () => home,
     kill(target: number, signal: string | number = 'SIGTERM'): true {
-      if (target !== pid)
-        throw Object.assign(new Error('kill ESRCH'), { errno: errnoOf('ESRCH'), code: 'ESRCH', syscall: 'kill' });
+      if (target !== pid) throw systemError('ESRCH', 'kill');
       if (signal === 0) return true;
       if (signal === 'SIGKILL' || object.listenerCount(String(signal)) === 0) exit(1);
       setImmediate(() => object.emit(signal as NodeJS.Signals, signal as NodeJS.Signals));

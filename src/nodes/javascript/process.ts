@@ -1,6 +1,6 @@
 import threads from 'node:worker_threads';
 import { Disk } from '../disk/disk';
-import { OutputLines } from '../output-lines';
+import { OutputLines } from '../lines';
 import { type Effect, located, type Packet, type Program } from '../runtime';
 import { adoptUndeclaredVariables, newGlobalObject } from './global-object';
 import { Hosts } from './hosts';
@@ -9,8 +9,7 @@ import { userCallerOf } from './places';
 import { Ports } from './ports';
 import { announceExit, newProcessObject } from './process-object';
 import { work } from './promises';
-import { current, outsideTurn, type Running, type RunningProcess } from './turn';
-import { newVolume } from './volume';
+import { current, outsideTurn, type Running, type RunningProcess, running } from './turn';
 
 const FIRST_PID = 100;
 const realProcess = process;
@@ -24,43 +23,30 @@ const ENDED = new Error('the process has ended');
 export class Hardware {
   readonly home: string;
   readonly ports: Ports | undefined;
+  readonly disk: Disk;
   starts = 0;
-  private made: Disk | undefined = undefined;
 
   /** `file` is the code's. Only a machine of a cluster has a `program`. */
   constructor(
     readonly file: string,
     readonly program: Program | undefined,
-    private readonly running: () => Process,
   ) {
     this.home = program ? `/home/${program.name}` : outsideTurn(() => process.cwd());
     this.ports = program && new Ports(new Hosts(program.name, program.hosts), (packet) => this.send(packet));
-  }
-
-  /** The disk, if the code has ever used it. */
-  get usedDisk(): Disk | undefined {
-    return this.made;
-  }
-
-  get disk(): Disk {
-    this.made ??= new Disk({
+    this.disk = new Disk({
       home: this.home,
-      newVolume,
-      original: (path) => ownFile(path, this.running().isLoadingAdapter ? undefined : this.file),
+      original: (path) => ownFile(path, running().isLoadingAdapter ? undefined : file),
       tell: (kind, change, words) => {
-        const isTold = current.turn?.keepsOutput;
-        current.turn?.add({
+        const at = kind === 'loss' ? undefined : running().at;
+        current.turn?.output.effects.push({
           kind,
           change,
-          text: isTold ? located(words(), kind === 'loss' ? undefined : this.running().at) : undefined,
+          text: current.turn.keepsOutput ? located(words(), at) : undefined,
         });
       },
       author: () =>
-        current.turn?.keepsOutput
-          ? located(work.owner?.[0] === 'T' ? ` for ${work.owner}` : '', this.running().at)
-          : '',
+        current.turn?.keepsOutput ? located(work.owner?.[0] === 'T' ? ` for ${work.owner}` : '', running().at) : '',
     });
-    return this.made;
   }
 
   /** Writes that follow each other on one connection leave as one segment. */
@@ -72,20 +58,21 @@ export class Hardware {
     const last = packet.kind === 'data' ? effects.findLast(isBarrier) : undefined;
     if (last?.kind === 'packet' && last.packet.kind === 'data' && last.packet.isFromOpener === packet.isFromOpener)
       last.packet = { ...last.packet, bytes: last.packet.bytes! + packet.bytes };
-    else if (this.running().isAlive) current.turn?.add({ kind: 'packet', packet });
+    else if (current.turn && running().isAlive) effects.push({ kind: 'packet', packet });
   }
 }
 
 /** One start of the code under test. */
 export class Process implements RunningProcess {
   isAlive = true;
-  /** An adapter's top level may read any file. */
   isLoadingAdapter = false;
   at: string | undefined = undefined;
   readonly globals: object | undefined = undefined;
   /** What its modules see in place of the thread's own. */
   readonly variables: { process: NodeJS.Process; global: object } | undefined = undefined;
   readonly lines: OutputLines | undefined = undefined;
+  readonly ports: Ports | undefined;
+  readonly home: string;
   private fs: { promises: object } | undefined = undefined;
 
   /** Without an `instance`, the code is only being tried out, and waits for nothing. */
@@ -93,7 +80,9 @@ export class Process implements RunningProcess {
     private readonly hardware: Hardware,
     private readonly instance?: Running,
   ) {
-    const { program, home } = hardware;
+    const { program, home, ports } = hardware;
+    this.home = home;
+    this.ports = ports;
     if (program === undefined) return;
     const object = newProcessObject(program, home, FIRST_PID + hardware.starts++, (status) => {
       this.exit(`exits with status ${status}`, this.placeOf(undefined, true));
@@ -109,19 +98,7 @@ export class Process implements RunningProcess {
     return this.hardware.disk;
   }
 
-  get ports(): Ports | undefined {
-    return this.hardware.ports;
-  }
-
-  get home(): string {
-    return this.hardware.home;
-  }
-
-  get owner(): string | undefined {
-    return work.owner;
-  }
-
-  /** Whether it waits for a connection, a segment or its standard input. */
+  /** Whether the process waits for a connection, a segment or its standard input. */
   get isListening(): boolean {
     const stdin = this.lines && this.variables!.process.stdin;
     return this.ports!.isAwaited || stdin?.readableFlowing === true || Boolean(stdin?.listenerCount('readable'));
@@ -179,7 +156,7 @@ export class Process implements RunningProcess {
     } catch {
       if (!this.isAlive) return true;
     }
-    if (!this.hardware.usedDisk?.hasFailed) return false;
+    if (!this.hardware.disk.hasFailed) return false;
     this.exit(`dies of ${String(thrown).split('\n')[0]}`);
     return true;
   }
@@ -197,11 +174,11 @@ export class Process implements RunningProcess {
 
   exit(words: string, at?: string): void {
     if (!this.isAlive) return;
-    const disk = this.hardware.usedDisk;
+    const { disk } = this.hardware;
     this.ports?.closeAll();
     this.stop();
-    disk?.closeAll();
-    current.turn?.add({ kind: 'exit', text: located(words, at), isCrash: disk?.hasFailed === true });
+    disk.closeAll();
+    current.turn?.output.effects.push({ kind: 'exit', text: located(words, at), isCrash: disk.hasFailed });
   }
 
   /** The power fails, so nobody is told, and the kernel forgets too. */

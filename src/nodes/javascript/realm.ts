@@ -23,18 +23,11 @@ export interface Origin {
 class Realm extends CodeThread<Order, Question> {
   /** The one for adapters, and the one for clusters. */
   static readonly current = new Map<boolean, Realm>();
-  /** The numbers of the adapters that it has loaded. */
+  /** The numbers under which adapters and clusters have been loaded. */
   readonly codes = new WeakMap<Origin, number>();
-  private count = 0;
+  /** The last number that was given to some code or an instance. */
+  count = 0;
   closed: number[] = [];
-
-  constructor(hasNetwork: boolean) {
-    super(require.resolve('./thread'), { hasNetwork }, { spins: true });
-  }
-
-  nextNumber(): number {
-    return ++this.count;
-  }
 }
 
 class JavaScriptRuntime implements Runtime {
@@ -55,17 +48,18 @@ class JavaScriptRuntime implements Runtime {
         `the adapter ${name} is defined in a test or a script, which cannot be loaded afresh for each instance; move it to a file of its own`,
       );
     const hasNetwork = programOf !== undefined;
-    if (Realm.current.get(hasNetwork)?.hasEnded !== false) Realm.current.set(hasNetwork, new Realm(hasNetwork));
+    if (Realm.current.get(hasNetwork)?.hasEnded !== false)
+      Realm.current.set(hasNetwork, new Realm(require.resolve('./thread'), { hasNetwork }, { spins: true }));
     this.realm = Realm.current.get(hasNetwork)!;
     if (this.realm.codes.has(origin)) return;
-    const code = this.realm.nextNumber();
+    const code = ++this.realm.count;
     this.manifest = this.give<Manifest>({ kind: 'load', code, file, name });
     this.realm.codes.set(origin, code);
   }
 
   instantiate(seed: string, inspected: boolean): Instance {
     const { realm } = this;
-    const instance = realm.nextNumber();
+    const instance = ++realm.count;
     let start: Start | undefined = {
       code: realm.codes.get(this.origin)!,
       seed,
@@ -75,13 +69,7 @@ class JavaScriptRuntime implements Runtime {
     return {
       take: (turns, clock) => {
         const closed = realm.closed.length > 0 ? realm.closed.splice(0) : undefined;
-        const given = turns.map(({ inputs, extreme, clock: known, isRepeat }) => ({
-          inputs,
-          extreme,
-          clock: known,
-          isRepeat,
-        }));
-        const order: Order = { kind: 'take', instance, start, turns: given, keepsOutput: this.keepsOutput, closed };
+        const order: Order = { kind: 'take', instance, start, turns, keepsOutput: this.keepsOutput, closed };
         start = undefined;
         return this.give<Output[]>(order, clock);
       },
@@ -134,10 +122,8 @@ export function javaScriptModel(origin: Origin, given?: Manifest): Model {
 
 /** @public */
 export function javaScriptCluster(origin: Origin, programs: Programs): Model {
-  return clusterModel(
-    programs,
-    javaScriptMachines(origin, (machine) => programs.of(machine)),
-  );
+  const kind = javaScriptMachines(origin, (machine) => programs.of(machine));
+  return clusterModel(programs, kind);
 }
 
 /** @public */

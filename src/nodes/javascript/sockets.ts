@@ -1,6 +1,8 @@
 import net from 'node:net';
-import { EVERY_ADDRESS, networkError } from './hosts';
+import { coded, systemError } from '../errors';
+import { EVERY_ADDRESS } from './hosts';
 import { LINK, Link, type Ports, type Server, type Socket } from './ports';
+import { work } from './promises';
 import { type AnyFunction, current, running } from './turn';
 
 /**
@@ -18,10 +20,6 @@ interface Endpoint {
   readonly host: string | undefined;
   readonly signal: AbortSignal | undefined;
   readonly callback: AnyFunction | undefined;
-}
-
-function coded(code: string, message: string, Class: ErrorConstructor = Error): Error {
-  return Object.assign(new Class(message), { code });
 }
 
 function ownPorts(): Ports {
@@ -52,13 +50,13 @@ function endpointOf(given: unknown[], use: string): Endpoint {
 function transmit(socket: Socket, chunks: Chunks, callback: AnyFunction): void {
   const link = linkOf(socket);
   const at = link.at ?? Reflect.get(socket, '_httpMessage')?.[WRITTEN_AT];
-  const transaction = running().owner;
+  const transaction = work.owner;
   let bytes = '';
   for (const { chunk, encoding } of chunks)
     bytes += (typeof chunk === 'string' ? Buffer.from(chunk, encoding) : chunk).toString('latin1');
   const send = (): void => {
     if (link.connection === undefined) callback(coded('ERR_SOCKET_CLOSED', 'Socket is closed'));
-    else if (link.isBroken) callback(networkError('EPIPE', 'write'));
+    else if (link.isBroken) callback(systemError('EPIPE', 'write'));
     else {
       if (bytes !== '') link.send('data', { bytes, at, transaction });
       callback();
@@ -93,7 +91,7 @@ const SOCKET: ThisType<Socket & { _final: AnyFunction; _undestroy(): void }> & o
     if (callback) this.once('connect', callback);
     const link = linkOf(this);
     if (link.connection !== undefined) {
-      const error = networkError(this.connecting ? 'EALREADY' : 'EISCONN', 'connect', { address: host, port });
+      const error = systemError(this.connecting ? 'EALREADY' : 'EISCONN', 'connect', { address: host, port });
       process.nextTick(() => this.destroy(error));
       return this;
     }
@@ -182,11 +180,9 @@ const SERVER: ThisType<Server> & object = {
       process.nextTick(() => this.emit('error', error));
       return this;
     };
-    if (!found && !net.isIP(host)) return fail(networkError('ENOTFOUND', 'getaddrinfo', { hostname: host }));
-    if (found?.machine !== ports.name)
-      return fail(networkError('EADDRNOTAVAIL', 'listen', { address, port }, 'address not available'));
-    if (ports.listeners.has(port))
-      return fail(networkError('EADDRINUSE', 'listen', { address, port }, 'address already in use'));
+    if (!found && !net.isIP(host)) return fail(systemError('ENOTFOUND', 'getaddrinfo', { hostname: host }));
+    if (found?.machine !== ports.name) return fail(systemError('EADDRNOTAVAIL', 'listen', { address, port }));
+    if (ports.listeners.has(port)) return fail(systemError('EADDRINUSE', 'listen', { address, port }));
     this[LINK] = { server: this, address: { address, family: address === '::' ? 'IPv6' : 'IPv4', port } };
     ports.listeners.set(port, this[LINK]);
     signal?.addEventListener('abort', () => this.close(), { once: true });

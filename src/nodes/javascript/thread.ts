@@ -2,7 +2,7 @@ import { workerData } from 'node:worker_threads';
 import { AWAITED_LOOK, installLook, stalledFrame } from '../../run/watchdog/look';
 import { InputError, PlacedError } from '../../support/input-error';
 import type { Source } from '../../support/modules';
-import { type Answer, Channel } from '../thread/channel';
+import { type Answer, Channel, type ThreadData } from '../thread/channel';
 import { Code } from './code';
 import { replaceGlobals } from './globals';
 import { ThreadInstance } from './instance';
@@ -11,11 +11,7 @@ import { current } from './turn';
 
 /** The program of the realm's thread. It carries out one order at a time, and blocks in between. */
 
-const { memory, pulse, hasNetwork } = workerData as {
-  memory: SharedArrayBuffer;
-  pulse: Int32Array;
-  hasNetwork: boolean;
-};
+const { memory, pulse, hasNetwork } = workerData as ThreadData & { hasNetwork: boolean };
 const channel = new Channel(1, true, memory);
 const codes = new Map<number, Code>();
 const instances = new Map<number, ThreadInstance>();
@@ -69,9 +65,8 @@ async function serve(): Promise<void> {
     try {
       channel.send({ result: await carryOut(order) } satisfies Answer);
     } catch (thrown) {
-      channel.send({
-        error: thrown instanceof InputError ? thrown.message : String((thrown as Error).stack),
-      } satisfies Answer);
+      const error = thrown instanceof InputError ? thrown.message : String((thrown as Error).stack);
+      channel.send({ error } satisfies Answer);
     }
   }
 }

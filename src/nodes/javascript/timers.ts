@@ -2,6 +2,7 @@ import { AsyncResource, createHook } from 'node:async_hooks';
 import { EventEmitter, on, setMaxListeners } from 'node:events';
 import timers from 'node:timers';
 import timerPromises from 'node:timers/promises';
+import { abortError, requireCallback } from '../errors';
 import type { EnvCall } from '../runtime';
 import { type AnyFunction, current, replace, type Turn } from './turn';
 
@@ -35,10 +36,7 @@ class Timeout {
     private readonly repeats: boolean,
     entry: AnyFunction,
   ) {
-    if (typeof callback !== 'function')
-      throw Object.assign(new TypeError('The "callback" argument must be of type function'), {
-        code: 'ERR_INVALID_ARG_TYPE',
-      });
+    requireCallback('callback', callback);
     this.start(entry);
   }
 
@@ -117,8 +115,7 @@ function delayed(milliseconds: number, value: unknown, signal: AbortSignal | und
   return new Promise((resolve, reject) => {
     const abort = (): void => {
       timer.close();
-      const error = new Error('The operation was aborted', { cause: signal!.reason });
-      reject(Object.assign(error, { name: 'AbortError', code: 'ABORT_ERR' }));
+      reject(abortError(signal!));
     };
     const fire = (): void => {
       signal?.removeEventListener('abort', abort);

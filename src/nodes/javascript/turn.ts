@@ -1,8 +1,8 @@
 import { InputError } from '../../support/input-error';
 import type { Disk } from '../disk/disk';
-import type { OutputLines } from '../output-lines';
+import type { OutputLines } from '../lines';
 import type { Readings } from '../readings';
-import { type Effect, type EnvCall, located, type Output } from '../runtime';
+import { type EnvCall, located, newOutput } from '../runtime';
 import { placeOf, stackAbove } from './places';
 
 export interface Asking {
@@ -16,6 +16,8 @@ export type LoadingCalls = Map<string, (() => unknown)[]>;
 /** What the replaced modules need of the process that is running. */
 export interface RunningProcess {
   readonly isAlive: boolean;
+  /** An adapter's top level may read any file. */
+  readonly isLoadingAdapter: boolean;
   readonly disk: Disk;
   readonly home: string;
   /** Only a machine of a cluster has these two. */
@@ -23,8 +25,6 @@ export interface RunningProcess {
   readonly globals: object | undefined;
   /** Set if its standard input and output carry messages. */
   readonly lines: OutputLines | undefined;
-  /** The transaction whose work is running. */
-  readonly owner: string | undefined;
   /** Where the call to the disk that is under way was made. */
   at: string | undefined;
   placeOf(entry: CallableFunction | undefined): string | undefined;
@@ -51,7 +51,7 @@ export interface Running {
 
 /** All that happens between an input and the moment when the code can do no more. */
 export class Turn {
-  readonly output: Output = { calls: [], cancelled: [], done: [], draws: 0 };
+  readonly output = newOutput();
   /** Kept here, so that the code cannot hide it by catching it. */
   escape: InputError | undefined = undefined;
 
@@ -67,11 +67,6 @@ export class Turn {
     readonly keepsOutput: boolean,
   ) {}
 
-  add(effect: Effect): void {
-    this.output.effects ??= [];
-    this.output.effects.push(effect);
-  }
-
   print(descriptor: 1 | 2, data: () => string | Uint8Array): void {
     const { isAlive, lines } = this.instance.process;
     if (isAlive && lines && descriptor === 1) {
@@ -80,7 +75,7 @@ export class Turn {
     }
     if (!this.keepsOutput || this.isRepeat || !isAlive) return;
     const text = Buffer.from(data()).toString();
-    if (this.instance.isMachine) this.add({ kind: 'print', text });
+    if (this.instance.isMachine) this.output.effects.push({ kind: 'print', text });
     else this.output.printed = (this.output.printed ?? '') + text;
   }
 
@@ -92,11 +87,8 @@ export class Turn {
     const { process } = this.instance;
     if (process.survives(event, thrown, promise)) return;
     const isRejection = event === 'unhandledRejection';
-    if (process.ports)
-      this.fail(
-        `${process.ports.name} died of an ${isRejection ? 'unhandled rejection' : 'uncaught exception'}:`,
-        thrown,
-      );
+    const cause = isRejection ? 'unhandled rejection' : 'uncaught exception';
+    if (process.ports) this.fail(`${process.ports.name} died of an ${cause}:`, thrown);
     else this.fail(isRejection ? 'Nobody handled the rejection' : 'A callback threw', thrown);
   }
 
@@ -145,17 +137,18 @@ export function showThrown(thrown: unknown): string {
 // biome-ignore lint/suspicious/noExplicitAny: it stands for Node's functions, of every signature
 export type AnyFunction = (this: any, ...args: any[]) => any;
 
-/** Has `owner[name]` do something else during a turn. `within` is also given the function that the code called. */
+/** Has `owner[name]` do something else during a turn. `within` is also given `this`, and the function that the code called. */
 export function replace(
   owner: object,
   name: string,
-  within: (turn: Turn, args: Parameters<AnyFunction>, real: () => unknown, entry: AnyFunction) => unknown,
+  within: (this: never, turn: Turn, args: Parameters<AnyFunction>, real: () => unknown, entry: AnyFunction) => unknown,
 ): void {
   const real = Reflect.get(owner, name) as AnyFunction | undefined;
   if (typeof real !== 'function') return;
   const replacement: AnyFunction = function (...args) {
     const { turn } = current;
-    return turn ? within(turn, args, () => real.apply(this, args), replacement) : real.apply(this, args);
+    const callReal = (): unknown => real.apply(this, args);
+    return turn ? within.call(this as never, turn, args, callReal, replacement) : callReal();
   };
   // Such as `util.promisify.custom`, and `process.hrtime.bigint`.
   const { prototype: _prototype, ...properties } = Object.getOwnPropertyDescriptors(real);

@@ -9,8 +9,7 @@ export function chooseFates(host: Host, groups: readonly AtRisk[]): Record<numbe
   const fates: Record<number, Fate> = {};
   for (const { path, changes } of groups) {
     const subject = path === undefined ? 'unsynced changes of names' : `unsynced writes to ${path}`;
-    const counts = Array.from({ length: changes.length + 1 }, (_, count) => count);
-    const kept = host.choose(`how many ${subject} are kept first`, counts);
+    const kept = host.choose(`how many ${subject} are kept first`, [...Array(changes.length + 1).keys()]);
     const [first, ...later] = changes.slice(kept);
     if (first === undefined) continue;
     for (const { number } of [first, ...later]) fates[number] = 'lost';

@@ -7,11 +7,12 @@ import type { World } from '../../kernel/world';
 import { DISK_ERRORS } from '../../model/faults';
 import { ModelFailure } from '../../model/model-failure';
 import { InputError } from '../../support/input-error';
+import { LOADER } from '../messages';
 import { type Effect, type EnvCall, type Exit, type Input, isSending, located, type Output } from '../runtime';
 import type { State } from '../state';
 import type { States } from '../states';
 import { chooseFates } from './fates';
-import { isOwn, type OwnRequest } from './own-requests';
+import { isOwn, type OwnEvent, type OwnRequest } from './own-requests';
 
 /** What the machines of one run have in common. */
 export interface Site {
@@ -68,7 +69,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
   /** The process has ended by itself. */
   protected abstract exit(exit: Exit): void;
   /** All of a turn's effects have happened. */
-  protected abstract conclude(output: Output): void;
+  protected conclude?(output: Output): void;
 
   handle(host: Host, request: Incoming | OwnRequest): unknown {
     this.host = host;
@@ -89,7 +90,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
 
   crash(host: Host): void {
     this.host = host;
-    const later = this.unfinished?.output.effects?.slice(this.unfinished.next);
+    const later = this.unfinished?.output.effects.slice(this.unfinished.next);
     this.unfinished = undefined;
     this.lastFault = 'it crashed and restarted';
     this.losePower(later?.find((effect) => 'change' in effect)?.change);
@@ -134,8 +135,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
   }
 
   private next(input: Input, clock: number): State {
-    const stimulus = { inputs: [input], clock, isPassive: false, isHastened: false, mayFold: false };
-    return this.site.states.next(this.state, stimulus, () => clock);
+    return this.site.states.next(this.state, { inputs: [input], clock }, () => clock);
   }
 
   /** The machine's clock shows at least `earliest`. */
@@ -149,13 +149,13 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
     const { output } = this.state;
     // A server's timer that sends and sets itself again is a heartbeat, unless it has timed a request out.
     const isHeartbeat = this.role === 'node' && this.state.woke && !this.timeouts.has(this.state.resumed!.call);
-    if (!isHeartbeat && output.effects?.some(isSending)) for (const call of output.calls) this.timeouts.add(call);
+    if (!isHeartbeat && output.effects.some(isSending)) for (const call of output.calls) this.timeouts.add(call);
     if (output.failure !== undefined) this.fail(output);
     this.unfinished = { output, next: 0 };
     this.goOn(true);
   }
 
-  private fail({ effects = [], failure }: Output): never {
+  private fail({ effects, failure }: Output): never {
     for (const effect of effects) if (!isSending(effect) && effect.kind !== 'exit') this.carryOut(effect, false);
     throw this.failure(failure!);
   }
@@ -168,7 +168,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
   /** Carries out a turn's effects. If it `mayStop`, it stops where a crash could land between two synchronous calls. */
   private goOn(mayStop: boolean): void {
     const { output, next } = this.unfinished!;
-    const { effects = [], calls, cancelled } = output;
+    const { effects, calls, cancelled } = output;
     const stop = mayStop && this.role === 'node' ? this.windowFrom(next) : undefined;
     const fansOut = effects.length > 1 && effects.filter(isSending).length > 1;
     for (let at = next; at < (stop ?? effects.length); at++) this.carryOut(effects[at], fansOut);
@@ -176,7 +176,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
       const { delivered } = this.world;
       this.unfinished!.next = stop;
       const actor = delivered?.to === this.node ? delivered.actor : this.name;
-      this.schedule(actor, { type: 'go on', kind: 'go on', machine: this.name }, 0);
+      this.schedule(actor, { type: 'go on', kind: 'go on' }, 0);
       return;
     }
     this.unfinished = undefined;
@@ -185,7 +185,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
       this.withdraw((request) => request.kind === 'resume' && cancelled.includes(request.call.id));
     for (const call of calls) if (call.method !== 'sleep') this.await(call);
     this.setAlarm();
-    this.conclude(output);
+    this.conclude?.(output);
   }
 
   /**
@@ -194,7 +194,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
    */
   private windowFrom(next: number): number | undefined {
     const { output, resumed } = this.state;
-    const { effects = [], done } = output;
+    const { effects, done } = output;
     let last: Effect['kind'] | undefined;
     for (let at = next; at < effects.length; at++) {
       const { kind } = effects[at];
@@ -206,16 +206,14 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
   }
 
   private carryOut(effect: Effect, fansOut: boolean): void {
+    // The step that ends an asynchronous sync has named that sync already.
+    const isTold =
+      effect.kind === 'sync' && this.state.resumed?.call.subject === 'sync' && effect.text?.startsWith('syncs');
     if (isSending(effect)) this.send(effect, fansOut);
     else if (effect.kind === 'exit') this.exit(effect);
     else if (effect.kind === 'print') {
       for (const line of effect.text.split('\n')) if (line.trim() !== '') this.print(line);
-    } else if (
-      effect.kind !== 'sync' ||
-      this.state.resumed?.call.subject !== 'sync' ||
-      !effect.text?.startsWith('syncs')
-    )
-      this.remark(effect.kind === 'loss' ? 'loss' : 'disk', effect.text, effect.change);
+    } else if (!isTold) this.remark(effect.kind === 'loss' ? 'loss' : 'disk', effect.text, effect.change);
   }
 
   protected remark(kind: Remark['kind'], text: string | undefined, change?: number): void {
@@ -226,33 +224,28 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
   protected startAgain(isCrash: boolean, delay: number | undefined): void {
     if (isCrash) this.losePower(undefined);
     this.withdraw(() => true);
-    if (delay !== undefined) this.schedule(this.name, { type: 'start', kind: 'start', machine: this.name }, delay);
+    if (delay !== undefined) this.schedule(this.name, { type: 'start', kind: 'start' }, delay);
   }
 
   private losePower(before: number | undefined): void {
     this.state = this.next({ method: 'halt', before }, this.state.clock);
     const fates = chooseFates(this.host, this.state.output.atRisk ?? []);
     this.state = this.next({ method: 'recover', fates }, this.state.clock);
-    const { effects = [], files } = this.state.output;
+    const { effects, files } = this.state.output;
     this.files = files ?? this.files;
     for (const effect of effects) this.carryOut(effect, false);
   }
 
   protected actorOf(transaction: string | undefined): string {
-    if (transaction === undefined || transaction.startsWith('setup')) return this.node.alias;
-    return transaction;
+    return transaction === undefined || transaction.startsWith(LOADER) ? this.node.alias : transaction;
   }
 
   private await(call: EnvCall): void {
-    if (call.method !== 'disk' && call.method !== 'pause')
-      throw new InputError(
-        located(
-          'an adapter that survives a restart keeps its data in files, and cannot use env.storage or env.timestamp',
-          call.at,
-        ),
-      );
+    const refusal =
+      'an adapter that survives a restart keeps its data in files, and cannot use env.storage or env.timestamp';
+    if (call.method !== 'disk' && call.method !== 'pause') throw new InputError(located(refusal, call.at));
     const type = `${call.method} ${call.subject}`;
-    this.schedule(this.actorOf(call.transaction), { type, kind: 'resume', call, machine: this.name }, 0);
+    this.schedule(this.actorOf(call.transaction), { type, kind: 'resume', call }, 0);
   }
 
   /** Only the earliest sleep is a timer of the world, so that a machine's timers fire in their order. */
@@ -267,18 +260,12 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
     const now = this.isTimeless
       ? this.site.origin + Math.floor(this.world.clocks.now / MICROSECONDS_PER_MILLISECOND)
       : this.state.clock;
-    const request = {
-      type: 'timer',
-      kind: 'timer',
-      call,
-      due,
-      isTimeout: this.timeouts.has(call),
-      machine: this.name,
-    } as const;
+    const request = { type: 'timer', kind: 'timer', call, due, isTimeout: this.timeouts.has(call) } as const;
     this.schedule(this.actorOf(call.transaction), request, call.milliseconds === 0 ? 0 : Math.max(1, due - now));
   }
 
-  private schedule(actor: string, request: OwnRequest, milliseconds: number): void {
+  private schedule(actor: string, event: OwnEvent, milliseconds: number): void {
+    const request: OwnRequest = { ...event, machine: this.name };
     this.world.schedule(actor, this.node, this.node, request, milliseconds);
   }
 

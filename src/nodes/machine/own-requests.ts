@@ -3,9 +3,10 @@ import type { CallWords } from '../../model/model';
 import { type EnvCall, located } from '../runtime';
 
 /** What a machine schedules for itself. A step is named by `type`, which therefore holds nothing that an edit would change. */
-export type OwnRequest = Request & { readonly machine: string } & OwnEvent;
+export type OwnRequest = OwnEvent & { readonly machine: string };
+export type OwnEvent = Request & Cause;
 
-type OwnEvent =
+type Cause =
   /** A call to the disk ends, or a pause. */
   | { readonly kind: 'resume'; readonly call: EnvCall }
   /** A timer `isTimeout` if it was set as something was sent, and so guards that. */

@@ -78,10 +78,7 @@ export class Exchange {
     const { src, dest, body } = message;
     const { from, actor, sentAt, fansOut } = sending;
     const world = from.world as World;
-    for (const [field, name] of [
-      ['src', src],
-      ['dest', dest],
-    ]) {
+    for (const [field, name] of Object.entries({ src, dest })) {
       if (this.nodes.includes(name) || isService(name) || name === INITIATOR || this.highest.has(name)) continue;
       const due =
         field === 'src' ? `its own id, ${from.name},` : `a node, a client or one of ${Object.keys(STORES).join(', ')}`;
@@ -115,11 +112,8 @@ export class Exchange {
   private answer({ dest, body }: Message, { from, sentAt }: Sending): void {
     const request = this.open.get(dest);
     const id = body.in_reply_to as number;
-    if (
-      dest !== INITIATOR &&
-      (body.type === 'txn_ok' || body.type === 'error') &&
-      !(Number.isInteger(id) && id >= 1 && id <= this.highest.get(dest)!)
-    )
+    const isAnswer = dest !== INITIATOR && (body.type === 'txn_ok' || body.type === 'error');
+    if (isAnswer && !(Number.isInteger(id) && id >= 1 && id <= this.highest.get(dest)!))
       throw new Breach(`answered ${dest} with the in_reply_to ${quoted(id)}, where the msg_id of its request was due`);
     if (request === undefined || request.id !== id || !from.server!.machine) return;
     this.open.delete(dest);

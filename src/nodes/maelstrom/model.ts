@@ -18,7 +18,7 @@ const NODES: Setting = { name: 'nodes', summary: 'copies of the node', default: 
 
 /** @public The model of a Maelstrom node, whose code is in `file`. */
 export function maelstromModel(file: string, kind: Pick<Kind, 'runtime' | 'sharingGlobal'>): Model {
-  const sites = new Sites({ ...kind, output: 'What the nodes wrote to standard error' });
+  const sites = new Sites(kind, 'What the nodes wrote to standard error');
 
   function deploy(blueprint: Blueprint<object>, work?: (order: FairOrder) => void) {
     const { rules, settings } = blueprint;
@@ -64,10 +64,9 @@ export function maelstromModel(file: string, kind: Pick<Kind, 'runtime' | 'shari
     assumptions: [
       'Goroutines, tasks and callbacks interleave only where they block. A disk keeps what was synced, and the services never fail.',
     ],
-    rules: {},
+    ...sites.parts,
     settings: [NODES, RANDOM_SEED, TIMERS],
     programs: [file],
-    kindOf: (transaction) => transaction,
     deploy,
     begin() {
       throw new Error('a node takes each transaction whole');
@@ -80,8 +79,6 @@ export function maelstromModel(file: string, kind: Pick<Kind, 'runtime' | 'shari
       return flaws.get(question);
     },
     wordsFor,
-    stepCost: 40,
-    ...sites.parts,
   };
   return model as Model;
 }

@@ -75,12 +75,8 @@ export class MaelstromNode extends Machine<Datagram | TxnRequest> {
     if (effect.kind !== 'line') return;
     try {
       const message = parseMessage(effect.text);
-      this.exchange.route(message, effect.text, {
-        from: this.node,
-        actor: this.actor,
-        sentAt: this.state.clock,
-        fansOut,
-      });
+      const { node: from, actor, state } = this;
+      this.exchange.route(message, effect.text, { from, actor, sentAt: state.clock, fansOut });
       if (message.dest === INITIATOR) this.answerInit(message.body);
     } catch (thrown) {
       throw thrown instanceof Breach ? this.failure(`${this.name} ${thrown.message}.`) : thrown;
@@ -99,9 +95,7 @@ export class MaelstromNode extends Machine<Datagram | TxnRequest> {
     this.startAgain(true, RESTART_DELAY);
   }
 
-  protected conclude(): void {}
-
-  /** No two messages of a run get the same, and it depends on this node's inputs alone. */
+  /** A message's `id` is unique in its run, and depends on this node's inputs alone. */
   private nextId(): number {
     return this.received++ * this.exchange.nodes.length + this.node.index + 1;
   }
@@ -113,15 +107,10 @@ export class MaelstromNode extends Machine<Datagram | TxnRequest> {
   }
 
   private answerInit(body: Body): void {
-    if (
-      this.initId === undefined ||
-      (body.in_reply_to !== this.initId && body.type !== 'init_ok' && body.type !== 'error')
-    )
-      return;
-    if (body.type !== 'init_ok' || body.in_reply_to !== this.initId)
-      throw new Breach(
-        `answered init with ${quoted(body)}, where ${quoted({ type: 'init_ok', in_reply_to: this.initId })} was due`,
-      );
+    const due = { type: 'init_ok', in_reply_to: this.initId };
+    const [hasType, hasId] = [body.type === due.type, body.in_reply_to === this.initId];
+    if (this.initId === undefined || !(hasType || hasId || body.type === 'error')) return;
+    if (!(hasType && hasId)) throw new Breach(`answered init with ${quoted(body)}, where ${quoted(due)} was due`);
     this.initId = undefined;
   }
 }

@@ -21,13 +21,7 @@ export class Service implements Server<Host, Datagram> {
   handle(host: Host, { message: { src, body }, sentAt }: Datagram): void {
     const from = host.runtime as Node;
     const remark = (text: string): void => from.notice({ type: 'remark', kind: 'send', text } as Remark);
-    const choose = (name: string, count: number): number =>
-      count === 1
-        ? 0
-        : host.choose(
-            name,
-            Array.from({ length: count }, (_, option) => option),
-          );
+    const choose = (name: string, count: number) => (count === 1 ? 0 : host.choose(name, [...Array(count).keys()]));
     const reply = this.store(body, { client: src, choose, remark });
     if (reply === undefined) {
       remark('knows no such request, and gives no answer');

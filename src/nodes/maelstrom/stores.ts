@@ -58,10 +58,8 @@ function sequentialStore(): Store {
     const row = rowOf(body);
     const versions = rows.get(row) ?? [];
     const valueIn = (state: number): unknown => versions.findLast((version) => version.state <= state)?.value;
-    const lag = choose(
-      'how many states back seq-kv answers',
-      Math.min(STATES_KEPT, 1 + latest - (seen.get(client) ?? 0)),
-    );
+    const reachable = Math.min(STATES_KEPT, 1 + latest - (seen.get(client) ?? 0));
+    const lag = choose('how many states back seq-kv answers', reachable);
     const old = valueIn(latest - lag);
     const tried = apply(body, old, true);
     if (tried.written === undefined || isDeepStrictEqual(tried.written, old)) {

@@ -51,14 +51,8 @@ function wordsForTxn({ name, node, operations, keys }: TxnRequest, reply: TxnRep
     drop: `${reply ? `the answer to ${name}` : `${name}'s txn`} is lost`,
     timeout: `${name} gives up waiting for ${node}`,
   };
-  return {
-    text,
-    label: text,
-    result: reply && (reply.setback ?? 'txn_ok'),
-    isInClient: false,
-    isMinor: false,
-    sentences,
-  };
+  const result = reply && (reply.setback ?? 'txn_ok');
+  return { text, label: text, result, isInClient: false, isMinor: false, sentences };
 }
 
 export function wordsFor(given: Request, reply: unknown): CallWords {

@@ -1,12 +1,12 @@
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
-import { closeSync, fstatSync, ftruncateSync, mkdtempSync, openSync, readSync, rmSync } from 'node:fs';
+import { closeSync, fstatSync, ftruncateSync, mkdtempSync, openSync, readSync, rmSync, writeFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { InputError } from '../../support/input-error';
 import { STOP_REQUEST, URGED } from '../../support/interruption';
-import { LineReader, writeAll } from './lines';
+import { Lines } from '../lines';
 
 /** Kills a session, by its leader's id. Where there is no `pkill`, it reaches only the leader's process group. */
 const STOP = 'stop() { pkill -KILL -s "$1"; kill -s KILL -- "-$1"; }';
@@ -58,11 +58,15 @@ function openEnds(path: string): [read: number, write: number] {
 }
 
 const MAX_STANDARD_ERROR_BYTES = 16_384;
+const LONGEST_LINE = 64 * 2 ** 20;
 
 /** A child process that is spoken to in lines, synchronously. Node's own pipes to a child never block, so these are named ones. */
 export class Pipes {
-  private readonly lines: LineReader;
+  private readonly lines = new Lines();
+  private readonly buffer = Buffer.allocUnsafe(2 ** 16);
+  private unread: string[] = [];
   private readonly input: number;
+  private readonly output: number;
   private readonly errors: number;
   private readonly descriptors: number[];
   private readonly ticksLeft = new Int32Array(new SharedArrayBuffer(Int32Array.BYTES_PER_ELEMENT));
@@ -80,7 +84,7 @@ export class Pipes {
       execFileSync('mkfifo', [inPath, outPath]);
       const [[theirInput, input], [output, theirOutput]] = [openEnds(inPath), openEnds(outPath)];
       this.input = input;
-      this.lines = new LineReader(output);
+      this.output = output;
       this.errors = openSync(errorPath, 'a+');
       this.descriptors = [input, output, theirOutput, this.errors];
       const child = spawn('sh', ['-c', SUPERVISOR, 'sh', command], {
@@ -108,18 +112,17 @@ export class Pipes {
     Atomics.store(this.ticksLeft, 0, milliseconds && Math.ceil(milliseconds / TICK_MILLISECONDS) + 1);
   }
 
-  /** Sends a line and waits for one. */
-  exchange(line: string): string | Silence {
+  /** Sends a line, and waits for one that is not blank. A line that is too long is cut. */
+  exchange(request: string): string | Silence {
     try {
-      writeAll(this.input, `${line}\n`);
+      writeFileSync(this.input, `${request}\n`);
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== 'EPIPE') throw error;
     }
-    return this.next();
-  }
-
-  next(): string | Silence {
-    const line = this.lines.read()!;
+    const { lines, buffer } = this;
+    while (this.unread.length === 0 && lines.partial.length < LONGEST_LINE)
+      this.unread = lines.cut(buffer.subarray(0, readSync(this.output, buffer)));
+    const line = this.unread.shift() ?? lines.cut('\n').join();
     return line[0] === LAST_LINE ? { status: line.slice(1) || undefined } : line;
   }
 

@@ -6,7 +6,7 @@ import { checkInterruption, isInterrupted } from '../../support/interruption';
 import { Readings } from '../readings';
 import type { Input, Instance, Invocation, Output, Resumption, Runtime, Turn } from '../runtime';
 import { Pipes } from './pipes';
-import { inexactInteger, MANIFEST, outputOf, PROTOCOL_VERSION, paramsOf, TURN } from './wire';
+import { callOf, inexactInteger, MANIFEST, PROTOCOL_VERSION, paramsOf, TURN } from './wire';
 
 const ANSWER_MILLISECONDS = Number(process.env.PERCOLAB_WATCHDOG_MS) || 10_000;
 /** A command such as `cargo run` may have to build first, so the first answer gets this many times as long. */
@@ -37,7 +37,7 @@ function messageOf(line: string): Message | undefined {
 /** Runs an adapter in another process, which serves any number of instances. */
 export class Program implements Runtime {
   readonly manifest: z.infer<typeof MANIFEST>;
-  /** How many requests it has answered. */
+  /** How many requests the program has been sent. */
   requests = 0;
   private readonly pipes: Pipes;
   private ending: InputError | undefined;
@@ -66,7 +66,7 @@ export class Program implements Runtime {
     const number = ++this.instances;
     const readings = new Readings(seed);
     const invoked = new Map<string, Input['method']>();
-    /** A program may number its calls as it likes. These are its numbers, by ours. */
+    /** A program may number its calls as it likes. These are the program's numbers, at the index of the bench's. */
     const ids: (number | undefined)[] = [];
     const take = (turn: Turn, clock: () => number): Output => {
       let [input] = turn.inputs as (Invocation | Resumption)[];
@@ -78,24 +78,26 @@ export class Program implements Runtime {
         ids[call] = undefined;
       } else invoked.set(input.transaction, input.method);
       const answer = this.request(input.method, paramsOf(number, input), readings);
-      const output = outputOf(this.checked(TURN, answer, input.method));
-      const cancelled = output.cancelled.map((id) => ids.indexOf(id)).filter((id) => id >= 0);
+      const output = this.checked(TURN, answer, input.method);
+      const cancelled = (output.cancelled ?? []).map((id) => ids.indexOf(id)).filter((id) => id >= 0);
       for (const id of cancelled) ids[id] = undefined;
-      const calls = output.calls.flatMap((call) => {
+      const calls = (output.calls ?? []).flatMap((call) => {
         if (ids.includes(call.id)) throw this.end(`gave the id ${call.id} to two calls that are under way`);
-        if (output.cancelled.includes(call.id)) return [];
+        if (output.cancelled?.includes(call.id)) return [];
         const id = firstFree(ids);
         ids[id] = call.id;
-        return { ...call, id };
+        return callOf(call, id);
       });
-      const done = output.done.map((ended) => {
+      const done = (output.done ?? []).map((ended) => {
         const method = invoked.get(ended.transaction);
         if (!invoked.delete(ended.transaction))
           throw this.end(`ended an operation of ${ended.transaction}, which had none`);
-        return method === 'begin' ? { ...ended, result: this.operationsOf(ended.result) } : ended;
+        if (method !== 'begin') return ended;
+        // A program may list its optional operations in the manifest, or in the result of `begin`.
+        return { ...ended, result: this.manifest.operations ?? (Array.isArray(ended.result) ? ended.result : []) };
       });
       const printed = this.keepsOutput ? this.pipes.takeStandardError() : undefined;
-      return { calls, cancelled, done, failure: output.failure, draws: readings.draws, printed };
+      return { calls, cancelled, done, effects: [], failure: output.failure, draws: readings.draws, printed };
     };
     return {
       take: (turns, clock) => turns.map((turn) => take(turn, clock)),
@@ -103,30 +105,22 @@ export class Program implements Runtime {
     };
   }
 
-  /** A program may say what it has in the manifest, or in the result of `begin`. */
-  private operationsOf(begun: unknown): unknown {
-    return this.manifest.operations ?? (Array.isArray(begun) ? begun : []);
+  private get patience(): number {
+    return ANSWER_MILLISECONDS * (this.requests === 1 ? STARTING_FACTOR : 1);
   }
 
   private request(method: string, params: string, readings?: Readings): unknown {
     if (this.ending) throw this.ending;
     const { pipes } = this;
     const id = ++this.requests;
-    const patience = id === 1 ? STARTING_FACTOR : 1;
-    pipes.allow(ANSWER_MILLISECONDS * patience);
-    let message = this.exchange(
-      `{"jsonrpc":"2.0","id":${id},"method":"${method}","params":${params}}`,
-      method,
-      patience,
-    );
+    pipes.allow(this.patience);
+    let message = this.exchange(`{"jsonrpc":"2.0","id":${id},"method":"${method}","params":${params}}`, method);
     while (message.method !== undefined) {
-      if (!readings || (message.method !== 'now' && message.method !== 'random')) {
-        throw this.end(
-          `sent the request ${JSON.stringify(message.method)} during ${method}; it may send now and random`,
-        );
-      }
-      const response = { jsonrpc: '2.0', id: message.id, result: readings[message.method]() };
-      message = this.exchange(JSON.stringify(response), method, patience);
+      const asked = message.method;
+      if (!readings || (asked !== 'now' && asked !== 'random'))
+        throw this.end(`sent the request ${JSON.stringify(asked)} during ${method}; it may send now and random`);
+      const response = { jsonrpc: '2.0', id: message.id, result: readings[asked]() };
+      message = this.exchange(JSON.stringify(response), method);
     }
     pipes.allow(0);
     if (message.id !== id)
@@ -136,18 +130,14 @@ export class Program implements Runtime {
     throw this.end(`refused ${method}: ${cause}`);
   }
 
-  private exchange(request: string, method: string, patience: number): Message {
-    const { pipes } = this;
-    let line = pipes.exchange(request);
-    while (typeof line === 'string' && line.trim() === '') line = pipes.next();
+  private exchange(request: string, method: string): Message {
+    const line = this.pipes.exchange(request);
     if (typeof line !== 'string') {
       if (line.status !== undefined) throw this.end(`exited with status ${line.status} before it answered ${method}`);
       if (isInterrupted()) this.end('was interrupted');
       checkInterruption();
-      const seconds = (ANSWER_MILLISECONDS * patience) / 1000;
-      throw this.end(
-        `did not answer ${method} in ${seconds} s, and was killed; it must flush its output after each line`,
-      );
+      const advice = 'it must flush its output after each line';
+      throw this.end(`did not answer ${method} in ${this.patience / 1000} s, and was killed; ${advice}`);
     }
     const message = messageOf(line);
     if (message === undefined) {
@@ -162,9 +152,8 @@ export class Program implements Runtime {
     const { data, error } = shape.safeParse(answer);
     if (!error) return data;
     const [{ path, message }] = error.issues;
-    throw this.end(
-      `answered ${method} wrongly: ${['result', ...path].join('.')}: ${message.replace(/^Invalid \w+: /, '')}`,
-    );
+    const field = ['result', ...path].join('.');
+    throw this.end(`answered ${method} wrongly: ${field}: ${message.replace(/^Invalid \w+: /, '')}`);
   }
 
   private end(fault: string): InputError {

@@ -1,13 +1,6 @@
 import { z } from 'zod';
 import { LEVELS } from '../../history/levels';
-import {
-  type EnvCall,
-  type Input,
-  type Invocation,
-  OPTIONAL_OPERATIONS,
-  type Output,
-  type Resumption,
-} from '../runtime';
+import { type EnvCall, type Invocation, OPTIONAL_OPERATIONS, type Resumption } from '../runtime';
 
 /** The messages of docs/programs.md. */
 
@@ -22,7 +15,10 @@ export const MANIFEST = z.strictObject({
   operations: z.array(z.enum(OPTIONAL_OPERATIONS)).optional(),
 });
 
-const text = z.string().nullish();
+const text = z
+  .string()
+  .nullish()
+  .transform((given) => given ?? undefined);
 const common = { id: z.int(), at: text, transaction: text };
 const key = z.string();
 const value = z.unknown().optional();
@@ -44,54 +40,28 @@ export const TURN = z.strictObject({
   failure: text,
 });
 
-type WireCall = z.infer<typeof CALL>;
-type WireTurn = z.infer<typeof TURN>;
-type AnyCall = Pick<WireCall, 'id' | 'method' | 'at' | 'transaction'> &
+type AnyCall = Pick<z.infer<typeof CALL>, 'id' | 'method' | 'at' | 'transaction'> &
   Partial<
     Record<'label' | 'key' | 'from' | 'to', string> & { milliseconds: number; expected: unknown; value: unknown }
   >;
-
-const METHODS: Readonly<Record<WireCall['method'], EnvCall['method']>> = {
-  pause: 'pause',
-  sleep: 'sleep',
-  timestamp: 'timestamp',
-  'storage.get': 'get',
-  'storage.put': 'put',
-  'storage.delete': 'delete',
-  'storage.scan': 'scan',
-  'storage.compareAndSet': 'compareAndSet',
-};
 
 /** An absent row has no field on the wire, so that `null` can be stored. Most calls have none, and `stringify` is slow to say so. */
 function jsonOf(row: unknown): string | undefined {
   return row === undefined ? undefined : JSON.stringify(row);
 }
 
-function callOf(call: AnyCall): EnvCall {
+/** `id` is the bench's number for the call. */
+export function callOf(call: AnyCall, id: number): EnvCall {
   return {
-    id: call.id,
-    method: METHODS[call.method],
+    id,
+    method: call.method.replace('storage.', '') as EnvCall['method'],
     subject: call.key ?? call.label ?? call.from,
     to: call.to,
     expected: jsonOf(call.expected),
     value: jsonOf(call.value),
     milliseconds: call.milliseconds && Math.ceil(call.milliseconds),
-    at: call.at ?? undefined,
-    transaction: call.transaction ?? undefined,
-  };
-}
-
-export function outputOf({ calls, cancelled, done, failure }: WireTurn): Omit<Output, 'draws'> {
-  return {
-    calls: calls?.map(callOf) ?? [],
-    cancelled: cancelled ?? [],
-    done: (done ?? []).map(({ transaction, result, error, at }) => ({
-      transaction,
-      result,
-      error: error ?? undefined,
-      at: at ?? undefined,
-    })),
-    failure: failure ?? undefined,
+    at: call.at,
+    transaction: call.transaction,
   };
 }
 
@@ -104,7 +74,7 @@ export function inexactInteger(json: string): string | undefined {
 }
 
 /** The names of each operation's arguments. */
-const ARGUMENTS: Readonly<Partial<Record<Input['method'], readonly string[]>>> = {
+const ARGUMENTS: Readonly<Partial<Record<Invocation['method'], readonly string[]>>> = {
   get: ['key'],
   set: ['key', 'value'],
   delete: ['key'],
@@ -118,8 +88,7 @@ export function paramsOf(instance: number, input: Invocation | Resumption): stri
     const ending = timedOut ? ',"error":"timeout"' : result === undefined ? '' : `,"result":${result}`;
     return `{"instance":${instance},"call":${call}${ending}}`;
   }
-  const { method, args } = input;
-  let fields = '';
-  for (let at = 0; at < args.length; at++) fields += `,"${ARGUMENTS[method]![at]}":${JSON.stringify(args[at])}`;
-  return `{"instance":${instance},"transaction":${JSON.stringify(input.transaction)}${fields}}`;
+  const { method, transaction, args } = input;
+  const fields = args.map((arg, at) => `,"${ARGUMENTS[method]![at]}":${JSON.stringify(arg)}`);
+  return `{"instance":${instance},"transaction":${JSON.stringify(transaction)}${fields.join('')}}`;
 }

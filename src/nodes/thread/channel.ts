@@ -14,6 +14,9 @@ const [RECEIVER, LENGTH] = [0, 1];
 /** The length of a piece that fills the memory, and is not the last. */
 const GOES_ON = -1;
 
+/** What every thread of code under test finds in its `workerData`. */
+export type ThreadData = { readonly memory: SharedArrayBuffer; readonly pulse: Int32Array };
+
 export interface Answer<Question = never> {
   readonly result?: unknown;
   /** One line. With `isPlaced` it starts with a file and line. */

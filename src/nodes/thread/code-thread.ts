@@ -15,7 +15,7 @@ export class CodeThread<Order extends object, Question = never> {
   private readonly channel: Channel;
   private readonly worker: Worker;
 
-  /** `program` finds `data` in its `workerData`, with the channel's `memory` and the `pulse`. */
+  /** `program` finds `data` in its `workerData`, beside the `ThreadData`. */
   constructor(program: string, data: object, { spins, execArgv }: { spins: boolean; execArgv?: string[] }) {
     this.channel = new Channel(0, spins);
     this.worker = new Worker(program, {

@@ -1,8 +1,8 @@
-import { constants, type Stats } from 'node:fs';
+import { constants } from 'node:fs';
 import { Fd, wasi } from '@bjorn3/browser_wasi_shim';
 import type { Disk } from '../disk/disk.js';
-import { fileError } from '../disk/errors.js';
-import { type Inode, isFolder } from '../disk/inodes.js';
+import type { Inode } from '../disk/inodes.js';
+import { fileError } from '../errors.js';
 
 /** WASI's files and folders, on a simulated disk. Each method throws the disk's errors, for `errnoFrom` to turn into numbers. */
 
@@ -20,11 +20,6 @@ const FILE_TYPES = new Map([
   [constants.S_IFREG, wasi.FILETYPE_REGULAR_FILE],
   [constants.S_IFLNK, wasi.FILETYPE_SYMBOLIC_LINK],
 ]);
-
-/** The disk is made only once it is used. */
-interface Machine {
-  readonly disk: Disk;
-}
 
 export function errnoFrom(call: (...args: number[]) => unknown): (...args: number[]) => unknown {
   return (...args) => {
@@ -47,9 +42,10 @@ class Filestat extends wasi.Filestat {
   }
 }
 
-function filestatOf({ ino, mode, size, nlink, atimeMs, mtimeMs, ctimeMs }: Stats): ReturnType<Fd['fd_filestat_get']> {
+function filestatOf(inode: Inode): ReturnType<Fd['fd_filestat_get']> {
+  const { ino, mode, size, nlink } = inode.stat();
   const filestat = new Filestat(BigInt(ino), FILE_TYPES.get(mode & S_IFMT)!, BigInt(size));
-  const [atim, mtim, ctim] = [atimeMs, mtimeMs, ctimeMs].map((time) => BigInt(Math.floor(time)) * 1_000_000n);
+  const [atim, mtim, ctim] = [inode.atime, inode.mtime, inode.ctime].map((time) => BigInt(time) * 1_000_000n);
   return { ret: 0, filestat: Object.assign(filestat, { nlink: BigInt(nlink), atim, mtim, ctim }) };
 }
 
@@ -66,21 +62,17 @@ function setTimes(inode: Inode, atim: bigint, mtim: bigint, flags: number): numb
   return 0;
 }
 
-function followingBy(flags: number): 'always' | 'before a slash' {
-  return flags & FOLLOWS_LINK ? 'always' : 'before a slash';
-}
-
 /** What a file and a folder have in common. */
 abstract class Opened extends Fd {
   /** The disk's descriptor. */
   protected abstract readonly fd: number;
 
-  constructor(protected readonly machine: Machine) {
+  constructor(protected readonly disk: Disk) {
     super();
   }
 
-  protected get disk(): Disk {
-    return this.machine.disk;
+  protected get inode(): Inode {
+    return this.disk.inodeOf('fstat', this.fd);
   }
 
   override fd_close(): number {
@@ -94,11 +86,11 @@ abstract class Opened extends Fd {
   }
 
   override fd_filestat_get(): ReturnType<Fd['fd_filestat_get']> {
-    return filestatOf(this.disk.stat('fstat', this.fd, 'always'));
+    return filestatOf(this.inode);
   }
 
   override fd_filestat_set_times(atim: bigint, mtim: bigint, flags: number): number {
-    return setTimes(this.disk.inodeOf('futime', this.fd), atim, mtim, flags);
+    return setTimes(this.inode, atim, mtim, flags);
   }
 }
 
@@ -106,16 +98,12 @@ class File extends Opened {
   private position = 0;
 
   constructor(
-    machine: Machine,
+    disk: Disk,
     protected readonly fd: number,
     private flags: number,
     private readonly rights: bigint,
   ) {
-    super(machine);
-  }
-
-  private get size(): number {
-    return this.disk.stat('fstat', this.fd, 'always').size;
+    super(disk);
   }
 
   override fd_fdstat_get(): ReturnType<Fd['fd_fdstat_get']> {
@@ -139,7 +127,7 @@ class File extends Opened {
   }
 
   override fd_write(data: Uint8Array): ReturnType<Fd['fd_write']> {
-    if (this.flags & wasi.FDFLAGS_APPEND) this.position = this.size;
+    if (this.flags & wasi.FDFLAGS_APPEND) this.position = this.inode.size;
     const result = this.fd_pwrite(data, BigInt(this.position));
     this.position += result.nwritten;
     return result;
@@ -152,7 +140,7 @@ class File extends Opened {
   }
 
   override fd_seek(offset: bigint, whence: number): ReturnType<Fd['fd_seek']> {
-    const base = whence === wasi.WHENCE_END ? this.size : whence === wasi.WHENCE_CUR ? this.position : 0;
+    const base = whence === wasi.WHENCE_END ? this.inode.size : whence === wasi.WHENCE_CUR ? this.position : 0;
     if (base + Number(offset) < 0 || whence > wasi.WHENCE_END) throw fileError('EINVAL', 'lseek');
     this.position = base + Number(offset);
     return this.fd_tell();
@@ -168,22 +156,22 @@ class File extends Opened {
   }
 
   override fd_allocate(offset: bigint, length: bigint): number {
-    return this.fd_filestat_set_size(BigInt(Math.max(this.size, Number(offset + length))));
+    return this.fd_filestat_set_size(BigInt(Math.max(this.inode.size, Number(offset + length))));
   }
 }
 
 export class Folder extends Opened {
-  /** Its names as they were when a listing began, so that one who removes them meanwhile misses none. */
+  /** The names as they were when a listing began, so that a program that removes them meanwhile misses none. */
   private listing: wasi.Dirent[] = [];
 
-  /** `mount` is the name of one that a process is given at its start. */
+  /** `mount` is the name of a folder that a process is given at its start. */
   constructor(
-    machine: Machine,
+    disk: Disk,
     private readonly path: string,
     private readonly mount?: string,
     private opened?: number,
   ) {
-    super(machine);
+    super(disk);
   }
 
   protected get fd(): number {
@@ -193,6 +181,10 @@ export class Folder extends Opened {
 
   pathTo(name: string): string {
     return `${this.path}/${name}`;
+  }
+
+  private inodeAt(name: string, lookup: number): Inode {
+    return this.disk.inodeOf('stat', this.pathTo(name), lookup & FOLLOWS_LINK ? 'always' : 'before a slash');
   }
 
   override fd_prestat_get(): ReturnType<Fd['fd_prestat_get']> {
@@ -229,22 +221,19 @@ export class Folder extends Opened {
     const [reads, writes] = [wasi.RIGHTS_FD_READ, wasi.RIGHTS_FD_WRITE].map((right) => rights & BigInt(right));
     const access = !writes || how & wasi.OFLAGS_DIRECTORY ? O_RDONLY : reads ? O_RDWR : O_WRONLY;
     const wanted = OPEN_FLAGS.reduce((sum, [given, flag]) => (how & given ? sum | flag : sum), access);
-    const { disk, machine } = this;
+    const { disk } = this;
     const fd = disk.open(this.pathTo(name), lookup & FOLLOWS_LINK ? wanted : wanted | O_NOFOLLOW);
-    return {
-      ret: 0,
-      fd_obj: isFolder(disk.inodeOf('open', fd))
-        ? new Folder(machine, this.pathTo(name), undefined, fd)
-        : new File(machine, fd, flags, rights),
-    };
+    const { isFolder } = disk.inodeOf('open', fd);
+    const opened = isFolder ? new Folder(disk, this.pathTo(name), undefined, fd) : new File(disk, fd, flags, rights);
+    return { ret: 0, fd_obj: opened };
   }
 
   override path_filestat_get(lookup: number, name: string): ReturnType<Fd['path_filestat_get']> {
-    return filestatOf(this.disk.stat('stat', this.pathTo(name), followingBy(lookup)));
+    return filestatOf(this.inodeAt(name, lookup));
   }
 
   override path_filestat_set_times(lookup: number, name: string, atim: bigint, mtim: bigint, flags: number): number {
-    return setTimes(this.disk.inodeOf('utime', this.pathTo(name), followingBy(lookup)), atim, mtim, flags);
+    return setTimes(this.inodeAt(name, lookup), atim, mtim, flags);
   }
 
   override path_create_directory(name: string): number {
@@ -253,7 +242,7 @@ export class Folder extends Opened {
   }
 
   override path_readlink(name: string): ReturnType<Fd['path_readlink']> {
-    const { target = null } = this.disk.inodeOf('readlink', this.pathTo(name), 'before a slash');
+    const { target = null } = this.inodeAt(name, 0);
     return { ret: target === null ? wasi.ERRNO_INVAL : 0, data: target };
   }
 

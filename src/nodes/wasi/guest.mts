@@ -1,9 +1,8 @@
-import { createRequire } from 'node:module';
 import { WASIProcExit } from '@bjorn3/browser_wasi_shim';
 import { Random } from '../../support/random.js';
 import { Disk } from '../disk/disk.js';
-import { OutputLines } from '../output-lines.js';
-import { type Effect, type EnvCall, type Input, machineOf, type Output, type Turn } from '../runtime.js';
+import { OutputLines } from '../lines.js';
+import { type EnvCall, type Input, machineOf, newOutput, type Output, type Turn } from '../runtime.js';
 import type { Binary } from './binary.js';
 import { ErrorLog, functionIn, lastWordsIn } from './endings.js';
 import { Process, type Surroundings } from './process.mjs';
@@ -19,18 +18,18 @@ export class Guest implements Surroundings {
   readonly name: string;
   readonly home: string;
   readonly random: Random;
-  /** Its clock, which each reading moves on, so that a loop that watches it ends. */
+  readonly disk: Disk;
+  /** The machine's clock. Each reading moves the clock on, so that a loop that watches it ends. */
   microseconds = 0;
   private process: Process | undefined = undefined;
-  private usedDisk: Disk | undefined = undefined;
-  private lines: OutputLines;
-  /** Since it last sent a message. A runtime may sleep between the report of a panic and the exit. */
+  private lines!: OutputLines;
+  /** Standard error since the last message. A runtime may sleep between the report of a panic and the exit. */
   private readonly lastWords = new ErrorLog();
-  /** The one timer that it has set, and the millisecond at which that is due. */
+  /** The process's one timer, and the millisecond at which that is due. */
   private sleep: { readonly call: EnvCall; readonly due: number } | undefined = undefined;
 
   /** These are of the turn under way. */
-  private output: Output | undefined = undefined;
+  private output!: Output;
   private clock = 0;
   private keepsOutput = false;
   private transaction: string | undefined = undefined;
@@ -44,29 +43,23 @@ export class Guest implements Surroundings {
     this.name = machineOf(seed);
     this.home = `/home/${this.name}`;
     this.random = new Random(seed);
-    this.lines = new OutputLines(this.name);
+    this.disk = new Disk({
+      home: this.home,
+      original: () => undefined,
+      tell: (kind, change, words) =>
+        this.output.effects.push({ kind, change, text: this.keepsOutput ? words() : undefined }),
+      author: () => (this.transaction ? ` for ${this.transaction}` : ''),
+    });
   }
 
   get memoryBytes(): number {
     return this.process?.memoryBytes ?? 0;
   }
 
-  get disk(): Disk {
-    this.usedDisk ??= new Disk({
-      home: this.home,
-      newVolume: () => new (createRequire(import.meta.url)('memfs') as typeof import('memfs')).Volume(),
-      original: () => undefined,
-      tell: (kind, change, words) => this.add({ kind, change, text: this.keepsOutput ? words() : undefined }),
-      author: () => (this.transaction ? ` for ${this.transaction}` : ''),
-    });
-    return this.usedDisk;
-  }
-
   serve(): never {
     for (;;) {
       const input = this.nextInput();
       if (input.method === 'start') this.run(input.text ?? '');
-      else this.operateDisk(input);
     }
   }
 
@@ -76,14 +69,13 @@ export class Guest implements Surroundings {
     const input = this.nextInput();
     if (input.method === 'read') this.process!.stdin.push(input.text);
     else if (input.method === 'resume') this.sleep = undefined;
-    else this.operateDisk(input);
-    if (input.method === 'halt') throw STOPPED;
+    else if (input.method === 'halt') throw STOPPED;
   }
 
   write(descriptor: 1 | 2, data: Buffer): void {
     if (descriptor === 1) {
       this.lastWords.clear();
-      if (!this.lines.write(data, this.output!)) throw STOPPED;
+      if (!this.lines.write(data, this.output)) throw STOPPED;
     } else {
       this.lastWords.write(data);
       if (this.keepsOutput) this.printed.write(data);
@@ -112,49 +104,32 @@ export class Guest implements Surroundings {
     const isFull =
       this.memoryBytes > 0.9 * MOST_MEBIBYTES * 2 ** 20 || /out of memory|memory allocation of/.test(printed);
     const text = `${words}${lastWordsIn(printed)}${isFull ? `, having asked for more than the ${MOST_MEBIBYTES} MiB of memory that it may have` : ''}`;
-    this.usedDisk?.closeAll();
-    this.add({ kind: 'exit', text, isCrash: this.usedDisk?.hasFailed === true, isSlow: isFull });
-  }
-
-  private operateDisk(input: Input): void {
-    const disk = this.usedDisk;
-    if (disk === undefined) return;
-    if (input.method === 'halt') this.output!.atRisk = disk.halt(input.before);
-    else if (input.method === 'recover') disk.recover(input.fates);
-    else if (input.method === 'fail') disk.nextError = input.code;
+    this.disk.closeAll();
+    this.output.effects.push({ kind: 'exit', text, isCrash: this.disk.hasFailed, isSlow: isFull });
   }
 
   private setTimer(due: number | undefined): void {
-    if (this.sleep) this.output!.cancelled.push(this.sleep.call.id);
+    if (this.sleep) this.output.cancelled.push(this.sleep.call.id);
     const id = this.sleep?.call.id === 0 ? 1 : 0;
     this.sleep = due === undefined ? undefined : { call: { id, method: 'sleep', milliseconds: due - this.clock }, due };
-    if (this.sleep) this.output!.calls.push(this.sleep.call);
+    if (this.sleep) this.output.calls.push(this.sleep.call);
   }
 
-  private add(effect: Effect): void {
-    this.output!.effects ??= [];
-    this.output!.effects.push(effect);
-  }
-
+  /** Ends the turn under way, and begins the next. */
   private nextInput(): Input {
-    if (this.output) this.conclude(this.output);
+    const text = this.keepsOutput ? this.printed.text : '';
+    // First, so that the text is kept even if a later effect ends the run.
+    if (text !== '') this.output.effects.unshift({ kind: 'print', text });
+    if (this.output) this.disk.report(this.output, this.keepsOutput);
     const { inputs, clock, keepsOutput } = this.nextTurn(this.output);
     const [input] = inputs;
-    this.output = { calls: [], cancelled: [], done: [], draws: 0 };
+    this.output = newOutput();
     this.clock = clock!;
     this.microseconds = Math.max(this.microseconds, 1000 * clock!);
     this.keepsOutput = keepsOutput;
     this.transaction = input.method === 'read' ? input.transaction : undefined;
     this.printed.clear();
+    this.disk.operate(input, this.output);
     return input;
-  }
-
-  private conclude(output: Output): void {
-    output.hasUnsyncedData = this.usedDisk?.hasUnsyncedData || undefined;
-    if (!this.keepsOutput) return;
-    if (output.effects?.some((effect) => 'change' in effect)) output.files = this.usedDisk?.describe();
-    // First, so that it is kept even if a later effect ends the run.
-    const { text } = this.printed;
-    if (text !== '') output.effects = [{ kind: 'print', text }, ...(output.effects ?? [])];
   }
 }

@@ -1,7 +1,7 @@
 import { WASI, WASIProcExit, wasi } from '@bjorn3/browser_wasi_shim';
 import type { Random } from '../../support/random.js';
 import type { Disk } from '../disk/disk.js';
-import { fileError } from '../disk/errors.js';
+import { fileError } from '../errors.js';
 import { TIME_ORIGIN } from '../readings.js';
 import { type Binary, WASI_MODULE } from './binary.js';
 import { errnoFrom, Folder } from './files.mjs';
@@ -43,7 +43,7 @@ export class Process {
     this.stdin = new InputPipe(binary.pollsInput, () => machine.block(undefined));
     const pipes = ([1, 2] as const).map((descriptor) => new OutputPipe((data) => machine.write(descriptor, data)));
     // Every language takes the first of these for its working folder.
-    const folders = [new Folder(machine, machine.home, '/'), new Folder(machine, '/tmp', '/tmp')];
+    const folders = [new Folder(machine.disk, machine.home, '/'), new Folder(machine.disk, '/tmp', '/tmp')];
     this.library = new WASI(['node.wasm'], [], [this.stdin, ...pipes, ...folders], { debug: false });
   }
 
@@ -67,8 +67,8 @@ export class Process {
     return this.known;
   }
 
-  /** The library's reads and writes are kept for files. It would block between two buffers of one read, and copies twice. */
-  private transfer(pipe: Pipe, buffers: number, count: number, result: number): number {
+  /** Reads or writes a pipe. The library would block between two buffers of one read, and copies twice. */
+  private transfer(pipe: Pipe, [buffers, count, result]: number[]): number {
     const { bytes, view } = this.current;
     let total = 0;
     for (let at = buffers; at < buffers + count * BUFFER.size; at += BUFFER.size) {
@@ -90,8 +90,8 @@ export class Process {
       if (folder instanceof Folder) return folder.pathTo(text(at, length));
       throw fileError(folder ? 'ENOTDIR' : 'EBADF', 'open');
     };
-    const onDisk = Object.fromEntries(Object.entries(wasiImport).map(([name, call]) => [name, errnoFrom(call)]));
-    const { fd_read: readFile, fd_write: writeFile } = onDisk;
+    const { disk } = machine;
+    const { fd_read: readFile, fd_write: writeFile } = wasiImport;
     const unsupported = (): number => wasi.ERRNO_NOTSUP;
     const own: Record<string, (...args: number[]) => unknown> = {
       clock_res_get: (_id, result) => writeTime(this.current.view, result, 1),
@@ -103,35 +103,23 @@ export class Process {
         return 0;
       },
       poll_oneoff: (subscriptions, events, count, result) => this.poll(subscriptions, events, count, result),
-      fd_read: (fd, buffers, count, result) =>
-        fds[fd] instanceof InputPipe
-          ? this.transfer(fds[fd], buffers, count, result)
-          : readFile(fd, buffers, count, result),
-      fd_write: (fd, buffers, count, result) =>
-        fds[fd] instanceof OutputPipe
-          ? this.transfer(fds[fd], buffers, count, result)
-          : writeFile(fd, buffers, count, result),
+      fd_read: (fd, ...rest) => (fds[fd] instanceof InputPipe ? this.transfer(fds[fd], rest) : readFile(fd, ...rest)),
+      fd_write: (fd, ...rest) =>
+        fds[fd] instanceof OutputPipe ? this.transfer(fds[fd], rest) : writeFile(fd, ...rest),
       proc_raise: (signal) => {
         throw new WASIProcExit(128 + signal);
       },
       // The library would make a rename of an unlink and a link, between which a crash could land.
-      path_rename: errnoFrom(
-        (fd, at, length, toFd, to, toLength) =>
-          void machine.disk.rename(path(fd, at, length), path(toFd, to, toLength)),
-      ),
-      path_link: errnoFrom(
-        (fd, _flags, at, length, toFd, to, toLength) =>
-          void machine.disk.link(path(fd, at, length), path(toFd, to, toLength)),
-      ),
-      path_symlink: errnoFrom(
-        (at, length, fd, to, toLength) => void machine.disk.symlink(text(at, length), path(fd, to, toLength)),
-      ),
+      path_rename: (fd, at, length, toFd, to, toLength) => disk.rename(path(fd, at, length), path(toFd, to, toLength)),
+      path_link: (fd, _flags, at, length, toFd, to, toLength) =>
+        disk.link(path(fd, at, length), path(toFd, to, toLength)),
+      path_symlink: (at, length, fd, to, toLength) => disk.symlink(text(at, length), path(fd, to, toLength)),
       sock_accept: unsupported,
       sock_recv: unsupported,
       sock_send: unsupported,
       sock_shutdown: unsupported,
     };
-    return { ...onDisk, ...own };
+    return Object.fromEntries(Object.entries({ ...wasiImport, ...own }).map(([name, call]) => [name, errnoFrom(call)]));
   }
 
   /** All but standard input and the clock is always ready. */

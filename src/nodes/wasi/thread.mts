@@ -2,15 +2,15 @@ import { workerData } from 'node:worker_threads';
 import { AWAITED_LOOK, installLook } from '../../run/watchdog/look.js';
 import { TIME_ORIGIN } from '../readings.js';
 import type { Output, Turn } from '../runtime.js';
-import { type Answer, Channel } from '../thread/channel.js';
+import { type Answer, Channel, type ThreadData } from '../thread/channel.js';
 import type { Binary } from './binary.js';
 import { functionIn } from './endings.js';
 import { Guest } from './guest.mjs';
-import type { Order } from './orders.js';
+import type { Order } from './runtime.js';
 
 /** The program of a guest's thread. It blocks wherever its guest asks for the next turn. */
 
-const { memory, pulse, binary } = workerData as { memory: SharedArrayBuffer; pulse: Int32Array; binary: Binary };
+const { memory, pulse, binary } = workerData as ThreadData & { binary: Binary };
 const channel = new Channel(1, false, memory);
 /** Unwinds the stack of an instance that is no longer wanted. */
 const REPLACED = Symbol('replaced');
