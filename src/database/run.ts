@@ -89,7 +89,7 @@ export class DatabaseRun implements RunHistory {
       if (!(error instanceof StatementError)) throw error;
       // Some errors undo only the statement. If this fails too, the session closes itself.
       if (error.kind !== 'lost') await channel.run(ROLLBACK).catch(() => {});
-      // What was never asked to commit cannot have. After that, only a conflict is a promise that it did not.
+      // Before COMMIT is sent, a transaction cannot have committed. Afterwards, only a conflict promises that it has not.
       return { outcome: isCommitting && error.kind !== 'conflict' ? 'unknown' : 'aborted', error, done };
     }
   }

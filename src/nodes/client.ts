@@ -46,7 +46,7 @@ export class AdaptedTransaction implements Transaction {
     this.notBefore = client.cluster.lastEnding;
   }
 
-  /** Says whether it began. */
+  /** Says whether the transaction began. */
   *begin(opens: boolean): Process<boolean> {
     if (opens && !this.client.cluster.opensItself && !this.client.memory.isOpen) {
       if ((yield* this.perform('open')) === undefined) return false;
@@ -120,11 +120,11 @@ export class AdaptedTransaction implements Transaction {
     const { cluster } = this.client;
     if (done.time !== undefined && (method === 'commit' || method === 'abort'))
       cluster.lastEnding = Math.max(cluster.lastEnding ?? 0, done.time);
-    // No transaction that calls it commits, so the history cannot tell whether it ever works.
+    // No transaction that calls abort() commits, so the history cannot tell whether abort() ever works.
     if (method === 'abort' && !done.followsTimeout)
       this.client.note(done.error === undefined ? 'returned' : 'refused', method);
     if (done.error === undefined) return done;
-    // A slip that is taken for a rejection breaks no promise, so only this count shows it.
+    // A bug that is taken for a rejection breaks no promise, so only this count shows it.
     const kind = /^[A-Z]\w*/.exec(done.error)?.[0] ?? 'an error';
     if (!done.followsTimeout) this.client.probe(located(`${method}() rejects with ${kind}`, done.at));
     if (this.rejection === undefined) this.hasTimedOut = done.followsTimeout === true;

@@ -50,7 +50,7 @@ function* load(client: AdapterClient, job: Load): Process<void> {
   }
 }
 
-/** Says whether it committed. */
+/** Says whether the transaction committed. */
 function* store(transaction: AdaptedTransaction, empty: readonly string[], writes: Load['initial']): Process<boolean> {
   if (!(yield* transaction.begin(true))) return false;
   let isAlive = true;

@@ -38,12 +38,12 @@ export function repeatedRound(state: State): State[] | undefined {
   return earlier >= KEPT_ROUNDS ? round : undefined;
 }
 
-/** Uses up an instance that stands at the end of the round. Gives the depth at which the loop ends, if it does. */
+/** Tries further rounds on an instance, which is of no use afterwards. Gives the depth at which the loop ends, if any. */
 export function endOfLoop(round: readonly State[], instance: Instance): number | undefined {
   let state = round.at(-1)!;
   for (let count = 0; count < TRIAL_ROUNDS; count++) {
     for (const turn of round) {
-      const next = new State(state, turn.stimulus);
+      const next = new State(state.seed, state, turn.stimulus);
       // Another timer has come due, and may be what the loop waits for.
       if (next.woke && next.pending.includes(state.nextSleep()!)) return next.depth;
       const [output] = instance.take([turn.stimulus!], () => next.read(() => 0, true));

@@ -30,11 +30,11 @@ export interface Packet {
   readonly kind: 'connect' | 'accept' | 'data' | 'end' | 'reset';
   readonly connection: string;
   readonly isFromOpener: boolean;
-  /** The machine that it is for. */
+  /** The receiving machine. */
   readonly to: string;
   /** One character for each byte. */
   readonly bytes?: string | undefined;
-  /** For `connect`: the addresses that it is from and to. */
+  /** For `connect`: the sender's address and the receiver's. */
   readonly ends?: readonly AddressInfo[];
   readonly at?: string | undefined;
   readonly transaction?: string | undefined;
@@ -44,7 +44,7 @@ export interface Packet {
 export type MachineInput =
   /** `text` is what a start finds on its standard input. */
   | { readonly method: 'start' | 'quit'; readonly text?: string }
-  /** More arrives there. */
+  /** More arrives on standard input. */
   | { readonly method: 'read'; readonly text: string; readonly transaction?: string | undefined }
   | { readonly method: 'receive'; readonly from: string; readonly packets: readonly Packet[] }
   /** The power fails, before the disk's change or sync of this number if one is given. */
@@ -73,7 +73,7 @@ export interface Exit {
   readonly text: string;
   /** A process that has met a disk's error takes its machine down with it. */
   readonly isCrash: boolean;
-  /** Whether it takes seconds to come about, as running out of memory does. */
+  /** Whether the exit takes seconds to come about, as running out of memory does. */
   readonly isSlow?: boolean;
 }
 
@@ -89,7 +89,7 @@ export interface Program {
   readonly env: Readonly<Record<string, string>>;
   /** The names of the cluster's servers. */
   readonly hosts: readonly string[];
-  /** Whether its standard input and output carry messages. */
+  /** Whether standard input and output carry messages. */
   readonly hasPipes?: boolean;
 }
 
@@ -117,7 +117,7 @@ export interface Completion {
   readonly error?: string | undefined;
   /** The bench's own note: one of the instance's calls timed out while this was under way. */
   readonly followsTimeout?: boolean;
-  /** For a search of machines: when it ended. */
+  /** For a search of machines: when the invocation ended. */
   readonly time?: number | undefined;
   readonly at?: string | undefined;
 }
@@ -129,7 +129,7 @@ export interface Output {
   readonly done: Completion[];
   /** A sentence, if the code itself broke. */
   failure?: string | undefined;
-  /** How many random numbers it drew. */
+  /** How many random numbers the turn drew. */
   draws: number;
   /** Set if the code ran in one piece, with no promise job of its own. */
   isAtomic?: boolean;
@@ -178,7 +178,7 @@ export interface Runtime {
   readonly overlapsOperations: boolean;
   /** Whether what the code prints is wanted. */
   keepsOutput: boolean;
-  /** Whether its code can see nothing but its inputs, so that there is no need to check that. */
+  /** Whether the code can see nothing but its inputs, so that there is no need to check that. */
   readonly isSealed?: boolean;
   /** Whether the runtime has failed, and its instances have gone with it. */
   hasEnded: boolean;

@@ -32,7 +32,6 @@ export class State {
   /** The depth up to which a loop under way is known to go on, and then end. */
   loopEndsAt: number;
 
-  readonly seed: string;
   readonly depth: number;
   output = newOutput();
   clock: number;
@@ -45,14 +44,13 @@ export class State {
   /** How many turns in a row, this one included, were passive and ended no operation. */
   passiveTurns = 0;
 
-  /** The state before a turn's output is known, or with a seed for a parent, before the first turn. */
+  /** The state before a turn's output is known or, without a parent, before the first turn. */
   constructor(
-    readonly origin: State | string,
+    readonly seed: string,
+    readonly parent?: State,
     readonly stimulus?: Stimulus,
   ) {
-    const { parent } = this;
     const [input] = stimulus?.inputs ?? [];
-    this.seed = parent?.seed ?? (origin as string);
     this.depth = parent ? parent.depth + 1 : 0;
     this.loopEndsAt = parent?.loopEndsAt ?? 0;
     this.clock = stimulus?.clock ?? parent?.clock ?? 0;
@@ -62,10 +60,6 @@ export class State {
     if (this.resumed) this.pending = this.pending.filter((each) => each !== this.resumed);
     else if (input && isInvocation(input))
       this.invocations = [...this.invocations, ...(stimulus!.inputs as Invocation[])];
-  }
-
-  get parent(): State | undefined {
-    return typeof this.origin === 'string' ? undefined : this.origin;
   }
 
   get woke(): boolean {

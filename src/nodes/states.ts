@@ -47,7 +47,7 @@ export class States {
         continue;
       if (asked === undefined || asked.time === timekeeper(asked.isRead)) return child;
     }
-    const child = this.add(this.takeTurn(new State(state, stimulus), timekeeper));
+    const child = this.add(this.takeTurn(new State(state.seed, state, stimulus), timekeeper));
     state.children.push(child);
     return child;
   }

@@ -13,7 +13,7 @@ export class ClusterMachine extends Machine<ClusterRequest> {
   private readonly supervisor: Supervisor;
   /** The operation that this step invokes and, if it has ended at once, how. */
   private invoked: { readonly transaction: string; done?: Completion } | undefined = undefined;
-  /** The transactions that have begun since the last crash. Any other is not to blame if it is rejected. */
+  /** The transactions that have begun since the last crash. The rejection of any other is due to a crash, and not to the code. */
   private readonly begun = new Set<string>();
 
   /** A `local` machine is an adapter's one instance, which its clients call directly. */

@@ -12,7 +12,7 @@ export class Supervisor {
   isRunning = true;
   /** The last line that the process has printed, in a run that will be shown. */
   lastLine: string | undefined = undefined;
-  /** How often it has ended since it last did its work, and how often of those with the faults over. */
+  /** How often the process has ended since it last did its work, and how often of those with the faults over. */
   private exits = 0;
   private failedStarts = 0;
   private uptime = 0;
@@ -26,7 +26,7 @@ export class Supervisor {
     this.seenAt = now;
   }
 
-  /** It has answered somebody, and so has come up. */
+  /** The process has answered somebody, and so has come up. */
   answered(): void {
     this.exits = this.failedStarts = 0;
   }
@@ -42,7 +42,7 @@ export class Supervisor {
     return Math.min(MOST_RESTART_DELAY, RESTART_DELAY * ++this.exits);
   }
 
-  /** Whether it has ended lately, and may do so again. */
+  /** Whether the process has ended lately, and may do so again. */
   isUnsteady(now: number): boolean {
     this.uptime += Math.max(0, Math.min(LONGEST_GAP, now - this.seenAt));
     this.seenAt = now;

@@ -30,7 +30,7 @@ const LARGEST_FILE = 2 ** 30;
 /** What a disk needs of the machine that it is in. */
 export interface Surroundings {
   readonly original: Originals;
-  /** The working folder. It and `/tmp` are there from the start. */
+  /** The working folder, which is there from the start, as `/tmp` is. */
   readonly home: string;
   /** Hears of each change and sync. A `loss` is a change of which a crash took all or part. */
   tell(kind: 'change' | 'sync' | 'loss', number: number, words: () => string): void;
@@ -49,7 +49,7 @@ interface OpenFile {
 export class Disk {
   /** The error with which the next write or sync is to fail. */
   nextError: string | undefined = undefined;
-  /** Whether one has, since the last crash. */
+  /** Whether a write or sync has failed since the last crash. */
   hasFailed = false;
   /** How many changes and syncs there have been. */
   count = 0;

@@ -14,7 +14,7 @@ export type Following = 'always' | 'before a slash' | 'without a slash' | 'never
 export interface Place {
   /** Without links or dots. */
   readonly path: string;
-  /** Its name may be `.` or `..`. */
+  /** The name may be `.` or `..`. */
   readonly entry: Entry;
   readonly inode: Inode | undefined;
   readonly endsInSlash: boolean;

@@ -16,7 +16,7 @@ const REST_OF_THE_API = new Proxy({}, { get: (_, name) => outsideTurn(() => requ
 /** The modules of one adapter or cluster. Each instance evaluates them afresh, as a new process would. */
 export class Code {
   readonly shownFile: string;
-  /** What its top level has asked of the machine. That is done once, and every instance gets the same answers. */
+  /** The calls to Node that the top level has made. Each is made once, and every instance gets the same answers. */
   readonly loadingCalls: LoadingCalls = new Map();
   isShared = true;
   private readonly sources = new Map<string, Map<string, Source | Error>>();
@@ -29,7 +29,7 @@ export class Code {
     this.shownFile = relative('.', file);
   }
 
-  /** Loads it once as in any program, outside a run. */
+  /** Loads the code once as in any program, outside a run. */
   async tryOut(): Promise<Manifest> {
     current.loading = this.loadingCalls;
     const process = new Process(new Hardware(this.file, undefined));

@@ -69,7 +69,7 @@ function exchange({ url, method, headers, body, signal, at }: Asked): Promise<ht
   });
 }
 
-/** It reads ahead, as Node's own does, so a connection is free again even if nobody reads the body. */
+/** The stream reads ahead, as Node's own does, so a connection is free again even if nobody reads the body. */
 function bodyOf(message: http.IncomingMessage, signal: Asked['signal']): ReadableStream<Uint8Array> {
   let isCancelled = false;
   return new ReadableStream({

@@ -32,7 +32,14 @@ export function adoptUndeclaredVariables(own: object): void {
   }
 }
 
-/** Libraries meet under symbols, so the real object's are left out. */
+/** Makes a name the process's own, and gives `own`. */
+function claim(own: object, name: string | symbol): object {
+  adoptUndeclaredVariables(own);
+  redirect(name);
+  return own;
+}
+
+/** Libraries keep shared state under global symbols, so no process sees the real object's. */
 function isShared(own: object, name: string | symbol): boolean {
   return typeof name === 'string' && !Object.hasOwn(own, name);
 }
@@ -46,16 +53,8 @@ const OWN_OR_SHARED: ProxyHandler<object> = {
     const value = Reflect.get(globalThis, name);
     return value === undefined ? undefined : { value, writable: true, configurable: true };
   },
-  set(own, name, value) {
-    adoptUndeclaredVariables(own);
-    redirect(name);
-    return Reflect.set(own, name, value);
-  },
-  defineProperty(own, name, descriptor) {
-    adoptUndeclaredVariables(own);
-    redirect(name);
-    return Reflect.defineProperty(own, name, descriptor);
-  },
+  set: (own, name, value) => Reflect.set(claim(own, name), name, value),
+  defineProperty: (own, name, descriptor) => Reflect.defineProperty(claim(own, name), name, descriptor),
 };
 
 /** `own` holds what the process has set. */

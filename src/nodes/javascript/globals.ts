@@ -127,7 +127,7 @@ function replaceIdentity(): void {
   replace(process, 'cwd', ({ instance }) => instance.process.home);
 }
 
-/** The collector runs when it likes, so code must not see that it has. */
+/** Garbage is collected at no fixed time, so the code must not be able to tell when. */
 function hideGarbageCollection(): void {
   class SilentRegistry {
     register(): void {}

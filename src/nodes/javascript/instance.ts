@@ -12,18 +12,24 @@ import {
   located,
   type MachineInput,
   type Output,
+  type Program,
   type Resumption,
 } from '../runtime';
 import type { AdapterDefinition, AdapterStore } from '../types';
 import type { Code } from './code';
 import { envOf } from './env';
 import { Operations } from './operations';
-import type { Start } from './orders';
 import { callerOf, placeOf, userCallerOf } from './places';
 import { Hardware, Process } from './process';
 import { followOwners, Waits, work } from './promises';
 import { unreferenced } from './timers';
 import { type Asking, current, type LoadingCalls, outsideTurn, type Running, showThrown, Turn } from './turn';
+
+export interface Start {
+  readonly seed: string;
+  readonly inspected: boolean;
+  readonly program: Program | undefined;
+}
 
 interface Asked {
   readonly call: EnvCall;
@@ -42,7 +48,7 @@ export class ThreadInstance implements Running {
   process: Process;
   isMachine: boolean;
   private readonly hardware: Hardware;
-  /** Whether it runs a program of its own, and not operations. */
+  /** Whether the instance runs a program of its own, and not a client's operations. */
   private isServer = false;
   private readonly waits: Waits | undefined;
   /** By id. */
@@ -240,7 +246,7 @@ export class ThreadInstance implements Running {
   }
 }
 
-/** Its own stack would show only the bench, and mapping stacks is slow, so it carries the place of the call. */
+/** The error carries the place of the call, since a stack would show only the bench, and is slow to map. */
 function timeoutOf({ method, at = '' }: EnvCall): Error {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;

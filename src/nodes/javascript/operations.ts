@@ -99,10 +99,10 @@ function withFunctions<Shape>(result: unknown, names: readonly string[]): Shape 
   return result as Shape;
 }
 
-/** Whether it is a slip in the code, and not a transaction's way of saying no. */
+/** Whether an error is a bug in the code, and not a transaction's way of saying no. */
 function isMistake(thrown: unknown): boolean {
   const { name, stack, cause } = Object(thrown) as Partial<Error>;
-  // That is how `fetch` tells of the network.
+  // `fetch` reports the network's failures as such a TypeError.
   if (cause !== undefined && name === 'TypeError' && !isMistake(cause)) return false;
   return (
     thrown instanceof TypeError ||

@@ -123,7 +123,7 @@ export class Ports {
   readonly listeners = new Map<number, Listener>();
   /** Those that have not emitted `close`, connected or not, oldest first. */
   readonly sockets = new Set<Socket>();
-  /** It goes on counting after a restart, so that an old connection is never taken for a new one. */
+  /** The count goes on after a restart, so that an old connection is never taken for a new one. */
   private portsUsed = 0;
 
   constructor(

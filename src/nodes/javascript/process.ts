@@ -68,7 +68,7 @@ export class Process implements RunningProcess {
   isLoadingAdapter = false;
   at: string | undefined = undefined;
   readonly globals: object | undefined = undefined;
-  /** What its modules see in place of the thread's own. */
+  /** What the process's modules see in place of the thread's own. */
   readonly variables: { process: NodeJS.Process; global: object } | undefined = undefined;
   readonly lines: OutputLines | undefined = undefined;
   readonly ports: Ports | undefined;

@@ -41,7 +41,7 @@ interface Wait {
   readonly trace: Error;
 }
 
-/** Every `await` and `then` of one instance that has not ended. It takes a stack for each, so it is for diagnosis. */
+/** Every `await` and `then` of one instance that has not ended. Taking a stack for each is slow, so this is only for diagnosis. */
 export class Waits {
   private readonly waits = new Map<object, Wait>();
 

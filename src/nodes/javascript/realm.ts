@@ -5,9 +5,9 @@ import type { Source } from '../../support/modules';
 import { clusterModel, restartingModel } from '../cluster/model';
 import type { Programs } from '../cluster/programs';
 import { adapterModel, type Kind } from '../model';
-import { type Instance, type Manifest, machineOf, type Output, type Program, type Runtime } from '../runtime';
+import { type Instance, type Manifest, machineOf, type Program, type Runtime } from '../runtime';
 import { CodeThread } from '../thread/code-thread';
-import type { Order, Question, Start } from './orders';
+import type { Order, Orders, Question } from './thread';
 
 /** Where an adapter's modules come from. */
 export interface Origin {
@@ -53,27 +53,21 @@ class JavaScriptRuntime implements Runtime {
     this.realm = Realm.current.get(hasNetwork)!;
     if (this.realm.codes.has(origin)) return;
     const code = ++this.realm.count;
-    this.manifest = this.give<Manifest>({ kind: 'load', code, file, name });
+    this.manifest = this.give('load', { code, file, name });
     this.realm.codes.set(origin, code);
   }
 
   instantiate(seed: string, inspected: boolean): Instance {
     const { realm } = this;
     const instance = ++realm.count;
-    let start: Start | undefined = {
-      code: realm.codes.get(this.origin)!,
-      seed,
-      inspected,
-      program: this.programOf?.(machineOf(seed)),
-    };
+    const start = { code: realm.codes.get(this.origin)!, seed, inspected, program: this.programOf?.(machineOf(seed)) };
+    let orders = 0;
     return {
       take: (turns, clock) => {
-        const closed = realm.closed.length > 0 ? realm.closed.splice(0) : undefined;
-        const order: Order = { kind: 'take', instance, start, turns, keepsOutput: this.keepsOutput, closed };
-        start = undefined;
-        return this.give<Output[]>(order, clock);
+        const order = { instance, turns, keepsOutput: this.keepsOutput, closed: realm.closed.splice(0) };
+        return this.give('take', orders++ === 0 ? { ...order, start } : order, clock);
       },
-      waitOf: (transaction) => this.give({ kind: 'where', instance, transaction }),
+      waitOf: (transaction) => this.give('where', { instance, transaction }),
       close: () => void realm.closed.push(instance),
     };
   }
@@ -82,9 +76,9 @@ class JavaScriptRuntime implements Runtime {
     return this.realm.hasEnded;
   }
 
-  give<Result>(order: Order, clock?: () => number): Result {
-    return this.realm.give(order, (question) => {
-      if (question.kind === 'clock') return { result: clock!() };
+  give<Name extends keyof Orders>(kind: Name, args: Parameters<Orders[Name]>[0], clock?: () => number) {
+    return this.realm.give<Awaited<ReturnType<Orders[Name]>>>({ kind, args }, (question) => {
+      if (question === 'clock') return { result: clock!() };
       try {
         return { result: this.origin.find(question.request, question.importer) };
       } catch (thrown) {
@@ -105,9 +99,9 @@ function kindOf(runtime: () => JavaScriptRuntime): Kind {
     sharingGlobal(name, work) {
       const shared = Reflect.get(globalThis, name);
       const there = runtime();
-      there.give({ kind: 'global', name, value: shared });
+      there.give('setGlobal', { name, value: shared });
       const result = work();
-      if (!there.hasEnded) Object.assign(shared, there.give({ kind: 'global', name }));
+      if (!there.hasEnded) Object.assign(shared, there.give('getGlobal', { name }));
       return result;
     },
   };

@@ -2,14 +2,29 @@ import { workerData } from 'node:worker_threads';
 import { AWAITED_LOOK, installLook, stalledFrame } from '../../run/watchdog/look';
 import { InputError, PlacedError } from '../../support/input-error';
 import type { Source } from '../../support/modules';
+import type { Output, Turn } from '../runtime';
 import { type Answer, Channel, type ThreadData } from '../thread/channel';
 import { Code } from './code';
 import { replaceGlobals } from './globals';
-import { ThreadInstance } from './instance';
-import type { Order, Question } from './orders';
+import { type Start, ThreadInstance } from './instance';
 import { current } from './turn';
 
-/** The program of the realm's thread. It carries out one order at a time, and blocks in between. */
+/** The program of the realm's thread, which carries out one order at a time and blocks in between. */
+
+export type Orders = typeof ORDERS;
+export type Order = { readonly kind: keyof Orders; readonly args: object };
+/** What the thread may ask in the middle of an order: the instance's clock, or a module's source. */
+export type Question = 'clock' | { readonly request: string; readonly importer: string };
+
+interface Taking {
+  readonly instance: number;
+  /** Given with an instance's first turns. `code` is the number under which the code was loaded. */
+  readonly start?: Start & { readonly code: number };
+  readonly turns: readonly Turn[];
+  readonly keepsOutput: boolean;
+  /** Instances that can be forgotten. */
+  readonly closed: readonly number[];
+}
 
 const { memory, pulse, hasNetwork } = workerData as ThreadData & { hasNetwork: boolean };
 const channel = new Channel(1, true, memory);
@@ -26,44 +41,39 @@ function ask<Result>(question: Question): Result {
   throw isPlaced ? new PlacedError(error) : Object.assign(new Error(error), { code: 'MODULE_NOT_FOUND' });
 }
 
-const clock = (): number => ask({ kind: 'clock' });
-const find = (request: string, importer: string): Source => ask({ kind: 'source', request, importer });
+const clock = (): number => ask('clock');
+const find = (request: string, importer: string): Source => ask({ request, importer });
 
-async function carryOut(order: Order): Promise<unknown> {
-  switch (order.kind) {
-    case 'load': {
-      const code = new Code(order.file, order.name, find);
-      codes.set(order.code, code);
-      return hasNetwork ? undefined : code.tryOut();
+const ORDERS = {
+  /** Without a name, the adapter is the file's default export. */
+  async load({ code, file, name }: { code: number; file: string; name: string | undefined }) {
+    codes.set(code, new Code(file, name, find));
+    return hasNetwork ? undefined : codes.get(code)!.tryOut();
+  },
+  async take({ instance, start, turns, keepsOutput, closed }: Taking) {
+    for (const number of closed) {
+      instances.get(number)?.close();
+      instances.delete(number);
     }
-    case 'take': {
-      const { start, turns, keepsOutput, closed = [] } = order;
-      for (const number of closed) {
-        instances.get(number)?.close();
-        instances.delete(number);
-      }
-      if (start) instances.set(order.instance, new ThreadInstance(codes.get(start.code)!, start));
-      const instance = instances.get(order.instance)!;
-      const outputs = [];
-      for (const turn of turns) {
-        pulse[0]++;
-        outputs.push(await instance.take(turn, clock, keepsOutput));
-      }
-      return outputs;
+    if (start) instances.set(instance, new ThreadInstance(codes.get(start.code)!, start));
+    const outputs: Output[] = [];
+    for (const turn of turns) {
+      pulse[0]++;
+      outputs.push(await instances.get(instance)!.take(turn, clock, keepsOutput));
     }
-    case 'where':
-      return instances.get(order.instance)!.waitOf(order.transaction);
-    case 'global':
-      return order.value ? void Reflect.set(globalThis, order.name, order.value) : Reflect.get(globalThis, order.name);
-  }
-}
+    return outputs;
+  },
+  where: (asked: { instance: number; transaction: string }) => instances.get(asked.instance)!.waitOf(asked.transaction),
+  setGlobal: ({ name, value }: { name: string; value: unknown }) => Reflect.set(globalThis, name, value),
+  getGlobal: ({ name }: { name: string }): unknown => Reflect.get(globalThis, name),
+};
 
 async function serve(): Promise<void> {
   for (;;) {
-    const order = channel.receive<Order>()!;
+    const { kind, args } = channel.receive<Order>()!;
     looks = 0;
     try {
-      channel.send({ result: await carryOut(order) } satisfies Answer);
+      channel.send({ result: await ORDERS[kind](args as never) } satisfies Answer);
     } catch (thrown) {
       const error = thrown instanceof InputError ? thrown.message : String((thrown as Error).stack);
       channel.send({ error } satisfies Answer);

@@ -23,7 +23,7 @@ export interface RunningProcess {
   /** Only a machine of a cluster has these two. */
   readonly ports: { readonly name: string } | undefined;
   readonly globals: object | undefined;
-  /** Set if its standard input and output carry messages. */
+  /** Set if standard input and output carry messages. */
   readonly lines: OutputLines | undefined;
   /** Where the call to the disk that is under way was made. */
   at: string | undefined;
@@ -37,9 +37,9 @@ export interface RunningProcess {
 export interface Running {
   readonly readings: Readings;
   readonly process: RunningProcess;
-  /** Whether it is a machine, whose output goes with its steps. */
+  /** Whether the instance is a machine, whose printing is shown among its steps. */
   readonly isMachine: boolean;
-  /** Set while its modules are being evaluated. */
+  /** Set while the instance's modules are being evaluated. */
   readonly loadingCalls: LoadingCalls | undefined;
   /** Unless the call has a place already, it gets the one from which `entry` was called. */
   ask(call: Omit<EnvCall, 'id'>, entry: CallableFunction): Asking;

@@ -112,12 +112,12 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
     return this.node.world as World;
   }
 
-  /** Whether the world's time is not looked at. The audit's long waits have to be. */
+  /** Whether the machine ignores the world's time, as in a search. The audit's long waits are never ignored. */
   protected get isTimeless(): boolean {
     return this.site.isBounded && this.world.waits === 0;
   }
 
-  /** Whatever else reaches a process has waited for its synchronous calls. */
+  /** A process ends its synchronous calls before it takes another input. */
   private finishTurn(): void {
     if (this.unfinished === undefined) return;
     this.withdraw(({ kind }) => kind === 'go on');
@@ -165,7 +165,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
     return new ModelFailure('model-error', sentence + cause, isSlow);
   }
 
-  /** Carries out a turn's effects. If it `mayStop`, it stops where a crash could land between two synchronous calls. */
+  /** Carries out a turn's effects. With `mayStop`, stops where a crash could land between two synchronous calls. */
   private goOn(mayStop: boolean): void {
     const { output, next } = this.unfinished!;
     const { effects, calls, cancelled } = output;
@@ -220,7 +220,7 @@ export abstract class Machine<Incoming extends Request> implements Server<Host, 
     if (text !== undefined && this.world.trace) this.node.notice({ type: 'remark', kind, text, change } as Remark);
   }
 
-  /** After an exit, which `isCrash` if it takes the machine down too. Without a `delay` there is no new start. */
+  /** After an exit. `isCrash` says that the machine goes down too. Without a `delay` there is no new start. */
   protected startAgain(isCrash: boolean, delay: number | undefined): void {
     if (isCrash) this.losePower(undefined);
     this.withdraw(() => true);

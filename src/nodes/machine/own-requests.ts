@@ -9,7 +9,7 @@ export type OwnEvent = Request & Cause;
 type Cause =
   /** A call to the disk ends, or a pause. */
   | { readonly kind: 'resume'; readonly call: EnvCall }
-  /** A timer `isTimeout` if it was set as something was sent, and so guards that. */
+  /** `isTimeout` says that the timer was set in a turn that sent something, and so is taken to wait for the answer. */
   | { readonly kind: 'timer'; readonly call: EnvCall; readonly due: number; readonly isTimeout: boolean }
   /** The process goes on, after a synchronous call to the disk. */
   | { readonly kind: 'go on' }

@@ -41,7 +41,7 @@ export function* submit(client: MaelstromClient, submission: Submission): Proces
     ? { id: client.name.replace(WORKLOAD_CLIENT, 'c'), node: undefined, requests: 0 }
     : { id: `c${MAX_CLIENTS + ++cluster.ownClients}`, node: nodes[cluster.first], requests: 0 };
   const { session } = memory;
-  // Each transaction records its node, so that it keeps it when those before it are shrunk away.
+  // Each transaction records its node, so that the choice outlasts the shrinking away of earlier transactions.
   if (isOfWorkload && nodes.length > 1) session.node = client.choose('its node', session.node ? [session.node] : nodes);
   const { node = nodes[0] } = session;
   const request: TxnRequest = {

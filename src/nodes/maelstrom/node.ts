@@ -21,7 +21,7 @@ const RESTART_DELAY = 100;
 
 /** A machine whose process gets Maelstrom's messages on its standard input, and sends them on its standard output. */
 export class MaelstromNode extends Machine<Datagram | TxnRequest> {
-  /** The `msg_id` of the `init` that it has yet to answer. */
+  /** The `msg_id` of the `init` that the node has yet to answer. */
   private initId: number | undefined = undefined;
   /** Set between an exit and the next start. */
   private isDown = false;

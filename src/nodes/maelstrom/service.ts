@@ -6,10 +6,10 @@ import type { Exchange } from './exchange';
 import type { Datagram } from './protocol';
 import type { Store } from './stores';
 
-/** One of Maelstrom's services. It never crashes. */
+/** One of Maelstrom's services, which never crash. */
 export class Service implements Server<Host, Datagram> {
   readonly role = 'service';
-  /** For a search: the latest time that it has heard of. */
+  /** For a search: the latest time that the service has heard of. */
   private clock = 0;
 
   constructor(

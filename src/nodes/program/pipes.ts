@@ -30,7 +30,7 @@ stop $$ 2>&-`;
 
 const TICK_MILLISECONDS = 100;
 
-/** A blocking read or write cannot time out, so another thread ends it. It counts ticks, not time, so that a laptop may sleep. */
+/** A blocking read or write cannot time out, so another thread ends it. That thread counts ticks, not time, in case a laptop sleeps. */
 const TIMEKEEPER = `
 const { workerData: { ticksLeft, output, stopping }, getEnvironmentData } = require('node:worker_threads');
 const request = getEnvironmentData('${STOP_REQUEST}');

@@ -10,9 +10,9 @@ const CAPACITY = 2 ** 20;
  * is wasted where every core is busy, so each time that it fails, the thread goes longer without trying.
  */
 const [SPINS, MOST_SKIPS] = [20_000, 512];
+/** The length of a piece that is not a message's last is negated. */
 const [RECEIVER, LENGTH] = [0, 1];
-/** The length of a piece that fills the memory, and is not the last. */
-const GOES_ON = -1;
+const ENCODER = new TextEncoder();
 
 /** What every thread of code under test finds in its `workerData`. */
 export type ThreadData = { readonly memory: SharedArrayBuffer; readonly pulse: Int32Array };
@@ -46,20 +46,12 @@ export class Channel {
   }
 
   send(message: object): void {
-    const text = JSON.stringify(message);
-    const { bytes } = this;
-    // No character takes more than three bytes.
-    if (3 * text.length <= bytes.length) {
-      this.handOver(bytes.write(text));
-      return;
+    for (let rest = JSON.stringify(message); rest !== ''; ) {
+      const { read, written } = ENCODER.encodeInto(rest, this.bytes);
+      rest = rest.slice(read);
+      this.handOver(rest === '' ? written : -written);
+      if (rest !== '') this.awaitTurn();
     }
-    let rest = Buffer.from(text);
-    for (; rest.length > bytes.length; rest = rest.subarray(bytes.length)) {
-      rest.copy(bytes);
-      this.handOver(GOES_ON);
-      this.awaitTurn();
-    }
-    this.handOver(rest.copy(bytes));
   }
 
   /** Gives nothing if the time runs out. */
@@ -71,14 +63,13 @@ export class Channel {
     }
     if (!this.awaitTurn(milliseconds)) return undefined;
     const { bytes, state } = this;
-    if (state[LENGTH] !== GOES_ON) return JSON.parse(bytes.toString('utf8', 0, state[LENGTH]));
-    const pieces: Buffer[] = [];
-    while (state[LENGTH] === GOES_ON) {
-      pieces.push(Buffer.from(bytes));
+    let text = '';
+    while (state[LENGTH] < 0) {
+      text += bytes.toString('utf8', 0, -state[LENGTH]);
       this.handOver(0);
       this.awaitTurn();
     }
-    return JSON.parse(Buffer.concat([...pieces, bytes.subarray(0, state[LENGTH])]).toString());
+    return JSON.parse(text + bytes.toString('utf8', 0, state[LENGTH]));
   }
 
   private handOver(length: number): void {

@@ -9,7 +9,7 @@ const LOOK_UP_MILLISECONDS = 50;
 /** A thread that has run out of memory cannot say so, and neither can the watchdog find it. */
 const MOST_MILLISECONDS = 600_000;
 
-/** A thread on which code under test runs, while a run waits for it. It can be ended. */
+/** A thread on which code under test runs while a run waits, so that the code can be ended. */
 export class CodeThread<Order extends object, Question = never> {
   hasEnded = false;
   private readonly channel: Channel;

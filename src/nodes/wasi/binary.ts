@@ -17,7 +17,7 @@ const NATIVE = /^(7f454c46|c[ef]faedfe|cafebabe|4d5a)/;
 
 export interface Binary {
   readonly module: WebAssembly.Module;
-  /** Whether its runtime turns to other work while standard input is empty, if it is told that reads do not block. */
+  /** Whether the program's runtime turns to other work while standard input is empty, if it is told that reads do not block. */
   readonly pollsInput: boolean;
 }
 

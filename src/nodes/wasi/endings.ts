@@ -48,11 +48,6 @@ export class ErrorLog {
     this.length += chunk.length;
     while (this.length > MOST_BYTES && !this.hasComplaint) this.length -= this.chunks.shift()!.length;
   }
-
-  clear(): void {
-    this.chunks.length = this.length = 0;
-    this.hasComplaint = false;
-  }
 }
 
 /** Such as `, after printing "panic: oops" (main.go:12)`. */

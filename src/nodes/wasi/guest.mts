@@ -24,7 +24,7 @@ export class Guest implements Surroundings {
   private process: Process | undefined = undefined;
   private lines!: OutputLines;
   /** Standard error since the last message. A runtime may sleep between the report of a panic and the exit. */
-  private readonly lastWords = new ErrorLog();
+  private lastWords = new ErrorLog();
   /** The process's one timer, and the millisecond at which that is due. */
   private sleep: { readonly call: EnvCall; readonly due: number } | undefined = undefined;
 
@@ -33,7 +33,7 @@ export class Guest implements Surroundings {
   private clock = 0;
   private keepsOutput = false;
   private transaction: string | undefined = undefined;
-  private readonly printed = new ErrorLog();
+  private printed = new ErrorLog();
 
   constructor(
     private readonly binary: Binary,
@@ -74,7 +74,7 @@ export class Guest implements Surroundings {
 
   write(descriptor: 1 | 2, data: Buffer): void {
     if (descriptor === 1) {
-      this.lastWords.clear();
+      this.lastWords = new ErrorLog();
       if (!this.lines.write(data, this.output)) throw STOPPED;
     } else {
       this.lastWords.write(data);
@@ -84,7 +84,7 @@ export class Guest implements Surroundings {
 
   private run(input: string): void {
     this.lines = new OutputLines(this.name);
-    this.lastWords.clear();
+    this.lastWords = new ErrorLog();
     this.process = new Process(this.binary, this);
     this.process.stdin.push(input);
     try {
@@ -128,7 +128,7 @@ export class Guest implements Surroundings {
     this.microseconds = Math.max(this.microseconds, 1000 * clock!);
     this.keepsOutput = keepsOutput;
     this.transaction = input.method === 'read' ? input.transaction : undefined;
-    this.printed.clear();
+    this.printed = new ErrorLog();
     this.disk.operate(input, this.output);
     return input;
   }

@@ -37,7 +37,7 @@ function padded(number: number): number[] {
   return [0, 7, 14, 21, 28].map((shift) => ((number >>> shift) & 0x7f) | (shift < 28 ? 0x80 : 0));
 }
 
-/** A memory that a module defines can be limited only in the module itself. It then fails to grow, as on a full machine. */
+/** A memory that a module defines can be limited only in the module itself. The memory then fails to grow, as on a full machine. */
 function capped(file: string, section: Reader): Buffer {
   const [count, flags, least] = [section.number(), section.number(), section.number()];
   if (count !== 1 || flags > 1)

@@ -8,7 +8,7 @@ import { functionIn } from './endings.js';
 import { Guest } from './guest.mjs';
 import type { Order } from './runtime.js';
 
-/** The program of a guest's thread. It blocks wherever its guest asks for the next turn. */
+/** The program of a guest's thread, which blocks wherever the guest asks for the next turn. */
 
 const { memory, pulse, binary } = workerData as ThreadData & { binary: Binary };
 const channel = new Channel(1, false, memory);
