@@ -12,7 +12,7 @@ import { Address } from '../../src/database/address';
 import { withDatabase } from '../../src/database/database';
 import { renderExploration, renderRecording } from '../../src/report/database';
 import { BIN, inProcess, percolab, ROOT, scratch } from '../cli';
-import { isThorough, sampled } from '../effort';
+import { isThorough, sampled, sized } from '../effort';
 import { project } from '../load/project';
 import { onEach, throughProxy } from './products';
 
@@ -21,7 +21,8 @@ const LOST_UPDATE = ['r a, w a', 'r a, w a'];
 const workloadFile = (fields) => join(project({ 'w.cjs': `module.exports = { name: 'w', ${fields} };` }), 'w.cjs');
 const writing = () => ({ ...NO_IO, writesFiles: true, out: scratch() });
 
-onEach(['postgres', 'mariadb', 'mysql'], testServer);
+// MySQL is slow to start, and much like MariaDB.
+onEach(['postgres', 'mariadb', ...sized([], ['mysql'])], testServer);
 
 function testServer(product) {
   const isPostgres = product === 'postgres';
@@ -31,8 +32,6 @@ function testServer(product) {
   const atRepeatableRead = product === 'mysql' ? 'read-committed' : 'snapshot-isolation';
   const inClear = (user = 'admin') =>
     `${server.url(user)}?sslmode=disable${isPostgres ? '' : '&allowPublicKeyRetrieval=true'}`;
-  /** MySQL is slow to start, and much like MariaDB. */
-  const slowTest = test.runIf(isThorough || product !== 'mysql');
   let server: ThrowAwayServer;
 
   async function query(sql) {
@@ -129,7 +128,7 @@ function testServer(product) {
     expect(renderExploration(exploration)).toMatch(/deadlock in 4\n.*waits for a lock.*fails: deadlock/is);
   });
 
-  test.runIf(isThorough || product === 'mysql')('a waiter is seen while others deadlock, or move its row', async () => {
+  test.runIf(isThorough)('a waiter is seen while others deadlock, or move its row', async () => {
     expect((await explore('serializable', [...LOST_UPDATE, 'w a'])).verdict).toBe('pass');
   });
 
@@ -407,7 +406,7 @@ function testServer(product) {
       `keys: Array.from({ length: 5000 }, (_, i) => 'r' + i), transaction: ({ key }) => [{ op: 'w', key: key() }]`,
     );
 
-  slowTest('the audit waits for a server that is killed at the very end', async () => {
+  test('the audit waits for a server that is killed at the very end', async () => {
     const report = await recordingAcrossCrash(120, { workload: receipts() });
     expect(report).toMatchObject({ verdict: 'pass', complete: true, committed: 120 });
   });
@@ -425,7 +424,7 @@ function testServer(product) {
     );
   }
 
-  slowTest('a server that is killed gives no false anomaly, and is named as still holding the table', async () => {
+  test('a server that is killed gives no false anomaly, and is named as still holding the table', async () => {
     const progress = (text) => text === '100 transactions' && server.kill();
     const report = await recording(
       'repeatable-read',
