@@ -12,18 +12,24 @@ import {
   located,
   type MachineInput,
   type Output,
+  type Program,
   type Resumption,
 } from '../runtime';
 import type { AdapterDefinition, AdapterStore } from '../types';
 import type { Code } from './code';
 import { envOf } from './env';
 import { Operations } from './operations';
-import type { Start } from './orders';
 import { callerOf, placeOf, userCallerOf } from './places';
 import { Hardware, Process } from './process';
 import { followOwners, Waits, work } from './promises';
 import { unreferenced } from './timers';
 import { type Asking, current, type LoadingCalls, outsideTurn, type Running, showThrown, Turn } from './turn';
+
+export interface Start {
+  readonly seed: string;
+  readonly inspected: boolean;
+  readonly program: Program | undefined;
+}
 
 interface Asked {
   readonly call: EnvCall;
@@ -42,7 +48,7 @@ export class ThreadInstance implements Running {
   process: Process;
   isMachine: boolean;
   private readonly hardware: Hardware;
-  /** Whether it runs a program of its own, and not operations. */
+  /** Whether the instance runs a program of its own, and not a client's operations. */
   private isServer = false;
   private readonly waits: Waits | undefined;
   /** By id. */
@@ -56,7 +62,7 @@ export class ThreadInstance implements Running {
     private readonly code: Code,
     { seed, inspected, program }: Start,
   ) {
-    this.hardware = new Hardware(program?.file ?? code.file, program, () => this.process);
+    this.hardware = new Hardware(program?.file ?? code.file, program);
     this.process = new Process(this.hardware, this);
     this.operations = new Operations(this.process, () => this.open());
     this.isMachine = program !== undefined;
@@ -82,7 +88,7 @@ export class ThreadInstance implements Running {
           if (job) nextTick(job);
           return;
         }
-        if (this.isMachine) this.noteDisk(turn);
+        if (this.isMachine) this.hardware.disk.report(turn.output, keepsOutput && !turn.isRepeat && this.isServer);
         this.process.leave();
         current.turn = undefined;
         for (const timer of turn.realTimers) clearTimeout(timer);
@@ -180,12 +186,9 @@ export class ThreadInstance implements Running {
       // Each from a tick, so that what a listener throws is an uncaught exception.
       for (const packet of input.packets)
         nextTick(() => process.isAlive && hardware.ports!.receive(packet, input.from));
-    } else if (input.method === 'halt') {
-      process.halt();
-      turn.output.atRisk = hardware.usedDisk?.halt(input.before);
-    } else if (input.method === 'recover') hardware.usedDisk?.recover(input.fates);
-    else if (input.method !== 'fail') process.exit('has done its work');
-    else if (hardware.usedDisk) hardware.usedDisk.nextError = input.code;
+    } else if (input.method === 'halt') process.halt();
+    else if (input.method === 'quit') process.exit('has done its work');
+    hardware.disk.operate(input, turn.output);
   }
 
   /** As in Node, a program ends once it has nothing left to wait for. */
@@ -202,13 +205,6 @@ export class ThreadInstance implements Running {
     if (program && isMistake && this.process.isAlive)
       turn.escape ??= outsideTurn(() => loadingError(basename(program.file), thrown));
     else turn.uncaught('uncaughtException', thrown);
-  }
-
-  private noteDisk({ output, keepsOutput, isRepeat }: Turn): void {
-    const { usedDisk } = this.hardware;
-    output.hasUnsyncedData = usedDisk?.hasUnsyncedData || undefined;
-    if (keepsOutput && !isRepeat && this.isServer && output.effects?.some((effect) => 'change' in effect))
-      output.files = usedDisk?.describe();
   }
 
   private resume({ call: id, result, timedOut }: Resumption): void {
@@ -250,7 +246,7 @@ export class ThreadInstance implements Running {
   }
 }
 
-/** Its own stack would show only the bench, and mapping stacks is slow, so it carries the place of the call. */
+/** The error carries the place of the call, since a stack would show only the bench, and is slow to map. */
 function timeoutOf({ method, at = '' }: EnvCall): Error {
   const { stackTraceLimit } = Error;
   Error.stackTraceLimit = 0;

@@ -5,9 +5,9 @@ import type { Source } from '../../support/modules';
 import { clusterModel, restartingModel } from '../cluster/model';
 import type { Programs } from '../cluster/programs';
 import { adapterModel, type Kind } from '../model';
-import { type Instance, type Manifest, machineOf, type Output, type Program, type Runtime } from '../runtime';
+import { type Instance, type Manifest, machineOf, type Program, type Runtime } from '../runtime';
 import { CodeThread } from '../thread/code-thread';
-import type { Order, Question, Start } from './orders';
+import type { Order, Orders, Question } from './thread';
 
 /** Where an adapter's modules come from. */
 export interface Origin {
@@ -23,18 +23,11 @@ export interface Origin {
 class Realm extends CodeThread<Order, Question> {
   /** The one for adapters, and the one for clusters. */
   static readonly current = new Map<boolean, Realm>();
-  /** The numbers of the adapters that it has loaded. */
+  /** The numbers under which adapters and clusters have been loaded. */
   readonly codes = new WeakMap<Origin, number>();
-  private count = 0;
+  /** The last number that was given to some code or an instance. */
+  count = 0;
   closed: number[] = [];
-
-  constructor(hasNetwork: boolean) {
-    super(require.resolve('./thread'), { hasNetwork }, { spins: true });
-  }
-
-  nextNumber(): number {
-    return ++this.count;
-  }
 }
 
 class JavaScriptRuntime implements Runtime {
@@ -55,37 +48,26 @@ class JavaScriptRuntime implements Runtime {
         `the adapter ${name} is defined in a test or a script, which cannot be loaded afresh for each instance; move it to a file of its own`,
       );
     const hasNetwork = programOf !== undefined;
-    if (Realm.current.get(hasNetwork)?.hasEnded !== false) Realm.current.set(hasNetwork, new Realm(hasNetwork));
+    if (Realm.current.get(hasNetwork)?.hasEnded !== false)
+      Realm.current.set(hasNetwork, new Realm(require.resolve('./thread'), { hasNetwork }, { spins: true }));
     this.realm = Realm.current.get(hasNetwork)!;
     if (this.realm.codes.has(origin)) return;
-    const code = this.realm.nextNumber();
-    this.manifest = this.give<Manifest>({ kind: 'load', code, file, name });
+    const code = ++this.realm.count;
+    this.manifest = this.give('load', { code, file, name });
     this.realm.codes.set(origin, code);
   }
 
   instantiate(seed: string, inspected: boolean): Instance {
     const { realm } = this;
-    const instance = realm.nextNumber();
-    let start: Start | undefined = {
-      code: realm.codes.get(this.origin)!,
-      seed,
-      inspected,
-      program: this.programOf?.(machineOf(seed)),
-    };
+    const instance = ++realm.count;
+    const start = { code: realm.codes.get(this.origin)!, seed, inspected, program: this.programOf?.(machineOf(seed)) };
+    let orders = 0;
     return {
       take: (turns, clock) => {
-        const closed = realm.closed.length > 0 ? realm.closed.splice(0) : undefined;
-        const given = turns.map(({ inputs, extreme, clock: known, isRepeat }) => ({
-          inputs,
-          extreme,
-          clock: known,
-          isRepeat,
-        }));
-        const order: Order = { kind: 'take', instance, start, turns: given, keepsOutput: this.keepsOutput, closed };
-        start = undefined;
-        return this.give<Output[]>(order, clock);
+        const order = { instance, turns, keepsOutput: this.keepsOutput, closed: realm.closed.splice(0) };
+        return this.give('take', orders++ === 0 ? { ...order, start } : order, clock);
       },
-      waitOf: (transaction) => this.give({ kind: 'where', instance, transaction }),
+      waitOf: (transaction) => this.give('where', { instance, transaction }),
       close: () => void realm.closed.push(instance),
     };
   }
@@ -94,9 +76,9 @@ class JavaScriptRuntime implements Runtime {
     return this.realm.hasEnded;
   }
 
-  give<Result>(order: Order, clock?: () => number): Result {
-    return this.realm.give(order, (question) => {
-      if (question.kind === 'clock') return { result: clock!() };
+  give<Name extends keyof Orders>(kind: Name, args: Parameters<Orders[Name]>[0], clock?: () => number) {
+    return this.realm.give<Awaited<ReturnType<Orders[Name]>>>({ kind, args }, (question) => {
+      if (question === 'clock') return { result: clock!() };
       try {
         return { result: this.origin.find(question.request, question.importer) };
       } catch (thrown) {
@@ -117,9 +99,9 @@ function kindOf(runtime: () => JavaScriptRuntime): Kind {
     sharingGlobal(name, work) {
       const shared = Reflect.get(globalThis, name);
       const there = runtime();
-      there.give({ kind: 'global', name, value: shared });
+      there.give('setGlobal', { name, value: shared });
       const result = work();
-      if (!there.hasEnded) Object.assign(shared, there.give({ kind: 'global', name }));
+      if (!there.hasEnded) Object.assign(shared, there.give('getGlobal', { name }));
       return result;
     },
   };
@@ -134,10 +116,8 @@ export function javaScriptModel(origin: Origin, given?: Manifest): Model {
 
 /** @public */
 export function javaScriptCluster(origin: Origin, programs: Programs): Model {
-  return clusterModel(
-    programs,
-    javaScriptMachines(origin, (machine) => programs.of(machine)),
-  );
+  const kind = javaScriptMachines(origin, (machine) => programs.of(machine));
+  return clusterModel(programs, kind);
 }
 
 /** @public */

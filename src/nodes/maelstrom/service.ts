@@ -6,10 +6,10 @@ import type { Exchange } from './exchange';
 import type { Datagram } from './protocol';
 import type { Store } from './stores';
 
-/** One of Maelstrom's services. It never crashes. */
+/** One of Maelstrom's services, which never crash. */
 export class Service implements Server<Host, Datagram> {
   readonly role = 'service';
-  /** For a search: the latest time that it has heard of. */
+  /** For a search: the latest time that the service has heard of. */
   private clock = 0;
 
   constructor(
@@ -21,13 +21,7 @@ export class Service implements Server<Host, Datagram> {
   handle(host: Host, { message: { src, body }, sentAt }: Datagram): void {
     const from = host.runtime as Node;
     const remark = (text: string): void => from.notice({ type: 'remark', kind: 'send', text } as Remark);
-    const choose = (name: string, count: number): number =>
-      count === 1
-        ? 0
-        : host.choose(
-            name,
-            Array.from({ length: count }, (_, option) => option),
-          );
+    const choose = (name: string, count: number) => (count === 1 ? 0 : host.choose(name, [...Array(count).keys()]));
     const reply = this.store(body, { client: src, choose, remark });
     if (reply === undefined) {
       remark('knows no such request, and gives no answer');

@@ -9,13 +9,13 @@ const LOOK_UP_MILLISECONDS = 50;
 /** A thread that has run out of memory cannot say so, and neither can the watchdog find it. */
 const MOST_MILLISECONDS = 600_000;
 
-/** A thread on which code under test runs, while a run waits for it. It can be ended. */
+/** A thread on which code under test runs while a run waits, so that the code can be ended. */
 export class CodeThread<Order extends object, Question = never> {
   hasEnded = false;
   private readonly channel: Channel;
   private readonly worker: Worker;
 
-  /** `program` finds `data` in its `workerData`, with the channel's `memory` and the `pulse`. */
+  /** `program` finds `data` in its `workerData`, beside the `ThreadData`. */
   constructor(program: string, data: object, { spins, execArgv }: { spins: boolean; execArgv?: string[] }) {
     this.channel = new Channel(0, spins);
     this.worker = new Worker(program, {
