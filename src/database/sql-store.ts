@@ -4,6 +4,7 @@ import {
   MAX_WRITES_PER_TRANSACTION,
   type TransactionRecord,
   tagOf,
+  uniqueValue,
   type Value,
 } from '../history/run';
 import type { Process } from '../kernel/effects';
@@ -56,7 +57,7 @@ export class SqlStore implements Store {
     return values;
   }
 
-  write(key: string, value: Value = this.uniqueValue()): Process<void> {
+  write(key: string, value: Value = uniqueValue(this.record.id, this.writes + 1)): Process<void> {
     return this.set(key, value);
   }
 
@@ -66,7 +67,7 @@ export class SqlStore implements Store {
   }
 
   *append(key: string): Process<void> {
-    const element = this.uniqueValue();
+    const element = uniqueValue(this.record.id, this.writes + 1);
     if (this.plan.isListAppend) {
       yield* send(this.table.append(key, element, this.noteWrite(key, [element])));
     } else {
@@ -88,11 +89,6 @@ export class SqlStore implements Store {
   }
 
   /** As on a model: T3's second write is 32, and past the ninth the value is the negated tag. */
-  private uniqueValue(): number {
-    const write = this.writes + 1;
-    return write < 10 ? this.record.id * 10 + write : -tagOf(this.record.id, write);
-  }
-
   /** Comes before the write is sent, since others may see one whose answer never arrives. Gives the write's tag. */
   private noteWrite(key: string, value: Value | null): number {
     if (++this.writes > MAX_WRITES_PER_TRANSACTION) {

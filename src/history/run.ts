@@ -32,6 +32,11 @@ export function tagOf(transaction: number, write: number): number {
   return transaction * (MAX_WRITES_PER_TRANSACTION + 1) + write;
 }
 
+/** Easy to read: T3's second write is 32. Past the ninth it is the negated tag, which cannot collide with those. */
+export function uniqueValue(transaction: number, write: number): number {
+  return write < 10 ? transaction * 10 + write : -tagOf(transaction, write);
+}
+
 export function writerOf(tag: number): number {
   return Math.floor(tag / (MAX_WRITES_PER_TRANSACTION + 1));
 }

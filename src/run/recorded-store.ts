@@ -1,4 +1,12 @@
-import { ABSENT_TAG, type Access, MAX_WRITES_PER_TRANSACTION, tagOf, type Value, type Version } from '../history/run';
+import {
+  ABSENT_TAG,
+  type Access,
+  MAX_WRITES_PER_TRANSACTION,
+  tagOf,
+  uniqueValue,
+  type Value,
+  type Version,
+} from '../history/run';
 import type { Process } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
 import { keysBetween } from '../model/keys';
@@ -17,11 +25,6 @@ export const GIVEN_UP = Symbol('the transaction was aborted');
 
 export function report(client: Client, notice: ClientNotice): void {
   client.runtime.notice(notice);
-}
-
-/** Easy to read: T3's second write is 32. Past the ninth it is the negated tag, which cannot collide with those. */
-export function uniqueValue(transaction: number, write: number): number {
-  return write < 10 ? transaction * 10 + write : -tagOf(transaction, write);
 }
 
 /** Stands between a workload and a model's transaction: tags each write and reports each access. */

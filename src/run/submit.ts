@@ -1,11 +1,11 @@
 import type { Outcome } from '../history/observed';
-import { ABSENT_TAG, type Access, nameOf, tagOf, type Value } from '../history/run';
+import { ABSENT_TAG, type Access, nameOf, tagOf, uniqueValue, type Value } from '../history/run';
 import type { Process } from '../kernel/effects';
 import type { Client } from '../kernel/participant';
 import type { MicroOperation, Receipt, Submission } from '../model/model';
 import type { PlannedTransaction } from '../workload/workload';
 import { OutOfReach } from './reach';
-import { report, uniqueValue } from './recorded-store';
+import { report } from './recorded-store';
 import type { Setup } from './scenario';
 
 /** Runs transactions on a model that takes them whole. It stores bare integers, so a value has to tell who wrote it. */

@@ -43,14 +43,13 @@ test('without its marked line it fails, and the story says what the crash lost a
   expect(page).toMatch(/prints \S+ is ready/);
 });
 
-/** Each sweep begins at the first seed that is known to fail, and would go on if that one passed. */
 const PLANTED = [
-  ['a torn tail that is kept', 'log.mjs', 'await file.truncate(intact);', '', 24, ['--faults', 'crashes', ...SMALL]],
-  ['a read that ignores locks', 'shard.mjs', 'lock?.startTs < startTs', 'false', 4, []],
+  ['a torn tail that is kept', 'log.mjs', 'await file.truncate(intact);', '', ['--faults', 'crashes', ...SMALL]],
+  ['a read that ignores locks', 'shard.mjs', 'lock?.startTs < startTs', 'false', []],
 ];
 
-test.runIf(isThorough).each(PLANTED)('%s is found, and shrinks', async (_, file, from, to, seed, options) => {
-  const { json } = await sweep(startingPoint(file, from, to), '--bail', '--seeds', `${seed}..1000`, ...options);
+test.runIf(isThorough).each(PLANTED)('%s is found, and shrinks', async (_, file, from, to, options) => {
+  const { json } = await sweep(startingPoint(file, from, to), '--bail', ...options);
   expect(json.verdict).toBe('fail');
   expect(json.failures[0].property).not.toMatch(/determinism|model-error|progress/);
   expect(json.failures[0].transactions).toBeLessThanOrEqual(4);

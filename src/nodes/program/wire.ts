@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { LEVELS } from '../../history/levels';
 import { type EnvCall, type Invocation, OPTIONAL_OPERATIONS, type Resumption } from '../runtime';
 
-/** The messages of docs/programs.md. */
+/** The messages of docs/your-code.md. */
 
 export const PROTOCOL_VERSION = 1;
 

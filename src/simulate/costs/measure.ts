@@ -8,7 +8,7 @@ import { type SimulatedRun, simulateSetup } from '../simulate';
 import { type CommitCost, CostRecorder } from './cost-recorder';
 import { WriteCounter } from './write-counter';
 
-/** docs/comparing.md defines each. A figure is `null` if there was nothing to take it over. */
+/** docs/models.md defines each. A figure is `null` if there was nothing to take it over. */
 export interface Costs {
   readonly committed: number;
   readonly aborted: number;
