@@ -86,6 +86,7 @@ export async function exploreDatabase(options: ExploreDatabaseOptions, io: Io): 
     database: infoOf(database),
     isolation,
     level: givenLevel ?? database.server.promise(isolation),
+    promise: database.server.promise(isolation),
     transactions: plan.transactions.map(({ operations }) => showTransaction(operations)),
     initial,
     ...counts,

@@ -87,6 +87,7 @@ export async function record(options: RecordOptions, io: Io): Promise<RecordRepo
     database: infoOf(database),
     isolation,
     level,
+    promise: database.server.promise(isolation),
     workload: workload.name,
     seed,
     clients: Math.min(clients, planned),

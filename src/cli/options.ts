@@ -33,7 +33,7 @@ export function withScenarioOptions(command: Command, { takesSeveral = false } =
     .option('--bug <name>', "switch on one of the model's catalogued bugs")
     .option('--workload <name|file>', 'what clients do (default: varies by seed)')
     .option('--faults <name|file>', 'a fault profile, such as none or duplicates (default: varies by seed)')
-    .option('--level <level>', `${LEVELS.join(', ')} (default: the model's promise)`)
+    .option('--level <level>', `${LEVELS.join(', ')} (default: what the model or the database promises)`)
     .option(
       '--set <key=value>',
       "fix clients, tablets, keys, transactions or a model's setting; repeatable",
@@ -41,7 +41,7 @@ export function withScenarioOptions(command: Command, { takesSeveral = false } =
     )
     .option(
       '--txn <operations>',
-      "a transaction on its own client, such as 'r a, w b, d c, s a..c, abort'; repeatable",
+      "a transaction on its own client, such as 'r a, w b': r reads, w writes, d deletes, l reads and locks, s a..c scans, abort gives up; repeatable",
       repeated,
     );
 }

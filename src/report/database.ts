@@ -26,6 +26,8 @@ interface DatabaseReport {
   readonly database: DatabaseInfo;
   readonly isolation: Isolation;
   readonly level: Level;
+  /** The level that the server promises at `isolation`. */
+  readonly promise: Level;
   /** Whether all that was asked for was run. */
   readonly complete: boolean;
   /** Why the verdict is inconclusive. */
@@ -81,7 +83,11 @@ export function showDatabase({ product, place, variables }: DatabaseInfo): strin
 }
 
 function showFailure(failure: Failure): string {
-  return showViolation({ violation: { ...failure, transactions: [] } });
+  return showViolation({ violation: { ...failure, transactions: failure.anomaly?.transactions ?? [] } });
+}
+
+function beyondPromise({ level, promise }: DatabaseReport): string {
+  return level === promise ? '' : ` That level was your choice: the server promises ${promise} there.`;
 }
 
 function closing(verdict: DatabaseReport['verdict'], sentence: string): string {
@@ -111,7 +117,7 @@ function recordingVerdict(report: RecordReport): string {
   const broken = [...(anomalies.length > 0 ? [level] : []), ...failures.map(({ property }) => property)];
   const sentences = {
     pass: `${subject} kept ${[level, ...invariants].join(' and ')} in this recording.${rest}`,
-    fail: `${subject} broke ${broken.join(' and ')}.`,
+    fail: `${subject} broke ${broken.join(' and ')}.${beyondPromise(report)}`,
     inconclusive: sentenceOf([reason]),
   };
   return closing(verdict, sentences[verdict]);
@@ -124,20 +130,25 @@ export function renderExploration(exploration: DatabaseExploration): string {
     `Database:  ${showDatabase(database)}, asked for ${isolation}`,
     ...transactions.map((text, index) => `T${index + 1}:`.padEnd(11) + text),
     `At first:  ${exploration.initial === 'present' ? 'every key holds 0' : 'the table is empty'}`,
-    `Orders:    ${grouped(orders)}; a statement waited for a lock in ${ordersWithWaits}, and the server aborted a transaction in ${ordersWithConflicts}${deadlock ? `, to end a deadlock in ${exploration.ordersWithDeadlocks}` : ''}`,
+    `Orders:    ${grouped(orders)}${verdict === 'fail' ? ', up to the first violation' : ''}; a statement waited for a lock in ${ordersWithWaits}, and the server aborted a transaction in ${ordersWithConflicts}${deadlock ? `, to end a deadlock in ${exploration.ordersWithDeadlocks}` : ''}`,
   ];
   const subject = `at ${isolation}, ${database.product}`;
   const conclusion = {
     pass: `${subject} kept ${level} in all ${plural(orders, 'order')} of these statements.`,
-    fail: `${subject} broke ${level}. To see it again, paste each session's SQL into a terminal of its own, in the order above.`,
+    fail: `${subject} broke ${level}.${beyondPromise(exploration)} To see it again, paste each session's SQL into a terminal of its own, in the order above.`,
     inconclusive: `${exploration.reason}. Nothing was wrong in ${plural(orders, 'order')}.`,
   }[verdict];
   const { ordersNotSerializable: allowed } = exploration;
-  const note = `${plural(allowed, 'order')} gave a result that no serial order would, which ${level} allows. Add --level serializable to see one.`;
+  const note = `${plural(allowed, 'order')} gave a result that no serial order would, such as write skew, which ${level} allows. Add --level serializable to see one.`;
   return [
     facts.join('\n'),
     ...exploration.failures.flatMap((failure) => [failure.sql, showFailure(failure)]),
-    ...(verdict !== 'fail' && deadlock ? ['This order ends in a deadlock:', deadlock] : []),
+    ...(verdict !== 'fail' && deadlock
+      ? [
+          'This order ends in a deadlock. If you paste it by hand, the server may abort the other transaction:',
+          deadlock,
+        ]
+      : []),
     ...(verdict !== 'fail' && allowed > 0 ? [note] : []),
     closing(verdict, conclusion),
   ].join('\n\n');

@@ -138,6 +138,9 @@ export function showFailure(run: StoredRun): string {
   const rest = isFolded
     ? '  The rest of the run is folded away. Its page has every step.'
     : `${hasCauses ? `${colors.bold('  The whole run:')}\n` : ''}${wholeRun(run, most)}`;
-  const text = [...opening, ...(hasCauses ? [showCauses(index, explanation)] : []), rest].join('\n\n');
+  const isAllTold = hasCauses && run.setup.transactions.length + run.entries.length === 0;
+  const text = [...opening, ...(hasCauses ? [showCauses(index, explanation)] : []), ...(isAllTold ? [] : [rest])].join(
+    '\n\n',
+  );
   return withNotation(text) + showPrinted(run);
 }

@@ -21,6 +21,7 @@ const SIGNS: readonly (readonly [RegExp, (...match: string[]) => Term])[] = [
     /(-?\d+|\[[\d,]*\]|"[^"#]*")#-?\d+\b/,
     (text, value) => [text, `is the value ${value}, with a tag that tells which write made it`],
   ],
+  [/\bnewcomer\b/, () => ['newcomer', 'is a fresh client, which reads and writes a key once the faults are over']],
   [/\bbase rules?\b/, () => ['a base rule', 'is the part of the protocol that this variant replaces']],
 ];
 

@@ -25,7 +25,7 @@ export function showSurvey(
     : [
         `Faults:    any order and any expiry, and at most: crashes ${crashes}, drops ${drops}, duplicates ${duplicates}`,
       ];
-  lines.push(`Settings:  ${assignments.join(' ')}`);
+  if (assignments.length > 0) lines.push(`Settings:  ${assignments.join(' ')}`);
   if (clocks) lines.push(showClocks(clocks));
   if (variations) lines.push(...showVariations(variations));
   if (!scenario.transactions && !completed) {

@@ -35,7 +35,7 @@ export function define(command: Command): void {
     .option(...ISOLATION_OPTION)
     .addHelpText(
       'after',
-      "\nWithout --txn or --workload, every small workload is explored, classic conflicts first.\n\nExamples:\n  percolab explore --deepen --time 60s\n  percolab explore --txn 'r a, w a, w b' --txn 'r b, w a' --crashes 1",
+      "\nWithout --txn or --workload, every small workload is explored, classic conflicts first.\n\nExamples:\n  percolab explore --deepen --time 60s\n  percolab explore --txn 'r a, w a, w b' --txn 'r b, w a' --crashes 1\n  percolab explore --db URL --isolation repeatable-read --level serializable --txn 'r a, w b' --txn 'r b, w a'",
     )
     .hook('preAction', tuneEngine)
     .action(({ db, isolation }) => {

@@ -163,7 +163,7 @@ function termsOf(run: RunView): (Term | false | undefined)[] {
     ],
     starredSteps(run).length > 0 && ['★', 'a step that led to the failure'],
     hasLane('audit') && ['audit', 'a last transaction, which reads every key once the faults are over'],
-    hasLane('newcomer') && ['newcomer', 'a fresh client, which tries to read and write a key once the faults are over'],
+
     hasLane(closingJob) && [
       closingJob,
       'a fresh worker, which does the work that is left once the faults are over, in transactions R1, R2 and so on',
