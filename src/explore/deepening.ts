@@ -11,7 +11,7 @@ const MOST_FAULTS = 6;
 const FAULT_WEIGHT = 4;
 const VARIATION_WEIGHT = 8;
 
-/** The search of a scenario's setups, in their order, under one variation and one budget. It goes on round by round. */
+/** The search of a scenario's setups, in their order, under one variation and one budget. Each round resumes it. */
 export interface Track extends Partial<Pick<Findings, 'next' | 'covered'>> {
   readonly variation: Settings;
   readonly faults?: FaultBudget;

@@ -8,11 +8,12 @@ import { noteOperations } from '../run/operations-tried';
 import type { Setup } from '../run/scenario';
 import { Hang, watch } from '../run/watchdog/watchdog';
 import { addBasis, type Basis, sortedBasis } from '../support/basis';
+import { addTo } from '../support/collections';
 import { InputError } from '../support/input-error';
 import { abandonable, isInterrupted } from '../support/interruption';
 import { ASSUMPTIONS, type Assumption, BrokenAssumption } from './meaning/assumptions';
-import { hasUsersStepInvariants } from './meaning/breaches';
 import { type FaultBudget, MAX_FAULTS_OF_A_KIND } from './meaning/budget';
+import { hasUsersStepInvariants } from './meaning/step-invariants';
 import { TableCache } from './meaning/tables';
 import { UntriedReading } from './meaning/timelines';
 import { outcomeOf } from './outcome';
@@ -21,13 +22,14 @@ import { type Renaming, renamedSetup } from './reductions/renaming';
 import { holdsUnder } from './reductions/symmetry';
 import { type Limit, type Limits, LimitTracker } from './search/limits';
 import { searchMachines } from './search-machines';
-import { type SetupSearch, searchSetup } from './search-setup';
+import type { SearchMeans, SetupSearch } from './search-means';
+import { searchSetup } from './search-setup';
 import { type Counterexample, spotCheck } from './spot-check';
 import { type Spread, widestPart } from './widest';
 
 const DEFAULT_TICKS = 1;
 const GROUP_AFTER = 500;
-/** A pass is followed by a real run for so many states, within these bounds. The first setup gets the most. */
+/** A pass is followed by one random real run for every so many states, up to a limit. The first setup gets that limit. */
 const [STATES_PER_SPOT_CHECK, MOST_SPOT_CHECKS] = [1_000, 200];
 
 export interface ExploreOptions extends Limits, Partial<FaultBudget> {
@@ -74,6 +76,9 @@ export interface Exploration {
   readonly wroteAndCommitted: boolean;
   readonly failure: Counterexample | undefined;
 }
+
+type StandsFor = (renaming: Renaming) => boolean;
+type ModelSearch = SetupSearch & { readonly standsFor?: StandsFor };
 
 /** Checks every order of a setup's steps, with every expiry and up to the given number of faults. */
 export function explore(setup: Setup, options: ExploreOptions = {}): Exploration {
@@ -140,7 +145,7 @@ export class Explorer {
         const byImage = new Map<string, Renaming[]>();
         for (const renaming of this.options.reduce === false ? [] : renamings) {
           const image = nameOfSetup(renamedSetup(member, renaming));
-          if (pending.has(image)) byImage.set(image, [...(byImage.get(image) ?? []), renaming]);
+          if (pending.has(image)) addTo(byImage, image, renaming);
         }
         for (const [image, ways] of byImage) if (ways.every(covers)) pending.delete(image);
       }
@@ -191,78 +196,58 @@ export class Explorer {
   }
 
   /** For a setup that passes, gives the test of whether its search stands for a renamed one. */
-  private search(setup: Setup, standsAlone: boolean): ((renaming: Renaming) => boolean) | undefined {
+  private search(setup: Setup, standsAlone: boolean): StandsFor | undefined {
     const { limits, cache, options } = this;
-    this.last = setup;
-    if (setup.model.programs) return this.searchMachines(setup);
-    const statesBefore = limits.states;
-    const searched = this.searchUntilAssumptionsHold(setup, standsAlone);
-    if (searched === undefined) {
-      this.latest = { depth: limits.depth, limit: 'ticks', failure: undefined };
-      return undefined;
-    }
-    const { encoding, ends, ...found } = searched;
-    const limit = found.limit ?? (this.reason === undefined ? undefined : 'checker');
-    let { failure } = found;
-    if (!limit && !failure && !options.keepGoing && options.expiries !== false) {
-      const share =
-        this.isFirst && this.finished.length === 0
-          ? MOST_SPOT_CHECKS
-          : (limits.states - statesBefore) / STATES_PER_SPOT_CHECK;
-      failure = spotCheck(setup, { ...this.budget, ticks: cache.ticks }, Math.min(MOST_SPOT_CHECKS, Math.ceil(share)));
-    }
-    this.latest = { depth: found.depth, limit, failure };
-    if (found.limit) this.widest = widestPart(encoding);
-    if (limit || failure) return undefined;
-    this.finished.push(setup);
-    return (renaming) => !hasUsersStepInvariants(setup) && holdsUnder(renaming, encoding, ends, cache, true);
-  }
-
-  /** Code cannot be shown to treat names alike, so its search stands for no other. */
-  private searchMachines(setup: Setup): (() => boolean) | undefined {
-    const { limits, cache } = this;
-    const bounds = { ...this.budget, ticks: cache.ticks };
-    const stopsAt = (history: RunHistory, conclusion: Conclusion): boolean => this.seeEnd(setup, history, conclusion);
-    const { limit, failure } = searchMachines(setup, {
+    const means: SearchMeans = {
       limits,
       cache,
-      bounds,
-      reduce: this.options.reduce ?? true,
-      stopsAt,
-    });
-    this.clocks = { ticks: cache.ticks };
-    this.latest = { depth: 0, limit: limit ?? (this.reason === undefined ? undefined : 'checker'), failure };
-    if (this.latest.limit || failure) return undefined;
+      bounds: { ...this.budget, ticks: cache.ticks },
+      reduce: options.reduce ?? true,
+      stopsAt: (history, conclusion) => this.seeEnd(setup, history, conclusion),
+    };
+    const { programs } = setup.model;
+    const statesBefore = limits.states;
+    this.last = setup;
+    const found: ModelSearch = programs ? searchMachines(setup, means) : this.searchModel(setup, means, standsAlone);
+    if (programs) this.clocks = { ticks: cache.ticks };
+    const limit = found.limit ?? (this.reason === undefined ? undefined : 'checker');
+    let { failure } = found;
+    if (!limit && !failure && !programs && !options.keepGoing && options.expiries !== false) {
+      const isFirst = this.isFirst && this.finished.length === 0;
+      const runs = isFirst ? MOST_SPOT_CHECKS : Math.ceil((limits.states - statesBefore) / STATES_PER_SPOT_CHECK);
+      failure = spotCheck(setup, means.bounds, Math.min(MOST_SPOT_CHECKS, runs));
+    }
+    this.latest = { depth: found.depth, limit, failure };
+    if (limit || failure) return undefined;
     this.finished.push(setup);
-    return () => false;
+    // A machine's code cannot be shown to treat names alike.
+    return found.standsFor ?? (() => false);
   }
 
-  /** Gives nothing if waits let time pass without end. */
-  private searchUntilAssumptionsHold(
-    setup: Setup,
-    standsAlone: boolean,
-  ): (SetupSearch & { readonly encoding: Encoding }) | undefined {
-    const { limits, cache, budget } = this;
-    let { reduce = true } = this.options;
+  /** Searches again whenever an assumption breaks, or a clock needs further readings. */
+  private searchModel(setup: Setup, means: SearchMeans, standsAlone: boolean): ModelSearch {
+    const { limits, cache } = this;
+    let { reduce } = means;
     const { symmetry = reduce, groupAfter = GROUP_AFTER } = this.options;
     const { strictestOrder = this.options.onOutcome === undefined } = this.options;
     const assumptions = new Set<Assumption>(reduce ? ASSUMPTIONS : []);
     const namesMatter = hasUsersStepInvariants(setup);
     if (!symmetry || namesMatter) assumptions.delete('clients are symmetric');
-    // A family's renamings need not include those of the keys, as they would have to.
+    // To stand for its family, such a search would need the family's renamings to include every renaming of the keys.
     if (!standsAlone || namesMatter) assumptions.delete('keys are symmetric');
     if (!strictestOrder || setup.workload?.invariants?.length) assumptions.delete('the strictest order decides');
-    const stopsAt = (history: RunHistory, conclusion: Conclusion): boolean => this.seeEnd(setup, history, conclusion);
     for (const statesBefore = limits.states; ; limits.states = statesBefore) {
       try {
-        const encoding = new Encoding(setup, cache.of(setup), { budget, reduce, assumptions });
+        const encoding = new Encoding(setup, cache.of(setup), this.budget, reduce, assumptions);
         const bound = encoding.context.system.clockBound;
         if (bound !== undefined) this.clocks = { bound, ticks: cache.ticks };
-        return { ...searchSetup(encoding, { limits, cache, groupAfter, stopsAt }), encoding };
+        const { ends, ...found } = searchSetup(encoding, means, groupAfter);
+        if (found.limit) this.widest = widestPart(encoding);
+        return { ...found, standsFor: (renaming) => !namesMatter && holdsUnder(renaming, encoding, ends, cache, true) };
       } catch (thrown) {
         if (thrown instanceof BrokenAssumption) assumptions.delete(thrown.assumption);
         else if (!(thrown instanceof UntriedReading)) throw thrown;
-        else if (!cache.widen(cache.of(setup), thrown.reading)) return undefined;
+        else if (!cache.widen(cache.of(setup), thrown.reading)) return { depth: limits.depth, limit: 'ticks' };
         reduce &&= assumptions.has('no invariant follows the history');
         if (!reduce) assumptions.clear();
       }

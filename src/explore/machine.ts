@@ -1,7 +1,8 @@
 import type { Violation } from '../check/violation';
 import type { Setting, Settings } from '../model/settings';
+import { sameItems } from './search/interning';
 import { type Limit, type Limits, LimitTracker } from './search/limits';
-import { Search, type Space, sameState } from './search/search';
+import { Search, type Space } from './search/search';
 
 /** A plain state machine over vectors of integers. It has no transactions, so it can be explored but not simulated. */
 export interface Machine {
@@ -60,7 +61,7 @@ function retrace(
   let state = rules.initial;
   path.slice(1).forEach((target, position) => {
     rules.successors(state, (next, action) => {
-      if (actions.length > position || !sameState(fold(next), target)) return;
+      if (actions.length > position || !sameItems(fold(next), target)) return;
       actions.push(action);
       state = next.slice();
     });

@@ -10,11 +10,10 @@ import { Journal } from '../run/journal';
 import type { Setup } from '../run/scenario';
 import { addOnce } from '../support/basis';
 import { plural } from '../support/words';
-import type { TableCache } from './meaning/tables';
-import type { RunBounds } from './meaning/within-bounds';
-import { Branching, type Footprint, reverseRaces } from './reductions/races';
-import type { Limit, LimitTracker } from './search/limits';
-import type { Counterexample } from './spot-check';
+import { STRUCK } from './meaning/budget';
+import { Branching, reverseRaces } from './reductions/races';
+import { Script } from './search/script';
+import type { SearchMeans, SetupSearch } from './search-means';
 
 /**
  * The search of a system of machines. A machine's state is its whole past, so states never meet, and a table of them would
@@ -26,9 +25,8 @@ const MOST_STEPS = 2_000;
 const LONG_RUNS = `after ${MOST_IDLE_TIMERS} timers that fired with nothing else to do, or ${plural(MOST_STEPS, 'step')}, a run was finished in one order only`;
 const PLAIN_MACHINES =
   'messages arrived whole, a node that crashed came back at once, and random numbers came from one sequence (--set randomSeed)';
-const STRUCK = { drops: 'lost-request', crashes: 'client-crash', duplicates: 'duplicate' } as const;
 
-type Budgets = Required<RunBounds>;
+type Budgets = SearchMeans['bounds'];
 
 interface Offer {
   /** The same in every run in which its node has had the same inputs. */
@@ -39,20 +37,10 @@ interface Offer {
   readonly waitsForAll?: boolean;
 }
 
-/** How a step's choices are settled: by `answers`, and after them with the first option. */
-interface Script {
-  answers: number[];
-  counts: number[];
-}
-
-export interface MachineSearchMeans {
-  readonly limits: LimitTracker;
-  readonly cache: TableCache;
-  readonly bounds: Budgets;
-  /** Without it, every enabled step is tried in every state. */
-  readonly reduce: boolean;
-  /** Sees the end of each run, and says whether to stop there. */
-  stopsAt(history: RunHistory, conclusion: Conclusion): boolean;
+/** What the runs of one search share. */
+interface MachineSearch extends SearchMeans {
+  readonly path: Branching[];
+  states: number;
 }
 
 function offerOf(move: Move): Offer | undefined {
@@ -89,7 +77,8 @@ class Descent extends Strategy {
   private readonly left: { -readonly [Kind in keyof Budgets]: number };
   /** The place on the path of the step that last changed a call or woke a client, or that was taken on a stream or node. */
   private readonly latest = new Map<Call | Coroutine | string | number, number>();
-  private script: Script = { answers: [], counts: [] };
+  private script = new Script();
+  /** Whether the current step has begun or ended a transaction. */
   private told = { begins: false, ends: false };
 
   constructor(
@@ -97,7 +86,7 @@ class Descent extends Strategy {
     private readonly search: MachineSearch,
   ) {
     super(execution.world);
-    this.left = { ...search.means.bounds };
+    this.left = { ...search.bounds };
     execution.onNotice = ({ type }) => {
       this.told.begins ||= type === 'invoke';
       this.told.ends ||= type === 'outcome';
@@ -105,16 +94,11 @@ class Descent extends Strategy {
   }
 
   step(): boolean {
-    const { path, scripts, means } = this.search;
+    const { path, cache, reduce } = this.search;
     const offers = this.offers();
     const isNew = this.depth === path.length;
-    if (isNew)
-      path.push(
-        new Branching(
-          offers.map(({ name }) => name),
-          path.at(-1)?.stillAsleep() ?? new Map(),
-        ),
-      );
+    const offered = isNew && offers.map(({ name }) => name);
+    if (offered) path.push(new Branching(offered, path.at(-1)?.stillAsleep() ?? new Map()));
     const here = path[this.depth];
     const free = offers.filter(({ budget }) => budget === undefined);
     if (isNew) here.name = free.find(({ name }) => !here.asleep.has(name))?.name;
@@ -124,7 +108,7 @@ class Descent extends Strategy {
     for (const other of isKnown ? [] : offers) {
       const isRival =
         offer === undefined || offer.waitsForAll ? other.budget !== undefined : offer.nodes.includes(other.nodes[0]);
-      if (isRival || other === offer || !means.reduce) here.wanted.add(other.name);
+      if (isRival || other === offer || !reduce) here.wanted.add(other.name);
     }
     this.isCovered = offer === undefined && free.length > 0;
     if (offer === undefined) return false;
@@ -133,14 +117,12 @@ class Descent extends Strategy {
     const subject = 'call' in move ? move.call : 'coroutine' in move ? move.coroutine : undefined;
     const stream = 'call' in move ? move.call.stream?.name : undefined;
     const causes = [subject, stream, budget && nodes[0]].map((each) => this.latest.get(each!) ?? -1);
-    scripts[this.depth] ??= { answers: [], counts: [] };
-    this.script = scripts[this.depth];
-    this.script.counts = [];
+    this.script = here.script = new Script(here.script.plan);
     this.told = { begins: false, ends: false };
     this.latest.set(nodes[0], this.depth);
     if (stream !== undefined) this.latest.set(stream, this.depth);
     if (budget) this.left[budget]--;
-    if (budget && budget !== 'ticks') addOnce(means.cache.basis.struck, STRUCK[budget]);
+    if (budget && budget !== 'ticks') addOnce(cache.basis.struck, STRUCK[budget]);
     if (waitsForAll) this.idleTimers++;
     this.depth++;
     if (!isKnown) here.footprint ??= { nodes, waitsForAll, begins: false, ends: false };
@@ -148,12 +130,7 @@ class Descent extends Strategy {
     if (move.do === 'crash' && move.node.server) this.world.apply({ do: 'restart', node: move.node });
     if (isKnown) return true;
     const { begins, ends } = here.footprint!;
-    here.footprint = {
-      nodes,
-      waitsForAll,
-      begins: begins || this.told.begins,
-      ends: ends || this.told.ends,
-    } satisfies Footprint;
+    here.footprint = { nodes, waitsForAll, begins: begins || this.told.begins, ends: ends || this.told.ends };
     reverseRaces(path, causes);
     this.search.states++;
     return true;
@@ -168,12 +145,12 @@ class Descent extends Strategy {
   }
 
   override choice(_name: string, count: number): number {
-    return this.script.answers[this.script.counts.push(count) - 1] ?? 0;
+    return this.script.pick(count);
   }
 
   /**
-   * Once nothing else can happen and a client is still waiting, the earliest timer costs nothing. It is still offered
-   * at its price too, since only in that form can it race with what came before.
+   * Once nothing else can happen and a client is still waiting, the earliest timer fires without spending a budget. It
+   * is also offered as a step that does spend one, since only that step can race with earlier ones.
    */
   private offers(): Offer[] {
     this.isCut = this.depth >= MOST_STEPS || this.idleTimers >= MOST_IDLE_TIMERS;
@@ -189,75 +166,45 @@ class Descent extends Strategy {
   }
 }
 
-class MachineSearch {
-  readonly path: Branching[] = [];
-  readonly scripts: Script[] = [];
-  states = 0;
-
-  constructor(
-    private readonly setup: Setup,
-    readonly means: MachineSearchMeans,
-  ) {}
-
-  run(): { limit: Limit | undefined; failure: Counterexample | undefined } {
-    const { limits, stopsAt } = this.means;
-    do {
-      const limit = this.states >= limits.statesLeft ? 'states' : limits.check(this.states, this.path.length, 0);
-      if (limit) return { limit, failure: undefined };
-      const ending = this.descend();
-      if (ending === undefined || !stopsAt(...ending)) continue;
-      const trace = new Trace();
-      this.descend(trace);
-      return { limit: undefined, failure: { steps: trace.steps(), violation: ending[1].violation! } };
-    } while (this.backUp());
-    return { limit: undefined, failure: undefined };
-  }
-
-  /** Makes one run, and gives its end unless another run has stood for it. */
-  private descend(trace?: Trace): [RunHistory, Conclusion] | undefined {
-    const { cache } = this.means;
-    let history = new Journal(this.setup.initial);
-    try {
-      const execution = new Execution(this.setup, trace);
-      const descent = new Descent(execution, this);
-      history = execution.journal;
-      execution.start();
-      while (descent.step());
-      if (descent.isCut) addOnce(cache.basis.bounds, LONG_RUNS);
-      return descent.isCovered || trace ? undefined : [history, execution.conclude()];
-    } catch (thrown) {
-      return [history, failedWith(modelError(thrown))];
-    } finally {
-      for (const probe of history.probes) cache.probes.add(probe);
-    }
-  }
-
-  /** Turns to the next way in which the deepest step that has one can go. */
-  private backUp(): boolean {
-    const { path, scripts } = this;
-    for (; path.length > 0; path.pop()) {
-      const { answers = [], counts = [] } = scripts[path.length - 1] ?? {};
-      const open = counts.findLastIndex((count, at) => (answers[at] ?? 0) + 1 < count);
-      scripts.length = path.length - 1;
-      if (open >= 0)
-        scripts.push({
-          answers: counts.slice(0, open + 1).map((_, at) => (answers[at] ?? 0) + Number(at === open)),
-          counts: [],
-        });
-      if (open >= 0 || path.at(-1)!.advance()) return true;
-    }
-    return false;
+/** Makes one run, and gives its end unless another run has stood for it. */
+function descend(setup: Setup, search: MachineSearch, trace?: Trace): [RunHistory, Conclusion] | undefined {
+  const { cache } = search;
+  let history = new Journal(setup.initial);
+  try {
+    const execution = new Execution(setup, trace);
+    const descent = new Descent(execution, search);
+    history = execution.journal;
+    execution.start();
+    while (descent.step());
+    if (descent.isCut) addOnce(cache.basis.bounds, LONG_RUNS);
+    return descent.isCovered || trace ? undefined : [history, execution.conclude()];
+  } catch (thrown) {
+    return [history, failedWith(modelError(thrown))];
+  } finally {
+    for (const probe of history.probes) cache.probes.add(probe);
   }
 }
 
-export function searchMachines(setup: Setup, means: MachineSearchMeans): ReturnType<MachineSearch['run']> {
-  const { ticks } = means.bounds;
-  const timers = `a timer fired once nothing else could happen and a client was waiting, and otherwise at most ${plural(ticks, 'time')} in a run (--ticks), or as a drop if it was set with a request`;
-  for (const bound of [timers, PLAIN_MACHINES]) addOnce(means.cache.basis.bounds, bound);
-  const search = new MachineSearch(setup, means);
+export function searchMachines(setup: Setup, means: SearchMeans): SetupSearch {
+  const { limits, cache, stopsAt } = means;
+  const timers = `a timer fired once nothing else could happen and a client was waiting, and otherwise at most ${plural(cache.ticks, 'time')} in a run (--ticks), or as a drop if it was set with a request`;
+  for (const bound of [timers, PLAIN_MACHINES]) addOnce(cache.basis.bounds, bound);
+  const path: Branching[] = [];
+  const search = { ...means, path, states: 0 };
   try {
-    return search.run();
+    do {
+      const limit = search.states >= limits.statesLeft ? 'states' : limits.check(search.states, path.length, 0);
+      if (limit) return { depth: 0, limit };
+      const ending = descend(setup, search);
+      if (ending && stopsAt(...ending)) {
+        const trace = new Trace();
+        descend(setup, search, trace);
+        return { depth: 0, failure: { steps: trace.steps(), violation: ending[1].violation! } };
+      }
+      while (path.length > 0 && !path.at(-1)!.advance()) path.pop();
+    } while (path.length > 0);
+    return { depth: 0 };
   } finally {
-    means.limits.states += search.states;
+    limits.states += search.states;
   }
 }

@@ -1,11 +1,10 @@
-import { type Conclusion, failedWith } from '../check/checklist';
+import { failedWith } from '../check/checklist';
 import type { Violation } from '../check/violation';
-import { nameOf, type RunHistory } from '../history/run';
+import { nameOf } from '../history/run';
 import { InputError } from '../support/input-error';
-import { BrokenAssumption } from './meaning/assumptions';
+import { BrokenAssumption, refute } from './meaning/assumptions';
 import { nameSteps } from './meaning/naming';
 import type { TableCache } from './meaning/tables';
-import { timestampsOrderCommits } from './reductions/commit-order';
 import type { Encoding, EndOfRun } from './reductions/encoding';
 import { along } from './reductions/groups/guide';
 import { CannotGroup } from './reductions/groups/positions';
@@ -14,32 +13,17 @@ import { timestampsOrderJobs } from './reductions/job-order';
 import type { Renaming } from './reductions/renaming';
 import { ProtocolSpace } from './reductions/space';
 import { type Ends, holdsUnder } from './reductions/symmetry';
-import type { Limit, LimitTracker } from './search/limits';
+import type { LimitTracker } from './search/limits';
 import { Search, type SearchResult, type Space } from './search/search';
 import { StateStore } from './search/store';
-import type { Counterexample } from './spot-check';
+import type { SearchMeans, SetupSearch } from './search-means';
 
-/** Timestamps vouch for these to the checkers, but not to an invariant that looks at the order itself. */
-const ORDERS_LEFT_OUT = ['timestamps order the jobs', 'timestamps order the commits'] as const;
-
-export interface SetupSearch {
-  readonly depth: number;
-  readonly limit: Limit | undefined;
-  readonly failure: Counterexample | undefined;
-  readonly ends: Ends;
-}
-
-export interface SearchMeans {
-  readonly limits: LimitTracker;
-  readonly cache: TableCache;
-  /** How many single states a reduced search stores before it turns to groups. */
-  readonly groupAfter: number;
-  /** Sees the end of each run, and says whether to stop there. */
-  stopsAt(history: RunHistory, conclusion: Conclusion): boolean;
-}
-
-/** Searches one setup under some assumptions. Throws `BrokenAssumption` if one of them does not hold. */
-export function searchSetup(encoding: Encoding, { limits, cache, groupAfter, stopsAt }: SearchMeans): SetupSearch {
+/**
+ * Searches one setup under some assumptions, and throws `BrokenAssumption` if one of them does not hold. A reduced search
+ * stores `groupAfter` single states before it turns to groups.
+ */
+export function searchSetup(encoding: Encoding, means: SearchMeans, groupAfter: number): SetupSearch & { ends: Ends } {
+  const { limits, cache, stopsAt } = means;
   const { setup, tables } = encoding;
   const ends = { servers: new StateStore(tables.servers.initial.length), states: [] as Int32Array[] };
   let violation: Violation | undefined;
@@ -55,13 +39,11 @@ export function searchSetup(encoding: Encoding, { limits, cache, groupAfter, sto
         seesTimes = true;
       });
       violation = conclusion.violation;
-      const unkept = seesTimes && ORDERS_LEFT_OUT.find((each) => encoding.lookups.assumptions.has(each));
-      if (unkept) throw new BrokenAssumption(unkept);
+      // Timestamps vouch for the jobs' order to the checkers, but not to an invariant that looks at the order itself.
+      if (seesTimes) refute(encoding.assumptions, 'timestamps order the jobs');
       ends.servers.add(servers);
       const hasInvariants = setup.workload?.invariants?.length || tables.audits.of(servers)?.serversForInvariants;
-      if (hasInvariants && encoding.lookups.assumptions.has('the strictest order decides')) {
-        throw new BrokenAssumption('the strictest order decides');
-      }
+      if (hasInvariants) refute(encoding.assumptions, 'the strictest order decides');
       if (hasInvariants && conclusion.verdict === 'pass') ends.states.push(state.slice());
       return stopsAt(journal, conclusion);
     },
@@ -72,23 +54,19 @@ export function searchSetup(encoding: Encoding, { limits, cache, groupAfter, sto
     ? searchReduced(limits, encoding, space, endOfRun, groupAfter, check)
     : run(limits, space);
   if (limit === undefined && failure?.kind !== 'failed') check();
-  if (!failure) return { depth, limit, failure, ends };
+  if (!failure) return { depth, limit, ends };
   const broken = failure.kind === 'stuck' ? stuck(encoding, failure.path.at(-1)!) : violation!;
   const steps = nameSteps(setup, space.eventsAlong(failure.path), cache.ticks);
   if (steps) return { depth, limit, failure: { steps, violation: broken }, ends };
-  // This names the place, if it can.
+  // The last checks throw a more exact error, if they find the hidden state.
   cache.drop();
   throw divergence(broken);
 }
 
-/** Those that hold only if they hold for every step that the search has taken. */
+/** Tests the assumptions that are about all the steps which the search has taken. */
 function checkAssumptions(encoding: Encoding, ends: Ends, cache: TableCache): void {
-  if (encoding.lookups.assumptions.has('timestamps order the jobs') && !timestampsOrderJobs(encoding)) {
+  if (encoding.assumptions.has('timestamps order the jobs') && !timestampsOrderJobs(encoding))
     throw new BrokenAssumption('timestamps order the jobs');
-  }
-  if (encoding.lookups.assumptions.has('timestamps order the commits') && !timestampsOrderCommits(encoding)) {
-    throw new BrokenAssumption('timestamps order the commits');
-  }
   const holds = (renaming: Renaming): boolean => holdsUnder(renaming, encoding, ends, cache);
   if (!encoding.symmetries.ofClients.every(holds)) throw new BrokenAssumption('clients are symmetric');
   if (!encoding.symmetries.ofKeys.every(holds)) throw new BrokenAssumption('keys are symmetric');
@@ -111,7 +89,7 @@ function searchReduced(
 ): Omit<SearchResult, 'states'> {
   const small = run(limits, space, groupAfter);
   if (small.limit !== 'states' || limits.statesLeft <= 0) return small;
-  // Most that do not hold show it early, when starting again costs little.
+  // Most wrong assumptions show early, when starting again costs little.
   checkAssumptions();
   try {
     const { depth, limit, failure: guide } = new GroupSearch(encoding, endOfRun, limits).run();

@@ -119,7 +119,7 @@ export class ScenarioSearch {
   }
 }
 
-/** The findings of one part after those of others. It takes over the list of setups. */
+/** The findings of one part after those of others. The earlier list of setups is reused. */
 export function joined(earlier: Findings | undefined, later: Findings): Findings {
   if (earlier === undefined) return later;
   const { finished } = earlier;

@@ -63,7 +63,7 @@ test.each([0, 100])("a server's key tells copies, shared objects and constants a
   const numbers = new Map(constants.map((constant, at) => [constant, at]));
   const keyWith = (volatile) => {
     const durable = [first, ...Array.from({ length: count }, () => ({})), second];
-    return describeState({ rows: new Map(), durable, volatile }, { numbers }, writer).key;
+    return describeState({ rows: new Map(), durable, volatile }, numbers, writer).key;
   };
   const keys = [{}, first, second, ...constants].map(keyWith);
   expect(new Set(keys).size).toBe(keys.length);

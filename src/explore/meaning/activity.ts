@@ -2,12 +2,13 @@ import type { Violation } from '../../check/violation';
 import type { CallState } from '../../kernel/node';
 import type { DisturbanceStep, MessageAction, NodeStep } from '../../kernel/steps';
 import { runJob } from '../../run/job';
-import { HashedItems, mixed, sameItems } from '../search/pair-map';
+import { cached, hashOf, Interner, sameItems, trimmed } from '../search/interning';
+import { mixed } from '../search/pair-map';
+import type { Assumption } from './assumptions';
 import type { Decided } from './choices';
 import type { Context, Message } from './context';
-import { type Datum, hashOf, Interner, trimmed } from './interner';
-import type { Log } from './logs';
-import type { Lookups } from './lookups';
+import type { Datum } from './data-pool';
+import { isFailure, type Log } from './logs';
 import type { ProcessState, Transition } from './processes';
 
 /** How far a call has got. `value` is the label of a parked call, and the result of one that is `reply` or `done`. */
@@ -39,12 +40,12 @@ export interface Part {
   readonly orphans: readonly Orphan[];
 }
 
-/** What a step makes of a part, and what the processes did that it resumed. */
+/** What a step makes of a part, and the transitions of the processes that the step resumed. */
 export interface Outcome extends Part {
   readonly transitions: readonly Transition[];
 }
 
-/** A step in the search's own terms. Naming turns it into a `Step`. */
+/** A step in the search's own terms. `nameSteps` turns it into a `Step`. */
 export type Event =
   | { readonly do: MessageAction; readonly waiter: Waiter; readonly position: number }
   | { readonly do: MessageAction; readonly orphan: Orphan }
@@ -56,7 +57,7 @@ export type Event =
 /** Some steps, and where they leave one activity. */
 export interface Change {
   readonly activity: Activity;
-  /** Its first steps. `eventsOf` gives them all. */
+  /** The first steps. `rest` has the others, and `eventsOf` gives them all. */
   readonly events: readonly Event[];
   readonly rest: Change | undefined;
   readonly shared: Log;
@@ -77,7 +78,7 @@ export interface Delivery {
   known: Known | undefined;
 }
 
-/** Changes by key. There are few, so a list beats a map. */
+/** A linked list of changes by key. There are few keys, so a list beats a map. */
 export interface Known {
   readonly key: number;
   changes: readonly Change[];
@@ -88,37 +89,22 @@ export interface Known {
  * All that is under way on one client, or on the servers together: the processes, their calls, and what their
  * transactions have read and written. It is one word of a state.
  */
-export class Activity {
+export interface Activity extends Part {
+  readonly id: number;
+  /** Missing for the servers. */
+  readonly client: string | undefined;
+  readonly record: Log;
   readonly isIdle: boolean;
   readonly hasParked: boolean;
-  /** Caches for `Moves`. */
-  deliveries: readonly Delivery[] | undefined = undefined;
-  moves: Known | undefined = undefined;
-  settled: Known | undefined = undefined;
-
-  constructor(
-    readonly id: number,
-    /** Missing for the servers. */
-    readonly client: string | undefined,
-    readonly waiters: readonly Waiter[],
-    readonly orphans: readonly Orphan[],
-    readonly record: Log,
-  ) {
-    this.isIdle = waiters.length + orphans.length === 0;
-    this.hasParked = waiters.some(({ calls }) => calls.some(({ state }) => state === 'parked'));
-  }
-}
-
-const byId = (a: { id: number }, b: { id: number }): number => a.id - b.id;
-
-function sameStatuses(a: readonly CallStatus[], b: readonly CallStatus[]): boolean {
-  for (let at = 0; at < a.length; at++) if (a[at].state !== b[at].state || a[at].value !== b[at].value) return false;
-  return true;
+  /** Caches for `Steps` and `Moves`. */
+  deliveries: readonly Delivery[] | undefined;
+  moves: Known | undefined;
+  settled: Known | undefined;
 }
 
 /** Most lists have one or two items, for which `toSorted` is slow. */
 function inOrder<Item extends { id: number }>(items: readonly Item[]): readonly Item[] {
-  if (items.length > 2) return items.toSorted(byId);
+  if (items.length > 2) return items.toSorted((a, b) => a.id - b.id);
   return items.length === 2 && items[0].id > items[1].id ? [items[1], items[0]] : items;
 }
 
@@ -130,49 +116,47 @@ export function eachOf<Item>(items: readonly Item[], changesOf: (item: Item) => 
   return changes;
 }
 
-/** `old` is all of the items, none, or one. */
+/** The items with `others` in place of `old`, which is all of them, none, or one. */
 function replaced<Item>(items: readonly Item[], old: readonly Item[], others: readonly Item[]): readonly Item[] {
   if (old.length === items.length) return others;
   return old.length + others.length === 0 ? items : items.toSpliced(items.indexOf(old[0]), old.length, ...others);
 }
 
-/** Makes activities, each from another. */
+/** Interns activities and their parts. */
 export class Activities {
-  private readonly known = new HashedItems<Activity>();
+  private readonly known = new Interner<Activity>();
   readonly items: readonly Activity[] = this.known.items;
-  private readonly waiters = new HashedItems<Waiter>();
-  private readonly orphans = new Interner<Orphan>();
+  private readonly waiters = new Interner<Waiter>();
+  private readonly orphans = new Map<string, Orphan>();
 
   constructor(
     private readonly context: Context,
-    private readonly lookups: Lookups,
+    private readonly assumptions: ReadonlySet<Assumption>,
   ) {}
 
   idle(client: string | undefined): Activity {
     return this.intern(client, [], [], this.context.logs.empty);
   }
 
-  with(activity: Activity, waiters: readonly Waiter[], orphans: readonly Orphan[] = activity.orphans): Activity {
+  with(activity: Activity, waiters: readonly Waiter[], orphans: readonly Orphan[]): Activity {
     return this.intern(activity.client, waiters, orphans, activity.record);
   }
 
   orphan(message: Message, kind: Orphan['kind']): Orphan {
-    return this.orphans.intern(`${message.id} ${kind}`, (id) => ({ id, message, kind, outcomes: undefined }));
+    const { orphans } = this;
+    return cached(orphans, `${message.id} ${kind}`, () => ({ id: orphans.size, message, kind, outcomes: undefined }));
   }
 
   waiter(process: ProcessState, calls: readonly CallStatus[]): Waiter {
-    const { waiters } = this;
     let hash = process.id;
     for (const { state, value } of calls) hash = mixed(hash, state.length + (value ? 8 * value.id : -8));
-    for (let nth = 0; ; nth++) {
-      const waiter =
-        waiters.find(hash, nth) ??
-        waiters.add(hash, nth, { id: waiters.items.length, process, calls, outcomes: undefined });
-      if (waiter.process === process && sameStatuses(waiter.calls, calls)) return waiter;
-    }
+    const isSame = (known: Waiter): boolean =>
+      known.process === process &&
+      known.calls.every(({ state, value }, at) => state === calls[at].state && value === calls[at].value);
+    return this.waiters.intern(hash, isSame, (id) => ({ id, process, calls, outcomes: undefined }));
   }
 
-  /** A change, once a step has turned part of its activity into this outcome. That step is the last of its events. */
+  /** Completes a change whose last event has turned `part` of its activity into this outcome. */
   after(change: Change, part: Part, { waiters, orphans, transitions }: Outcome): Change {
     const { logs } = this.context;
     const { activity } = change;
@@ -199,16 +183,17 @@ export class Activities {
   }
 
   /** What a transition adds to the shared history: as little of the real-time order as the assumptions allow. */
-  private toldBy({ origin, claims, shared, sharedWithCalls }: Transition, record: Log): Log {
-    if (sharedWithCalls.id === 0) return sharedWithCalls;
-    const { assumptions } = this.lookups;
-    if (origin.body === runJob && assumptions.has('timestamps order the jobs')) return claims;
-    const told = assumptions.has('timestamps order the commits') ? shared : sharedWithCalls;
-    const isMoot =
-      told.hasFailure &&
+  private toldBy({ origin, shared }: Transition, record: Log): Log {
+    if (shared.id === 0) return shared;
+    const { assumptions } = this;
+    const { logs } = this.context;
+    if (origin.body === runJob && assumptions.has('timestamps order the jobs'))
+      return logs.filter(shared, ({ type }) => type === 'commit-ts' || type === 'clock');
+    const omitsFailures =
+      shared.hasFailure &&
       assumptions.has('the strictest order decides') &&
       !record.notices.some(({ data }) => data.type === 'reads-latest');
-    return isMoot ? this.context.logs.withoutFailures(told) : told;
+    return omitsFailures ? logs.filter(shared, (notice) => !isFailure(notice)) : shared;
   }
 
   private intern(
@@ -217,16 +202,24 @@ export class Activities {
     anyOrphans: readonly Orphan[],
     record: Log,
   ): Activity {
-    const { known } = this;
     const waiters = inOrder(anyWaiters);
     const orphans = inOrder(anyOrphans);
-    const hash = hashOf(orphans, ~hashOf(waiters, record.id));
-    for (let nth = 0; ; nth++) {
-      const found =
-        known.find(hash, nth) ??
-        known.add(hash, nth, new Activity(known.items.length, client, trimmed(waiters), trimmed(orphans), record));
-      const isSame = found.record === record && found.client === client;
-      if (isSame && sameItems(found.waiters, waiters) && sameItems(found.orphans, orphans)) return found;
-    }
+    const isSame = (known: Activity): boolean =>
+      known.record === record &&
+      known.client === client &&
+      sameItems(known.waiters, waiters) &&
+      sameItems(known.orphans, orphans);
+    return this.known.intern(hashOf(orphans, ~hashOf(waiters, record.id)), isSame, (id) => ({
+      id,
+      client,
+      waiters: trimmed(waiters),
+      orphans: trimmed(orphans),
+      record,
+      isIdle: waiters.length + orphans.length === 0,
+      hasParked: waiters.some(({ calls }) => calls.some(({ state }) => state === 'parked')),
+      deliveries: undefined,
+      moves: undefined,
+      settled: undefined,
+    }));
   }
 }

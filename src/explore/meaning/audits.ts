@@ -8,13 +8,15 @@ import { runClosingJob } from '../../run/job';
 import { Journal, type RunNotice } from '../../run/journal';
 import type { Setup } from '../../run/scenario';
 import { addBasis } from '../../support/basis';
+import { cached } from '../search/interning';
 import { StateStore } from '../search/store';
 import type { Context } from './context';
-import type { DataPool, Datum } from './interner';
+import type { DataPool, Datum } from './data-pool';
 import type { Servers } from './servers';
 
-/** What the end of a run finds in servers that pass their audit. */
+/** The result for servers that pass their audit. */
 export interface Audit {
+  /** What the audit adds to a history. */
   readonly notices: readonly Datum<RunNotice>[];
   /** Set if the model's invariants need the history too, and so must be checked for each. */
   readonly serversForInvariants: QuiescentState | undefined;
@@ -55,7 +57,7 @@ class KeepingJournal extends Journal {
 export class Audits {
   private readonly keys: StateStore;
   private readonly audits: (Audit | undefined)[] = [];
-  /** By the keys tried, and then by the servers that were asked: their data in each trial that passed. */
+  /** The trials that passed: by the keys tried, and then by the servers that were asked, those servers' data. */
   private readonly trials = new Map<string, Map<string, { asked: readonly number[]; data: StateStore }>>();
 
   constructor(
@@ -104,12 +106,7 @@ export class Audits {
 
   private trialsOn(servers: Int32Array): PassedTrials {
     const { trials } = this;
-    // A store reads no more words than its vectors have.
-    const words = new Int32Array(servers.length);
-    const dataOf = (asked: readonly number[]): Int32Array => {
-      for (let at = 0; at < asked.length; at++) words[at] = servers[asked[at]];
-      return words;
-    };
+    const dataOf = (asked: readonly number[]): Int32Array => new Int32Array(asked.map((place) => servers[place]));
     return {
       has(keys) {
         for (const { asked, data } of trials.get(JSON.stringify(keys))?.values() ?? [])
@@ -117,11 +114,8 @@ export class Audits {
         return false;
       },
       add(keys, asked) {
-        const name = JSON.stringify(keys);
-        const byAsked = trials.get(name) ?? new Map();
-        const passed = byAsked.get(`${asked}`) ?? { asked, data: new StateStore(asked.length) };
-        passed.data.add(dataOf(asked));
-        trials.set(name, byAsked.set(`${asked}`, passed));
+        const byAsked = cached(trials, JSON.stringify(keys), () => new Map());
+        cached(byAsked, `${asked}`, () => ({ asked, data: new StateStore(asked.length) })).data.add(dataOf(asked));
       },
     };
   }

@@ -7,6 +7,9 @@ export interface FaultBudget {
 export const MAX_FAULTS_OF_A_KIND = 15;
 export const MAX_TICKS = 50;
 
+/** The kind of fault that a verdict's basis lists once a budget has been used. */
+export const STRUCK = { crashes: 'client-crash', drops: 'lost-request', duplicates: 'duplicate' } as const;
+
 /** The faults that a path has spent, as one small number with a digit for each kind. 0 is none. */
 export class Budgets {
   /** What one fault of each kind adds. */
@@ -45,9 +48,5 @@ export class Budgets {
     return (
       left.crashes >= otherLeft.crashes && left.drops >= otherLeft.drops && left.duplicates >= otherLeft.duplicates
     );
-  }
-
-  cheaperThan(spent: number): number[] {
-    return Array.from({ length: spent }, (_, other) => other).filter((other) => this.isNoMore(other, spent));
   }
 }

@@ -1,7 +1,7 @@
 import { initialState, type ServerState, type System } from '../../kernel/server';
 import { InputError } from '../../support/input-error';
 import type { KeyWriter } from './key-writer';
-import { describeState, type Outsiders, type StateDescription } from './server-state';
+import { describeState, type StateDescription } from './server-state';
 
 interface Snapshot {
   readonly object: object;
@@ -13,45 +13,32 @@ interface Snapshot {
 const IN_A_SERVER = "an object that a server's state shares with other code";
 
 function contentsOf(object: object): unknown[] {
-  if (object instanceof Map || object instanceof Set) return [...object.entries()].flat();
+  if (object instanceof Map || object instanceof Set || Array.isArray(object)) return [...object.entries()].flat();
   const contents: unknown[] = [];
-  if (Array.isArray(object)) for (const [at, item] of object.entries()) contents.push(at, item);
-  else for (const name in object) contents.push(name, (object as Record<string, unknown>)[name]);
+  for (const name in object) contents.push(name, object[name as never]);
   return contents;
 }
 
-function isSame(a: unknown, b: unknown): boolean {
-  return (a === b && a !== 0) || Object.is(a, b);
-}
-
-function hasEntries(map: Map<unknown, unknown>, contents: readonly unknown[]): boolean {
-  let at = 0;
-  for (const [name, value] of map) if (name !== contents[at++] || !isSame(value, contents[at++])) return false;
-  return at === contents.length;
-}
-
-function hasItems(items: readonly unknown[], contents: readonly unknown[]): boolean {
-  for (let at = 0; at < items.length; at++) if (!isSame(items[at], contents[2 * at + 1])) return false;
-  return 2 * items.length === contents.length;
-}
-
-function hasFields(object: Record<string, unknown>, contents: readonly unknown[]): boolean {
-  let at = 0;
-  for (const name in object) if (name !== contents[at++] || !isSame(object[name], contents[at++])) return false;
-  return at === contents.length;
-}
-
+/** Runs after every step, so it allocates as little as it can. */
 function isUnchanged({ object, contents }: Snapshot): boolean {
-  if (Array.isArray(object)) return hasItems(object, contents);
-  if (object instanceof Map) return hasEntries(object, contents);
-  return object instanceof Set ? hasItems([...object], contents) : hasFields(object as never, contents);
+  let at = 0;
+  const isNext = (name: unknown, value: unknown): boolean =>
+    name === contents[at++] && Object.is(value, contents[at++]);
+  if (Array.isArray(object)) {
+    for (let index = 0; index < object.length; index++) if (!isNext(index, object[index])) return false;
+  } else if (object instanceof Map || object instanceof Set) {
+    for (const [name, value] of object.entries()) if (!isNext(name, value)) return false;
+  } else {
+    for (const name in object) if (!isNext(name, object[name as never])) return false;
+  }
+  return at === contents.length;
 }
 
 /**
  * Objects that belong to no one node: the cluster, the rules, and whatever else several servers, or several runs of
  * one step, hold. They are no part of a state, so the search is sound only while they never change.
  */
-export class Constants implements Outsiders {
+export class Constants {
   readonly numbers = new Map<object, number>();
   readonly initialStates: readonly ServerState[];
   private readonly snapshots: Snapshot[] = [];
@@ -61,15 +48,15 @@ export class Constants implements Outsiders {
     this.add(rules, 'rules');
     this.initialStates = servers.map(initialState);
     const owned = new Set<object>();
-    for (const { objects } of this.initialStates.map((state) => describeState(state, this, writer))) {
-      for (const object of objects.items) if (owned.size === owned.add(object).size) this.add(object, IN_A_SERVER);
+    for (const { objects } of this.initialStates.map((state) => describeState(state, this.numbers, writer))) {
+      for (const object of objects.keys()) if (owned.size === owned.add(object).size) this.add(object, IN_A_SERVER);
     }
   }
 
   /** Adds the objects that both states hold, and says whether there were any. */
   addCommon(first: StateDescription, second: StateDescription): boolean {
     const before = this.numbers.size;
-    for (const object of first.objects.items) if (second.objects.indexOf(object) >= 0) this.add(object, IN_A_SERVER);
+    for (const object of first.objects.keys()) if (second.objects.has(object)) this.add(object, IN_A_SERVER);
     return this.numbers.size > before;
   }
 

@@ -7,10 +7,11 @@ import { runJob } from '../../run/job';
 import { deployNodes, type Nodes, plannedClients } from '../../run/nodes';
 import type { Setup } from '../../run/scenario';
 import type { Basis } from '../../support/basis';
-import { HashedItems, mixed } from '../search/pair-map';
+import { cached, Interner } from '../search/interning';
+import { mixed } from '../search/pair-map';
 import type { Freedom } from './choices';
 import { Constants } from './constants';
-import { DataPool, type Datum, Interner } from './interner';
+import { DataPool, type Datum } from './data-pool';
 import { Logs } from './logs';
 import { Rechecks } from './purity';
 import { firstReadings } from './timelines';
@@ -36,6 +37,14 @@ export interface Message {
   readonly request: Datum<Request>;
 }
 
+/** What an input does to a process or a server, as the tables keep it. */
+export interface Entry {
+  /** The last search that used the entry. */
+  usedBy: object | undefined;
+  /** A bit for each renaming under which the entry is known to hold. */
+  holdsUnder: number;
+}
+
 /** One deployment of a model, and the interned data of all the searches that run on it. */
 export class Context implements Freedom {
   readonly system: System;
@@ -45,8 +54,8 @@ export class Context implements Freedom {
   readonly constants: Constants;
   readonly readings: readonly number[] | undefined;
   readonly jobs: readonly Origin[];
-  private readonly origins = new Interner<Origin>();
-  readonly messages = new HashedItems<Message>();
+  private readonly origins = new Map<string, Origin>();
+  readonly messages = new Interner<Message>();
   private readonly places: ReadonlyMap<string, number>;
   private readonly bodies = new Map<Body, number>();
 
@@ -80,39 +89,31 @@ export class Context implements Freedom {
   }
 
   private ownProcess({ name, body, args }: Nodes['clients'][number], plan: string): Origin {
-    return this.origins.intern(`${name} ${plan}`, (id) => ({
-      id,
-      node: name,
-      actor: name,
-      task: undefined,
-      body,
-      args,
-    }));
+    return this.intern(`${name} ${plan}`, { node: name, actor: name, task: undefined, body, args });
   }
 
   origin(node: string, actor: string, task: string, body: Body, args: unknown): Origin {
-    const key = `${node}|${actor}|${task}|${this.bodyId(body)}|${this.data.of(args).id}`;
-    return this.origins.intern(key, (id) => ({ id, node, actor, task, body, args }));
+    const bodyId = cached(this.bodies, body, () => this.bodies.size);
+    return this.intern(`${node}|${actor}|${task}|${bodyId}|${this.data.of(args).id}`, {
+      node,
+      actor,
+      task,
+      body,
+      args,
+    });
   }
 
-  private bodyId(body: Body): number {
-    if (!this.bodies.has(body)) this.bodies.set(body, this.bodies.size);
-    return this.bodies.get(body)!;
+  private intern(key: string, origin: Omit<Origin, 'id'>): Origin {
+    return cached(this.origins, key, () => ({ id: this.origins.size, ...origin }));
   }
 
   message(actor: string, from: string, server: string | null, content: Request): Message {
     const to = server === null ? -1 : this.places.get(server);
     if (to === undefined) throw new Error(`there is no server named ${JSON.stringify(server)}`);
-    const { messages } = this;
     const request = this.data.of(content);
     const isLocal = from === server || to < 0 || this.system.servers[to].local === true;
-    const hash = mixed(request.id, to);
-    for (let nth = 0; ; nth++) {
-      const message: Message =
-        messages.find(hash, nth) ??
-        messages.add(hash, nth, { id: messages.items.length, actor, from, to, isLocal, request });
-      const isSame = message.request === request && message.to === to;
-      if (isSame && message.actor === actor && message.from === from) return message;
-    }
+    const isSame = (known: Message): boolean =>
+      known.request === request && known.to === to && known.actor === actor && known.from === from;
+    return this.messages.intern(mixed(request.id, to), isSame, (id) => ({ id, actor, from, to, isLocal, request }));
   }
 }

@@ -3,17 +3,17 @@ import { transactionName } from '../../run/client';
 import type { RunNotice } from '../../run/journal';
 import type { Setup } from '../../run/scenario';
 import { InputError } from '../../support/input-error';
+import { cached } from '../search/interning';
 import { PairMap } from '../search/pair-map';
-import { type Assumption, BrokenAssumption } from './assumptions';
+import { type Assumption, refute } from './assumptions';
 import type { Context } from './context';
-import { Interner } from './interner';
 import type { Log, SearchNotice } from './logs';
 import { type ClockLook, continuations, essential, firstTimeline, type Timeline, UntriedReading } from './timelines';
 
 interface Facts {
   /** For each transaction that has begun, those that had been acknowledged by then: the real-time order. */
   readonly begunAfter: Record<string, string[]>;
-  /** Likewise for each that has called commit, if that order is kept. */
+  /** Likewise for each that has called commit, in a model that promises to keep that order. */
   readonly calledAfter: Record<string, string[]>;
   readonly acknowledged: string[];
   readonly commitTs: Record<string, number>;
@@ -35,22 +35,22 @@ export interface SharedHistory {
   readonly after: Map<number, Successor>;
 }
 
-/** What a log makes of a history, and whether it claims a commit timestamp in one of the ways named there. */
-export interface Successor {
+/** What a log makes of a history. */
+interface Successor {
   next: SharedHistory;
-  /** Before any oracle issued it. */
+  /** Whether the log claims a commit timestamp that no oracle has issued yet. */
   claimsAhead: boolean;
-  /** Beyond even the next timestamp, or by a server against an earlier claim. */
-  claimsWildly: boolean;
 }
 
 /** The shared histories of all searches with the same transactions' names, assumptions and clocks. */
 export class HistoryTable {
-  private readonly known = new Interner<SharedHistory>();
-  readonly items: readonly SharedHistory[] = this.known.items;
-  /** Follows on a reading of a clock that no run can have had there. Such a state is not one. */
+  readonly items: SharedHistory[] = [];
+  /** Whether a step of the current search has claimed a commit timestamp that no oracle had issued yet. */
+  hasClaimedAhead = false;
+  /** The history after a clock reading that no timeline explains. A search discards such a state. */
   readonly impossible: SharedHistory;
-  private readonly kinds = new Interner<number>();
+  private readonly known = new Map<string, SharedHistory>();
+  private readonly kinds = new Map<string, number>();
   private readonly strictness = new PairMap();
   private readonly assumptions: ReadonlySet<Assumption>;
   private readonly planned: readonly string[];
@@ -67,23 +67,16 @@ export class HistoryTable {
     this.impossible = this.intern({ ...blank, timelines: [] });
   }
 
-  successor(history: SharedHistory, log: Log): Successor {
-    let successor = history.after.get(log.id);
-    if (successor === undefined) {
-      const timelines = this.continued(history.facts.timelines, log.looks);
-      successor = { next: this.impossible, claimsAhead: false, claimsWildly: false };
-      if (timelines.length > 0) {
-        const facts: Facts = { ...copy({ ...history.facts, timelines: [] }), timelines };
-        for (const { data } of log.notices) this.note(facts, data, successor);
-        successor.next = this.intern(facts);
-      }
-      history.after.set(log.id, successor);
-    }
-    return successor;
+  apply(history: SharedHistory, log: Log): SharedHistory {
+    if (log.id === 0) return history;
+    const { next, claimsAhead } = cached(history.after, log.id, () => this.successor(history.facts, log));
+    this.hasClaimedAhead ||= claimsAhead;
+    return next;
   }
 
   /** For two histories of one kind: whether the first puts in order all that the second does. */
   isAsStrict(first: number, second: number): boolean {
+    if (first === second) return true;
     let known = this.strictness.get(first, second);
     if (known === 0) {
       const [strict, loose] = [this.items[first].facts, this.items[second].facts];
@@ -96,6 +89,16 @@ export class HistoryTable {
       this.strictness.add(first, second, known);
     }
     return known > 0;
+  }
+
+  private successor(before: Facts, log: Log): Successor {
+    const timelines = this.continued(before.timelines, log.looks);
+    const successor = { next: this.impossible, claimsAhead: false };
+    if (timelines.length === 0) return successor;
+    const facts: Facts = { ...copy({ ...before, timelines: [] }), timelines };
+    for (const { data } of log.notices) this.note(facts, data, successor);
+    successor.next = this.intern(facts);
+    return successor;
   }
 
   private continued(timelines: readonly Timeline[], looks: readonly ClockLook[]): readonly Timeline[] {
@@ -116,7 +119,7 @@ export class HistoryTable {
       case 'clock':
         break;
       case 'invoke':
-        if (!this.planned.includes(notice.transaction)) this.refute('only planned transactions');
+        if (!this.planned.includes(notice.transaction)) refute(this.assumptions, 'only planned transactions');
         if (notice.transaction in facts.begunAfter)
           throw new InputError(`two transactions are named ${notice.transaction}`);
         facts.begunAfter[notice.transaction] = [...facts.acknowledged];
@@ -129,11 +132,8 @@ export class HistoryTable {
         facts.acknowledged.sort();
         break;
       case 'commit-ts':
-        if ((facts.commitTs[notice.transaction] ?? notice.commitTs) !== notice.commitTs) {
-          if (!('isOwn' in notice)) this.refute('claims agree');
-          successor.claimsWildly ||= 'byServer' in notice;
-        }
-        successor.claimsWildly ||= notice.commitTs > facts.highestIssued + 1;
+        if ((facts.commitTs[notice.transaction] ?? notice.commitTs) !== notice.commitTs && !('isOwn' in notice))
+          refute(this.assumptions, 'claims agree');
         facts.commitTs[notice.transaction] = notice.commitTs;
         successor.claimsAhead ||= notice.commitTs > facts.highestIssued;
         break;
@@ -147,14 +147,9 @@ export class HistoryTable {
     }
   }
 
-  private refute(assumption: Assumption): void {
-    if (this.assumptions.has(assumption)) throw new BrokenAssumption(assumption);
-  }
-
   private intern(facts: Facts): SharedHistory {
-    const keepsCalls = this.context.setup.model.ordersCommits && !this.assumptions.has('timestamps order the commits');
     const allBegun =
-      !keepsCalls &&
+      !this.context.setup.model.ordersCommits &&
       this.assumptions.has('only planned transactions') &&
       this.planned.every((name) => name in facts.begunAfter);
     // Only a later begin would look at these.
@@ -165,10 +160,12 @@ export class HistoryTable {
     const text =
       JSON.stringify([begun, called, acknowledged, claims, highestIssued, regression, timelines]) + canonical(others);
     const order = JSON.stringify([begun.map((name) => begunAfter[name]), called.map((name) => calledAfter[name])]);
-    const unordered = this.kinds.intern(text, (id) => id);
-    return this.known.intern(`${unordered}${order}`, (id) => {
+    const unordered = cached(this.kinds, text, () => this.kinds.size);
+    return cached(this.known, `${unordered}${order}`, () => {
+      const id = this.items.length;
       const kind = this.assumptions.has('the strictest order decides') ? unordered : id;
-      return { id, facts, kind, allBegun, after: new Map() };
+      this.items.push({ id, facts, kind, allBegun, after: new Map() });
+      return this.items[id];
     });
   }
 }

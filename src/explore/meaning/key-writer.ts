@@ -5,8 +5,8 @@ const [ARRAY, OBJECT, END, REFERENCE, NEGATIVE_ZERO, FIRST_NUMBER] = [0, 1, 2, 3
 const SMALL = 2 ** 20;
 const LONGEST_TOKEN = 5;
 
-/** Says by a number which object this is, if it is not to be spelled out. */
-export type ReferenceOf = (object: object) => number | undefined;
+/** The number to write in place of an object, or nothing if its contents are to be written. */
+type ReferenceOf = (object: object) => number | undefined;
 
 /**
  * Writes the keys by which plain data is interned. Two are equal exactly when the data's `canonical` texts are, but a

@@ -1,6 +1,7 @@
 import type { RunNotice } from '../../run/journal';
-import { HashedItems, PairMap, sameItems } from '../search/pair-map';
-import { type Datum, hashOf, trimmed } from './interner';
+import { hashOf, Interner, sameItems, trimmed } from '../search/interning';
+import { PairMap } from '../search/pair-map';
+import type { Datum } from './data-pool';
 import type { ClockLook } from './timelines';
 
 export type SearchNotice = RunNotice | ClockLook;
@@ -9,7 +10,7 @@ export type SearchNotice = RunNotice | ClockLook;
 export interface Log {
   readonly id: number;
   readonly notices: readonly Datum<SearchNotice>[];
-  /** Those of its notices. They are all of one step. */
+  /** The notices that are looks at a clock. They are all of one step. */
   readonly looks: readonly ClockLook[];
   readonly onlyAcknowledges: boolean;
   /** Whether it reports an outcome other than a commit. */
@@ -18,8 +19,8 @@ export interface Log {
   readonly onlyInvokes: boolean;
 }
 
-function isFailure({ data }: Datum<SearchNotice>): boolean {
-  return data.type === 'outcome' && data.outcome !== 'committed';
+export function isFailure(notice: SearchNotice): boolean {
+  return notice.type === 'outcome' && notice.outcome !== 'committed';
 }
 
 function logOf(id: number, notices: readonly Datum<SearchNotice>[]): Log {
@@ -28,34 +29,28 @@ function logOf(id: number, notices: readonly Datum<SearchNotice>[]): Log {
     notices: trimmed(notices),
     looks: trimmed(notices.flatMap(({ data }) => (data.type === 'clock' ? data : []))),
     onlyAcknowledges: notices.every(({ data }) => data.type === 'outcome'),
-    hasFailure: notices.some(isFailure),
+    hasFailure: notices.some(({ data }) => isFailure(data)),
     onlyInvokes: notices.length === 1 && notices[0].data.type === 'invoke',
   };
 }
 
 export class Logs {
-  private readonly known = new HashedItems<Log>();
+  private readonly known = new Interner<Log>();
   readonly items: readonly Log[] = this.known.items;
   private readonly joins = new PairMap();
-  readonly empty: Log = this.known.add(0, 0, logOf(0, []));
+  readonly empty: Log = this.of([]);
 
   of(notices: readonly Datum<SearchNotice>[]): Log {
-    if (notices.length === 0) return this.empty;
-    const { known } = this;
-    const hash = hashOf(notices);
-    for (let nth = 0; ; nth++) {
-      const log = known.find(hash, nth) ?? known.add(hash, nth, logOf(known.items.length, notices));
-      if (sameItems(log.notices, notices)) return log;
-    }
+    const isSame = (log: Log): boolean => sameItems(log.notices, notices);
+    return this.known.intern(hashOf(notices), isSame, (id) => logOf(id, notices));
   }
 
-  withoutFailures(log: Log): Log {
-    return this.of(log.notices.filter((notice) => !isFailure(notice)));
+  filter(log: Log, isKept: (notice: SearchNotice) => boolean): Log {
+    return this.of(log.notices.filter(({ data }) => isKept(data)));
   }
 
   join(first: Log, second: Log): Log {
-    if (first === this.empty) return second;
-    return second === this.empty ? first : this.items[this.joinNumbers(first.id, second.id)];
+    return this.items[this.joinNumbers(first.id, second.id)];
   }
 
   joinNumbers(first: number, second: number): number {

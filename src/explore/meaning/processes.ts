@@ -7,10 +7,11 @@ import { Coroutine } from '../../kernel/node';
 import { STILL_WAITING, UNANSWERED } from '../../kernel/routine';
 import { modelError } from '../../run/check-run';
 import type { Random } from '../../support/random';
-import { HashedItems, sameItems } from '../search/pair-map';
-import { type Decided, everyChoice } from './choices';
-import type { Context, Message, Origin } from './context';
-import { type Datum, hashOf, trimmed } from './interner';
+import { cached, hashOf, Interner, sameItems, trimmed } from '../search/interning';
+import { everyWay, Script } from '../search/script';
+import type { Decided } from './choices';
+import type { Context, Entry, Message, Origin } from './context';
+import type { Datum } from './data-pool';
 import type { Log } from './logs';
 import { type Output, type Outputs, requireSame } from './purity';
 import { Recorder } from './recorder';
@@ -24,7 +25,7 @@ interface Wait {
   readonly wakesAt?: number | undefined;
 }
 
-/** One resumption of a process, with what it did, so that a rerun can be held to it. */
+/** One resumption of a process, with what it did, so that a rerun can be compared with it. */
 interface Resumption {
   readonly input: Datum;
   readonly answers: readonly number[];
@@ -40,21 +41,17 @@ export interface ProcessState extends Wait {
   readonly path: readonly Resumption[];
   /** By input. */
   readonly resumptions: Map<number, ProcessEntry>;
-  /** The generator that got here, until its one chance to go on is used. */
+  /** The generator that first got here. It can take one input, and any other input needs a rerun of `path`. */
   live: Rerun | undefined;
 }
 
 /** What an input does to a process: a transition for each way in which its timers, choices and clock can go. */
-export interface ProcessEntry {
+export interface ProcessEntry extends Entry {
   readonly origin: Origin;
   /** Missing for the start. */
   readonly from: ProcessState | undefined;
   readonly input: Datum;
   readonly transitions: readonly Transition[];
-  /** The last search that used it. */
-  usedBy: object | undefined;
-  /** A bit for each renaming under which it is known to hold. */
-  holdsUnder: number;
 }
 
 export interface Transition {
@@ -65,16 +62,12 @@ export interface Transition {
   readonly next: ProcessState | undefined;
   /** Whether the replies that it was shown make no quorum yet, so that it has done nothing. */
   readonly isStillWaiting: boolean;
-  /** For each call of `next`, its position among the last ones if another branch is still waiting for it. */
+  /** For each call of `next` that another branch was already waiting for, its position among the earlier calls. */
   readonly kept: readonly number[] | undefined;
   readonly spawns: readonly Origin[];
   /** The notices for the node's own record, and those for the shared history. */
   readonly record: Log;
   readonly shared: Log;
-  /** `shared`, for a search that keeps the order of the calls to commit. */
-  readonly sharedWithCalls: Log;
-  /** Those of `shared` that do not bear on the real-time order. */
-  readonly claims: Log;
   readonly error: Violation | undefined;
 }
 
@@ -83,6 +76,7 @@ function describeWait(wait: Wait | undefined): Output[] {
 }
 
 const NO_QUORUM: Outputs = ['no quorum yet'];
+const SHARED_NOTICES = ['invoke', 'commit-call', 'outcome', 'commit-ts'];
 
 /** One real generator, run from its start. */
 class Rerun {
@@ -91,7 +85,7 @@ class Rerun {
   isStillWaiting = false;
   effect: Effect | undefined = undefined;
   private coroutine: Coroutine | undefined = undefined;
-  /** Over known ground the log gets blanks, which keep its length. */
+  /** While a known path is replayed, the input log gets placeholders. They keep its length, and `startLog` fills them in. */
   private isLogged = false;
 
   constructor(
@@ -106,7 +100,7 @@ class Rerun {
     return (this.coroutine?.inputLog?.entries ?? []) as Datum[];
   }
 
-  resume(input: Datum, script: readonly number[]): Outputs {
+  resume(input: Datum, script: Script): Outputs {
     const { step } = this;
     try {
       const effect = this.advance(input, script, false);
@@ -129,17 +123,17 @@ class Rerun {
     return this;
   }
 
-  advance(input: Datum, script: readonly number[], isKnown: boolean): Effect | undefined {
+  advance(input: Datum, script: Script, isReplaying: boolean): Effect | undefined {
     const { node, actor, task, body, args } = this.origin;
     const step = this.step.beginStep(script);
     beat();
-    step.isDeaf = isKnown;
+    step.isReplaying = isReplaying;
     step.decisions.isTooEarly = this.coroutine === undefined && task === undefined;
     this.coroutine ??= new Coroutine(step, 0, step.node, actor, task, body, task === undefined ? args : copy(args));
     const hasEnded = (part: Effect, at: number): boolean =>
       part.kind === 'until' && input.items![at].data !== UNANSWERED;
     const ended = this.effect?.kind === 'any' ? (this.effect.subject as Effect[]).find(hasEnded) : this.effect;
-    if (ended?.kind === 'until') step.decisions.await(node, ended.subject as number);
+    if (ended?.kind === 'until') step.decisions.noteWait(node, ended.subject as number);
     const effect = this.coroutine.routine.resume(copy(input.data));
     this.effect = effect;
     if (effect?.kind === 'begin') this.coroutine.actor = effect.subject as string;
@@ -171,69 +165,61 @@ const [LONGEST_WALK, MOST_ROUNDS] = [2_000, 120];
 
 /** The states of all processes, and the transitions between them, each worked out once by running the real code. */
 export class Processes {
-  readonly nothing: Datum;
   /** How many entries have been worked out. */
   size = 0;
-  private readonly states = new HashedItems<ProcessState>();
+  private readonly states = new Interner<ProcessState>();
   private readonly starts = new Map<Origin, ProcessEntry>();
 
-  constructor(private readonly context: Context) {
-    this.nothing = context.data.of(undefined);
-  }
+  constructor(private readonly context: Context) {}
 
   start(origin: Origin): ProcessEntry {
-    if (!this.starts.has(origin)) this.starts.set(origin, this.extend(origin, undefined, this.nothing));
-    return this.starts.get(origin)!;
+    return cached(this.starts, origin, () => this.extend(origin, undefined, this.context.data.of(undefined)));
   }
 
   resume(state: ProcessState, input: Datum): ProcessEntry {
-    let entry = state.resumptions.get(input.id);
-    if (entry === undefined) {
-      entry = this.extend(state.origin, state, input);
-      state.resumptions.set(input.id, entry);
-    }
-    return entry;
+    return cached(state.resumptions, input.id, () => this.extend(state.origin, state, input));
   }
 
   /**
-   * Runs real processes along random paths of the known transitions, and holds them to each. The paths go through
-   * attempts that `retry` has forgotten, and round its loops, so they show up a body that leaves something behind.
+   * Runs real processes along random paths of the known transitions, and requires the same outputs. The paths go through
+   * attempts that `retry` has forgotten, and round its loops, so they expose a `retry` body that leaves state behind.
    */
   testByWalks(steps: number, random: Random): void {
     const starts = [...this.starts.values()];
     for (let left = steps; left > 0 && starts.length > 0; ) {
       let entry: ProcessEntry | undefined = random.pick(starts);
       const rerun = new Rerun(this.context, entry.origin);
-      const habits = new Map<ProcessState, ProcessEntry>();
+      // To go round a loop, the walk leaves each state as it did the last time.
+      const lastTaken = new Map<ProcessState, ProcessEntry>();
       let rounds = random.chance(0.1) ? MOST_ROUNDS : random.below(4);
-      let lastRepeated: ProcessState | undefined;
+      let loopStart: ProcessState | undefined;
       let hasForgotten = false;
       for (let taken = 0; entry && taken < LONGEST_WALK; taken++, left--) {
         const { resumption, next, isStillWaiting }: Transition = random.pick(entry.transitions);
         const { origin, input } = entry;
         const place = (): string =>
           `${nameOf(origin)}, ${hasForgotten ? 'after a `retry` that should forget its attempts' : `given ${input.text}`},`;
-        requireSame(place, resumption.outputs, rerun.resume(input, resumption.answers));
+        requireSame(place, resumption.outputs, rerun.resume(input, new Script(resumption.answers)));
         if (next === undefined) break;
         hasForgotten ||= !isStillWaiting && next.path.at(-1) !== resumption;
-        const habit = habits.get(next);
-        lastRepeated ??= habit && next;
-        entry = habit && rounds > 0 ? habit : random.pick([...next.resumptions.values()]);
-        if (next === lastRepeated) rounds--;
-        if (entry) habits.set(next, entry);
+        const earlier = lastTaken.get(next);
+        loopStart ??= earlier && next;
+        entry = earlier && rounds > 0 ? earlier : random.pick([...next.resumptions.values()]);
+        if (next === loopStart) rounds--;
+        if (entry) lastTaken.set(next, entry);
       }
       left--;
     }
   }
 
-  /** Runs a process along a path again, and holds it to its last step. */
+  /** Runs a process along a path again, and requires the same outputs of the last step. */
   private rerun(origin: Origin, path: readonly Resumption[]): Rerun {
     const rerun = new Rerun(this.context, origin);
     path.forEach(({ input, answers, outputs }, position) => {
       const place = (): string =>
         `${nameOf(origin)}, ${position === 0 ? 'at its start' : `given ${input.text} as input ${position}`},`;
-      if (position === path.length - 1) requireSame(place, outputs, rerun.resume(input, answers));
-      else rerun.advance(input, answers, true);
+      if (position === path.length - 1) requireSame(place, outputs, rerun.resume(input, new Script(answers)));
+      else rerun.advance(input, new Script(answers), true);
     });
     return rerun;
   }
@@ -242,86 +228,62 @@ export class Processes {
     const { path = [], inputLog = [], live } = from ?? {};
     if (from) from.live = undefined;
     this.size++;
-    const transitions = everyChoice((script) => {
-      const rerun = (script.length === 0 && live) || this.rerun(origin, path).startLog(inputLog);
-      const outputs = rerun.resume(input, script);
-      const { step } = rerun;
-      const { decisions: choices, spawns, error } = step;
-      const resumption = { input, answers: trimmed(choices.answers), outputs: trimmed(outputs) };
-      const { isStillWaiting } = rerun;
-      const { record, shared, sharedWithCalls, claims } = this.logsOf(step, origin, from?.actor ?? origin.actor);
-      const transition = {
+    const transitions = everyWay((script): Transition => {
+      const rerun = (script.plan.length === 0 && live) || this.rerun(origin, path).startLog(inputLog);
+      const outputs = trimmed(rerun.resume(input, script));
+      const { step, isStillWaiting } = rerun;
+      const resumption = { input, answers: trimmed(script.answers), outputs };
+      const [record, shared] = this.logsOf(step, origin, from?.actor ?? origin.actor);
+      return {
         origin,
         resumption,
-        decisions: trimmed(choices.taken),
-        next: isStillWaiting ? from : rerun.wait && this.intern(origin, rerun, from, resumption),
+        decisions: trimmed(step.decisions.taken),
+        next: isStillWaiting ? from : rerun.wait && this.intern(origin, rerun, path, resumption),
         isStillWaiting,
         kept: rerun.effect?.kind === 'any' ? (rerun.effect.argument as number[]) : undefined,
-        spawns: trimmed(spawns),
+        spawns: trimmed(step.spawns),
         record,
         shared,
-        sharedWithCalls,
-        claims,
-        error,
+        error: step.error,
       };
-      return [transition, choices];
     });
     return { origin, from, input, transitions, usedBy: undefined, holdsUnder: 0 };
   }
 
-  private logsOf(
-    step: Recorder,
-    { task }: Origin,
-    actor: string,
-  ): Pick<Transition, 'record' | 'shared' | 'sharedWithCalls' | 'claims'> {
+  private logsOf(step: Recorder, { task }: Origin, actor: string): [record: Log, shared: Log] {
     const { logs, data: pool } = this.context;
-    if (step.notices.length + step.decisions.taken.length === 0) {
-      return { record: logs.empty, shared: logs.empty, sharedWithCalls: logs.empty, claims: logs.empty };
-    }
+    if (step.notices.length + step.decisions.taken.length === 0) return [logs.empty, logs.empty];
     // The shared history tells a transaction's own claim from those of others.
     const notices = step.notices.map((notice) => {
       const { data } = notice;
       const isOwn = data.type === 'commit-ts' && task === undefined && data.transaction === actor;
       return isOwn ? pool.of({ ...data, isOwn }) : notice;
     });
-    const looks = step.looks();
-    const only = (...types: string[]): Log =>
-      logs.of([...looks, ...notices.filter(({ data }) => types.includes(data.type))]);
-    return {
-      record: logs.of(notices.filter(({ data }) => data.type !== 'commit-ts')),
-      shared: only('invoke', 'outcome', 'commit-ts'),
-      sharedWithCalls: only('invoke', 'commit-call', 'outcome', 'commit-ts'),
-      claims: only('commit-ts'),
-    };
+    return [
+      logs.of(notices.filter(({ data }) => data.type !== 'commit-ts')),
+      logs.of([...step.looks(), ...notices.filter(({ data }) => SHARED_NOTICES.includes(data.type))]),
+    ];
   }
 
-  private intern(origin: Origin, live: Rerun, from: ProcessState | undefined, last: Resumption): ProcessState {
-    const { states } = this;
+  private intern(origin: Origin, live: Rerun, path: readonly Resumption[], last: Resumption): ProcessState {
     const { inputLog } = live;
     const wait = live.wait!;
-    const hash = hashOf(inputLog, origin.id);
-    for (let nth = 0; ; nth++) {
-      const known = states.find(hash, nth);
-      if (known === undefined) {
-        const { kind, actor, calls, wakesAt } = wait;
-        const [id, path] = [states.items.length, from ? from.path.concat(last) : [last]];
-        return states.add(hash, nth, {
-          kind,
-          actor,
-          calls,
-          wakesAt,
-          id,
-          origin,
-          inputLog: inputLog.slice(),
-          path,
-          resumptions: new Map(),
-          live,
-        });
-      }
-      if (known.origin !== origin || !sameItems(known.inputLog, inputLog)) continue;
-      const place = (): string => `${nameOf(origin)}, after a \`retry\` that should forget its attempts,`;
-      requireSame(place, describeWait(known), describeWait(wait));
-      return known;
-    }
+    const { kind, actor, calls, wakesAt } = wait;
+    const isSame = (known: ProcessState): boolean => known.origin === origin && sameItems(known.inputLog, inputLog);
+    const state = this.states.intern(hashOf(inputLog, origin.id), isSame, (id) => ({
+      kind,
+      actor,
+      calls,
+      wakesAt,
+      id,
+      origin,
+      inputLog: inputLog.slice(),
+      path: path.concat(last),
+      resumptions: new Map(),
+      live,
+    }));
+    const place = (): string => `${nameOf(origin)}, after a \`retry\` that should forget its attempts,`;
+    if (state.live !== live) requireSame(place, describeWait(state), describeWait(wait));
+    return state;
   }
 }

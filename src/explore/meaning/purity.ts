@@ -1,29 +1,39 @@
 import { canonical } from '../../kernel/data';
 import { InputError } from '../../support/input-error';
-import { sameItems } from '../search/pair-map';
+import { sameItems } from '../search/interning';
 
 const MAX_RECHECKS = 1_000;
 /** The first steps are all kept, and then one in this many. */
 const [FIRST_STEPS, STRIDE] = [16, 16];
 const CONTEXT_CHARACTERS = 70;
 
-/** What a step did: words, and interned data, messages and processes. They are the same exactly when it did the same. */
+/** What a step did, as words and interned objects. Two lists have the same items exactly when the steps did the same. */
 export type Outputs = readonly Output[];
 
 export type Output = string | number | undefined | { text: string } | { request: { text: string }; to: number } | Spawn;
-type Spawn = { id: number; task: string | undefined; args: unknown };
+type Spawn = { id: number; task: string | undefined; body: unknown; args: unknown };
+
+function isSpawn(output: Output): output is Spawn {
+  return typeof output === 'object' && 'task' in output;
+}
 
 function show(output: Output): string {
   if (typeof output !== 'object') return String(output ?? '');
-  if ('request' in output) return `${output.request.text} to server ${output.to}`;
-  return 'task' in output
-    ? `spawn of ${output.task} (process ${output.id}) with ${canonical(output.args)}`
-    : output.text;
+  if (isSpawn(output)) return `spawn of ${output.task} (process ${output.id}) with ${canonical(output.args)}`;
+  return 'request' in output ? `${output.request.text} to server ${output.to}` : output.text;
 }
 
 /** Caching a step is sound only if the same input always gives the same output. Says where that is not so. */
 export function requireSame(place: () => string, first: Outputs, second: Outputs): void {
   if (sameItems(first, second)) return;
+  const at = first.findIndex((output, index) => output !== second[index]);
+  const [one, other] = [first[at], second[at]];
+  // A function's variables cannot be read, so two functions with one text may still behave differently.
+  if (isSpawn(one) && isSpawn(other) && one.body !== other.body && String(one.body) === String(other.body)) {
+    throw new InputError(
+      `explore cannot follow the task ${JSON.stringify(one.task)}, since each spawn() makes a new function for it; declare that function at the top level, and pass what it needs in its arguments`,
+    );
+  }
   const textOf = (outputs: Outputs): string => outputs.map(show).filter(Boolean).join(' ');
   refuse(place(), textOf(first), textOf(second));
 }

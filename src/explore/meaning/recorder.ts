@@ -6,13 +6,14 @@ import type { Body } from '../../kernel/participant';
 import type { System } from '../../kernel/server';
 import type { RunNotice } from '../../run/journal';
 import { addOnce } from '../../support/basis';
+import type { Script } from '../search/script';
 import { Choices } from './choices';
 import type { Context, Message, Origin } from './context';
-import type { Datum } from './interner';
+import type { Datum } from './data-pool';
 import type { SearchNotice } from './logs';
 import type { Output, Outputs } from './purity';
 
-/** A task and its arguments or, without a body, a request that is scheduled. */
+/** What a local server starts on its caller's node: a task with its arguments or, without a body, a scheduled request. */
 export interface ForCaller {
   readonly task?: string | undefined;
   readonly body?: Body;
@@ -21,15 +22,15 @@ export interface ForCaller {
 
 const NO_TIME = { now: 0 };
 
-/** Owns one node, and writes down all that leaves it in one step. The stage hands that to a world. */
+/** Takes the place of the world for one node, and writes down all that leaves the node in one step. */
 export class Recorder implements Owner {
   readonly node: Node;
   readonly system: System;
   readonly clocks = NO_TIME;
   readonly waits = 0;
   decisions!: Choices;
-  /** Set for a step that is known already. */
-  isDeaf = false;
+  /** Set while a known step is taken again, whose notices and spawns need no recording. */
+  isReplaying = false;
   notices!: Datum<RunNotice>[];
   spawns!: Origin[];
   readonly answers: { readonly label: Datum; readonly reply: Datum }[] = [];
@@ -47,12 +48,12 @@ export class Recorder implements Owner {
     this.node = new Node(this, 0, name, undefined);
   }
 
-  /** One handling serves every caller, so a node without a name stands for that. */
+  /** One handling serves every caller, so a nameless node stands for the caller. */
   get delivered(): Owner['delivered'] {
     return { actor: '', from: new Node(this, 1, '', undefined) };
   }
 
-  beginStep(script: readonly number[]): this {
+  beginStep(script: Script): this {
     this.decisions = new Choices(script, this.context);
     this.notices = [];
     this.spawns = [];
@@ -61,7 +62,7 @@ export class Recorder implements Owner {
 
   notice(any: Notice): void {
     const notice = any as RunNotice;
-    if (this.isDeaf) return;
+    if (this.isReplaying) return;
     if (notice.type === 'probe') this.context.probes.add(notice.name);
     else if (notice.type === 'basis') addOnce(this.context.basis[notice.part], notice.item);
     else if (notice.type !== 'commit-point') this.notices.push(this.context.data.of(notice));
@@ -69,7 +70,7 @@ export class Recorder implements Owner {
 
   spawn(node: Node, actor: string, task: string | undefined, body: Body, args: unknown): void {
     if (node !== this.node) this.forCaller.push({ task, body, data: this.context.data.of(args) });
-    else if (!this.isDeaf) this.spawns.push(this.context.origin(node.name, actor, task!, body, args));
+    else if (!this.isReplaying) this.spawns.push(this.context.origin(node.name, actor, task!, body, args));
   }
 
   answer(_node: Node, label: string, reply: unknown): void {
@@ -81,19 +82,18 @@ export class Recorder implements Owner {
     else this.forCaller.push({ data: this.context.data.of(request) });
   }
 
-  /** Its looks at the clock, as notices for the shared history. */
+  /** The step's looks at the clock, as notices for the shared history. */
   looks(): Datum<SearchNotice>[] {
     return this.decisions.taken.flatMap((each) => (each.do === 'look' ? this.context.data.of(each.look) : []));
   }
 
-  /** `more` holds the rest of what the step did, and is taken over. */
+  /** Appends what was recorded to `more`, which holds the rest of what the step did. */
   outputs(more: Output[]): Outputs {
     for (const { label, reply } of this.answers) more.push('answer to', label, reply);
     for (const { request } of this.scheduled) more.push('schedule', request);
     for (const { task, data } of this.forCaller) more.push('for its caller', task, data);
     if (this.error) more.push(this.error.message);
-    for (const notice of this.notices) more.push(notice);
-    for (const origin of this.spawns) more.push(origin);
+    more.push(...this.notices, ...this.spawns);
     return more;
   }
 }

@@ -1,90 +1,58 @@
-import { inspect } from 'node:util';
 import { copy, notPlain } from '../../kernel/data';
 import type { ServerState } from '../../kernel/server';
 import type { KeyWriter } from './key-writer';
 
 /**
  * A real run keeps a server's objects from step to step, so two fields that hold one object change together, and a
- * constant keeps its identity. The search's copies and keys of a state keep both.
+ * constant keeps its identity. The search's copies and keys of a state preserve such sharing too.
  */
 
-/** Objects that belong to no one server, by number. */
-export interface Outsiders {
-  readonly numbers: ReadonlyMap<object, number>;
-}
-
-/** Up to this many, looking through a list is quicker than hashing. */
-const FEW_OBJECTS = 64;
-
-/** A state's own objects, numbered in the order in which they are met. */
-export class OwnObjects {
-  readonly items: object[] = [];
-  private numbers: Map<object, number> | undefined = undefined;
-
-  /** The object's number, or -1. */
-  indexOf(object: object): number {
-    return this.numbers ? (this.numbers.get(object) ?? -1) : this.items.indexOf(object);
-  }
-
-  add(object: object): void {
-    this.numbers?.set(object, this.items.length);
-    if (this.items.push(object) === FEW_OBJECTS) this.numbers = new Map(this.items.map((each, at) => [each, at]));
-  }
-}
+/** Objects that belong to no one server, with their numbers. */
+type ConstantObjects = ReadonlyMap<object, number>;
 
 export interface StateDescription {
   /** Equal exactly when no handler can tell two states apart. */
   readonly key: string;
-  readonly objects: OwnObjects;
+  /** The state's own objects, numbered in the order in which they are met. */
+  readonly objects: ReadonlyMap<object, number>;
   /** Whether it holds no constant, and no object twice. */
   readonly isTree: boolean;
 }
 
 export function describeState(
   { rows, durable, volatile }: ServerState,
-  { numbers }: Outsiders,
+  constants: ConstantObjects,
   writer: KeyWriter,
 ): StateDescription {
-  const objects = new OwnObjects();
+  const objects = new Map<object, number>();
   let isTree = true;
   writer.begin((object) => {
-    const own = objects.indexOf(object);
-    const constant = own < 0 ? numbers.get(object) : undefined;
-    if (own < 0 && constant === undefined) return void objects.add(object);
+    const own = objects.get(object);
+    const constant = constants.get(object);
+    if (own === undefined && constant === undefined) return void objects.set(object, objects.size);
     isTree = false;
-    return constant === undefined ? 2 * own : 2 * constant + 1;
+    return own === undefined ? 2 * constant! + 1 : 2 * own;
   });
   writer.add(durable).add(volatile);
   for (const [key, row] of rows) writer.add(key).add(row);
   return { key: writer.end(), objects, isTree };
 }
 
-/** For a person to read. */
-export function showState(state: ServerState): string {
-  return inspect(state, {
-    depth: null,
-    breakLength: Infinity,
-    compact: true,
-    maxArrayLength: null,
-    maxStringLength: null,
-  });
-}
-
 export function copyState(
   { rows, durable, volatile }: ServerState,
   isTree: boolean,
-  outsiders: Outsiders,
+  constants: ConstantObjects,
 ): ServerState {
-  const copyPart = isTree ? copy : graphCopier(outsiders);
+  const copyPart = isTree ? copy : graphCopier(constants);
   const copiedRows = new Map<string, unknown>();
   for (const [key, row] of rows) copiedRows.set(key, copyPart(row));
   return { rows: copiedRows, durable: copyPart(durable), volatile: copyPart(volatile) };
 }
 
-function graphCopier({ numbers }: Outsiders): (part: unknown) => unknown {
+function graphCopier(constants: ConstantObjects): (part: unknown) => unknown {
   const copies = new Map<object, Record<string, unknown>>();
   return function copyPart(part: unknown): unknown {
-    if (typeof part !== 'object' || part === null || numbers.has(part)) return part;
+    if (typeof part !== 'object' || part === null || constants.has(part)) return part;
     let result = copies.get(part);
     if (result) return result;
     if (!Array.isArray(part) && part.constructor !== Object) throw notPlain(part);

@@ -1,17 +1,19 @@
+import { inspect } from 'node:util';
 import type { Violation } from '../../check/violation';
 import { copy } from '../../kernel/data';
 import type { Request } from '../../kernel/effects';
 import { beat } from '../../kernel/heartbeat';
 import { canCrash, Host, Later, type Server, type ServerState } from '../../kernel/server';
 import { modelError } from '../../run/check-run';
-import type { RunNotice } from '../../run/journal';
-import { type Decided, everyChoice } from './choices';
-import type { Context, Message, Origin } from './context';
-import { type Datum, trimmed } from './interner';
+import { cached, trimmed } from '../search/interning';
+import { everyWay, Script } from '../search/script';
+import type { Decided } from './choices';
+import type { Context, Entry, Message, Origin } from './context';
+import type { Datum } from './data-pool';
 import type { Log } from './logs';
 import { type Outputs, refuse, requireSame } from './purity';
 import { type ForCaller, Recorder } from './recorder';
-import { copyState, describeState, type StateDescription, showState } from './server-state';
+import { copyState, describeState, type StateDescription } from './server-state';
 
 /** One server's interned state. */
 export interface ServerData {
@@ -27,18 +29,14 @@ export interface ServerData {
 }
 
 /** What a request, or without one the faults, can make of a server. */
-export interface ServerEntry {
+export interface ServerEntry extends Entry {
   readonly data: ServerData;
   readonly request: Datum<Request> | undefined;
   readonly handlings: readonly Handling[];
-  /** The last search that used it. */
-  usedBy: object | undefined;
-  /** A bit for each renaming under which it is known to hold. */
-  holdsUnder: number;
 }
 
 /** A `reboot` is a crash and a restart in one. */
-export type ServerAction = 'deliver' | 'reboot' | 'crash' | 'restart' | { readonly disturbance: string };
+type ServerAction = 'deliver' | 'reboot' | 'crash' | 'restart' | { readonly disturbance: string };
 
 /** One way in which a step on a server can go. */
 export interface Handling {
@@ -58,18 +56,16 @@ export interface Handling {
   readonly isPlain: boolean;
 }
 
-type Act = (server: Server, host: Host) => unknown;
+/** Gives the reply, if the action is to deliver a request. */
+function perform(action: ServerAction, server: Server, host: Host, request: Datum<Request> | undefined): unknown {
+  if (action === 'deliver') return server.handle(host, copy(request!.data));
+  if (typeof action === 'object') server.disturb!(host, action.disturbance);
+  if (action === 'crash' || action === 'reboot') host.volatile = server.volatile?.(host.durable);
+  if (action === 'restart' || action === 'reboot') server.recover?.(host);
+  return undefined;
+}
 
-const crash: Act = (server, host) => {
-  host.volatile = server.volatile?.(host.durable);
-};
-
-const restart: Act = (server, host) => void server.recover?.(host);
-
-const reboot: Act = (server, host) => {
-  crash(server, host);
-  restart(server, host);
-};
+const ON_ONE_LINE = { depth: null, breakLength: Infinity, compact: true, maxArrayLength: null, maxStringLength: null };
 
 interface Run {
   readonly recorder: Recorder;
@@ -83,12 +79,12 @@ interface Run {
 function requireSameRun(place: () => string, first: Run, second: Run): void {
   requireSame(place, first.outputs, second.outputs);
   if (first.description.key === second.description.key) return;
-  const texts = [showState(first.state), showState(second.state)];
-  refuse(
-    place(),
-    texts[0],
-    texts[1] === texts[0] ? 'the same values, but other objects shared between them' : texts[1],
-  );
+  const [one, other] = [first, second].map(({ state }) => inspect(state, ON_ONE_LINE));
+  refuse(place(), one, other === one ? 'the same values, but other objects shared between them' : other);
+}
+
+function entryOf(data: ServerData, request: ServerEntry['request'], handlings: readonly Handling[]): ServerEntry {
+  return { data, request, handlings, usedBy: undefined, holdsUnder: 0 };
 }
 
 /** The states of all servers, and what each request or fault makes of them, worked out once by the real handlers. */
@@ -109,61 +105,55 @@ export class Servers {
   }
 
   handle(data: ServerData, request: Datum<Request>): ServerEntry {
-    let entry = data.handlings.get(request.id);
-    if (entry === undefined) {
-      const act: Act = (server, host) => server.handle(host, copy(request.data));
-      entry = { data, request, handlings: this.step(data, 'deliver', act, request), usedBy: undefined, holdsUnder: 0 };
-      data.handlings.set(request.id, entry);
-    }
-    return entry;
+    return cached(data.handlings, request.id, () => entryOf(data, request, this.step(data, 'deliver', request)));
   }
 
   /** What can happen to a server besides a request. For one that is down, that is its restart. */
   faults(data: ServerData): ServerEntry {
-    data.faults ??= { data, request: undefined, handlings: this.workOutFaults(data), usedBy: undefined, holdsUnder: 0 };
+    data.faults ??= entryOf(data, undefined, this.workOutFaults(data));
     return data.faults;
   }
 
   private workOutFaults(data: ServerData): readonly Handling[] {
-    if (!canCrash(this.context.system, this.context.system.servers[data.index])) return [];
-    if (data.isDown) return this.step(data, 'restart', restart);
+    const server = this.context.system.servers[data.index];
+    if (!canCrash(this.context.system, server)) return [];
+    if (data.isDown) return this.step(data, 'restart');
     // Being down only delays requests, which can be late anyway. So a server may restart at once, unless its recovery
     // tells the history something, whose place among other nodes' steps then matters.
-    const reboots = this.step(data, 'reboot', reboot);
-    const crashes = reboots.every(({ shared }) => shared.id === 0) ? reboots : this.step(data, 'crash', crash);
-    const disturbances = (this.context.system.servers[data.index].faults ?? []).flatMap((disturbance) =>
-      this.step(data, { disturbance }, (server, host) => void server.disturb!(host, disturbance)),
-    );
-    return [...crashes, ...disturbances];
+    const reboots = this.step(data, 'reboot');
+    const crashes = reboots.every(({ shared }) => shared.id === 0) ? reboots : this.step(data, 'crash');
+    return [...crashes, ...(server.faults ?? []).flatMap((disturbance) => this.step(data, { disturbance }))];
   }
 
-  private step(data: ServerData, action: ServerAction, act: Act, request?: Datum): readonly Handling[] {
+  private step(data: ServerData, action: ServerAction, request?: Datum<Request>): readonly Handling[] {
     const { constants, logs, rechecks, system } = this.context;
     const place = (): string => {
       const fault = typeof action === 'object' ? action.disturbance : action;
       return `${system.servers[data.index].name}, ${request ? `handling ${request.text}` : `on ${fault}`},`;
     };
-    const run = (script: readonly number[]): Run => {
-      const result = this.run(data, act, script);
+    const run = (script: Script): Run => {
+      const result = this.run(data, action, request, script);
       constants.requireUnchanged(place);
       return result;
     };
     this.size++;
-    return everyChoice((script) => {
-      let [first, second] = [run(script), run(script)];
+    return everyWay((script) => {
+      const { plan } = script;
+      const rerun = (): Run => run(new Script(plan));
+      let [first, second] = [run(script), rerun()];
       // Each run has a state of its own, so an object that ends up in both came from outside.
-      if (constants.addCommon(first.description, second.description)) [first, second] = [run(script), run(script)];
+      if (constants.addCommon(first.description, second.description)) [first, second] = [rerun(), rerun()];
       const { response, isParked } = first;
       requireSameRun(place, first, second);
-      rechecks.add(() => requireSameRun(place, first, run(script)));
+      rechecks.add(() => requireSameRun(place, first, rerun()));
       const { decisions: choices, notices, spawns, answers, scheduled, forCaller, error } = first.recorder;
-      const handling = {
+      return {
         action,
         decisions: trimmed(choices.taken),
         next: this.intern(data.index, first.state, first.description, action === 'crash'),
         response,
         isParked,
-        shared: logs.of([...first.recorder.looks(), ...notices.map((notice) => this.marked(notice))]),
+        shared: logs.of([...first.recorder.looks(), ...notices]),
         spawns: trimmed(spawns),
         answers: trimmed(answers),
         scheduled: trimmed(scheduled),
@@ -172,24 +162,19 @@ export class Servers {
         isPlain:
           !error && action !== 'crash' && spawns.length + answers.length + scheduled.length + forCaller.length === 0,
       };
-      return [handling, choices];
     });
   }
 
-  /** The shared history tells a server's claim from a client's. */
-  private marked(notice: Datum<RunNotice>): Datum<RunNotice> {
-    return notice.data.type === 'commit-ts' ? this.context.data.of({ ...notice.data, byServer: true }) : notice;
-  }
-
-  private run(data: ServerData, act: Act, script: readonly number[]): Run {
+  private run(data: ServerData, action: ServerAction, request: Datum<Request> | undefined, script: Script): Run {
     const { context } = this;
     const { constants, system } = context;
     const server = system.servers[data.index];
     const recorder = new Recorder(context, server.name).beginStep(script);
+    const copyOfState = (): ServerState => copyState(data.state, data.isTree, constants.numbers);
     beat();
     try {
-      const host = new Host(server.name, system, recorder.node, copyState(data.state, data.isTree, constants), false);
-      const reply = act(server, host);
+      const host = new Host(server.name, system, recorder.node, copyOfState(), false);
+      const reply = perform(action, server, host, request);
       const isParked = reply instanceof Later;
       const response = context.data.of(isParked ? reply.label : reply);
       const state = { rows: host.rows, durable: host.durable, volatile: host.volatile };
@@ -197,24 +182,21 @@ export class Servers {
       return { recorder, response, isParked, state, description: this.describe(state), outputs };
     } catch (thrown) {
       recorder.error = modelError(thrown);
-      const state = copyState(data.state, data.isTree, constants);
+      const state = copyOfState();
       const [response, description] = [context.data.of(undefined), this.describe(state)];
       return { recorder, response, isParked: false, state, description, outputs: recorder.outputs([]) };
     }
   }
 
   private describe(state: ServerState): StateDescription {
-    return describeState(state, this.context.constants, this.context.data.keys);
+    return describeState(state, this.context.constants.numbers, this.context.data.keys);
   }
 
   private intern(index: number, state: ServerState, { key, isTree }: StateDescription, isDown: boolean): ServerData {
-    const known = this.known[index][isDown ? 'down' : 'up'];
-    let data = known.get(key);
-    if (data === undefined) {
-      data = { id: this.items.length, index, state, isTree, isDown, handlings: new Map(), faults: undefined };
-      known.set(key, data);
-      this.items.push(data);
-    }
-    return data;
+    const { items } = this;
+    return cached(this.known[index][isDown ? 'down' : 'up'], key, () => {
+      items.push({ id: items.length, index, state, isTree, isDown, handlings: new Map(), faults: undefined });
+      return items.at(-1)!;
+    });
   }
 }

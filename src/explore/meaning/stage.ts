@@ -5,20 +5,20 @@ import { type Resumable, STILL_WAITING } from '../../kernel/routine';
 import { Later, type System } from '../../kernel/server';
 import { Strategy } from '../../kernel/strategy';
 import { World } from '../../kernel/world';
+import { everyWay, Script } from '../search/script';
 import type { Activities, CallStatus, Event, Orphan, Outcome, Part, Waiter } from './activity';
-import { Choices, everyChoice } from './choices';
 import type { Context, Message, Origin } from './context';
-import type { Datum } from './interner';
+import type { Datum } from './data-pool';
 import type { Lookups } from './lookups';
 import type { ProcessState, Transition } from './processes';
 import type { Handling } from './servers';
 
 /** A process that answers from the tables, without running its code. */
-class Recalled implements Resumable {
+class CachedProcess implements Resumable {
   idleSteps = 0;
   private hasStarted = false;
 
-  /** With a `state`, it starts there. */
+  /** Without a `state`, the process starts from its origin. */
   constructor(
     private readonly stage: Stage,
     private readonly origin: Origin,
@@ -52,21 +52,28 @@ class Recalled implements Resumable {
 const SLEEP = new Effect('sleep', 0, undefined);
 const IN_FLIGHT: CallStatus = { state: 'request' };
 
-class Waiting extends Strategy {
+function kindOf({ isCopy, scheduledMilliseconds, from }: Call): Orphan['kind'] {
+  if (isCopy) return 'copy';
+  if (scheduledMilliseconds >= 0) return 'scheduled';
+  return from.up ? 'late' : 'losable';
+}
+
+/** A world needs a strategy, though here the search applies each step itself. */
+class NoStrategy extends Strategy {
   step(): boolean {
     return false;
   }
 }
 
 /**
- * Where a search learns what a step does. Part of an activity is set up in a real `World`, that takes the step, and the
- * part is read back. The nodes there answer from the tables, and a request, a reply or a label is the number of its datum.
+ * Tells a search what a step does: part of an activity is set up in a real `World`, the world takes the step, and the part
+ * is read back. The nodes there answer from the tables. A request, a reply or a label is just the number of its datum.
  */
 export class Stage {
   readonly world: World;
-  private choices!: Choices;
+  private script!: Script;
   private transitions: Transition[] = [];
-  /** What the server that is asked next does. */
+  /** The answer of whichever server gets the next request. */
   private handling: Handling | undefined = undefined;
   /** What was set up, and its processes and orphans in the world. */
   private part!: Part;
@@ -82,24 +89,24 @@ export class Stage {
       ...{ name, role, local },
       handle: () => this.respond(this.handling!),
     }));
-    const routineOf = ({ args }: Coroutine): Resumable => args as Recalled;
+    const routineOf = ({ args }: Coroutine): Resumable => args as CachedProcess;
     this.world = new World({ ...context.system, servers } as System, { listener: UNHEARD, routineOf });
-    new Waiting(this.world);
+    new NoStrategy(this.world);
   }
 
   /** Sets the part up and acts on it, once for each way in which the processes that are resumed can go. */
   play(part: Part, act: (stage: Stage) => void): readonly Outcome[] {
-    return everyChoice((script) => {
+    return everyWay((script) => {
       this.setUp(part, script);
       act(this);
       this.world.startSpawned();
-      return [this.readBack(), this.choices];
+      return this.readBack();
     });
   }
 
   /** The world's steps for the call or the process that an event is about. */
   enabled(event: Event): Move[] {
-    this.setUp(partOf(event), []);
+    this.setUp(partOf(event), new Script());
     const { call, coroutine } = this.moveOf(event) as { call?: Call; coroutine?: Coroutine };
     return this.world
       .enabled()
@@ -113,7 +120,7 @@ export class Stage {
 
   spawn(origin: Origin, state?: ProcessState): Coroutine {
     const { node, actor, task, body } = origin;
-    return this.world.spawn(this.nodeOf(node), actor, task, body, new Recalled(this, origin, state));
+    return this.world.spawn(this.nodeOf(node), actor, task, body, new CachedProcess(this, origin, state));
   }
 
   schedule({ actor, from, to, id }: Message): void {
@@ -129,7 +136,7 @@ export class Stage {
     const { lookups, transitions } = this;
     if (transitions.at(-1)?.error) return undefined;
     const ways = state ? lookups.resume(state, this.datumOf(input)) : lookups.start(origin);
-    const transition = ways[ways.length === 1 ? 0 : this.choices.pick(ways.length)];
+    const transition = ways[ways.length === 1 ? 0 : this.script.pick(ways.length)];
     if (!transition.isStillWaiting) transitions.push(transition);
     for (const spawned of transition.spawns) this.spawn(spawned);
     return transition;
@@ -146,10 +153,10 @@ export class Stage {
     return handling.isParked ? new Later(handling.response.id as never) : handling.response.id;
   }
 
-  private setUp(part: Part, script: readonly number[]): void {
+  private setUp(part: Part, script: Script): void {
     const { world } = this;
     world.clear();
-    this.choices = new Choices(script, this.context);
+    this.script = script;
     this.transitions = [];
     this.part = part;
     for (const { message, kind } of part.orphans) {
@@ -187,22 +194,15 @@ export class Stage {
     for (const node of world.nodes) {
       for (const coroutine of node.coroutines) {
         if (coroutine.sleepsFor) continue;
-        const process = (coroutine.routine as Recalled).state!;
+        const process = (coroutine.routine as CachedProcess).state!;
         const calls = process.calls.map((_, position) => this.statusOf(coroutine, position));
         waiters.push(activities.waiter(process, calls));
       }
     }
     for (const call of world.calls) {
       if (call.caller || call.state === 'done') continue;
-      const kind = call.isCopy
-        ? 'copy'
-        : call.scheduledMilliseconds >= 0
-          ? 'scheduled'
-          : call.from.up
-            ? 'late'
-            : 'losable';
       const known = this.part.orphans[this.calls.indexOf(call)];
-      orphans.push(known ?? activities.orphan(context.messages.items[call.request as never], kind));
+      orphans.push(known ?? activities.orphan(context.messages.items[call.request as never], kindOf(call)));
     }
     return { waiters, orphans, transitions: this.transitions };
   }
@@ -214,7 +214,7 @@ export class Stage {
     return { state, value: this.datumOf(state === 'parked' ? label : reply) };
   }
 
-  /** What is no number comes from the world itself, as a timeout does. */
+  /** An input other than a number was made by the world itself, as a timeout is. */
   private datumOf(input: unknown): Datum {
     const { data } = this.context;
     if (typeof input === 'number') return data.items[input];

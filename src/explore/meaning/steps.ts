@@ -1,6 +1,7 @@
 import { canCrash } from '../../kernel/server';
 import { MESSAGE_ACTIONS } from '../../kernel/steps';
 import { addOnce } from '../../support/basis';
+import { cached, trimmed } from '../search/interning';
 import {
   type Activities,
   type Activity,
@@ -14,9 +15,8 @@ import {
   type Part,
   type Waiter,
 } from './activity';
-import type { Budgets, FaultBudget } from './budget';
+import { type Budgets, type FaultBudget, STRUCK } from './budget';
 import type { Context, Origin } from './context';
-import { trimmed } from './interner';
 import type { Lookups } from './lookups';
 import type { Handling } from './servers';
 import { partOf, Stage } from './stage';
@@ -35,7 +35,6 @@ interface CallStep {
 }
 
 const NOBODY: Part = { waiters: [], orphans: [] };
-const STRUCK = { drops: 'lost-request', duplicates: 'duplicate', crashes: 'client-crash' } as const;
 
 export function isCrash({ action }: Handling): boolean {
   return action === 'crash' || action === 'reboot';
@@ -64,14 +63,8 @@ export class Steps {
   }
 
   change(activity: Activity, spent: number, ...events: Event[]): Change {
-    return {
-      activity,
-      events: trimmed(events),
-      rest: undefined,
-      shared: this.context.logs.empty,
-      spent,
-      error: undefined,
-    };
+    const shared = this.context.logs.empty;
+    return { activity, events: trimmed(events), rest: undefined, shared, spent, error: undefined };
   }
 
   deliveries(activity: Activity): readonly Delivery[] {
@@ -95,7 +88,7 @@ export class Steps {
     return this.play(this.change(this.activities.idle(origin.node), 0), NOBODY, (stage) => stage.spawn(origin));
   }
 
-  /** The sender's side of a delivery. What a local server starts for it only waits at first, so it goes in one way. */
+  /** The sender's activity after a delivery. There is one outcome, since a task that a local server starts first waits. */
   delivered(activity: Activity, { event }: Delivery, handling: Handling): Activity {
     const change = this.change(activity, 0);
     if (handling.forCaller.length > 0 || isAnswered(activity, handling))
@@ -120,8 +113,8 @@ export class Steps {
       for (const message of scheduled) stage.schedule(message);
       for (const origin of spawns) stage.spawn(origin);
     };
-    if (!this.startedBy.has(handling)) this.startedBy.set(handling, this.stage.play(NOBODY, start));
-    return this.startedBy.get(handling)!.map((outcome) => this.activities.after(change, NOBODY, outcome));
+    const outcomes = cached(this.startedBy, handling, () => this.stage.play(NOBODY, start));
+    return outcomes.map((outcome) => this.activities.after(change, NOBODY, outcome));
   }
 
   /** Every step that needs no server. */
@@ -156,7 +149,7 @@ export class Steps {
     });
   }
 
-  /** Whether it has no step but a fault, until a server answers. */
+  /** Whether the activity has no step but a fault, until a server answers. */
   onlyWaits({ waiters, orphans }: Activity): boolean {
     const isSettled = ({ state }: CallStatus): boolean => state === 'parked' || state === 'done';
     return orphans.length === 0 && waiters.every(({ calls }) => calls.length > 0 && calls.every(isSettled));
@@ -206,19 +199,16 @@ export class Steps {
 
   private offersFor(subject: Subject): readonly CallStep[] {
     const isOrphan = 'orphan' in subject;
-    const stand = isOrphan ? subject.orphan.kind : subject.waiter.calls[subject.position].state;
+    const status = isOrphan ? subject.orphan.kind : subject.waiter.calls[subject.position].state;
     const { isLocal } = isOrphan ? subject.orphan.message : subject.waiter.process.calls[subject.position];
-    const known = this.offers[Number(isLocal)];
-    if (!known.has(stand)) {
-      const offers = this.stage.enabled(subject).flatMap((move) => {
-        const budget = budgetOf(move, stand === 'losable');
+    return cached(this.offers[Number(isLocal)], status, () =>
+      this.stage.enabled(subject).flatMap((move) => {
+        const budget = budgetOf(move, status === 'losable');
         // To its caller, the loss of a reply is the same as a timeout.
-        const isLeftOut = budget === 'nothing' || move.do === 'deliver' || (move.do === 'drop' && stand === 'reply');
+        const isLeftOut = budget === 'nothing' || move.do === 'deliver' || (move.do === 'drop' && status === 'reply');
         return isLeftOut ? [] : { do: move.do as CallStep['do'], budget };
-      });
-      known.set(stand, offers);
-    }
-    return known.get(stand)!;
+      }),
+    );
   }
 
   private take(activity: Activity, spent: number, event: OwnEvent): readonly Change[] {
@@ -226,7 +216,7 @@ export class Steps {
     return this.outcomes(activity, event).map((outcome) => this.activities.after(change, partOf(event), outcome));
   }
 
-  /** A process or request that has company turns up in many activities, so its steps are worth remembering. */
+  /** A process or request that shares its activity with others recurs in many activities, so its outcomes are cached. */
   private outcomes({ waiters, orphans }: Activity, event: OwnEvent, handling?: Handling): readonly Outcome[] {
     const { stage } = this;
     const play = (): readonly Outcome[] => stage.play(partOf(event), () => stage.take(event, handling));
@@ -237,8 +227,7 @@ export class Steps {
       : MESSAGE_ACTIONS.indexOf(event.do as never) + 1;
     const key = 'position' in event ? what * event.waiter.calls.length + event.position : what;
     subject.outcomes ??= new Map();
-    if (!subject.outcomes.has(key)) subject.outcomes.set(key, play());
-    return subject.outcomes.get(key)!;
+    return cached(subject.outcomes, key, play);
   }
 
   private play(change: Change, part: Part, act: (stage: Stage) => void): readonly Change[] {

@@ -2,6 +2,7 @@ import { canonical } from '../../kernel/data';
 import type { Setup } from '../../run/scenario';
 import { emptyBasis } from '../../support/basis';
 import { Random } from '../../support/random';
+import { cached } from '../search/interning';
 import { Audits } from './audits';
 import { Context } from './context';
 import type { HistoryTable } from './history-table';
@@ -11,7 +12,7 @@ import { widerReadings } from './timelines';
 
 /** Past this many steps, the tables are dropped between two setups. */
 const MAX_SIZE = 400_000;
-/** Walks take this many steps for each known one while there are few, and one in ten besides. */
+/** Walks take this many steps for each known step, up to a limit, and beyond that one for every ten known steps. */
 const [WALK_FACTOR, MOST_EXTRA_WALK_STEPS] = [50, 30_000];
 
 /** All that the model's code has been seen to do in one deployment. No fault budget bears on it. */
@@ -30,7 +31,7 @@ export class TableCache {
   readonly basis = emptyBasis();
   private readonly byDeployment = new Map<string, Tables>();
 
-  /** By bound, where waits have needed more than the first ones. */
+  /** The readings to try, by clock bound, where waits have needed more than `firstReadings`. */
   private readonly readings = new Map<number | undefined, readonly number[]>();
 
   constructor(
@@ -48,21 +49,11 @@ export class TableCache {
   }
 
   of(setup: Setup): Tables {
-    const key = canonical([setup.settings, setup.keys, [...setup.initial]]);
-    let tables = this.byDeployment.get(key);
-    if (tables === undefined) {
+    return cached(this.byDeployment, canonical([setup.settings, setup.keys, [...setup.initial]]), () => {
       const context = new Context(setup, this.leasesCanEnd, this.probes, this.basis, this.ticks, this.readings);
-      const servers = new Servers(context);
-      tables = {
-        context,
-        servers,
-        processes: new Processes(context),
-        audits: new Audits(context, servers),
-        histories: new Map(),
-      };
-      this.byDeployment.set(key, tables);
-    }
-    return tables;
+      const [servers, processes] = [new Servers(context), new Processes(context)];
+      return { context, servers, processes, audits: new Audits(context, servers), histories: new Map() };
+    });
   }
 
   dropIfLarge(): void {
@@ -71,7 +62,7 @@ export class TableCache {
     if (size > MAX_SIZE) this.drop();
   }
 
-  /** First runs a sample of the steps again, now that any state outside the world has had time to change. */
+  /** Forgets the tables. First a sample of their steps is run again, since hidden state has now had time to change. */
   drop(): void {
     const random = new Random('walks');
     const extra = MOST_EXTRA_WALK_STEPS / this.byDeployment.size;

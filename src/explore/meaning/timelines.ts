@@ -66,7 +66,7 @@ export function continuations(
   return found;
 }
 
-/** In a fixed order, and without those that another can still become by its own ticks. */
+/** The timelines in a fixed order, without those that another timeline can still turn into by spending its ticks. */
 export function essential<Line extends Timeline>(timelines: readonly Line[], bound: number): Line[] {
   const lines = timelines.map((line) => ({ line, clocks: JSON.stringify(line.offsets) }));
   lines.sort(
@@ -84,7 +84,7 @@ export function essential<Line extends Timeline>(timelines: readonly Line[], bou
   return kept.map(({ line }) => line);
 }
 
-/** For each of a run's steps that look at a clock, a timeline as it stands after that step. All agree. */
+/** One course of time that explains a run: the timeline after each of its steps that look at a clock. */
 export function explanationOf(steps: readonly (readonly ClockLook[])[], bound: number, ticks: number): Timeline[] {
   let lines = [{ ...firstTimeline(ticks), past: [] as Timeline[] }];
   for (const looks of steps) {
@@ -97,7 +97,7 @@ export function explanationOf(steps: readonly (readonly ClockLook[])[], bound: n
   return lines.sort((a, b) => skewed(a) - skewed(b))[0]?.past ?? [];
 }
 
-/** A clock could show what the steps were not tried with, so they have to be worked out again. */
+/** A clock can show a reading that the cached steps were not tried with, so those have to be worked out again. */
 export class UntriedReading extends Error {
   constructor(readonly reading: number) {
     super(`reading ${reading}`);
@@ -109,7 +109,7 @@ export function firstReadings(bound: number, ticks: number): number[] {
   return ascending(times.flatMap((time) => offsetsWithin(bound).map((offset) => readingAt(time, offset))));
 }
 
-/** With that reading and some more, since waits seldom come alone. Gives nothing once time seems to have no end. */
+/** Adds a reading and a few later ones, since one wait often follows another. Gives nothing once there are too many. */
 export function widerReadings(known: readonly number[], reading: number, bound: number): number[] | undefined {
   const more = Array.from({ length: 3 + (known.length >> 2) }, (_, count) => reading + count * tickOf(bound));
   return known.length < MOST_READINGS ? ascending([...known, ...more]) : undefined;

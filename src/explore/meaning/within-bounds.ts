@@ -99,8 +99,8 @@ export class WithinBounds extends Strategy {
 }
 
 /**
- * The budget that a step spends, if any. A request `isLosable` if its sender crashed, and it may never have left. A search
- * has `nothing` to gain from the loss of another that nobody waits for, or from the crash of a client that is done.
+ * The budget that a step spends, if any. A request `isLosable`, at no cost, if its sender crashed. `nothing` marks a fault
+ * that no node could notice: the loss of any other request that nobody waits for, or the crash of a client that is done.
  */
 export function budgetOf(move: Move, isLosable: boolean): keyof FaultBudget | 'nothing' | undefined {
   if (!isFaultMove(move)) return undefined;

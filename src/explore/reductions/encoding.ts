@@ -1,20 +1,23 @@
 import type { Violation } from '../../check/violation';
+import { isLead } from '../../model/invariants';
 import { clientName } from '../../run/client';
+import { stepInvariantsOf } from '../../run/invariants';
 import { isIdleJob } from '../../run/job';
-import type { Journal } from '../../run/journal';
+import { Journal, type RunNotice } from '../../run/journal';
 import type { Setup } from '../../run/scenario';
-import { Activities } from '../meaning/activity';
+import { Activities, type Activity } from '../meaning/activity';
 import type { Assumption } from '../meaning/assumptions';
-import { Breaches } from '../meaning/breaches';
 import { Budgets, type FaultBudget } from '../meaning/budget';
 import type { Context, Origin } from '../meaning/context';
-import type { Log } from '../meaning/logs';
+import { noticesOf } from '../meaning/history-notices';
+import { HistoryTable } from '../meaning/history-table';
 import { Lookups } from '../meaning/lookups';
 import type { ProcessState } from '../meaning/processes';
 import type { Servers } from '../meaning/servers';
-import { SharedHistories } from '../meaning/shared-history';
+import { StepInvariants } from '../meaning/step-invariants';
 import { Steps } from '../meaning/steps';
 import type { Tables } from '../meaning/tables';
+import { cached } from '../search/interning';
 import { Moves } from './private-steps';
 import { type Symmetries, symmetriesOf } from './symmetric-clients';
 
@@ -29,61 +32,62 @@ const FIRST_ACTED_FLAG = 1 << 12;
 export const OWED_STEP = 1 << 24;
 export const ALL_ACTED = OWED_STEP - FIRST_ACTED_FLAG;
 
-export interface EncodingOptions {
-  readonly budget: FaultBudget;
-  readonly reduce: boolean;
-  readonly assumptions: ReadonlySet<Assumption>;
-}
-
 /** Sees each run that has come to rest, or in which the model threw. Says whether the search should stop there. */
 export interface EndOfRun {
   atRest(state: Int32Array): boolean;
   onError(error: Violation): boolean;
 }
 
-/** What the words of a state stand for. All searches of one setup share these tables and their caches. */
+/** What the words of a state stand for. The searches of single states and of groups share these tables and their caches. */
 export class Encoding {
   readonly context: Context;
   readonly lookups: Lookups;
   readonly clients: readonly Origin[];
   readonly symmetries: Symmetries;
-  readonly reduce: boolean;
   /** Where the strictest order decides, a transaction may as well begin just before its client's next step. */
   readonly beginsLate: boolean;
   readonly budgets: Budgets;
-  readonly histories: SharedHistories;
+  readonly histories: HistoryTable;
   readonly servers: Servers;
   readonly activities: Activities;
   readonly steps: Steps;
   readonly moves: Moves;
   /** Missing if no invariant has to hold after every step. */
-  readonly breaches: Breaches | undefined;
+  readonly stepInvariants: StepInvariants | undefined;
   readonly width: number;
   /** The word of the servers' activity. */
   readonly firstActivity: number;
-  /** By word: the word of a client's predecessor among symmetric clients, and the flag that a predecessor sets by acting. 0 where there is none. */
+  /** By a client's word: that of the symmetric client which must act before it, or 0. */
   readonly predecessors: Int32Array;
+  /** By a client's word: the flag that it sets by acting, or 0 if no client waits for that. */
   readonly actedFlags: Int32Array;
 
   constructor(
     readonly setup: Setup,
     readonly tables: Tables,
-    { budget, reduce, assumptions }: EncodingOptions,
+    budget: FaultBudget,
+    readonly reduce: boolean,
+    readonly assumptions: ReadonlySet<Assumption>,
   ) {
     const { context } = tables;
     this.context = context;
-    this.lookups = new Lookups(tables, assumptions);
+    this.lookups = new Lookups(tables);
     this.clients = context.clientsOf(setup);
     this.symmetries = symmetriesOf(setup, assumptions);
-    this.reduce = reduce;
     this.beginsLate = assumptions.has('the strictest order decides');
     this.budgets = new Budgets(budget);
-    this.histories = new SharedHistories(setup, assumptions, tables);
+    const key = `${setup.transactions.map(({ id }) => id)} ${[...assumptions]}`;
+    this.histories = cached(tables.histories, key, () => new HistoryTable(setup, assumptions, context));
+    this.histories.hasClaimedAhead = false;
     this.servers = tables.servers;
-    this.activities = new Activities(context, this.lookups);
+    this.activities = new Activities(context, assumptions);
     this.steps = new Steps(context, this.lookups, this.activities, this.budgets, reduce);
-    this.moves = new Moves(context, this.steps, this.lookups, this.budgets, reduce);
-    this.breaches = Breaches.of(setup, tables, this.lookups);
+    this.moves = new Moves(context, this.steps, assumptions, this.budgets, reduce);
+    // A lead is only reported, so once is enough.
+    const invariants = stepInvariantsOf(setup, true).filter(
+      (each) => !isLead(each) || !context.basis.leads.includes(each.name),
+    );
+    if (invariants.length > 0) this.stepInvariants = new StepInvariants(invariants, tables, this.lookups, assumptions);
     this.firstActivity = FIRST_SERVER + context.system.servers.length;
     this.width = this.firstActivity + 1 + this.clients.length;
     this.predecessors = new Int32Array(this.width);
@@ -103,14 +107,17 @@ export class Encoding {
     return state.subarray(FIRST_SERVER, this.firstActivity);
   }
 
-  journal(state: Int32Array, empty?: Journal): Journal {
-    const records: Log[] = [];
-    for (let word = this.firstActivity; word < this.width; word++)
-      records.push(this.activities.items[state[word]].record);
-    return this.histories.journal(this.histories.items[state[HISTORY]], records, empty);
+  /** The history of any run that leads to a state. */
+  journal(state: Int32Array, rename = (notice: RunNotice) => notice, initial = this.setup.initial): Journal {
+    const history = this.histories.items[state[HISTORY]];
+    const records = this.activitiesOf(state).map(({ record }) => record);
+    const journal = new Journal(initial);
+    for (const notice of noticesOf(history, records)) journal.notice(rename(notice));
+    journal.regression = history.facts.regression;
+    return journal;
   }
 
-  /** Those whose processes have not ended. */
+  /** The actors whose processes have not ended. */
   waiting(state: Int32Array): string[] {
     return [...new Set(this.processes(state).map(({ actor }) => actor))];
   }
@@ -121,9 +128,12 @@ export class Encoding {
     );
   }
 
+  private activitiesOf(state: Int32Array): Activity[] {
+    return Array.from(state.subarray(this.firstActivity), (id) => this.activities.items[id]);
+  }
+
   private processes(state: Int32Array): ProcessState[] {
-    const waiters = Array.from(state.subarray(this.firstActivity)).flatMap((id) => this.activities.items[id].waiters);
-    return waiters.map(({ process }) => process);
+    return this.activitiesOf(state).flatMap(({ waiters }) => waiters.map(({ process }) => process));
   }
 
   private orderSymmetricClients(): void {

@@ -1,11 +1,11 @@
 import { runJob } from '../../run/job';
 import { type Activity, type Change, type Delivery, eachOf, type Known } from '../meaning/activity';
+import type { Assumption } from '../meaning/assumptions';
 import type { Budgets } from '../meaning/budget';
 import type { Context } from '../meaning/context';
-import { trimmed } from '../meaning/interner';
-import type { Lookups } from '../meaning/lookups';
 import type { Handling } from '../meaning/servers';
 import type { Steps } from '../meaning/steps';
+import { trimmed } from '../search/interning';
 
 /** Ends a run of private steps that neither ends nor repeats, such as a loop that counts. */
 const MAX_PRIVATE_STEPS = 24;
@@ -17,7 +17,7 @@ function lookUp(first: Known | undefined, key: number): readonly Change[] | unde
 
 /**
  * The partial-order reduction. A move is one step, and then every step that it enables and that commutes with all
- * that others can do: most replies, the end of a sleep, a request to a server without state. Any run can be reordered
+ * that others can do: most replies, and the end of a sleep. Any run can be reordered
  * to take such a step first, so the state before it need not be stored.
  *
  * A stored state is always expanded in full, and a cycle of private steps ends in a stored state, so no step is put
@@ -30,7 +30,7 @@ export class Moves {
   constructor(
     private readonly context: Context,
     private readonly steps: Steps,
-    private readonly lookups: Lookups,
+    private readonly assumptions: ReadonlySet<Assumption>,
     private readonly budgets: Budgets,
     private readonly reduce: boolean,
   ) {}
@@ -102,32 +102,25 @@ export class Moves {
     }));
   }
 
-  /** Alternatives of which every run takes one, and could as well have taken it now. */
+  /** A private step, with each way in which it can go. Every run takes one of them, and could as well take it now. */
   private privateChoice(activity: Activity, spent: number, allBegun: boolean): readonly Change[] | undefined {
     const { steps } = this;
+    const ifPrivate = (changes: readonly Change[]): readonly Change[] | undefined =>
+      this.ifPrivate(activity, spent, allBegun, changes);
     for (const waiter of activity.waiters) {
+      const { kind, wakesAt, origin } = waiter.process;
       // Taken at once, a reply would be in every quorum. A wait for the clock moves everyone's time.
-      if (waiter.process.kind === 'quorum' || waiter.process.wakesAt !== undefined) continue;
-      if (
-        waiter.process.kind === 'wake' ||
-        (waiter.process.kind === 'begin' && waiter.process.origin.body === runJob)
-      ) {
-        const choice = this.ifPrivate(activity, spent, allBegun, steps.wake(activity, spent, waiter));
-        if (choice) return choice;
+      if (kind === 'quorum' || wakesAt !== undefined) continue;
+      let choice: readonly Change[] | undefined;
+      if (kind === 'wake' || (kind === 'begin' && origin.body === runJob))
+        choice = ifPrivate(steps.wake(activity, spent, waiter));
+      for (const [position, { state }] of waiter.calls.entries()) {
+        if (state === 'reply' || state === 'lost')
+          choice ??= ifPrivate(steps.ofCall(activity, spent, { do: 'deliver', waiter, position }));
       }
-      for (let position = 0; position < waiter.calls.length; position++) {
-        const { state } = waiter.calls[position];
-        if (state !== 'reply' && state !== 'lost') continue;
-        const choice = this.ifPrivate(
-          activity,
-          spent,
-          allBegun,
-          steps.ofCall(activity, spent, { do: 'deliver', waiter, position }),
-        );
-        if (choice) return choice;
-      }
+      if (choice) return choice;
     }
-    return this.statelessDelivery(activity, spent);
+    return undefined;
   }
 
   private ifPrivate(
@@ -136,8 +129,8 @@ export class Moves {
     allBegun: boolean,
     changes: readonly Change[],
   ): readonly Change[] | undefined {
-    const claimsCommute = this.lookups.assumptions.has('claims agree');
-    const acknowledgesAtOnce = allBegun || this.lookups.assumptions.has('the strictest order decides');
+    const claimsCommute = this.assumptions.has('claims agree');
+    const acknowledgesAtOnce = allBegun || this.assumptions.has('the strictest order decides');
     const commutes = ({ error, shared }: Change): boolean =>
       !error &&
       shared.notices.every(({ data }) =>
@@ -150,20 +143,5 @@ export class Moves {
     // Otherwise the crash is one more alternative. It too can be brought forward if the node has nothing else to do.
     if (activity.client === undefined || activity.waiters.length > 1) return undefined;
     return [...changes, ...this.steps.crashClient(activity, spent)];
-  }
-
-  private statelessDelivery(activity: Activity, spent: number): readonly Change[] | undefined {
-    const { steps, lookups } = this;
-    if (!lookups.isStateless.includes(true)) return undefined;
-    for (const delivery of steps.deliveries(activity)) {
-      const { to, request } = delivery.message;
-      if (!lookups.isStateless[to]) continue;
-      const handlings = lookups.handle(lookups.servers.initial[to], request);
-      if (!handlings.every(({ isPlain, isParked, shared }) => isPlain && !isParked && shared.id === 0)) continue;
-      return handlings.map((each) =>
-        steps.change(steps.delivered(activity, delivery, each), spent, ...each.decisions, delivery.event),
-      );
-    }
-    return undefined;
   }
 }

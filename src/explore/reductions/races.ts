@@ -6,6 +6,8 @@
  * one is made. Wherever a run shows two steps that do not commute and could have come the other way round, that is tried.
  */
 
+import { Script } from '../search/script';
+
 export interface Footprint {
   /** The places in the world of the nodes that it touches. */
   readonly nodes: readonly number[];
@@ -20,8 +22,10 @@ export class Branching {
   /** The names of the steps that are to be tried here, the current one included. */
   readonly wanted = new Set<string>();
   name: string | undefined = undefined;
+  /** How the current step's choices go. */
+  script = new Script();
   footprint: Footprint | undefined = undefined;
-  /** By node: how many of the path's steps lie up to its last one that this step depends on. */
+  /** A vector clock: for each node, one more than the place on the path of its last step that this step depends on. */
   clock: number[] = [];
 
   /** A step is `asleep` if every run that starts with it has been covered. */
@@ -35,8 +39,11 @@ export class Branching {
     return new Map([...this.asleep].filter(([, footprint]) => !conflicts(footprint, this.footprint!)));
   }
 
-  /** Turns to another step that is wanted, and says whether there is one. */
+  /** Turns to the next way in which the step can go, or else to another wanted step. Says whether there is either. */
   advance(): boolean {
+    const plan = this.script.nextPlan();
+    this.script = new Script(plan);
+    if (plan) return true;
     if (this.name !== undefined) this.asleep.set(this.name, this.footprint!);
     this.name = [...this.wanted].find((name) => !this.asleep.has(name));
     this.footprint = undefined;
@@ -50,7 +57,7 @@ function conflicts(a: Footprint, b: Footprint): boolean {
 }
 
 /**
- * Has the path try each race of its last step the other way round. `causes` are the places on the path of the steps without
+ * For each race of the path's last step, marks a step as wanted that reverses the race. `causes` are the places on the path of the steps without
  * which that one could not have been taken.
  */
 export function reverseRaces(path: readonly Branching[], causes: readonly number[]): void {

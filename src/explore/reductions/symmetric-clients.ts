@@ -45,7 +45,7 @@ function transactionsOf({ transactions }: Setup, client: number): PlannedTransac
   return transactions.filter((each) => each.client === client);
 }
 
-/** `kindOf` only spares trying clients that are known to differ. */
+/** Equal for clients that may be symmetric. `kindOf` is included only to avoid checking clients that are known to differ. */
 function planOf(setup: Setup, client: number, keys: Renaming['keys']): string {
   return canonical(
     transactionsOf(setup, client).map(({ id, operations }) => [

@@ -1,18 +1,18 @@
 import { canonical } from '../../kernel/data';
 import type { Request } from '../../kernel/effects';
 import { beat } from '../../kernel/heartbeat';
-import type { Notice } from '../../kernel/notices';
 import { UNANSWERED } from '../../kernel/routine';
 import { clientName } from '../../run/client';
-import { Journal, type RunNotice } from '../../run/journal';
+import type { RunNotice } from '../../run/journal';
 import type { Setup } from '../../run/scenario';
 import type { Audit } from '../meaning/audits';
 import type { Message, Origin } from '../meaning/context';
-import type { Datum } from '../meaning/interner';
+import type { Datum } from '../meaning/data-pool';
 import type { Log, SearchNotice } from '../meaning/logs';
 import type { ProcessEntry, ProcessState, Transition } from '../meaning/processes';
 import type { Handling, ServerData, ServerEntry } from '../meaning/servers';
 import type { TableCache, Tables } from '../meaning/tables';
+import { cached } from '../search/interning';
 import type { StateStore } from '../search/store';
 import type { Encoding } from './encoding';
 import { type Renaming, renamed, renamedNotice, renamedSetup, writesUniqueValues } from './renaming';
@@ -36,11 +36,11 @@ function everyPair<Item>(from: readonly Item[], to: readonly Item[], test: (from
   return true;
 }
 
-/** By renaming, the text of a notice's image. Many setups meet the same notices. */
-const noticeImages = new WeakMap<Renaming, [plain: WeakMap<Datum, string>, withValues: WeakMap<Datum, string>]>();
+/** By renaming, and by whether values are renamed, the text of a notice's image. Many setups meet the same notices. */
+const noticeImages = new WeakMap<Renaming, WeakMap<Datum, string>[]>();
 
 const keptImages = new WeakMap<Tables, Map<Renaming, Image | undefined>>();
-/** Each has a bit in every step that it has taken. */
+/** Each kept image has one bit of an entry's `holdsUnder`. */
 const MOST_KEPT = 30;
 
 /**
@@ -61,18 +61,18 @@ export function holdsUnder(
   const setup = renamedSetup(encoding.setup, renaming);
   const { tables } = encoding;
   const target = cache.of(setup);
-  const kept = keptImages.get(tables) ?? new Map<Renaming, Image | undefined>();
-  keptImages.set(tables, kept);
+  const kept = cached(keptImages, tables, () => new Map<Renaming, Image | undefined>());
   if (isReused && !kept.has(renaming) && kept.size < MOST_KEPT) {
     kept.set(renaming, new Image(renaming, tables, target, writesUniqueValues(setup), 1 << kept.size));
   }
   const image = kept.get(renaming);
   if (image?.suits(target, setup) && image.holds(encoding, setup, ends)) return true;
-  // What is known from other searches may be all that stands in the way.
+  // The kept image may have failed only because of what other searches paired in it, so a fresh one decides.
   if (image) kept.set(renaming, undefined);
   return new Image(renaming, tables, target, writesUniqueValues(setup), 0).holds(encoding, setup, ends);
 }
 
+/** The pairing of one deployment's processes, servers and data with those of another, under a renaming. */
 class Image {
   private readonly origins = new Map<Origin, Origin>();
   private readonly processes = new Map<ProcessState, ProcessState>();
@@ -93,8 +93,7 @@ class Image {
     private readonly bit: number,
   ) {
     this.places = source.servers.initial.map((data) => this.placeOf(data));
-    if (!noticeImages.has(renaming)) noticeImages.set(renaming, [new WeakMap(), new WeakMap()]);
-    this.noticeTexts = noticeImages.get(renaming)![Number(renamesValues)];
+    this.noticeTexts = cached(noticeImages, renaming, () => [new WeakMap(), new WeakMap()])[Number(renamesValues)];
   }
 
   suits(tables: Tables, setup: Setup): boolean {
@@ -113,7 +112,7 @@ class Image {
     return this.ofEnds(encoding, setup, ends);
   }
 
-  /** A server that holds rows gives way to the one that holds their new names. */
+  /** The image of a server that holds rows is the server that holds their new names. */
   private placeOf({ index, state }: ServerData): number {
     const [key] = state.rows.keys();
     if (key === undefined) return index;
@@ -195,6 +194,8 @@ class Image {
       ? canonical({ ...from.data, node: this.nodeNames.get(from.data.node) ?? from.data.node }) === to.text
       : this.textOf(from as Datum<RunNotice>) === to.text;
 
+  private readonly rename = (notice: RunNotice): RunNotice => renamedNotice(notice, this.renaming, this.renamesValues);
+
   private pairLabels(from: Datum, to: Datum): boolean {
     return pair(this.data, from, to) && pair(this.labels, to, from);
   }
@@ -204,12 +205,7 @@ class Image {
   }
 
   private textOf(notice: Datum<RunNotice>): string {
-    let text = this.noticeTexts.get(notice);
-    if (text === undefined) {
-      text = canonical(renamedNotice(notice.data, this.renaming, this.renamesValues));
-      this.noticeTexts.set(notice, text);
-    }
-    return text;
+    return cached(this.noticeTexts, notice, () => canonical(this.rename(notice.data)));
   }
 
   private imageOfServers(servers: Int32Array): Int32Array {
@@ -222,7 +218,6 @@ class Image {
 
   /** Our own checkers treat all names alike. The audit runs the model's code, and invariants may look at anything. */
   private ofEnds(encoding: Encoding, setup: Setup, ends: Ends): boolean {
-    const { renaming, renamesValues } = this;
     const servers = new Int32Array(this.places.length);
     for (let index = 0; index < ends.servers.size; index++) {
       beat();
@@ -232,26 +227,15 @@ class Image {
       if (!from || !to || !from.serversForInvariants !== !to.serversForInvariants) return false;
       const texts = [from.notices.map((notice) => this.textOf(notice)), to.notices.map(({ text }) => text)];
       // The audit reads the keys in the order of their names.
-      if (renaming.keys.size > 0) for (const each of texts) each.sort();
+      if (this.renaming.keys.size > 0) for (const each of texts) each.sort();
       if (!everyPair(texts[0], texts[1], Object.is)) return false;
       this.audits.add(from);
     }
     return ends.states.every((state) => {
-      const journal = new RenamingJournal(setup.initial);
-      journal.rename = (notice) => renamedNotice(notice, renaming, renamesValues);
-      encoding.journal(state, journal);
-      journal.rename = undefined;
+      const journal = encoding.journal(state, this.rename, setup.initial);
       return (
         this.tables.audits.judge(setup, this.imageOfServers(encoding.serversOf(state)), journal).verdict === 'pass'
       );
     });
-  }
-}
-
-class RenamingJournal extends Journal {
-  rename: ((notice: RunNotice) => RunNotice) | undefined = undefined;
-
-  override notice(notice: Notice): void {
-    super.notice(this.rename?.(notice as RunNotice) ?? notice);
   }
 }

@@ -48,26 +48,3 @@ export function mixed(hash: number, word: number): number {
   const product = Math.imul((hash ^ word) + 0x7f4a7c15, 0x9e3779b1);
   return product ^ (product >>> 15);
 }
-
-/** Items by a hash of their contents. It is for those that are too many to be found by a text, as `Interner` does. */
-export class HashedItems<Item> {
-  readonly items: Item[] = [];
-  private readonly numbers = new PairMap();
-
-  /** The items with one hash are numbered from 0. */
-  find(hash: number, nth: number): Item | undefined {
-    const number = this.numbers.get(hash, nth);
-    return number === 0 ? undefined : this.items[number - 1];
-  }
-
-  add(hash: number, nth: number, item: Item): Item {
-    this.numbers.add(hash, nth, this.items.push(item));
-    return item;
-  }
-}
-
-export function sameItems<Item>(a: readonly Item[], b: readonly Item[]): boolean {
-  if (a.length !== b.length) return false;
-  for (let at = 0; at < a.length; at++) if (a[at] !== b[at]) return false;
-  return true;
-}

@@ -9,7 +9,6 @@ import { StateStore } from './store';
 export interface Successors {
   /** `isFault` marks a move that finishing may not rely on. */
   add(state: Int32Array, isFault: boolean): void;
-  has(state: Int32Array): boolean;
 }
 
 export type StateStatus = 'open' | 'finished' | 'failed';
@@ -44,9 +43,8 @@ export class Search implements Successors {
   /** The moves without faults, state after state, and where each state's moves end. */
   private readonly edges = new IntList();
   private readonly edgeEnds = new IntList();
-  private readonly keepsEdges: boolean;
   private current = -1;
-  /** Only where no edges are kept. */
+  /** Set unless the space `mustFinish`, for which the edges are kept. */
   private readonly intake: Intake | undefined;
 
   constructor(
@@ -54,7 +52,6 @@ export class Search implements Successors {
     private readonly limits: LimitTracker,
   ) {
     this.store = new StateStore(space.width);
-    this.keepsEdges = space.mustFinish;
     this.intake = space.mustFinish ? undefined : intakeOf(this.store, this.parents, space.width);
   }
 
@@ -68,10 +65,6 @@ export class Search implements Successors {
     if (!isFault && this.current >= 0) this.edges.push(index);
   }
 
-  has(state: Int32Array): boolean {
-    return this.store.indexOf(state) >= 0;
-  }
-
   run(maxStates = Number.POSITIVE_INFINITY): SearchResult {
     const { space, store, limits } = this;
     const statesLeft = Math.min(maxStates, limits.statesLeft);
@@ -81,10 +74,7 @@ export class Search implements Successors {
     let depth = 0;
     let levelEnd = store.size;
     for (let index = 0; index < store.size; index++) {
-      if (index === levelEnd) {
-        depth++;
-        levelEnd = store.size;
-      }
+      if (index === levelEnd) [depth, levelEnd] = [depth + 1, store.size];
       limits.depth = depth;
       let limit: Limit | undefined;
       if (store.size > statesLeft) limit = 'states';
@@ -97,13 +87,18 @@ export class Search implements Successors {
       const status = space.expand(store.read(index, state), this);
       if (status === 'failed') return this.failure('failed', index, depth);
       if (index + 1 === levelEnd) this.intake?.flush();
-      if (!this.keepsEdges) continue;
+      if (!space.mustFinish) continue;
       if (status === 'finished') this.edges.push(FINISHED);
       this.edgeEnds.push(this.edges.length);
     }
-    if (!this.keepsEdges) return { states: store.size, depth };
+    return (space.mustFinish && this.findStuck(depth)) || { states: store.size, depth };
+  }
+
+  private findStuck(depth: number): SearchResult | undefined {
+    const { space, store } = this;
+    const state = new Int32Array(space.width);
     const canFinish = new Uint8Array(store.size);
-    if (this.firstStuck(canFinish) < 0) return { states: store.size, depth };
+    if (this.firstStuck(canFinish) < 0) return undefined;
     for (const index of this.endless(canFinish)) {
       beat();
       const status = space.judgeEndless?.(store.read(index, state));
@@ -111,7 +106,7 @@ export class Search implements Successors {
       canFinish[index] = Number(status === 'finished');
     }
     const stuck = this.firstStuck(canFinish);
-    return stuck < 0 ? { states: store.size, depth } : this.failure('stuck', stuck, depth);
+    return stuck < 0 ? undefined : this.failure('stuck', stuck, depth);
   }
 
   /** Most edges lead to later states, so a few backward passes find all that can finish. */
@@ -160,8 +155,4 @@ export class Search implements Successors {
     }
     return { states: this.store.size, depth, failure: { kind, path: path.reverse() } };
   }
-}
-
-export function sameState(a: Int32Array, b: Int32Array): boolean {
-  return a.every((word, index) => word === b[index]);
 }

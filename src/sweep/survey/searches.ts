@@ -9,7 +9,7 @@ import type { Scenario, ScenarioSpec, Setup } from '../../run/scenario';
 import { type Plan, Pool } from '../pool/pool';
 import { type SearchAnswer, type SearchTask, type SentSetup, searcherOf } from './worker';
 
-/** A survey that is over this soon is over before a worker thread would have started. */
+/** Worker threads start only after this long, since a short survey would be over before they were ready. */
 const ALONE_MILLISECONDS = 200;
 const MEGABYTE = 2 ** 20;
 /** A search keeps clear of its heap's limit, so that limit has to lie well above the one on memory. */

@@ -1,3 +1,4 @@
+import { removeAt } from '../../../support/collections';
 import type { Handling } from '../../meaning/servers';
 import { Arena } from '../../search/arena';
 import { PairMap } from '../../search/pair-map';
@@ -22,7 +23,7 @@ export interface Exit {
 const [POSITIONS, ASKED, IDLE, STALLED, EXITS, FIRST_EXIT] = [0, 1, 2, 3, 4, 5];
 const [SERVER, DATA, EFFECT, SHARED, SPENT, STRAYS, TARGET, EXIT] = [0, 1, 2, 3, 4, 5, 6, 7];
 
-/** Servers far apart share a bit, which costs only some work. */
+/** With over 30 servers some share a bit, which only causes a few needless closures. */
 export function bitOf(server: number): number {
   return 1 << (server % 30);
 }
@@ -62,7 +63,7 @@ export class ClosureTable {
     return this.arena.words[closure + IDLE];
   }
 
-  /** Those from which it can neither finish nor advance, unless a fault or another client helps. */
+  /** The set of positions from which the client cannot advance, as `Progress` defines it, without a fault or another client. */
   stalled(closure: number): number {
     return this.arena.words[closure + STALLED];
   }
@@ -126,10 +127,7 @@ export class ClosureTable {
       }
       if (node < 0) return;
       const at = untested.indexOf(node % this.servers);
-      if (at >= 0) {
-        untested[at] = untested[untested.length - 1];
-        untested.pop();
-      }
+      if (at >= 0) removeAt(untested, at);
       map = this.branches;
       first = node;
       second = group[FIRST_SERVER + (node % this.servers)];

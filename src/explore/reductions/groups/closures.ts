@@ -6,7 +6,7 @@ import {
   DELIVERY,
   HANDLING,
   IS_FAULT,
-  IS_FOR_GOOD,
+  IS_IRREVERSIBLE,
   IS_LATE_BEGIN,
   MOVE,
   type Mode,
@@ -27,12 +27,12 @@ import {
 import { CannotGroup, EMPTY, hasCrashed, type PositionSets } from './positions';
 import type { Ranks } from './progress';
 
-/** Until it is finished, its `strays` are one position or `NONE`. */
+/** An exit of the closure under way. Its `strays` are still one position or `NONE`, and not a set. */
 type OpenExit = Exit & { targets: number[] };
 
 const MEMBERS_BETWEEN_POLLS = 256;
 
-/** Works out closures. */
+/** Works out closures, which `ClosureTable` defines and keeps. */
 export class Closures {
   readonly table: ClosureTable;
   readonly moves: MoveTable;
@@ -207,7 +207,7 @@ export class Closures {
       if (!(words[move + TRAITS] & IS_FAULT)) this.edges.push(place, target);
       return;
     }
-    if (words[move + TRAITS] & IS_FOR_GOOD && logs.items[shared].looks.length === 0) this.isLive[place] = true;
+    if (words[move + TRAITS] & IS_IRREVERSIBLE && logs.items[shared].looks.length === 0) this.isLive[place] = true;
     this.exit(server, data, undefined, shared, spent, words[move + STRAYS]).targets.push(position);
   }
 
@@ -228,32 +228,12 @@ export class Closures {
     return exit;
   }
 
-  /** A request that is lost leaves its caller where a late one does, so the two ways out become one. */
   private finishExits(): readonly Exit[] {
-    const { sets } = this;
-    const finished: OpenExit[] = [];
-    const others: OpenExit[] = [];
     for (const exit of this.exits) {
-      exit.target = sets.of(exit.targets);
-      (exit.strays === NONE ? others : finished).push(exit);
+      exit.target = this.sets.of(exit.targets);
+      exit.strays = exit.strays === NONE ? EMPTY : this.sets.only(exit.strays);
     }
-    const uncovered = others.map(({ target }) => target);
-    for (const exit of finished) {
-      const { data, effect, shared, spent, target } = exit;
-      const lost = others.findIndex(
-        (other) => other.data === data && other.effect === effect && other.shared === shared && other.spent === spent,
-      );
-      exit.strays = sets.only(exit.strays);
-      if (lost < 0 || !sets.isWithin(target, others[lost].target)) continue;
-      exit.strays = sets.union(exit.strays, sets.nothingUnderWay);
-      uncovered[lost] = sets.difference(uncovered[lost], target);
-    }
-    for (const [at, exit] of others.entries()) {
-      exit.strays = EMPTY;
-      exit.target = uncovered[at];
-      if (exit.target !== EMPTY) finished.push(exit);
-    }
-    return finished;
+    return this.exits;
   }
 
   private findStalled(): number {
@@ -266,7 +246,7 @@ export class Closures {
         changed = true;
       }
     }
-    // Of stalled positions that lead to each other, the highest can stand for all.
+    // A stalled position that leads to another can advance if that one can. Dropping only the lower keeps one of each cycle.
     for (let edge = 0; edge < edges.length; edge += 2) {
       if (members[edges[edge]] < members[edges[edge + 1]]) isLive[edges[edge]] = true;
     }

@@ -2,7 +2,7 @@ import type { Space, Successors } from '../../search/search';
 import type { StateStore } from '../../search/store';
 import { FIRST_SERVER } from '../encoding';
 
-/** The way to a failure that groups have found. */
+/** Groups find that a failure exists, but not its steps. This narrows the search of single states that then finds those. */
 export interface Guide {
   /** The servers' data in each group that led there. */
   readonly servers: StateStore;
@@ -10,10 +10,9 @@ export interface Guide {
   readonly isStuck: ((state: Int32Array) => boolean) | undefined;
 }
 
-/** Narrows a space of single states to those on the way. A stuck one then counts as failed. */
+/** The single states whose servers are as in a group that led to the failure. A stuck state counts as failed there. */
 export function along({ servers, isStuck }: Guide, space: Space): Space {
   const narrowed = (successors: Successors): Successors => ({
-    has: (state) => successors.has(state),
     add(state, isFault) {
       if (servers.indexOf(state.subarray(FIRST_SERVER)) >= 0) successors.add(state, isFault);
     },

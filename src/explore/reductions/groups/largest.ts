@@ -7,7 +7,7 @@ import { EMPTY, type PositionSets } from './positions';
 /** The words of a family's table, whose rows are the groups that no other covers, oldest first. */
 const [ROWS, ROOM, FIRST_ROW] = [0, 1, 2];
 /**
- * The words of a row. The sets come last, and the network's is the last of them. The sketch joins those of the others,
+ * The words of a row. The sets come last, and the network's is the last of them. The sketch joins those of the clients' sets,
  * and rules out most rows without a look at their sets, which lie far apart in memory.
  */
 const [NUMBER, SPENT, OWN_HISTORY, SKETCH, FIRST_SET] = [0, 1, 2, 3, 4];
@@ -21,7 +21,7 @@ export class LargestGroups {
   size = 0;
   /** The groups before this one have left the queue. */
   taken = 0;
-  /** Groups are kin if they agree on the servers, the symmetric clients and the history but for its order. */
+  /** A family is the groups that agree on the servers, on which symmetric clients have acted, and on the history's kind. */
   private readonly families: StateStore;
   private readonly arena = new Arena();
   /** By family. */
@@ -117,12 +117,12 @@ export class LargestGroups {
     return true;
   }
 
-  /** Gives the group last taken a larger set for the network. Nothing may have been added since. */
+  /** Replaces the network's set of the group last taken with a larger one. Nothing may have been added since. */
   widen(network: number): void {
     this.arena.words[this.takenRow + this.stride - 1] = network;
   }
 
-  /** Gives what a group shares with its kin, which includes the servers. */
+  /** Reads the words that a group shares with its family, which include the servers. */
   readFamily(number: number, into: Int32Array): Int32Array {
     return this.families.read(this.familyOf.at(number), into);
   }

@@ -7,16 +7,18 @@ import { CannotGroup } from './positions';
 import type { Ranks } from './progress';
 
 /**
- * The words of a move. `TARGET` is the position after it, for a client that had not crashed. `SHARED` is the number of
- * a log. `SPENT` leaves out a client's crash: nobody sees it, so it could as well come last. `STRAYS` are the requests
- * that a fault leaves to the network, as a position, and `TARGET` is then without them.
+ * The words of a move:
+ * - `TARGET` is the position after it, for a client that had not crashed.
+ * - `SHARED` is the number of its log for the shared history.
+ * - `SPENT` counts the faults, but not a client's crash: nobody sees that, so it is part of the client's position.
+ * - `STRAYS` is a position with the requests that a fault leaves to the network. `TARGET` is then without them.
  */
 export const [TARGET, SHARED, SPENT, STRAYS, TRAITS, MOVE] = [0, 1, 2, 3, 4, 5];
-/** No run comes back from a move that is for good. A late begin counts as part of each move that can follow it. */
-export const [IS_FAULT, IS_FOR_GOOD, IS_LATE_BEGIN] = [1, 2, 4];
+/** The bits of `TRAITS`. A late begin counts as part of each move that can follow it. */
+export const [IS_FAULT, IS_IRREVERSIBLE, IS_LATE_BEGIN] = [1, 2, 4];
 /** The words of a request in flight. */
 export const [SERVER, REQUEST, DELIVERY] = [0, 1, 2];
-/** The words of a way to handle one. `RESPONSE` is `NONE` unless it is plain. `RISES` says that it proves progress. */
+/** The words of a way to handle one. `RESPONSE` is `NONE` unless the handling is plain. `RISES` says that the server's rank rises. */
 export const [NEXT_DATA, TOLD, RESPONSE, RISES, HANDLING] = [0, 1, 2, 3, 4];
 export const NONE = -1;
 
@@ -47,7 +49,7 @@ export class MoveTable {
     return this.byActivity.get(activityId, mode) || this.addActivity(activityId, mode);
   }
 
-  /** The ways in which a server with this data handles a request. It is the delivery at `index` of that activity. */
+  /** The ways in which a server with this data handles a request, which is the activity's delivery at `index`. */
   handlings(data: number, request: number, activityId: number, index: number): number {
     return this.byRequest.get(data, request) || this.addHandlings(data, activityId, index);
   }
@@ -100,13 +102,14 @@ export class MoveTable {
     for (const change of changes) {
       const { activity, shared } = change;
       const isFault = change.spent !== spent;
-      const isForGood = activity.record !== from.record || (activity.isIdle && activity.client !== undefined);
+      const isIrreversible = activity.record !== from.record || (activity.isIdle && activity.client !== undefined);
       const isLateBegin = beginsLate && shared.onlyInvokes && !isFault && !steps.onlyWaits(activity);
       words[move + TARGET] = this.positionAfter(change, 0, spent);
       words[move + SHARED] = mode & 1 && shared.onlyAcknowledges ? 0 : shared.id;
       words[move + SPENT] = budgets.withCrashesOf(change.spent, spent);
       words[move + STRAYS] = NONE;
-      words[move + TRAITS] = (isFault ? IS_FAULT : isForGood ? IS_FOR_GOOD : 0) | (isLateBegin ? IS_LATE_BEGIN : 0);
+      words[move + TRAITS] =
+        (isFault ? IS_FAULT : isIrreversible ? IS_IRREVERSIBLE : 0) | (isLateBegin ? IS_LATE_BEGIN : 0);
       if (words[move + SPENT] !== spent && activity.client !== undefined && activity.orphans.some(isStray)) {
         const kept = activity.orphans.filter((orphan) => !isStray(orphan));
         words[move + STRAYS] = 2 * activities.with(activities.idle(undefined), [], activity.orphans.filter(isStray)).id;

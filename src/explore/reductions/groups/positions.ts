@@ -25,9 +25,7 @@ function normalise(list: number[]): number {
   return length;
 }
 
-/**
- * The words of a set. The sketch has a bit for each member, by its remainder. The members are in ascending order.
- */
+/** The words of a set. The sketch is a one-word Bloom filter of the members, which follow in ascending order. */
 const [SIZE, SKETCH, TRAITS, FIRST_MEMBER] = [0, 1, 2, 3];
 const [ANY_ALIVE, ANY_PARKED, ANY_BUSY] = [1, 2, 4];
 
@@ -87,7 +85,7 @@ export class PositionSets {
     return (this.arena.words[set + TRAITS] & ANY_PARKED) !== 0;
   }
 
-  /** Spoils the list. */
+  /** Reorders and overwrites the list. */
   of(positions: number[]): number {
     const size = normalise(positions);
     if (size === 0) return EMPTY;
@@ -106,11 +104,10 @@ export class PositionSets {
   }
 
   only(position: number): number {
-    if (hasCrashed(position)) return this.of([position]);
     const { singletons } = this;
-    while (singletons.length <= position >> 1) singletons.push(EMPTY);
-    singletons[position >> 1] ||= this.of([position]);
-    return singletons[position >> 1];
+    while (singletons.length <= position) singletons.push(EMPTY);
+    singletons[position] ||= this.of([position]);
+    return singletons[position];
   }
 
   isWithin(part: number, whole: number): boolean {

@@ -5,7 +5,7 @@ import { ProtocolSpace } from '../space';
 import { CannotGroup } from './positions';
 
 const STATES_BETWEEN_POLLS = 256;
-/** The oldest state gets one turn in this many, so that an endless branch cannot keep the others waiting. */
+/** One expansion in this many takes the oldest state in the queue, so that an endless branch cannot starve the others. */
 const TURNS = 4;
 const NONE = -1;
 
@@ -23,10 +23,14 @@ export class Ranks {
 }
 
 /**
- * Tells whether runs can finish, without keeping the moves between states. If some state cannot, it leads to a set of
- * states that no step without a fault leaves, and in which each leads to every other. From the one whose servers rank
- * highest, no steps *advance*: none finish, raise the sum of the ranks, or do what cannot be undone. So it is enough
- * that every state can advance. Closures show that for most, and this searches on from the others.
+ * Finds stuck states, although groups do not record which state leads to which.
+ *
+ * A state's rank is the sum of its servers' ranks. A state *advances* if steps without faults take it to the end of the
+ * run, to a higher rank, or through something that cannot be undone. Suppose that a run is stuck. Then it ends up going
+ * round a set of states that all lead to each other, and to nothing else. The state of the highest rank in that set
+ * cannot advance. So if every state can advance, no run is stuck.
+ *
+ * Closures show for most states that they can advance. This class searches on from each of the others.
  */
 export class Progress implements Successors {
   private readonly space: ProtocolSpace;
@@ -39,7 +43,7 @@ export class Progress implements Successors {
   private readonly state: Int32Array;
   private searches = 0;
   private queue: number[] = [];
-  /** Those in the queue that a change of a server has led to. They come first, or every way for clients to poll would. */
+  /** The queued states in which a server has just changed. They are tried first, since polling seldom leads to a higher rank. */
   private changed: number[] = [];
   /** The state that is being expanded. */
   private current = 0;
@@ -55,7 +59,7 @@ export class Progress implements Successors {
     this.state = new Int32Array(encoding.width);
   }
 
-  /** If not, the state is stuck. */
+  /** A state that cannot advance is stuck. */
   canAdvance(from: Int32Array): boolean {
     const { state, reaches } = this;
     state.set(from);
@@ -96,10 +100,6 @@ export class Progress implements Successors {
     this.parents[number] = current;
     this.queue.push(number);
     if (this.rankOf(state) !== this.rank) this.changed.push(number);
-  }
-
-  has(): boolean {
-    return false;
   }
 
   private numberOf(state: Int32Array): number {

@@ -1,9 +1,9 @@
 import { beat } from '../../../kernel/heartbeat';
 import { Journal } from '../../../run/journal';
 import type { Activity, Change } from '../../meaning/activity';
-import { hasUsersStepInvariants } from '../../meaning/breaches';
-import type { Handling, ServerData } from '../../meaning/servers';
+import type { Handling } from '../../meaning/servers';
 import { isCrash } from '../../meaning/steps';
+import { cached } from '../../search/interning';
 import type { Limit, LimitTracker } from '../../search/limits';
 import { StateStore } from '../../search/store';
 import { type Encoding, type EndOfRun, FIRST_SERVER, FLAGS, HISTORY, SPENT_MASK } from '../encoding';
@@ -16,7 +16,7 @@ import { CannotGroup, EMPTY, PositionSets } from './positions';
 import { Progress, Ranks } from './progress';
 
 const EXPANSIONS_BETWEEN_CHECKS = 64;
-/** A group has no one history. An invariant that asks for it ends the reduced search, whatever it then sees. */
+/** A group has no single history. An invariant that asks for one breaks an assumption, so what it gets does not matter. */
 const NO_HISTORY = (): Journal => new Journal(new Map());
 
 export interface GroupResult {
@@ -48,6 +48,7 @@ export class GroupSearch {
   private readonly progress: Progress;
   private readonly largest: LargestGroups;
   private readonly judged: StateStore;
+  /** The words of the servers' own work, and of the network. The clients' lie between them. */
   private readonly work: number;
   private readonly network: number;
   private readonly group: Int32Array;
@@ -60,12 +61,8 @@ export class GroupSearch {
   private readonly inNetwork: number[] = [];
   private readonly exit: Exit = { server: 0, data: 0, effect: undefined, shared: 0, spent: 0, strays: 0, target: 0 };
   private readonly combination: number[] = [];
-  private readonly silences = new Map<string, boolean>();
-  /** The servers that anybody in it has a request for. */
-  private asked = 0;
   private stuck: Guide | undefined = undefined;
   private breach: Guide | undefined = undefined;
-  private readonly mayPutOffFaults: boolean;
 
   constructor(
     private readonly encoding: Encoding,
@@ -80,7 +77,6 @@ export class GroupSearch {
     this.progress = new Progress(encoding, ranks, poll);
     this.largest = new LargestGroups(encoding, this.sets);
     this.judged = new StateStore(encoding.width);
-    this.mayPutOffFaults = !hasUsersStepInvariants(encoding.setup);
     this.work = encoding.firstActivity;
     this.network = encoding.width;
     this.group = new Int32Array(encoding.width + 1);
@@ -138,7 +134,6 @@ export class GroupSearch {
   /** Says whether a run in the group fails. */
   private expand(): boolean {
     const { encoding, group, reach, table } = this;
-    this.asked = 0;
     this.mode = this.closures.modeOf(group);
     for (let word = this.work; word < this.network; word++)
       reach[word - this.work] = this.closures.of(group[word], group, this.mode);
@@ -149,13 +144,13 @@ export class GroupSearch {
       mayEnd &&= table.idle(closure) !== EMPTY || table.stalled(closure) !== EMPTY;
     }
     const crashes = encoding.budgets.left(group[FLAGS] & SPENT_MASK).crashes;
-    const isAnyDown = (crashes > 0 || encoding.lookups.mayBeDown) && this.expandServers(crashes, mayEnd);
+    const isAnyDown = (crashes > 0 || encoding.lookups.mayBeDown) && this.expandServers(crashes);
     if (isAnyDown || !mayEnd) return false;
     for (let word = 0; word < this.work; word++) this.state[word] = group[word];
     return this.tryEnds(this.work, crashes, false);
   }
 
-  /** Its sets are many and seldom recur, so each member is closed alone. Says whether it may be idle. */
+  /** The network's sets are many and seldom recur, so each member is closed alone. Says whether the network may be idle. */
   private expandNetwork(): boolean {
     const { group, network, sets, table, inNetwork } = this;
     const members = group[network];
@@ -174,7 +169,6 @@ export class GroupSearch {
   private takeExits(word: number, closure: number): void {
     const { encoding, group, next, table } = this;
     const { histories, context } = encoding;
-    this.asked |= table.asked(closure);
     const isClient = word < this.network;
     const predecessor = isClient ? encoding.predecessors[word] : 0;
     const mustWait = predecessor !== 0 && (group[FLAGS] & encoding.actedFlags[predecessor]) === 0;
@@ -203,7 +197,7 @@ export class GroupSearch {
   }
 
   /** Takes the servers' faults and restarts. Says whether a server is down. */
-  private expandServers(crashes: number, mayEnd: boolean): boolean {
+  private expandServers(crashes: number): boolean {
     const { group, next } = this;
     const { budgets, histories, lookups, servers } = this.encoding;
     let isAnyDown = false;
@@ -216,10 +210,7 @@ export class GroupSearch {
       for (const handling of lookups.faults(data)) {
         if (handling.error) throw new CannotGroup();
         const hasEffect = !isQuiet || !handling.isPlain;
-        // A fault that only changes its server's data can wait for the next request to it, or for the audit.
-        const canWait = this.mayPutOffFaults && !data.isDown && !mayEnd && !(this.asked & bitOf(data.index));
-        const isSilent = !hasEffect && handling.shared.id === 0;
-        if (isSilent && (handling.next === data || (canWait && this.staysSilent(handling.next, crashes - 1)))) continue;
+        if (!hasEffect && handling.shared.id === 0 && handling.next === data) continue;
         this.fresh();
         if (!data.isDown) next[FLAGS] += budgets.units.crashes;
         next[HISTORY] = histories.apply(histories.items[group[HISTORY]], handling.shared).id;
@@ -229,18 +220,6 @@ export class GroupSearch {
       }
     }
     return isAnyDown;
-  }
-
-  /** Whether so many further faults, one after another, can only change a server's data. */
-  private staysSilent(data: ServerData, faults: number): boolean {
-    if (faults === 0) return true;
-    const key = `${data.id} ${faults}`;
-    if (!this.silences.has(key)) {
-      const isSilent = ({ isPlain, shared, next }: Handling): boolean =>
-        isPlain && shared.id === 0 && this.staysSilent(next, faults - 1);
-      this.silences.set(key, this.encoding.lookups.faults(data).every(isSilent));
-    }
-    return this.silences.get(key)!;
   }
 
   /** A server's step does the same to a position whatever the others are, so the combinations stay independent. */
@@ -268,8 +247,8 @@ export class GroupSearch {
     for (const from of sets.members(next[work])) {
       for (const { activity, shared, error } of steps.started(steps.change(sets.activityAt(from), spent), handling)) {
         if (error) throw new CannotGroup();
-        if (!byLog.has(shared)) byLog.set(shared, []);
-        add(byLog.get(shared)!, activity, from);
+        const positions = cached(byLog, shared, () => []);
+        add(positions, activity, from);
       }
     }
     const struck = next.slice();
@@ -281,7 +260,7 @@ export class GroupSearch {
     }
   }
 
-  /** Goes through the combinations in which nobody is sure to advance. Says whether a run that ends in one fails. */
+  /** Goes through the combinations in which each client is idle or stalled. Says whether a run that ends in one fails. */
   private tryEnds(word: number, crashes: number, isStalled: boolean): boolean {
     if (crashes < 0) return false;
     if (word === this.network) return isStalled ? this.tryStalled() : this.judge();
@@ -355,7 +334,10 @@ export class GroupSearch {
     for (let word = this.work + 1; word < this.network; word++) {
       if (sets.allCrashed(next[word]) && --crashes < 0) return;
     }
-    if (this.largest.taken > 0 && this.encoding.breaches?.of(this.group, next, FIRST_SERVER, NO_HISTORY)) {
+    if (
+      this.largest.taken > 0 &&
+      this.encoding.stepInvariants?.violationBy(this.group, next, FIRST_SERVER, NO_HISTORY)
+    ) {
       this.breach ??= this.guide(undefined, next.slice());
       return;
     }
@@ -363,6 +345,7 @@ export class GroupSearch {
     if (largest.narrow(next)) this.admit(allowed);
   }
 
+  /** Closes the sets of the next group that the step may have affected, and adds the group. */
   private admit(crashesLeft: number): void {
     const { sets, next, largest, group, reach, table } = this;
     const mode = this.closures.modeOf(next);

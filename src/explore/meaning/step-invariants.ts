@@ -1,7 +1,7 @@
 import type { Violation } from '../../check/violation';
 import type { RunHistory } from '../../history/run';
 import { Host } from '../../kernel/server';
-import { isBuiltIn, isLead } from '../../model/invariants';
+import { isBuiltIn } from '../../model/invariants';
 import { modelError } from '../../run/check-run';
 import { ONLOOKER } from '../../run/invariant-sight';
 import { StepChecker, stepInvariantsOf } from '../../run/invariants';
@@ -9,18 +9,18 @@ import type { Setup } from '../../run/scenario';
 import { addOnce } from '../../support/basis';
 import { PairMap } from '../search/pair-map';
 import { StateStore } from '../search/store';
-import { BrokenAssumption } from './assumptions';
+import { type Assumption, refute } from './assumptions';
 import type { Lookups } from './lookups';
 import type { ServerData } from './servers';
 import type { Tables } from './tables';
 
-/** Whether a user's invariant has to hold after every step. It may tell apart what a reduction takes for the same. */
+/** Whether a user's invariant has to hold after every step. Such an invariant may tell symmetric states apart. */
 export function hasUsersStepInvariants(setup: Setup): boolean {
   return stepInvariantsOf(setup, false).some((invariant) => !isBuiltIn(invariant));
 }
 
 /** Checks the invariants that hold after every step, once for each way in which a step changes the servers. */
-export class Breaches {
+export class StepInvariants {
   private readonly checker: StepChecker;
   /** The changes to one server that keep the invariants, whatever the others hold. */
   private readonly harmless = new PairMap();
@@ -30,18 +30,11 @@ export class Breaches {
   private readonly change: Int32Array;
   private history: (() => RunHistory) | undefined = undefined;
 
-  static of(setup: Setup, tables: Tables, lookups: Lookups): Breaches | undefined {
-    // A lead is only told of, so once is enough.
-    const invariants = stepInvariantsOf(setup, true).filter(
-      (each) => !isLead(each) || !tables.context.basis.leads.includes(each.name),
-    );
-    return invariants.length > 0 ? new Breaches(invariants, tables, lookups) : undefined;
-  }
-
-  private constructor(
+  constructor(
     invariants: ReturnType<typeof stepInvariantsOf>,
     private readonly tables: Tables,
     private readonly lookups: Lookups,
+    private readonly assumptions: ReadonlySet<Assumption>,
   ) {
     const { system, basis } = tables.context;
     this.change = new Int32Array(system.servers.length + 1);
@@ -55,8 +48,8 @@ export class Breaches {
     this.checker = new StepChecker(invariants, system, view, ({ property }) => addOnce(basis.leads, property));
   }
 
-  /** `after` has each server's data from `first` on, and so has `before`, unless this is the start of a run. */
-  of(
+  /** Both states have the servers' data from word `first` on. There is no `before` at the start of a run. */
+  violationBy(
     before: Int32Array | undefined,
     after: Int32Array,
     first: number,
@@ -81,8 +74,7 @@ export class Breaches {
     } catch (thrown) {
       violation = modelError(thrown);
     }
-    if (checker.readsHistory && this.lookups.assumptions.has('no invariant follows the history'))
-      throw new BrokenAssumption('no invariant follows the history');
+    if (checker.readsHistory) refute(this.assumptions, 'no invariant follows the history');
     if (violation) this.violations.set(number, violation);
     return violation;
   }
