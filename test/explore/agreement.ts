@@ -10,7 +10,11 @@ export const propertiesOf = ({ outcomes, isStuck }) => [new Set(outcomes.map((te
 /** Gives what all the searches found, or nothing if the reference gives up. */
 export function expectAgreement(setup, faults, options = {}) {
   const expected = referenceSearch(setup, faults, options);
-  if (expected === undefined) return undefined;
+  if (expected !== undefined) expectSearchesToFind(setup, faults, expected);
+  return expected;
+}
+
+export function expectSearchesToFind(setup, faults, expected) {
   for (const how of SEARCHES) expect(outcomesOf(setup, { ...faults, ...how }).found).toEqual(expected);
   // Symmetry leaves out renamings of an outcome, but no kind of outcome.
   for (const groupAfter of [0, Number.POSITIVE_INFINITY]) {
@@ -18,5 +22,4 @@ export function expectAgreement(setup, faults, options = {}) {
     expect(propertiesOf(found)).toEqual(propertiesOf(expected));
     expectStrictest(outcomesOf(setup, { ...faults, groupAfter, strictestOrder: true }).found, expected);
   }
-  return expected;
 }

@@ -161,6 +161,16 @@ describe('impure models', () => {
     expect(() => explore(setup)).toThrow(/outside the world.*client-1, given/);
   });
 
+  test.each(['commit', 'lockRow'])('a task that %s writes inline is named as the cause', (rule) => {
+    const setup = withRules(['w a'], (base) => ({
+      [rule](node, ...rest) {
+        node.spawn('errand', function* () {}, null);
+        return base[rule](node, ...rest);
+      },
+    }));
+    expect(() => explore(setup)).toThrow('the task "errand", since each spawn() makes a new function for it');
+  });
+
   test('a retry whose body remembers its attempts is named', () => {
     const setup = withRules(['r a'], () => ({
       get({ cluster }, key, startTs) {

@@ -1,4 +1,3 @@
-import { serialize } from 'node:v8';
 import { WithinBounds } from '../../src/explore/meaning/within-bounds';
 import { outcomeOf } from '../../src/explore/outcome';
 import { canonical } from '../../src/kernel/data';
@@ -10,45 +9,65 @@ import { Execution } from '../../src/run/execution';
  * and copy a state by running its steps again. A path is a list of { step, answers }, the first being the start.
  */
 
-function follow(setup, budget, path) {
-  let answers = [];
-  let asked = [];
-  const pick = (count) => answers[asked.push(count) - 1] ?? 0;
-  let step = 0;
+/** A real run, which takes the moves of a path one by one. */
+function newRun(setup, budget) {
+  let [move, asked] = [undefined, []];
+  const pick = (count) => move.answers[asked.push(count) - 1] ?? 0;
   const execution = new Execution(setup, undefined, canonical);
   const { world } = execution;
-  const decider = { pick, expires: () => pick(2) === 1, next: (offers) => offers[step] };
-  const run = Object.assign(new WithinBounds(world, budget, decider), { execution });
-  const argsOf = new Map();
+  const decider = { pick, expires: () => pick(2) === 1, next: (offers) => offers[move.step] };
+  const run = Object.assign(new WithinBounds(world, budget, decider), { execution, argsOf: new Map(), take });
   const spawn = world.spawn.bind(world);
   world.spawn = (node, actor, task, body, args) => {
     const text = task && JSON.stringify(args);
     const coroutine = spawn(node, actor, task, body, args);
-    argsOf.set(coroutine, text);
+    run.argsOf.set(coroutine, text);
     return coroutine;
   };
-  try {
-    for (const move of path) {
-      [answers, asked, step] = [move.answers, [], move.step];
-      if (move.step === undefined) run.execution.start();
+
+  /** Gives the number of options of each question that was asked, and the model's error if it threw. */
+  function take(next) {
+    [move, asked] = [next, []];
+    try {
+      if (move.step === undefined) execution.start();
       else run.step();
       // Each path is taken again for each of its successors, so invariants of every step are left to the explorer.
       world.checkStep = undefined;
+      return { asked };
+    } catch (thrown) {
+      return { asked, error: modelError(thrown) };
     }
-    return { run, asked, argsOf };
-  } catch (thrown) {
-    return { run, asked, error: modelError(thrown) };
   }
+  return run;
+}
+
+/** As `canonical`, but it also takes maps, and shows where one object is held twice. */
+function textOf(data, seen) {
+  if (typeof data !== 'object' || data === null) return canonical(data);
+  if (seen.has(data)) return `#${seen.get(data)}`;
+  seen.set(data, seen.size);
+  let text = Array.isArray(data) ? '[' : '{';
+  for (const [name, value] of data instanceof Map ? data : Object.entries(data))
+    text += `${name.length} ${name}:${textOf(value, seen)},`;
+  return `${text}}`;
 }
 
 /** Only spares visiting a state twice, which a loop of waiting would do for ever. */
-function fingerprint({ run, argsOf }) {
+function fingerprint(run) {
   const { world, journal } = run.execution;
   const message = (call) => [call.actor, call.to.name, call.request, call.state, call.reply, call.label, call.isCopy];
   const coroutines = world.coroutines().map((coroutine) => {
     const { node, actor, task, inputLog, fanOut } = coroutine;
     const calls = coroutine.awaited().map((call) => [call.position, message(call)]);
-    return JSON.stringify([node.name, actor, task, argsOf.get(coroutine), inputLog.entries, fanOut?.replies, calls]);
+    return JSON.stringify([
+      node.name,
+      actor,
+      task,
+      run.argsOf.get(coroutine),
+      inputLog.entries,
+      fanOut?.replies,
+      calls,
+    ]);
   });
   const unawaited = world.calls.filter((call) => !call.caller);
   const servers = world.serverStates().map(({ rows, durable, volatile }) => [rows, durable, volatile]);
@@ -58,7 +77,7 @@ function fingerprint({ run, argsOf }) {
   return JSON.stringify([
     coroutines.sort(),
     unawaited.map((call) => JSON.stringify([message(call), run.losable.has(call)])).sort(),
-    serialize(servers).toString('latin1'),
+    textOf(servers, new Map()),
     world.nodes.map(({ up }) => up),
     [run.left, world.clocks.time, [...run.offsets].sort()],
     [outcomeOf(journal), claims.sort(), journal.regression, journal.highestIssued],
@@ -72,33 +91,37 @@ export function referenceSearch(setup, faults, { maxStates = Number.POSITIVE_INF
   const states = new Map();
   const ended = { canFinish: true };
 
-  function tryStep(path, step, answers = []) {
-    const longer = [...path, { step, answers }];
-    const reached = follow(setup, budget, longer);
-    const others = [];
-    for (const [firsts, count] of reached.asked.slice(answers.length).entries()) {
+  /** `unspoilt` is a run that has followed the path, and that nothing else needs. */
+  function tryStep(path, step, answers = [], unspoilt = undefined) {
+    const run = unspoilt ?? newRun(setup, budget);
+    if (!unspoilt) for (const move of path) run.take(move);
+    const { asked, error } = run.take({ step, answers });
+    const reached = [error ? ended : stateOf(run, [...path, { step, answers }])];
+    if (error) outcomes.add(outcomeOf({ transactions: [] }, error));
+    for (const [firsts, count] of asked.slice(answers.length).entries()) {
       for (let answer = 1; answer < count; answer++)
-        others.push(...tryStep(path, step, [...answers, ...Array(firsts).fill(0), answer]));
+        reached.push(...tryStep(path, step, [...answers, ...Array(firsts).fill(0), answer]));
     }
-    if (reached.error) {
-      outcomes.add(outcomeOf({ transactions: [] }, reached.error));
-      return [ended, ...others];
-    }
-    const key = merges ? fingerprint(reached) : states.size;
+    return reached;
+  }
+
+  function stateOf(run, path) {
+    const key = merges ? fingerprint(run) : states.size;
     if (!states.has(key)) {
-      const faultOfStep = reached.run.offers().map(({ fault }) => fault);
-      const canFinish = faultOfStep.every(Boolean) && reached.run.execution.world.coroutines().length === 0;
-      if (canFinish) outcomes.add(outcomeOf(reached.run.execution.journal, conclude(reached.run)));
-      states.set(key, { path: longer, faultOfStep, canFinish, next: [] });
+      const faultOfStep = run.offers().map(({ fault }) => fault);
+      const canFinish = faultOfStep.every(Boolean) && run.execution.world.coroutines().length === 0;
+      if (canFinish) outcomes.add(outcomeOf(run.execution.journal, conclude(run)));
+      states.set(key, { path, faultOfStep, canFinish, next: [], run: canFinish ? undefined : run });
     }
-    return [states.get(key), ...others];
+    return states.get(key);
   }
 
   tryStep([], undefined);
   for (const state of states.values()) {
     if (states.size > maxStates) return undefined;
     state.faultOfStep.forEach((fault, step) => {
-      const next = tryStep(state.path, step);
+      const next = tryStep(state.path, step, [], state.run);
+      state.run = undefined;
       if (!fault) state.next.push(...next);
     });
   }

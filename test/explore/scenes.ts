@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { explore } from '../../src/explore/explore';
+import { Explorer, tablesFor } from '../../src/explore/explore';
 import { outcomeOf } from '../../src/explore/outcome';
 import { resolveScenario } from '../../src/load/resolve';
 import { plainSetup } from '../../src/run/scenario';
@@ -9,12 +9,21 @@ export function setupOf(spec, model = undefined) {
   return plainSetup({ ...scenario, model: model ?? scenario.model }, scenario.transactions);
 }
 
+/** The searches of one setup share their tables, as those of one command do. No reduction or budget bears on those. */
+const tablesBySetup = new WeakMap();
+
 /** Every outcome of a search that passes over violations, and whether it found a stuck state. */
 export function outcomesOf(setup, options, name = outcomeOf) {
   const outcomes = new Set();
   const onOutcome = (history, violation) => outcomes.add(name(history, violation));
-  const { states, limit, failure } = explore(setup, { symmetry: false, ...options, keepGoing: true, onOutcome });
-  return { states, limit, found: { outcomes: [...outcomes].sort(), isStuck: failure !== undefined } };
+  const bounds = JSON.stringify([options.ticks, options.expiries]);
+  if (tablesBySetup.get(setup)?.bounds !== bounds) tablesBySetup.set(setup, { bounds, tables: tablesFor(options) });
+  const { tables } = tablesBySetup.get(setup);
+  const explorer = new Explorer({ symmetry: false, ...options, keepGoing: true, onOutcome }, tables);
+  explorer.explore(setup, []);
+  // The last checks for hidden state cost more than a small search, and an unreduced one has every step to check.
+  const { states, limit, failure, probes } = options.reduce === false ? explorer.finish() : explorer.result();
+  return { states, limit, probes, found: { outcomes: [...outcomes].sort(), isStuck: failure !== undefined } };
 }
 
 /**

@@ -7,10 +7,12 @@ import { EMPTY, type PositionSets } from './positions';
 /** The words of a family's table, whose rows are the groups that no other covers, oldest first. */
 const [ROWS, ROOM, FIRST_ROW] = [0, 1, 2];
 /**
- * The words of a row. The sets come last, and the network's is the last of them. The sketch joins those of the clients' sets,
- * and rules out most rows without a look at their sets, which lie far apart in memory.
+ * The words of a row. The sets come last, and the network's is the last of them. The sketch joins those of the clients'
+ * sets, and rules out most rows without a look at their sets, which lie far apart in memory.
  */
-const [NUMBER, SPENT, OWN_HISTORY, SKETCH, FIRST_SET] = [0, 1, 2, 3, 4];
+const [NUMBER, SKETCH, SPENT, OWN_HISTORY, FIRST_SET] = [0, 1, 2, 3, 4];
+/** The arena begins with a row for the group that is being offered. */
+const OFFERED = 0;
 const NONE = -1;
 
 /**
@@ -32,7 +34,7 @@ export class LargestGroups {
   /** Pairs of a group and a further parent. */
   private readonly mergers = new IntList();
   private readonly key: Int32Array;
-  private readonly firstSet: number;
+  /** The word of a row that holds the network's set, and the length of a row. */
   private readonly network: number;
   private readonly stride: number;
   /** Of the group last given to `narrow`. */
@@ -43,11 +45,11 @@ export class LargestGroups {
     private readonly encoding: Encoding,
     private readonly sets: PositionSets,
   ) {
-    this.firstSet = encoding.firstActivity;
-    this.network = encoding.width;
-    this.families = new StateStore(this.firstSet);
-    this.key = new Int32Array(this.firstSet);
-    this.stride = FIRST_SET + this.network + 1 - this.firstSet;
+    this.key = new Int32Array(encoding.firstActivity);
+    this.families = new StateStore(this.key.length);
+    this.network = FIRST_SET + encoding.width - encoding.firstActivity;
+    this.stride = this.network + 1;
+    this.arena.allocate(this.stride);
   }
 
   get imminentBytes(): number {
@@ -56,53 +58,44 @@ export class LargestGroups {
 
   /** Takes from the network's set of a group whatever known groups cover. Says whether anything is left. */
   narrow(group: Int32Array): boolean {
-    const { key, sets, network, stride } = this;
+    const { key, stride } = this;
     for (let word = 0; word < key.length; word++) key[word] = group[word];
     key[FLAGS] &= ~SPENT_MASK;
     key[HISTORY] = this.encoding.histories.items[group[HISTORY]].kind;
     this.family = this.families.add(key);
     if (this.family === this.tables.length) this.tables.push(this.newTable(1));
     const table = this.tables[this.family];
-    const { words } = this.arena;
-    const sketch = this.sketchOf(group, this.firstSet);
-    for (let row = this.endOf(table) - stride; row > table; row -= stride) {
-      if (sketch & ~words[row + SKETCH] || !this.coversClients(row, group)) continue;
-      group[network] = sets.difference(group[network], words[row + stride - 1]);
-      if (group[network] === EMPTY) return false;
+    const words = this.offer(group);
+    const last = group.length - 1;
+    for (let row = this.endOf(table) - stride; row > table && group[last] !== EMPTY; row -= stride) {
+      if (this.coversClients(row, OFFERED)) group[last] = this.sets.difference(group[last], words[row + this.network]);
     }
-    return true;
+    return group[last] !== EMPTY;
   }
 
   /** Adds the group last given to `narrow`. If one in the queue differs from it in a single set, the two unite. */
   add(group: Int32Array, parent: number): void {
     const { sets, network, stride } = this;
     const table = this.tables[this.family];
-    const { words } = this.arena;
+    const words = this.offer(group);
     const end = this.endOf(table);
-    const sketch = this.sketchOf(group, this.firstSet);
     let partner = NONE;
-    let kept = table + FIRST_ROW;
-    for (let row = kept; row < end; row += stride) {
-      const mayBeCovered = (words[row + SKETCH] & ~sketch) === 0;
-      if (
-        mayBeCovered &&
-        this.isCoveredInClients(row, group) &&
-        sets.isWithin(words[row + stride - 1], group[network])
-      ) {
+    for (let row = table + FIRST_ROW, kept = row; row < end; row += stride) {
+      if (this.coversClients(OFFERED, row) && sets.isWithin(words[row + network], words[OFFERED + network])) {
         words[table + ROWS]--;
         continue;
       }
-      if (kept < row) for (let word = 0; word < stride; word++) words[kept + word] = words[row + word];
-      if (words[kept + NUMBER] >= this.taken && this.soleDifference(kept, group) !== NONE) partner = kept;
+      if (kept < row) this.copyRow(row, kept);
+      if (words[kept + NUMBER] >= this.taken && this.soleDifference(kept) !== NONE) partner = kept;
       kept += stride;
     }
-    if (partner === NONE) this.append(group, parent);
-    else this.unite(partner, group, parent);
+    if (partner === NONE) this.append(parent);
+    else this.unite(partner, parent);
   }
 
   /** Reads the next group in the queue. Says whether it still counts, which it does not once another covers it. */
   take(into: Int32Array): boolean {
-    const { firstSet, stride } = this;
+    const { key, stride } = this;
     const { words } = this.arena;
     const number = this.taken++;
     const table = this.tables[this.familyOf.at(number)];
@@ -113,13 +106,13 @@ export class LargestGroups {
     this.readFamily(number, into);
     into[FLAGS] |= words[row + SPENT];
     into[HISTORY] = words[row + OWN_HISTORY];
-    for (let word = firstSet; word <= this.network; word++) into[word] = words[row + FIRST_SET + word - firstSet];
+    for (let word = key.length; word < into.length; word++) into[word] = words[row + FIRST_SET + word - key.length];
     return true;
   }
 
   /** Replaces the network's set of the group last taken with a larger one. Nothing may have been added since. */
   widen(network: number): void {
-    this.arena.words[this.takenRow + this.stride - 1] = network;
+    this.arena.words[this.takenRow + this.network] = network;
   }
 
   /** Reads the words that a group shares with its family, which include the servers. */
@@ -152,76 +145,70 @@ export class LargestGroups {
     return table + FIRST_ROW + this.arena.words[table + ROWS] * this.stride;
   }
 
-  /** Of the sets from `first` on, without the network's. */
-  private sketchOf(words: Int32Array, first: number): number {
+  /** Writes a group into the `OFFERED` row, and gives the arena's words. */
+  private offer(group: Int32Array): Int32Array {
+    const { words } = this.arena;
+    const firstSet = this.key.length;
+    words[OFFERED + NUMBER] = this.size;
+    words[OFFERED + SPENT] = group[FLAGS] & SPENT_MASK;
+    words[OFFERED + OWN_HISTORY] = group[HISTORY];
+    for (let word = firstSet; word < group.length; word++) words[OFFERED + FIRST_SET + word - firstSet] = group[word];
     let sketch = 0;
-    for (let at = 0; at < this.network - this.firstSet; at++) sketch |= this.sets.sketch(words[first + at]);
-    return sketch;
+    for (let word = FIRST_SET; word < this.network; word++) sketch |= this.sets.sketch(words[OFFERED + word]);
+    words[OFFERED + SKETCH] = sketch;
+    return words;
   }
 
-  private unite(row: number, group: Int32Array, parent: number): void {
+  private copyRow(from: number, to: number): void {
     const { words } = this.arena;
-    const word = this.soleDifference(row, group);
-    const place = row + FIRST_SET + word - this.firstSet;
-    words[place] = this.sets.union(words[place], group[word]);
-    words[row + SKETCH] = this.sketchOf(words, row + FIRST_SET);
+    for (let word = 0; word < this.stride; word++) words[to + word] = words[from + word];
+  }
+
+  private unite(row: number, parent: number): void {
+    const { words } = this.arena;
+    const word = this.soleDifference(row);
+    words[row + word] = this.sets.union(words[row + word], words[OFFERED + word]);
+    words[row + SKETCH] |= words[OFFERED + SKETCH];
     this.mergers.push(words[row + NUMBER]);
     this.mergers.push(parent);
   }
 
-  /** The one word in which a row differs from a group, if that holds a set. */
-  private soleDifference(row: number, group: Int32Array): number {
+  /** The one word in which a row differs from the offered one, if that word holds a set. */
+  private soleDifference(row: number): number {
     const { words } = this.arena;
-    if (words[row + SPENT] !== (group[FLAGS] & SPENT_MASK) || words[row + OWN_HISTORY] !== group[HISTORY]) return NONE;
     let found = NONE;
-    for (let word = this.firstSet; word <= this.network; word++) {
-      if (words[row + FIRST_SET + word - this.firstSet] === group[word]) continue;
-      if (found !== NONE) return NONE;
+    for (let word = SPENT; word < this.stride; word++) {
+      if (words[row + word] === words[OFFERED + word]) continue;
+      if (word < FIRST_SET || found !== NONE) return NONE;
       found = word;
     }
     return found;
   }
 
-  private append(group: Int32Array, parent: number): void {
-    const { firstSet, family, arena, tables } = this;
+  private append(parent: number): void {
+    const { family, arena, tables } = this;
     const old = tables[family];
     const rows = arena.words[old + ROWS];
     if (rows === arena.words[old + ROOM]) {
       tables[family] = this.newTable(2 * rows);
       arena.words.copyWithin(tables[family] + FIRST_ROW, old + FIRST_ROW, this.endOf(old));
     }
-    const { words } = arena;
-    const row = tables[family] + FIRST_ROW + rows * this.stride;
-    words[tables[family] + ROWS] = rows + 1;
-    words[row + NUMBER] = this.size++;
-    words[row + SPENT] = group[FLAGS] & SPENT_MASK;
-    words[row + OWN_HISTORY] = group[HISTORY];
-    for (let word = firstSet; word <= this.network; word++) words[row + FIRST_SET + word - firstSet] = group[word];
-    words[row + SKETCH] = this.sketchOf(group, firstSet);
+    this.copyRow(OFFERED, tables[family] + FIRST_ROW + rows * this.stride);
+    arena.words[tables[family] + ROWS] = rows + 1;
+    this.size++;
     this.familyOf.push(family);
     this.parents.push(parent);
   }
 
-  /** Whether the row covers the group, the network aside. */
-  private coversClients(row: number, group: Int32Array): boolean {
-    const { firstSet, sets } = this;
+  /** Whether one row covers another, the network aside. */
+  private coversClients(outer: number, inner: number): boolean {
     const { words } = this.arena;
     const { budgets, histories } = this.encoding;
-    if (!budgets.isNoMore(words[row + SPENT], group[FLAGS] & SPENT_MASK)) return false;
-    for (let word = this.network - 1; word >= firstSet; word--) {
-      if (!sets.isWithin(group[word], words[row + FIRST_SET + word - firstSet])) return false;
+    if (words[inner + SKETCH] & ~words[outer + SKETCH]) return false;
+    if (!budgets.isNoMore(words[outer + SPENT], words[inner + SPENT])) return false;
+    for (let word = this.network - 1; word >= FIRST_SET; word--) {
+      if (!this.sets.isWithin(words[inner + word], words[outer + word])) return false;
     }
-    return histories.isAsStrict(words[row + OWN_HISTORY], group[HISTORY]);
-  }
-
-  private isCoveredInClients(row: number, group: Int32Array): boolean {
-    const { firstSet, sets } = this;
-    const { words } = this.arena;
-    const { budgets, histories } = this.encoding;
-    if (!budgets.isNoMore(group[FLAGS] & SPENT_MASK, words[row + SPENT])) return false;
-    for (let word = this.network - 1; word >= firstSet; word--) {
-      if (!sets.isWithin(words[row + FIRST_SET + word - firstSet], group[word])) return false;
-    }
-    return histories.isAsStrict(group[HISTORY], words[row + OWN_HISTORY]);
+    return histories.isAsStrict(words[outer + OWN_HISTORY], words[inner + OWN_HISTORY]);
   }
 }
