@@ -23,13 +23,10 @@ export function limitsOf({ maxStates, maxMemory, time }: ExploreRequest, io: Io)
   };
 }
 
-export function shortfallOf({
-  limit,
-  states,
-  depth,
-  widest,
-  reason,
-}: Pick<Exploration, 'limit' | 'states' | 'depth'> & Partial<Pick<Exploration, 'widest' | 'reason'>>): string {
+export function shortfallOf(
+  result: Pick<Exploration, 'limit' | 'states' | 'depth'> & Partial<Pick<Exploration, 'widest' | 'reason'>>,
+): string {
+  const { limit, states, depth, widest, reason } = result;
   const cause = {
     states: 'reached the limit on states (--max-states)',
     time: 'ran out of time (--time)',

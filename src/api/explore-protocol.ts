@@ -82,11 +82,8 @@ function publishSurvey(question: Question, result: Survey, io: Io) {
   const published = failed ? [publishFailure(failed, spec, io)] : [];
   unshrunk.discard();
   const ticks = result.clocks?.ticks;
-  const caveats = caveatsOfSearch(
-    scenario,
-    result,
-    completed?.find(({ crashes, drops }) => crashes > 0 && drops === 0) ?? budget,
-  );
+  const withCrashes = completed?.find(({ crashes, drops }) => crashes > 0 && drops === 0);
+  const caveats = caveatsOfSearch(scenario, result, withCrashes ?? budget);
   const document = {
     verdict,
     states,
@@ -110,19 +107,13 @@ function publishSurvey(question: Question, result: Survey, io: Io) {
     warnings,
     caveats,
   };
-  const under = stoppedIn
-    ? `, with ${showBounds(stoppedIn)}`
-    : variations
-      ? `, with ${showVariation(variations.last)}`
-      : '';
+  const tried = stoppedIn ? showBounds(stoppedIn) : variations && showVariation(variations.last);
+  const under = tried === undefined ? '' : `, with ${tried}`;
   const extent = completed
     ? `within the completed bounds, after ${plural(states, 'state')}`
     : `in all ${plural(states, 'state')} within these bounds`;
   const sentence = {
-    pass: `${scenario.model.name} keeps ${levelAsChecked(scenario.level, basis)} and never gets stuck, ${extent}${basis.bounds
-      .toSorted()
-      .map((bound) => `; ${bound}`)
-      .join('')}.`,
+    pass: `${scenario.model.name} keeps ${levelAsChecked(scenario.level, basis)} and never gets stuck, ${[extent, ...basis.bounds.toSorted()].join('; ')}.`,
     fail: `found after ${plural(states, 'state')}${under}${reasons.length > 0 ? ` (${reasons.join('; ')})` : ''}.`,
     inconclusive: sentenceOf(reasons),
   }[verdict];

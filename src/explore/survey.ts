@@ -161,14 +161,8 @@ export function surveyOf(
   const scope = budgets.length > 0 && !hang && scopeOf(finished, faultsWithin(budgets));
   const applicable = scope ? applicableProbes(model, scope) : [];
   const unreachableProbes = applicable.filter((probe) => !result.probes.includes(probe));
-  return {
-    ...result,
-    complete,
-    failure: hang ?? result.failure,
-    last: last!,
-    setups: finished.length,
-    unreachableProbes,
-  };
+  const failure = hang ?? result.failure;
+  return { ...result, complete, failure, last: last!, setups: finished.length, unreachableProbes };
 }
 
 /** Explores the whole of a scenario on this thread. */

@@ -8,6 +8,8 @@ export const ASSUMPTIONS = [
   'only planned transactions',
   /** No other node contradicts a transaction's latest commit timestamp, so its own claim may as well come early. */
   'claims agree',
+  /** A server that declares no state never gains any, so requests to it commute with everything. */
+  'stateless servers stay so',
   /** Clients with the same transactions behave alike, but for their names and the values that they write. */
   'clients are symmetric',
   /** So do clients whose transactions differ only in the names of the keys. */

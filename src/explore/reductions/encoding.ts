@@ -71,7 +71,7 @@ export class Encoding {
   ) {
     const { context } = tables;
     this.context = context;
-    this.lookups = new Lookups(tables);
+    this.lookups = new Lookups(tables, assumptions);
     this.clients = context.clientsOf(setup);
     this.symmetries = symmetriesOf(setup, assumptions);
     this.beginsLate = assumptions.has('the strictest order decides');
@@ -82,7 +82,7 @@ export class Encoding {
     this.servers = tables.servers;
     this.activities = new Activities(context, assumptions);
     this.steps = new Steps(context, this.lookups, this.activities, this.budgets, reduce);
-    this.moves = new Moves(context, this.steps, assumptions, this.budgets, reduce);
+    this.moves = new Moves(context, this.steps, this.lookups, assumptions, this.budgets, reduce);
     // A lead is only reported, so once is enough.
     const invariants = stepInvariantsOf(setup, true).filter(
       (each) => !isLead(each) || !context.basis.leads.includes(each.name),

@@ -3,6 +3,7 @@ import { type Activity, type Change, type Delivery, eachOf, type Known } from '.
 import type { Assumption } from '../meaning/assumptions';
 import type { Budgets } from '../meaning/budget';
 import type { Context } from '../meaning/context';
+import type { Lookups } from '../meaning/lookups';
 import type { Handling } from '../meaning/servers';
 import type { Steps } from '../meaning/steps';
 import { trimmed } from '../search/interning';
@@ -17,7 +18,7 @@ function lookUp(first: Known | undefined, key: number): readonly Change[] | unde
 
 /**
  * The partial-order reduction. A move is one step, and then every step that it enables and that commutes with all
- * that others can do: most replies, and the end of a sleep. Any run can be reordered
+ * that others can do: most replies, the end of a sleep, a request to a server without state. Any run can be reordered
  * to take such a step first, so the state before it need not be stored.
  *
  * A stored state is always expanded in full, and a cycle of private steps ends in a stored state, so no step is put
@@ -30,6 +31,7 @@ export class Moves {
   constructor(
     private readonly context: Context,
     private readonly steps: Steps,
+    private readonly lookups: Lookups,
     private readonly assumptions: ReadonlySet<Assumption>,
     private readonly budgets: Budgets,
     private readonly reduce: boolean,
@@ -119,6 +121,20 @@ export class Moves {
           choice ??= ifPrivate(steps.ofCall(activity, spent, { do: 'deliver', waiter, position }));
       }
       if (choice) return choice;
+    }
+    return this.statelessDelivery(activity, spent);
+  }
+
+  private statelessDelivery(activity: Activity, spent: number): readonly Change[] | undefined {
+    const { steps, lookups } = this;
+    if (!lookups.stateless.some(Boolean)) return undefined;
+    for (const delivery of steps.deliveries(activity)) {
+      const data = lookups.stateless[delivery.message.to];
+      const handlings = data && lookups.handle(data, delivery.message.request);
+      if (!handlings?.every(({ isPlain, isParked, shared }) => isPlain && !isParked && shared.id === 0)) continue;
+      return handlings.map((each) =>
+        steps.change(steps.delivered(activity, delivery, each), spent, ...each.decisions, delivery.event),
+      );
     }
     return undefined;
   }

@@ -2,12 +2,12 @@ import { getHeapStatistics, setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import type { ExploreOptions } from '../../explore/explore';
 import { memoryLimit, type Progress } from '../../explore/search/limits';
-import type { Findings, Part } from '../../explore/survey';
+import type { Findings } from '../../explore/survey';
 import { replay } from '../../replay/replay';
 import { ENDLESS_WORK } from '../../run/execution';
 import type { Scenario, ScenarioSpec, Setup } from '../../run/scenario';
 import { type Plan, Pool } from '../pool/pool';
-import { type SearchAnswer, type SearchTask, type SentSetup, searcherOf } from './worker';
+import { type SearchAnswer, type Searcher, type SearchTask, type SentSetup, searcherOf } from './worker';
 
 /** Worker threads start only after this long, since a short survey would be over before they were ready. */
 const ALONE_MILLISECONDS = 200;
@@ -15,17 +15,11 @@ const MEGABYTE = 2 ** 20;
 /** A search keeps clear of its heap's limit, so that limit has to lie well above the one on memory. */
 const HEAP_OVER_MEMORY = 1.5;
 
-/** A part, and the most states that it may take. */
-export interface Share {
-  readonly part: Part;
-  readonly maxStates: number | undefined;
-}
-
 /** The searches of one survey, on a pool. Without a `spec`, which is what a worker loads, they keep to this thread. */
 export class Searches {
   private readonly startedAt = performance.now();
   private readonly pool: Pool<SearchTask, SearchAnswer, Progress>;
-  private here: ReturnType<typeof searcherOf> | undefined;
+  private here: Searcher | undefined;
   private readonly underWay = new Map<SearchTask, Progress>();
   private states = 0;
 
@@ -47,26 +41,28 @@ export class Searches {
       here: { perform: (task, tell) => this.searchHere(task, tell), milliseconds: aloneMilliseconds },
       // A flag, since one that Node was started with would override a thread's `resourceLimits`.
       beforeStart: () => setFlagsFromString(`--max-old-space-size=${Math.ceil(heap / MEGABYTE)}`),
-      onProgress: (progress, task) => this.showProgress(this.underWay.set(task, progress)),
+      onProgress: (progress, task) => {
+        this.underWay.set(task, progress);
+        this.showProgress(0);
+      },
     });
   }
 
-  work(plan: Plan<Share, Findings>): Promise<void> {
+  work(plan: Plan<SearchTask, Findings>): Promise<void> {
     const { maxMilliseconds } = this.options;
-    const shareOf = ({ part, limits }: SearchTask): Share => ({ part: part!, maxStates: limits!.maxStates });
     return this.pool.work({
       next: () => {
-        const { part, maxStates } = plan.next() ?? {};
+        const task = plan.next();
         const left = maxMilliseconds && maxMilliseconds - (performance.now() - this.startedAt);
-        return part && { part, limits: { maxStates, maxMilliseconds: left } };
+        return task && { ...task, maxMilliseconds: left };
       },
       done: ({ findings }, task, milliseconds) => {
         this.states += findings!.states;
         this.underWay.delete(task);
-        this.showProgress(this.underWay, findings!.depth);
-        plan.done?.(this.whole(findings!), shareOf(task), milliseconds);
+        this.showProgress(findings!.depth);
+        plan.done?.(this.whole(findings!), task, milliseconds);
       },
-      accept: ({ findings }, task) => plan.accept(unlessDueToBounds(this.whole(findings!)), shareOf(task)),
+      accept: ({ findings }, task) => plan.accept(unlessDueToBounds(this.whole(findings!)), task),
     });
   }
 
@@ -101,9 +97,9 @@ export class Searches {
     return { ...findings, finished: findings.finished.map(whole), last: findings.last && whole(findings.last) };
   }
 
-  private showProgress(underWay: ReadonlyMap<SearchTask, Progress>, lastDepth = 0): void {
+  private showProgress(lastDepth: number): void {
     let [states, queue, depth] = [this.states, 0, lastDepth];
-    for (const progress of underWay.values()) {
+    for (const progress of this.underWay.values()) {
       states += progress.states;
       queue += progress.queue;
       depth = Math.max(depth, progress.depth);

@@ -27,7 +27,7 @@ export async function sharedSurvey(
   { jobs = 1, vary, deepen, aloneMilliseconds, ...options }: SharedSurveyOptions,
 ): Promise<Survey> {
   // The states left for a part are known only once all before it are done.
-  const isShared = spec && options.maxStates === undefined && (vary || deepen || !scenario.transactions);
+  const isShared = spec !== undefined && options.maxStates === undefined && (vary || deepen || !scenario.transactions);
   const searches = new Searches(scenario, spec, options, isShared ? jobs : 1, aloneMilliseconds);
   try {
     const tracks = watchInput(() => {
@@ -44,12 +44,10 @@ export async function sharedSurvey(
     const isStopped = failure?.violation.hang || limit === 'time' || limit === 'interruption';
     const hang = isStopped && !completed?.length ? undefined : await searches.finish();
     const survey = surveyOf(scenario, completed ?? (complete ? [options] : []), findings, hang);
-    if (deepen)
-      return {
-        ...survey,
-        completed: hang ? [] : completed,
-        stoppedIn: { ...last!.faults!, variation: last!.variation },
-      };
+    if (deepen) {
+      const stoppedIn = { ...last!.faults!, variation: last!.variation };
+      return { ...survey, completed: hang ? [] : completed, stoppedIn };
+    }
     const unfinished = tracks.filter((track) => !finished!.has(track)).map(({ variation }) => variation);
     return {
       ...survey,
@@ -60,11 +58,7 @@ export async function sharedSurvey(
   }
 }
 
-async function searchFamilies(
-  searches: Searches,
-  maxStates: number | undefined,
-  isSplit: boolean | undefined,
-): Promise<Findings> {
+async function searchFamilies(searches: Searches, maxStates: number | undefined, isSplit: boolean): Promise<Findings> {
   let found: Findings | undefined;
   let [first, count] = [0, isSplit ? 1 : WHOLE.count];
   await searches.work({

@@ -5,10 +5,9 @@ import { resolveScenario } from '../../load/resolve';
 import type { Scenario, ScenarioSpec, Setup } from '../../run/scenario';
 import type { Performer } from '../pool/serve';
 
-/** Without a part, it asks for the last checks on all that the searches have remembered. */
-export interface SearchTask {
+/** A task without a part asks for the last checks on all that the searches have remembered. */
+export interface SearchTask extends Pick<Limits, 'maxStates' | 'maxMilliseconds'> {
   readonly part?: Part;
-  readonly limits?: Limits;
 }
 
 export type SentSetup = Omit<Setup, 'model' | 'workload'> & { readonly hasWorkload: boolean };
@@ -18,32 +17,23 @@ export interface SearchAnswer {
   readonly hang?: Findings['failure'];
 }
 
-export function searcherOf(scenario: Scenario, options: ExploreOptions): Performer<SearchTask, SearchAnswer, Progress> {
+export type Searcher = Performer<SearchTask, SearchAnswer, Progress>;
+
+export function searcherOf(scenario: Scenario, options: ExploreOptions): Searcher {
   const search = new ScenarioSearch(scenario, options);
   const sendable = ({ model: _, workload, ...setup }: Setup): SentSetup => ({
     ...setup,
     hasWorkload: workload !== undefined,
   });
-  return ({ part, limits }, onProgress) => {
+  return ({ part, ...limits }, onProgress) => {
     if (part === undefined) return { hang: search.finish() };
     const findings = search.search(part, { ...limits, onProgress });
-    return {
-      findings: {
-        ...findings,
-        finished: findings.finished.map(sendable),
-        last: findings.last && sendable(findings.last),
-      },
-    };
+    const { finished, last } = findings;
+    return { findings: { ...findings, finished: finished.map(sendable), last: last && sendable(last) } };
   };
 }
 
 /** @public For the pool. */
-export function performer({
-  spec,
-  options,
-}: {
-  spec: ScenarioSpec;
-  options: ExploreOptions;
-}): ReturnType<typeof searcherOf> {
-  return searcherOf(resolveScenario(spec), options);
+export function performer(setup: { spec: ScenarioSpec; options: ExploreOptions }): Searcher {
+  return searcherOf(resolveScenario(setup.spec), setup.options);
 }

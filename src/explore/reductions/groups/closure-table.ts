@@ -7,8 +7,7 @@ import { type Mode, NONE } from './move-table';
 
 /** A step that others can notice, and everywhere that the client may be after it. */
 export interface Exit {
-  /** The server and its new data, if that has changed or the step has an effect. Otherwise both are `NONE`. */
-  server: number;
+  /** The server's new data, if that has changed or the step has an effect, and otherwise `NONE`. */
   data: number;
   /** Set if the server's step does more than reply. */
   effect: Handling | undefined;
@@ -21,7 +20,7 @@ export interface Exit {
 }
 
 const [POSITIONS, ASKED, IDLE, STALLED, EXITS, FIRST_EXIT] = [0, 1, 2, 3, 4, 5];
-const [SERVER, DATA, EFFECT, SHARED, SPENT, STRAYS, TARGET, EXIT] = [0, 1, 2, 3, 4, 5, 6, 7];
+const [DATA, EFFECT, SHARED, SPENT, STRAYS, TARGET, EXIT] = [0, 1, 2, 3, 4, 5, 6];
 
 /** With over 30 servers some share a bit, which only causes a few needless closures. */
 export function bitOf(server: number): number {
@@ -75,7 +74,6 @@ export class ClosureTable {
   readExit(closure: number, index: number, into: Exit): Exit {
     const { words } = this.arena;
     const exit = closure + FIRST_EXIT + index * EXIT;
-    into.server = words[exit + SERVER];
     into.data = words[exit + DATA];
     into.effect = words[exit + EFFECT] === NONE ? undefined : this.effects[words[exit + EFFECT]];
     into.shared = words[exit + SHARED];
@@ -94,8 +92,7 @@ export class ClosureTable {
     words[closure + STALLED] = stalled;
     words[closure + EXITS] = exits.length;
     let exit = closure + FIRST_EXIT;
-    for (const { server, data, effect, shared, spent, strays, target } of exits) {
-      words[exit + SERVER] = server;
+    for (const { data, effect, shared, spent, strays, target } of exits) {
       words[exit + DATA] = data;
       words[exit + EFFECT] = effect ? this.effects.push(effect) - 1 : NONE;
       words[exit + SHARED] = shared;

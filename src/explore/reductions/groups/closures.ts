@@ -40,7 +40,9 @@ export class Closures {
   /** By position: the last closure that met it, and its place there. */
   private marks = new Int32Array(256);
   private stamp = 0;
+  /** Of the closure under way. */
   private mode = 0;
+  private group!: Int32Array;
   private members: number[] = [];
   private exits: OpenExit[] = [];
   private asked: number[] = [];
@@ -98,6 +100,7 @@ export class Closures {
     const { sets } = this;
     this.stamp++;
     this.mode = mode;
+    this.group = group;
     this.members = [];
     this.exits = [];
     this.asked = [];
@@ -117,7 +120,7 @@ export class Closures {
       const { isIdle } = sets.activityAt(members[place]);
       this.isLive.push(isIdle);
       if (isIdle) this.idle.push(members[place]);
-      else this.followAll(place, members[place] >> 1, group, 0);
+      else this.followAll(place, members[place] >> 1, 0);
     }
     return isWhole && members.length === size ? start : sets.of(members.slice());
   }
@@ -138,32 +141,24 @@ export class Closures {
   }
 
   /** `begun` is the log of the begin that comes just before these steps, if one does. */
-  private followAll(place: number, activity: number, group: Int32Array, begun: number): void {
+  private followAll(place: number, activity: number, begun: number): void {
     const { arena } = this.moves;
     let at = this.moves.of(activity, this.mode);
     for (let left = arena.words[at++]; left > 0; left--, at += MOVE) {
       if (begun === 0 && arena.words[at + TRAITS] & IS_LATE_BEGIN) {
         this.isLive[place] = true;
-        this.followAll(place, arena.words[at + TARGET] >> 1, group, arena.words[at + SHARED]);
+        this.followAll(place, arena.words[at + TARGET] >> 1, arena.words[at + SHARED]);
       } else {
-        this.follow(place, at, NONE, NONE, begun);
+        this.follow(place, at, NONE, begun);
       }
     }
     const count = arena.words[at++];
-    for (let index = 0; index < count; index++)
-      this.deliver(place, activity, index, at + index * DELIVERY, group, begun);
+    for (let index = 0; index < count; index++) this.deliver(place, activity, index, at + index * DELIVERY, begun);
   }
 
   /** `delivery` is where the table has the activity's request of this index. */
-  private deliver(
-    place: number,
-    activity: number,
-    index: number,
-    delivery: number,
-    group: Int32Array,
-    begun: number,
-  ): void {
-    const { moves } = this;
+  private deliver(place: number, activity: number, index: number, delivery: number, begun: number): void {
+    const { moves, group } = this;
     const { arena } = moves;
     const server = arena.words[delivery + SERVER];
     if (!this.asked.includes(server)) this.asked.push(server);
@@ -183,20 +178,18 @@ export class Closures {
         const handling = lookups.handle(servers.items[before], sent.message.request)[way];
         if (response === NONE) {
           if (handling.error) throw new CannotGroup();
-          const { targets } = this.exit(server, data, handling, told, this.mode >> 1, NONE);
+          const { targets } = this.exit(data, handling, told, this.mode >> 1, NONE);
           this.addSettled(targets, steps.delivered(from, sent, handling), this.members[place], this.mode >> 1, false);
           continue;
         }
         move = moves.addAfter(delivery, response, from, steps.delivered(from, sent, handling), this.mode);
       }
-      for (let left = arena.words[move++]; left > 0; left--, move += MOVE) {
-        if (data === before) this.follow(place, move, NONE, NONE, told);
-        else this.follow(place, move, server, data, told);
-      }
+      for (let left = arena.words[move++]; left > 0; left--, move += MOVE)
+        this.follow(place, move, data === before ? NONE : data, told);
     }
   }
 
-  private follow(place: number, move: number, server: number, data: number, told: number): void {
+  private follow(place: number, move: number, data: number, told: number): void {
     const { logs } = this.encoding.context;
     const { words } = this.moves.arena;
     const position = words[move + TARGET] | (this.members[place] & 1);
@@ -208,22 +201,15 @@ export class Closures {
       return;
     }
     if (words[move + TRAITS] & IS_IRREVERSIBLE && logs.items[shared].looks.length === 0) this.isLive[place] = true;
-    this.exit(server, data, undefined, shared, spent, words[move + STRAYS]).targets.push(position);
+    this.exit(data, undefined, shared, spent, words[move + STRAYS]).targets.push(position);
   }
 
-  private exit(
-    server: number,
-    data: number,
-    effect: Handling | undefined,
-    shared: number,
-    spent: number,
-    strays: number,
-  ): OpenExit {
+  private exit(data: number, effect: Handling | undefined, shared: number, spent: number, strays: number): OpenExit {
     for (const exit of this.exits) {
       const isSame = exit.data === data && exit.effect === effect && exit.shared === shared;
       if (isSame && exit.spent === spent && exit.strays === strays) return exit;
     }
-    const exit = { server, data, effect, shared, spent, strays, target: EMPTY, targets: [] };
+    const exit = { data, effect, shared, spent, strays, target: EMPTY, targets: [] };
     this.exits.push(exit);
     return exit;
   }

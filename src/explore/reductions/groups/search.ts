@@ -59,7 +59,7 @@ export class GroupSearch {
   private mode: Mode = 0;
   private readonly reach: number[] = [];
   private readonly inNetwork: number[] = [];
-  private readonly exit: Exit = { server: 0, data: 0, effect: undefined, shared: 0, spent: 0, strays: 0, target: 0 };
+  private readonly exit: Exit = { data: 0, effect: undefined, shared: 0, spent: 0, strays: 0, target: 0 };
   private readonly combination: number[] = [];
   private stuck: Guide | undefined = undefined;
   private breach: Guide | undefined = undefined;
@@ -168,19 +168,19 @@ export class GroupSearch {
 
   private takeExits(word: number, closure: number): void {
     const { encoding, group, next, table } = this;
-    const { histories, context } = encoding;
+    const { histories, context, servers } = encoding;
     const isClient = word < this.network;
     const predecessor = isClient ? encoding.predecessors[word] : 0;
     const mustWait = predecessor !== 0 && (group[FLAGS] & encoding.actedFlags[predecessor]) === 0;
     for (let index = 0; index < table.exitCount(closure); index++) {
-      const { server, data, effect, shared, spent, strays, target } = table.readExit(closure, index, this.exit);
+      const { data, effect, shared, spent, strays, target } = table.readExit(closure, index, this.exit);
       if (data !== NONE && mustWait) continue;
       this.fresh();
       next[FLAGS] = (next[FLAGS] & ~SPENT_MASK) | spent;
       if (shared !== 0) next[HISTORY] = histories.apply(histories.items[group[HISTORY]], context.logs.items[shared]).id;
       next[word] = target;
       if (strays !== EMPTY) next[this.network] = this.withStrays(group[this.network], strays);
-      if (data !== NONE) next[FIRST_SERVER + server] = data;
+      if (data !== NONE) next[FIRST_SERVER + servers.items[data].index] = data;
       if (data !== NONE && isClient) next[FLAGS] |= encoding.actedFlags[word];
       if (effect) this.emitWithEffect(effect, word);
       else this.emit();
