@@ -60,8 +60,8 @@ function textOf(transactions: Transactions): string {
 }
 
 /**
- * The classic conflicts and then every other small workload, smallest first. Of those that differ only in order,
- * or by swapping one group's keys, one.
+ * The classic conflicts and then every other small workload, smallest first. Workloads that differ only in the order of
+ * their transactions, or by swapping one group's keys, are given once.
  */
 export function* smallWorkloads(
   maxTransactions: number,
@@ -201,7 +201,7 @@ export function* familiesOf(scenario: Scenario): Generator<Family> {
     for (const small of smallWorkloads(count, keys, scenario.model.lockingReads, groupOf)) {
       const initials = initialChoices(scenario);
       if (CLASSIC.has(small)) {
-        // The other start seldom shows more, so it waits. A delete needs data.
+        // The second initial state seldom shows more, so it is postponed. A delete needs its key present.
         const [first, ...others] = small[0][0].op === 'd' ? initials.toReversed() : initials;
         yield familyOf(small, first, `classic conflicts as far as ${CLASSIC.get(small)}`);
         postponed.push(

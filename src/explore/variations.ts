@@ -7,7 +7,7 @@ import { mostTransactions } from './small-setups';
 
 const DRAWS = 1_000;
 const MOST_DRAWN_VALUES = 6;
-/** So many numbers from the start of a range are tried for the kinds of transaction that they give. */
+/** How many numbers from the start of a setting's range are tried, to see which kinds of transaction they give. */
 const FIRST_NUMBERS = 1_000;
 const COMBINATIONS = 16;
 

@@ -30,7 +30,7 @@ export class BrokenAssumption extends Error {
   }
 }
 
-/** For a step that contradicts an assumption. Ends the search if it relies on that one. */
+/** Called when an assumption has turned out false. Ends a search that relies on that assumption. */
 export function refute(assumptions: ReadonlySet<Assumption>, assumption: Assumption): void {
   if (assumptions.has(assumption)) throw new BrokenAssumption(assumption);
 }

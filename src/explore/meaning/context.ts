@@ -60,7 +60,7 @@ export class Context implements Freedom {
   private readonly bodies = new Map<Body, number>();
 
   constructor(
-    /** Its transactions do not matter: any setup with the same model, settings and data would do. */
+    /** The transactions do not matter: any setup with the same model, settings and data would do. */
     readonly setup: Setup,
     readonly leasesCanEnd: boolean,
     readonly probes: Set<string>,

@@ -37,9 +37,9 @@ export interface SharedHistory {
 
 /** What a log makes of a history. */
 interface Successor {
-  next: SharedHistory;
+  readonly next: SharedHistory;
   /** Whether the log claims a commit timestamp that no oracle has issued yet. */
-  claimsAhead: boolean;
+  readonly claimsAhead: boolean;
 }
 
 /** The shared histories of all searches with the same transactions' names, assumptions and clocks. */
@@ -93,12 +93,14 @@ export class HistoryTable {
 
   private successor(before: Facts, log: Log): Successor {
     const timelines = this.continued(before.timelines, log.looks);
-    const successor = { next: this.impossible, claimsAhead: false };
-    if (timelines.length === 0) return successor;
+    if (timelines.length === 0) return { next: this.impossible, claimsAhead: false };
     const facts: Facts = { ...copy({ ...before, timelines: [] }), timelines };
-    for (const { data } of log.notices) this.note(facts, data, successor);
-    successor.next = this.intern(facts);
-    return successor;
+    let claimsAhead = false;
+    for (const { data } of log.notices) {
+      claimsAhead ||= data.type === 'commit-ts' && data.commitTs > facts.highestIssued;
+      this.note(facts, data);
+    }
+    return { next: this.intern(facts), claimsAhead };
   }
 
   private continued(timelines: readonly Timeline[], looks: readonly ClockLook[]): readonly Timeline[] {
@@ -114,7 +116,7 @@ export class HistoryTable {
     );
   }
 
-  private note(facts: Facts, notice: SearchNotice, successor: Successor): void {
+  private note(facts: Facts, notice: SearchNotice): void {
     switch (notice.type) {
       case 'clock':
         break;
@@ -135,7 +137,6 @@ export class HistoryTable {
         if ((facts.commitTs[notice.transaction] ?? notice.commitTs) !== notice.commitTs && !('isOwn' in notice))
           refute(this.assumptions, 'claims agree');
         facts.commitTs[notice.transaction] = notice.commitTs;
-        successor.claimsAhead ||= notice.commitTs > facts.highestIssued;
         break;
       case 'issued':
         if (notice.first <= facts.highestIssued)

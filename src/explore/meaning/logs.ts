@@ -13,9 +13,9 @@ export interface Log {
   /** The notices that are looks at a clock. They are all of one step. */
   readonly looks: readonly ClockLook[];
   readonly onlyAcknowledges: boolean;
-  /** Whether it reports an outcome other than a commit. */
+  /** Whether the log reports an outcome other than a commit. */
   readonly hasFailure: boolean;
-  /** Whether it is one begin and no more. */
+  /** Whether the log has just the begin of a transaction. */
   readonly onlyInvokes: boolean;
 }
 

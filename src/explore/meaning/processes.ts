@@ -21,7 +21,7 @@ interface Wait {
   readonly kind: 'call' | 'all' | 'quorum' | 'begin' | 'wake';
   readonly actor: string;
   readonly calls: readonly Message[];
-  /** The reading of its clock that it waits for, if it does. */
+  /** Set if the process waits for its clock to show this reading. */
   readonly wakesAt?: number | undefined;
 }
 

@@ -15,7 +15,7 @@ export interface StateDescription {
   readonly key: string;
   /** The state's own objects, numbered in the order in which they are met. */
   readonly objects: ReadonlyMap<object, number>;
-  /** Whether it holds no constant, and no object twice. */
+  /** Whether the state holds no constant, and no object twice. */
   readonly isTree: boolean;
 }
 

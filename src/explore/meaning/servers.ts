@@ -52,7 +52,7 @@ export interface Handling {
   readonly scheduled: readonly Message[];
   readonly forCaller: readonly ForCaller[];
   readonly error: Violation | undefined;
-  /** Whether it touches nothing but its server, its caller and the shared history. */
+  /** Whether the step touches nothing but its server, its caller and the shared history. */
   readonly isPlain: boolean;
 }
 

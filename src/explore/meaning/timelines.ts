@@ -2,8 +2,8 @@ import { EPOCH, readingAt } from '../../kernel/clocks';
 
 /**
  * Time in a search. Each clock keeps one offset: an end of the bound, or zero. True time moves in ticks as long as the
- * bound: a few at any moment, and as many as a wait needs. None of this is chosen ahead. A state keeps the timelines
- * that would explain what clocks have shown so far, so runs that nobody can tell apart are one.
+ * bound: a few at any moment, and as many as a wait needs. None of this is chosen ahead. A state keeps every timeline
+ * that would explain what the clocks have shown so far, so runs that differ only in unseen times are one state.
  */
 
 const MOST_READINGS = 100;

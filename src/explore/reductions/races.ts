@@ -57,8 +57,8 @@ function conflicts(a: Footprint, b: Footprint): boolean {
 }
 
 /**
- * For each race of the path's last step, marks a step as wanted that reverses the race. `causes` are the places on the path of the steps without
- * which that one could not have been taken.
+ * For each race of the path's last step, marks a step as wanted that reverses the race. `causes` are the places on the
+ * path of the steps without which that one could not have been taken.
  */
 export function reverseRaces(path: readonly Branching[], causes: readonly number[]): void {
   const last = path.at(-1)!;

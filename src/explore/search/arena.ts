@@ -1,18 +1,18 @@
 /** Records hold each other's places in signed 32-bit words. */
 const MOST_WORDS = 2 ** 31;
-/** Each large new array sets off a full collection, while words that are never written take no memory. */
+/** Growth is steep, since each large new array sets off a full garbage collection, and unwritten words take no memory. */
 const [GROWTH, MOST_SPARE_WORDS] = [8, 2 ** 26];
 
 /**
- * Records of integers, end to end in one array and known by where they begin. A search waits mostly for the memory,
- * and a record comes in one fetch where an object with a list takes three. The garbage collector never sees them.
+ * Records of integers, end to end in one array and known by where they begin. A search mostly waits for the memory,
+ * and a record takes one fetch where an object with a list takes three. The garbage collector never sees the records.
  */
 export class Arena {
   /** Replaced as it grows, so it must be read again after `allocate`. */
   words = new Int32Array(256);
   private length = 0;
 
-  /** The bytes that it will copy, if it is about to grow. More than any limit allows, if it cannot. */
+  /** The bytes that will be copied if the arena is about to grow, or infinity if it can grow no more. */
   get imminentBytes(): number {
     if (this.length > 0.95 * MOST_WORDS) return Number.POSITIVE_INFINITY;
     return this.length > 0.95 * this.words.length ? this.words.byteLength : 0;

@@ -6,8 +6,9 @@ const BATCH = 256;
 const RECENT_WORDS = 1 << 15;
 
 /**
- * The quick way into a store (it saves 30% of the time of a plain machine's search), for a search that need not know which number a state gets. Most successors were found a
- * moment ago, by the same moves in another order, and are turned away here. The rest go in many at a time.
+ * The quick way into a store, for a search that need not know which number a state gets. Most successors were found a
+ * moment ago, by the same moves in another order, and are turned away here. The rest go in many at a time. That saves
+ * a quarter of the time of a plain machine's search.
  */
 export interface Intake {
   add(state: Int32Array, parent: number): void;

@@ -74,7 +74,7 @@ export class Closures {
     return (group[FLAGS] & SPENT_MASK) * 2 + (this.encoding.histories.items[group[HISTORY]].allBegun ? 1 : 0);
   }
 
-  /** Adds where an activity is after its private steps or, if others could notice those, where it is now. */
+  /** Adds the positions of an activity after its private steps or, if others could notice those steps, before them. */
   addSettled(positions: number[], activity: Activity, from: number, spent: number, allBegun: boolean): void {
     const { budgets, moves } = this.encoding;
     const changes = moves.settle(activity, spent, allBegun);
@@ -232,7 +232,7 @@ export class Closures {
         changed = true;
       }
     }
-    // A stalled position that leads to another can advance if that one can. Dropping only the lower keeps one of each cycle.
+    // A position that leads to a higher-numbered one advances if that one does, so only the latter needs checking.
     for (let edge = 0; edge < edges.length; edge += 2) {
       if (members[edges[edge]] < members[edges[edge + 1]]) isLive[edges[edge]] = true;
     }

@@ -18,7 +18,7 @@ export const [TARGET, SHARED, SPENT, STRAYS, TRAITS, MOVE] = [0, 1, 2, 3, 4, 5];
 export const [IS_FAULT, IS_IRREVERSIBLE, IS_LATE_BEGIN] = [1, 2, 4];
 /** The words of a request in flight. */
 export const [SERVER, REQUEST, DELIVERY] = [0, 1, 2];
-/** The words of a way to handle one. `RESPONSE` is `NONE` unless the handling is plain. `RISES` says that the server's rank rises. */
+/** The words of a way to handle one. `RESPONSE` is `NONE` unless that is plain. `RISES` is about the server's rank. */
 export const [NEXT_DATA, TOLD, RESPONSE, RISES, HANDLING] = [0, 1, 2, 3, 4];
 export const NONE = -1;
 

@@ -43,7 +43,7 @@ export class Progress implements Successors {
   private readonly state: Int32Array;
   private searches = 0;
   private queue: number[] = [];
-  /** The queued states in which a server has just changed. They are tried first, since polling seldom leads to a higher rank. */
+  /** The queued states in which a server has just changed. They come first, since polling seldom raises a rank. */
   private changed: number[] = [];
   /** The state that is being expanded. */
   private current = 0;

@@ -341,7 +341,7 @@ export class GroupSearch {
       this.breach ??= this.guide(undefined, next.slice());
       return;
     }
-    // A known group is closed, so if it covers these sets it covers their closures too.
+    // A known group's sets are closed, so one that covers these sets covers their closures too.
     if (largest.narrow(next)) this.admit(allowed);
   }
 
