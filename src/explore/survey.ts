@@ -119,7 +119,7 @@ export class ScenarioSearch {
   }
 }
 
-/** The findings of one part after those of others. It takes over the list of setups. */
+/** The findings of one part after those of others. The earlier list of setups is reused. */
 export function joined(earlier: Findings | undefined, later: Findings): Findings {
   if (earlier === undefined) return later;
   const { finished } = earlier;
@@ -161,14 +161,8 @@ export function surveyOf(
   const scope = budgets.length > 0 && !hang && scopeOf(finished, faultsWithin(budgets));
   const applicable = scope ? applicableProbes(model, scope) : [];
   const unreachableProbes = applicable.filter((probe) => !result.probes.includes(probe));
-  return {
-    ...result,
-    complete,
-    failure: hang ?? result.failure,
-    last: last!,
-    setups: finished.length,
-    unreachableProbes,
-  };
+  const failure = hang ?? result.failure;
+  return { ...result, complete, failure, last: last!, setups: finished.length, unreachableProbes };
 }
 
 /** Explores the whole of a scenario on this thread. */

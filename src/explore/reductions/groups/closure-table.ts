@@ -1,3 +1,4 @@
+import { removeAt } from '../../../support/collections';
 import type { Handling } from '../../meaning/servers';
 import { Arena } from '../../search/arena';
 import { PairMap } from '../../search/pair-map';
@@ -6,8 +7,7 @@ import { type Mode, NONE } from './move-table';
 
 /** A step that others can notice, and everywhere that the client may be after it. */
 export interface Exit {
-  /** The server and its new data, if that has changed or the step has an effect. Otherwise both are `NONE`. */
-  server: number;
+  /** The server's new data, if that has changed or the step has an effect, and otherwise `NONE`. */
   data: number;
   /** Set if the server's step does more than reply. */
   effect: Handling | undefined;
@@ -20,9 +20,9 @@ export interface Exit {
 }
 
 const [POSITIONS, ASKED, IDLE, STALLED, EXITS, FIRST_EXIT] = [0, 1, 2, 3, 4, 5];
-const [SERVER, DATA, EFFECT, SHARED, SPENT, STRAYS, TARGET, EXIT] = [0, 1, 2, 3, 4, 5, 6, 7];
+const [DATA, EFFECT, SHARED, SPENT, STRAYS, TARGET, EXIT] = [0, 1, 2, 3, 4, 5, 6];
 
-/** Servers far apart share a bit, which costs only some work. */
+/** With over 30 servers some share a bit, which only causes a few needless closures. */
 export function bitOf(server: number): number {
   return 1 << (server % 30);
 }
@@ -62,7 +62,7 @@ export class ClosureTable {
     return this.arena.words[closure + IDLE];
   }
 
-  /** Those from which it can neither finish nor advance, unless a fault or another client helps. */
+  /** The set of positions from which the client cannot advance, as `Progress` defines it, without a fault or another client. */
   stalled(closure: number): number {
     return this.arena.words[closure + STALLED];
   }
@@ -74,7 +74,6 @@ export class ClosureTable {
   readExit(closure: number, index: number, into: Exit): Exit {
     const { words } = this.arena;
     const exit = closure + FIRST_EXIT + index * EXIT;
-    into.server = words[exit + SERVER];
     into.data = words[exit + DATA];
     into.effect = words[exit + EFFECT] === NONE ? undefined : this.effects[words[exit + EFFECT]];
     into.shared = words[exit + SHARED];
@@ -93,8 +92,7 @@ export class ClosureTable {
     words[closure + STALLED] = stalled;
     words[closure + EXITS] = exits.length;
     let exit = closure + FIRST_EXIT;
-    for (const { server, data, effect, shared, spent, strays, target } of exits) {
-      words[exit + SERVER] = server;
+    for (const { data, effect, shared, spent, strays, target } of exits) {
       words[exit + DATA] = data;
       words[exit + EFFECT] = effect ? this.effects.push(effect) - 1 : NONE;
       words[exit + SHARED] = shared;
@@ -126,10 +124,7 @@ export class ClosureTable {
       }
       if (node < 0) return;
       const at = untested.indexOf(node % this.servers);
-      if (at >= 0) {
-        untested[at] = untested[untested.length - 1];
-        untested.pop();
-      }
+      if (at >= 0) removeAt(untested, at);
       map = this.branches;
       first = node;
       second = group[FIRST_SERVER + (node % this.servers)];
