@@ -21,7 +21,8 @@ export function testSavedCases(
   describe('saved cases', () => {
     if (files.length === 0) test.todo(`\`percolab keep\` stores one in ${folder}`);
     for (const file of files) {
-      test(file, () => {
+      // After a fix a case searches other schedules, within a budget of its own that may take a minute.
+      test(file, { timeout: 0 }, () => {
         const result = regressCase(file, modelFor(file));
         if (result.status === 'error') assert.fail(`This case cannot be run: ${result.reason}`);
         const { status, run, reason, warning } = result;

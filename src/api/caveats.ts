@@ -20,7 +20,9 @@ function caveatsOf(scenario: Scenario, basis: Basis): string[] {
     ...leads.toSorted().map((name) => `Broken, though no client saw harm: the base model's invariant ${name}.`),
     ...provisos.toSorted().map((clause) => `Less than ${level}: ${clause}.`),
     ...boundsOf(basis),
-    ...leftOut.toSorted().map((name) => `Not checked: the invariant ${name}, which does not apply at ${level}.`),
+    ...leftOut
+      .toSorted()
+      .map((name) => `Not checked: a workload's invariant, ${name}, which does not apply at ${level}.`),
     ...ignored.map((name) => `Ignored: --set ${name}, which has no effect here.`),
     ...(model.assumptions ?? []).map((sentence) => `Assumed: ${sentence}`),
   ];

@@ -18,7 +18,7 @@ export function limitsOf({ maxStates, maxMemory, time }: ExploreRequest, io: Io)
     maxBytes: maxMemory && maxMemory * MEGABYTE,
     onProgress: ({ states, statesPerSecond, queue, depth, bytes }) =>
       io.progress(
-        `${plural(states, 'state')}, ${rounded(statesPerSecond)} a second, ${rounded(queue)} queued, ${plural(depth, 'move')} deep, ${rounded(bytes / MEGABYTE)} MB`,
+        `${plural(states, 'state')}, ${rounded(statesPerSecond)} a second, ${rounded(queue)} queued, ${depth > 0 ? `${plural(depth, 'move')} deep, ` : ''}${rounded(bytes / MEGABYTE)} MB`,
       ),
   };
 }

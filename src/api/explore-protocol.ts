@@ -95,7 +95,7 @@ function publishSurvey(question: Question, result: Survey, io: Io) {
     completed,
     stoppedIn,
     bounds: {
-      workloads: `${completed ? 'as far as completed, ' : ''}${describeSetups(scenario)}`,
+      workloads: `${completed ? 'some of these: ' : ''}${describeSetups(scenario)}`,
       level: scenario.level,
       ...bounds,
       ...(ticks !== undefined && { ticks }),

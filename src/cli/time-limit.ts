@@ -12,6 +12,8 @@ export async function keepingTime<Result extends { readonly document: { readonly
   const until = Date.now() + time + Math.max(time * OVERTIME.share, OVERTIME.leastMilliseconds);
   const result = await endingBy(until, search);
   if (result.document.verdict === 'fail' && shrink !== false && Date.now() > until)
-    warn('time ran out (--time), so a failure may not be fully shrunk');
+    warn(
+      'time ran out (--time), so a failure may not be fully shrunk; `percolab run` with the same options and its --seed has no limit',
+    );
   return result;
 }

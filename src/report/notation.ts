@@ -22,6 +22,7 @@ const SIGNS: readonly (readonly [RegExp, (...match: string[]) => Term])[] = [
     (text, value) => [text, `is the value ${value}, with a tag that tells which write made it`],
   ],
   [/\bnewcomer\b/, () => ['newcomer', 'is a fresh client, which reads and writes a key once the faults are over']],
+  [/What clients saw is ([\w-]+)/, (_, type) => [type, 'is the name of this kind of anomaly in Adya or Jepsen']],
   [/\bbase rules?\b/, () => ['a base rule', 'is the part of the protocol that this variant replaces']],
 ];
 

@@ -27,8 +27,9 @@ import { Hang } from './watchdog/watchdog';
 
 /** A copy costs as much as the servers and their logs, so where keys are many or logs long, some keys share one. */
 const COPIES = { least: 12, most: 128, valuesInAll: 2_000_000 };
-const SHARED_COPIES = `beyond ${COPIES.least} keys, some were tried for progress in turn, so that one may have repaired another`;
-const NO_COPIES = 'the keys were then tried for progress in turn, so that one may have repaired another';
+const HIDDEN = 'keys were read and written one after another, so cleaning up one could hide that another is stuck';
+const SHARED_COPIES = `beyond ${COPIES.least} keys, ${HIDDEN}`;
+const NO_COPIES = `after the audit, ${HIDDEN}`;
 /** Background work may be renewing a lease, and gets about a second to show that. */
 const WAITS_FOR_RENEWAL = 1_000;
 const MOST_TRIES_WITHOUT_A_STEP = 300;

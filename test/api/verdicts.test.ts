@@ -111,7 +111,9 @@ describe('checks do not give up', () => {
     const workload = workloadWith({ appliesAt: api.readsOneState });
     const options = { workload, level: 'read-committed', set: { transactions: 1 } };
     for (const result of [run(options), await sweep({ ...options, seeds: 5 }), await explore(options)]) {
-      expect(result.caveats).toContain('Not checked: the invariant never, which does not apply at read-committed.');
+      expect(result.caveats).toContain(
+        "Not checked: a workload's invariant, never, which does not apply at read-committed.",
+      );
     }
   });
 

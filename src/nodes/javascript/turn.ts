@@ -128,7 +128,10 @@ export function outsideTurn<Result>(work: () => Result): Result {
 export function showThrown(thrown: unknown): string {
   try {
     const isPlain = typeof thrown === 'object' && thrown !== null && thrown.toString === Object.prototype.toString;
-    return (isPlain ? JSON.stringify(thrown) : String(thrown)).split('\n')[0].slice(0, 300);
+    // Without its cause, every failure of `fetch` reads "fetch failed".
+    const { cause } = Object(thrown);
+    const text = isPlain ? JSON.stringify(thrown) : `${String(thrown)}${cause?.message ? ` (${cause.message})` : ''}`;
+    return text.split('\n')[0].slice(0, 300);
   } catch {
     return 'an object that cannot be shown';
   }
