@@ -19,7 +19,8 @@ export interface Challenge {
   readonly bug?: string;
   readonly level?: Level;
   readonly transactions: readonly string[];
-  isMet(attempt: Attempt): boolean;
+  /** Why the attempt is no solution, if it is none. */
+  miss(attempt: Attempt): string | undefined;
 }
 
 export const challenges: readonly Challenge[] = [
@@ -32,19 +33,24 @@ export const challenges: readonly Challenge[] = [
     model: 'percolator',
     level: 'serializable',
     transactions: ['r a, w b', 'r b, w a'],
-    isMet: ({ broken }) => broken === 'serializable',
+    miss: ({ broken }) => (broken === 'serializable' ? undefined : 'One of them saw the other, or did not commit.'),
   },
   {
     name: 'roll-forward',
     title: 'Force a roll-forward',
     task: "T1 writes a and b; T2 reads b. Crash T1's client at such a moment that T2 has to finish T1's commit for it.",
-    hint: "T1's commit point is the commit of its primary, a. Crash it just then, while b is still locked.",
+    hint: "T1's commit point is the commit of its primary, a. Crash it once the tablet has handled that commit, before the answer arrives.",
     lesson: "T2 met the lock on b, found T1's write record at the primary, and made T1's last change itself.",
     model: 'percolator',
     transactions: ['w a, w b', 'r b'],
-    isMet({ broken, steps }) {
+    miss({ steps }) {
       const crash = steps.findIndex((step) => step.do === 'crash' && step.node === 'T1');
-      return broken === undefined && crash >= 0 && steps.slice(crash).some(({ request }) => request === 'roll-forward');
+      const has = (type: string, from = 0): boolean =>
+        steps.slice(from).some((step) => step.do === 'deliver' && step.request === type);
+      if (crash < 0) return "T1's client never crashed.";
+      if (has('roll-forward', crash)) return undefined;
+      if (has('secondary-commit')) return 'T1 had sent its commit of b already. Lose that message, or crash T1 sooner.';
+      return has('commit') ? "T2 never met T1's lock on b." : 'T1 crashed before its commit point.';
     },
   },
   {
@@ -56,6 +62,6 @@ export const challenges: readonly Challenge[] = [
     model: 'percolator',
     bug: 'cleanup-leaves-primary-lock',
     transactions: ['w a, w b', 'r b'],
-    isMet: ({ broken }) => broken !== undefined,
+    miss: ({ broken }) => (broken === undefined ? 'T1 took effect as a whole, or not at all.' : undefined),
   },
 ];

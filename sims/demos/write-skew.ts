@@ -125,7 +125,7 @@ export const writeSkew = defineDemo({
 
     stage.say('One run proves little, so the explorer tries every order of steps, without crashes or lost messages.');
     stage.table({
-      header: ['', 'leases expire', 'states', 'most doctors off call', 'serializable'],
+      header: ['In every order of steps', 'leases expire', 'states', 'most doctors off call', 'serializable'],
       rows: [
         explored(unfixed, { isSafe: false, expiries: true }),
         explored(writingBoth, { isSafe: true, expiries: true }),

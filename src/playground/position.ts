@@ -51,7 +51,7 @@ function runSoFar({ setup, journal }: Execution, { entries }: Trace): TracedRun 
 /** A case without steps. Each transaction is text, as after `--txn`, and has a client of its own. */
 export function newCase(
   { level, settings, ...names }: Names & Partial<Pick<SavedCase, 'level' | 'settings'>>,
-  transactions: readonly string[],
+  transactions: readonly string[] = ['w a, w b', 'r a, r b'],
 ): SavedCase {
   const { tablets: _onePerKey, ...kept } = settings ?? {};
   const setup = setupOf({ ...builtIn(names), level, settings: { ...kept, initial: 'present' }, transactions });

@@ -114,7 +114,7 @@ inBrowsers((open) => {
 
   test('the form picks a model, a bug and transactions, and names what is wrong with them', async () => {
     const page = await open(path, DESKTOP, '#case=nonsense');
-    expect(await textOf(page, '[role=alert]')).toMatch(/^This address cannot be opened: this is not JSON/);
+    expect(await textOf(page, '[role=alert]')).toMatch(/^This address cannot be opened.*this is not JSON/);
     await click(page, 'Free play');
     await page.select('[name=model]', 'omid');
     await page.select('[name=bug]', 'shadow-cell-not-reread');
@@ -122,13 +122,28 @@ inBrowsers((open) => {
     const type = async (text) => {
       await page.$eval('textarea', (area) => area.select());
       await page.type('textarea', text);
-      await page.keyboard.press('Tab');
     };
     await type('l a');
     expect(await textOf(page, '[role=alert]')).toContain('no locking reads');
+    expect(await page.$eval('.board', (board) => board.inert)).toBe(true);
     await type('W <b>x</b>\n\nr y\nr y');
     expect(await textOf(page, '[role=alert]')).toBe('');
     expect(await textOf(page, '.cells')).toContain('<b>x</b>');
-    expect(await offered(page)).toContain('T3 begins');
+    await page.select('[name=model]', 'spanner');
+    await click(page, 'T3 begins');
+    expect(await textOf(page, '.timeline')).toContain('T3');
+    expect(await textOf(page, '.cells')).toContain('<b>x</b>');
+  });
+
+  test('another level judges the same steps, and a run of another setup solves no challenge', async () => {
+    let page = await open(path);
+    for (const text of ['T1 begins', 'T2 begins', 'Finish and check']) await click(page, text);
+    await page.waitForFunction(() => location.hash.includes('finished'));
+    const hash = await page.evaluate(() => location.hash);
+    page = await open(path, DESKTOP, hash.replace('write-skew', 'planted-bug'));
+    expect(await textOf(page, '[role=status]')).toMatch(/^✕ fail/);
+    await page.select('[name=level]', 'snapshot-isolation');
+    expect(await textOf(page, '[role=status]')).toMatch(/^✓ pass/);
+    expect(await textOf(page, '.sequence')).toContain('T2 begins');
   });
 });

@@ -53,7 +53,7 @@ test.each(catalogue.map(({ name }) => name))(
 test.each(challenges)('finishing at once does not solve $name', (challenge) => {
   const { run } = positionOf(newCase(challenge, challenge.transactions), true);
   expect(run.verdict).toBe('pass');
-  expect(challenge.isMet({ broken: undefined, steps: stepsOf(run) })).toBe(false);
+  expect(challenge.miss({ broken: undefined, steps: stepsOf(run) })).toMatch(/\.$/);
 });
 
 test('a step that is not possible is refused, and not skipped', () => {

@@ -63,20 +63,20 @@ export const commitWait = defineDemo({
   name: 'commit-wait',
   summary: 'why Spanner waits before it reveals a commit, and what goes wrong beyond the clock bound',
   tell(stage) {
+    stage.say(
+      `A clock gives an interval, ${EPSILON} ms either side of what it shows, which should hold true time. T2 reads at the end of its interval, and sees T1 only if that has reached T1's timestamp.`,
+    );
     const timelines = {
       'Without commit wait': withoutTheWait(stage),
       'With commit wait': withTheWait(stage),
       'With the wait, beyond the bound': beyondTheBound(stage),
     };
-    stage.say(
-      `A clock gives an interval, ${EPSILON} ms either side of what it shows, which should hold true time. T2 reads at the end of its interval, and sees T1 only if that has reached T1's timestamp.`,
-    );
     for (const [title, timeline] of Object.entries(timelines)) stage.figure(drawTimeline(title, timeline));
 
     const { broken, states } = everyOrder({ ...SCENE, model: spanner });
     expectEqual('what some order breaks within the bound', broken, []);
     stage.say(
-      `With the wait, and each clock right or at an end of the bound, no order of steps lets T2 miss an acknowledged T1: ${states.toLocaleString('en-US')} states. The price is the median time that a lone client's commit takes:`,
+      `With the wait, and each clock right or at an end of the bound, no order of steps lets T2 miss an acknowledged T1: ${states.toLocaleString('en-US')} states. The price is a slower commit.`,
     );
     const latencies = [1, 4, 25, 100].map((epsilon) => [
       epsilon,
@@ -84,7 +84,7 @@ export const commitWait = defineDemo({
       commitLatency(spanner, epsilon),
     ]);
     stage.table({
-      header: ['A clock may be off by', 'without the wait', 'with it'],
+      header: ['A clock may be off by', 'median commit, without the wait', 'with the wait'],
       rows: latencies.map((row) => row.map((milliseconds) => `${milliseconds} ms`)),
     });
     for (const [epsilon, without, waiting] of latencies) {

@@ -1,6 +1,5 @@
 import { type Challenge, challenges } from '../../../sims/challenges';
 import { formatCase, type SavedCase } from '../../replay/case';
-import { parseCase } from '../../replay/case-file';
 import { stepsOf } from '../../replay/replay';
 import { Address } from '../../report/html/browser/address';
 import { cells } from '../../report/html/browser/cells';
@@ -16,29 +15,20 @@ import { judgementOf } from '../../report/html/judgement';
 import { runView } from '../../report/html/run-view';
 import { badge, type Child, glossary } from '../../report/html/tags';
 import { notationIn } from '../../report/notation';
-import { named } from '../../support/input-error';
-import { judgedCase, newCase, type Position, positionOf, undone } from '../position';
+import { judgedCase, type Position, positionOf, undone } from '../position';
 import { actorOf, offerList } from './offer-list';
-import { plainCase, setupForm } from './setup-form';
-
-const CASE_FILE = 'playground-case.json';
-
-/** All that the address holds. */
-interface Place {
-  readonly challenge?: Challenge | undefined;
-  readonly played: SavedCase;
-  readonly isFinished?: boolean;
-}
+import { hashOf, type Place, placeIn, startOf } from './place';
+import { editedCase, setupFields } from './setup-form';
 
 let place: Place;
 let position: Position;
 let cursor: Cursor;
-const address = new Address(href);
+const address = new Address(() => hashOf(place));
 
 const tabs = h('nav', { class: 'tabs', 'aria-label': 'Challenges' });
 const task = h('div', { class: 'task' });
-const fields = h('div', { class: 'fields' });
-const form = h('details', { class: 'panel setup' }, h('summary', {}, 'Change the model, bug or transactions'), fields);
+const form = h('form', { class: 'fields', input: () => go(edit, 'edit') });
+const setup = h('details', { class: 'panel' }, h('summary', {}, 'Change the model, bug or transactions'), form);
 const problem = h('p', { class: 'problem', role: 'alert' });
 const outcome = h('div', { class: 'outcome-of-run', role: 'status' });
 const offers = h('div', { class: 'offers' });
@@ -55,49 +45,31 @@ function at(steps: SavedCase['steps']): Place {
   return { challenge: place.challenge, played: { ...place.played, steps } };
 }
 
-function startOf(challenge: Challenge | undefined): Place {
-  return { challenge, played: challenge ? newCase(challenge, challenge.transactions) : plainCase() };
-}
-
-function placeInAddress(): Place {
-  const given = new URLSearchParams(location.hash.slice(1));
-  const [name, played] = [given.get('challenge'), given.get('case')];
-  const challenge = name === null ? undefined : named('challenge', name, challenges);
-  if (played === null) return startOf(challenge ?? challenges[0]);
-  return { challenge, played: parseCase(played), isFinished: given.has('finished') };
-}
-
-function href(): string {
-  const { challenge, played, isFinished } = place;
-  return `#${new URLSearchParams({
-    ...(challenge && { challenge: challenge.name }),
-    ...(isFinished && { finished: '1' }),
-    case: JSON.stringify(played),
-  })}`;
-}
-
-/** Shows another place. If there is none such, says why and stays. Back undoes a jump. */
+/** Shows another place. If there is none such, says why and stays. The browser's Back undoes a jump. */
 function go(next: () => Place, how: 'step' | 'jump' | 'edit' | 'address' = 'step'): void {
-  const before = place;
+  const before = place?.played;
   try {
     const wanted = next();
     position = positionOf(wanted.played, wanted.isFinished === true);
     const move = (): void => {
       place = { ...wanted, played: position.played };
     };
-    if (how === 'jump' || how === 'edit') address.jump(move);
+    if (how === 'jump' || (how === 'edit' && before.steps.length > 0)) address.jump(move);
     else move();
   } catch (error) {
-    fill(problem, `${how === 'address' ? 'This address cannot be opened: ' : ''}${(error as Error).message}`);
+    const preface = how === 'address' ? 'This address cannot be opened. It may have been cut short or changed: ' : '';
+    fill(problem, preface, (error as Error).message);
+    // The board still holds the last good run, which is not the one that the form shows.
+    board.inert = how === 'edit';
     return;
   }
   fill(problem);
-  // A field that has only been typed in stays, so that Tab goes on from it.
-  const keepsFields =
-    how === 'edit' && before.played.model === place.played.model && before.played.bug === place.played.bug;
+  board.inert = false;
+  // Fields stay while they are typed in.
+  const keepsFields = how === 'edit' && before.model === place.played.model && before.bug === place.played.bug;
   if (how !== 'step') drawSetup(keepsFields);
   drawRun(how === 'step');
-  if (how === 'step') address.update();
+  if (how !== 'address') address.update();
 }
 
 function drawSetup(keepsFields: boolean): void {
@@ -111,13 +83,14 @@ function drawSetup(keepsFields: boolean): void {
     );
   fill(tabs, [...challenges, undefined].map(tab));
   fill(task, challenge && [h('p', {}, challenge.task), h('details', {}, h('summary', {}, 'Hint'), challenge.hint)]);
-  if (!keepsFields)
-    fill(
-      fields,
-      setupForm(played, (edit, text) => go(() => ({ played: { ...edit(place.played, text), steps: [] } }), 'edit')),
-    );
-  form.open = challenge === undefined;
+  if (!keepsFields) fill(form, setupFields(played));
+  setup.open = challenge === undefined;
   if (focused) document.getElementsByName(focused)[0]?.focus();
+}
+
+function edit(): Place {
+  const played = editedCase(form, place.played);
+  return { played, isFinished: place.isFinished && played.steps.length > 0 };
 }
 
 function drawRun(takesFocus: boolean): void {
@@ -129,11 +102,15 @@ function drawRun(takesFocus: boolean): void {
     () => location.hash,
     (move) => move(),
   );
+  const isEmpty = tone === 'pass' && !view.transactions.some(({ outcome }) => outcome === 'committed');
   const found = view.finding && finding(view, view.finding, cursor, verdict);
   if (found) found.append(render(glossary(notationIn(found.textContent))));
   const side = h('div', { class: 'side' }, cells(view, cursor), timeline(view, cursor));
   fill(views, found, h('div', { class: 'panels' }, sequence(view, cursor), side));
-  fill(outcome, isOver && [challengeResult(), h('p', {}, badge(tone), ' ', verdict)]);
+  fill(
+    outcome,
+    isOver && [challengeResult(), h('p', {}, badge(tone), ' ', verdict, isEmpty && ' But no transaction committed.')],
+  );
   const take = ({ steps }: Pick<SavedCase, 'steps'>): void => go(() => at([...place.played.steps, ...steps]));
   fill(offers, !isOver && offerList(position.offers, take));
   views.querySelectorAll('svg').forEach(offerToSave);
@@ -153,19 +130,20 @@ function challengeResult(): Child {
   const { challenge } = place;
   if (challenge === undefined) return false;
   const { run } = position;
-  return challenge.isMet({ broken: run.violation?.property, steps: stepsOf(run) })
+  const miss = challenge.miss({ broken: run.violation?.property, steps: stepsOf(run) });
+  return miss === undefined
     ? h('p', { class: 'solved' }, h('b', {}, 'Solved.'), ' ', challenge.lesson)
-    : h('p', {}, h('b', {}, 'Not solved.'), ' Undo, and try another order.');
+    : h('p', {}, h('b', {}, 'Not solved.'), ` ${miss} Undo, and try again.`);
 }
 
 function download(): void {
-  const text = formatCase(judgedCase(place.played));
-  h('a', { download: CASE_FILE, href: `data:application/json,${encodeURIComponent(text)}` }).click();
+  const href = `data:application/json,${encodeURIComponent(formatCase(judgedCase(place.played)))}`;
+  h('a', { download: `playground-${place.challenge?.name ?? 'case'}.json`, href }).click();
 }
 
 function onKey(event: KeyboardEvent): void {
   const { key, target, altKey, ctrlKey, metaKey } = event;
-  if (altKey || ctrlKey || metaKey || (target as Element).matches('input, select, textarea')) return;
+  if (board.inert || altKey || ctrlKey || metaKey || (target as Element).matches('input, select, textarea')) return;
   const buttons = [...offers.querySelectorAll('button')];
   const moveFocus = (by: number) => () => buttons.at((buttons.indexOf(target as never) + by) % buttons.length)?.focus();
   const actions: Record<string, () => void> = {
@@ -178,6 +156,10 @@ function onKey(event: KeyboardEvent): void {
   if (action === undefined) return;
   event.preventDefault();
   action();
+}
+
+function followAddress(): void {
+  go(() => placeIn(location.hash), 'address');
 }
 
 function followLink(event: MouseEvent): void {
@@ -196,16 +178,17 @@ const actions = h(
 const help = h(
   'p',
   { class: 'note help' },
-  `Keys: ↑ ↓ choose, Enter takes the step, ← → look back, U undo, F finish, R restart, D download. The address holds the run, and percolab replay takes the download.`,
+  `Keys: ↑ ↓ choose, Enter takes the step, ← → look back, U undo, F finish, R restart, D download. The address holds the run, Back undoes a restart, and percolab replay takes the download.`,
 );
 const board = h('div', { class: 'board' }, h('section', { class: 'panel' }, actions, outcome, offers), views);
 document.body.append(
   heading(JSON.parse(document.getElementById('page')!.textContent)),
-  h('main', { class: 'playground' }, tabs, task, form, problem, board, help),
+  h('main', { class: 'playground' }, tabs, task, setup, problem, board, help),
 );
 views.addEventListener('click', followLink);
 addEventListener('keydown', onKey);
-addEventListener('popstate', () => go(placeInAddress, 'address'));
+form.addEventListener('submit', (event) => event.preventDefault());
+addEventListener('popstate', followAddress);
 // The first challenge stays if the address is bad.
 go(() => startOf(challenges[0]), 'address');
-if (location.hash) go(placeInAddress, 'address');
+if (location.hash) followAddress();

@@ -6,9 +6,9 @@ import type { Offer } from '../offers';
 const HEADINGS: Record<Offer['kind'], string> = {
   next: 'Take a step',
   lease: 'End a lease',
+  clock: 'Move a clock',
   loss: 'Lose a message',
   crash: 'Crash a node',
-  clock: 'Move a clock',
   other: 'Other faults',
 };
 
@@ -22,7 +22,9 @@ export function offerList(offers: readonly Offer[], take: (offer: Offer) => void
   const button = (offer: Offer): Child =>
     h('button', { class: offer.kind, 'data-actor': actorOf(offer.steps), click: () => take(offer) }, offer.text);
   // By actor, so that a transaction's button stays where it is while the reader steps through that transaction.
-  const sorted = offers.toSorted((a, b) => (actorOf(a.steps) ?? '').localeCompare(actorOf(b.steps) ?? ''));
+  const sorted = offers.toSorted((a, b) =>
+    (actorOf(a.steps) ?? '').localeCompare(actorOf(b.steps) ?? '', 'en', { numeric: true }),
+  );
   const groups = Map.groupBy(sorted, ({ kind }) => kind);
   const absences: Partial<typeof HEADINGS> = {
     next: 'Nothing is under way. Finish and check.',

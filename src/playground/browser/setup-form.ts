@@ -10,58 +10,33 @@ import { showTransaction } from '../../workload/operations';
 import { newCase, setupIn } from '../position';
 
 const NO_BUG = 'none';
-const NOTATION =
-  'Write one transaction on each line: "r a" reads the key a, "w a" writes it, "d a" deletes it, "l a" reads and locks it, and "s a..c" scans from a to c.';
-const FIRST_TRANSACTIONS = ['w a, w b', 'r a, r b'];
 
-/** Throws if what was typed is bad. */
-type Edit = (played: SavedCase, text: string) => SavedCase;
+const linesOf = ({ transactions }: SavedCase): string =>
+  transactions.map(({ operations }) => showTransaction(operations)).join('\n');
 
-/** The bundler includes every file that this path can stand for. */
-function caseOfBug(bug: string): SavedCase {
-  return parseCase(JSON.stringify(require(`../../../sims/saved/${bug}.json`)));
-}
-
-export function plainCase(model: string = catalogue[0].name): SavedCase {
-  return newCase({ model }, FIRST_TRANSACTIONS);
-}
-
-/** The fields for what is run. A bug comes with transactions and settings under which it can show. */
-export function setupForm(shown: SavedCase, onEdit: (edit: Edit, text: string) => void): Child {
+/** The fields for what is run. */
+export function setupFields(shown: SavedCase): Child {
   const { model, settings } = setupIn(shown);
-  const field = (name: string, title: string, control: Control, edit: Edit): Child => {
-    control.name = name;
-    control.addEventListener('change', () => onEdit(edit, control.value));
-    return h('label', { title }, h('small', {}, name), control);
-  };
+  const field = (name: string, title: string, control: HTMLElement): Child =>
+    h('label', { title }, h('small', {}, name), Object.assign(control, { name }));
   const setting = ({ name, summary, choices }: Setting): Child =>
-    field(
-      name,
-      summary,
-      choices ? select(choices, settings[name]) : h('input', { value: settings[name], size: 8 }),
-      (played, text) => ({ ...played, settings: { ...played.settings, [name]: text } }),
-    );
+    field(name, summary, choices ? select(choices, settings[name]) : h('input', { value: settings[name], size: 8 }));
   const models = catalogue.map(({ name }) => name);
   const bugs = named('model', shown.model, catalogue).bugs.map(({ name }) => name);
-  const lines = shown.transactions.map(({ operations }) => showTransaction(operations)).join('\n');
+  const locking = model.lockingReads ? '"l a" reads and locks it, ' : '';
   return [
-    field('model', 'The protocol', select(models, shown.model), (_, name) => plainCase(name)),
-    field('bug', 'A mistake planted in the model', select([NO_BUG, ...bugs], shown.bug ?? NO_BUG), (played, bug) =>
-      bug === NO_BUG ? { ...played, bug: undefined } : caseOfBug(bug),
+    field('model', 'The protocol', select(models, shown.model)),
+    field('bug', 'A mistake planted in the model', select([NO_BUG, ...bugs], shown.bug ?? NO_BUG)),
+    field('level', 'What the run is checked against', select(LEVELS, shown.level)),
+    field('transactions', 'One on each line', h('textarea', { rows: 3 }, linesOf(shown))),
+    h(
+      'p',
+      { class: 'note' },
+      `${model.name}: ${model.summary}. Write one transaction on each line: "r a" reads the key a, "w a" writes it, "d a" deletes it, ${locking}and "s a..c" scans from a to c.`,
     ),
-    field('level', 'What the run is checked against', select(LEVELS, shown.level), (played, level) => ({
-      ...played,
-      level: level as Level,
-    })),
-    field('transactions', 'They apply once you leave the field', h('textarea', { rows: 3 }, lines), (played, text) =>
-      newCase(played, text.match(/^.*\S.*$/gm) ?? []),
-    ),
-    h('p', { class: 'note' }, `${model.name}: ${model.summary}. ${NOTATION}`),
     h('details', {}, h('summary', {}, 'Settings'), h('div', { class: 'fields' }, model.settings?.map(setting))),
   ];
 }
-
-type Control = HTMLSelectElement | HTMLInputElement | HTMLTextAreaElement;
 
 function select(options: readonly string[], chosen: string | number): HTMLSelectElement {
   return h(
@@ -69,4 +44,33 @@ function select(options: readonly string[], chosen: string | number): HTMLSelect
     {},
     options.map((option) => h('option', { selected: option === chosen }, option)),
   );
+}
+
+/** The case that the form now asks for, in place of `played`. Throws if what was typed is bad. */
+export function editedCase(form: HTMLFormElement, played: SavedCase): SavedCase {
+  const given = Object.fromEntries(new FormData(form)) as Record<string, string>;
+  const { model, bug, level, transactions, ...settings } = given;
+  const lines = transactions.match(/^.*\S.*$/gm) ?? [];
+  const isRetyped = lines.join('\n') !== linesOf(played);
+  if (model !== played.model) {
+    const isOwnLevel = level !== setupIn(played).model.promise;
+    // A workload's operations cannot be typed, so they are not kept.
+    const kept = played.workload === undefined || isRetyped ? lines : undefined;
+    return newCase({ model, level: isOwnLevel ? (level as Level) : undefined }, kept);
+  }
+  if (bug !== NO_BUG && bug !== played.bug) return caseOfBug(bug);
+  const edited = {
+    ...played,
+    bug: bug === NO_BUG ? undefined : bug,
+    level: level as Level,
+    settings: { ...played.settings, ...settings },
+  };
+  if (isRetyped) return newCase(edited, lines);
+  // The same steps can be judged at another level.
+  return { ...edited, steps: level === played.level ? [] : played.steps };
+}
+
+/** Under its saved case's transactions and settings a bug can show. The bundler includes every such file. */
+function caseOfBug(bug: string): SavedCase {
+  return { ...parseCase(JSON.stringify(require(`../../../sims/saved/${bug}.json`))), steps: [] };
 }

@@ -136,6 +136,9 @@ function suite(open) {
       (await boxOf(page, '.slide .sequence')).right,
     );
     expect(await isSeen(page, '.slide .cycle .node')).toBe(true);
+    await press(page, 'PageUp');
+    expect(await isSeen(page, '.slide .cycle .node')).toBe(false);
+    await press(page, 'PageDown');
     for (const expected of [runs[0].finding.message, 'Write skew is no bug', runs[1].captions[0].text]) {
       await press(page, 'PageDown');
       expect(await onScreen()).toContain(expected);

@@ -32,8 +32,14 @@ export function finding(run: RunView, found: Finding, cursor: Cursor, verdict: s
   return linked(content, cursor);
 }
 
-export function cyclePanel(view: CycleView, cursor: Cursor): Element {
-  return linked(panel('dependencies', titled('The cycle', 'no serial order explains this run'), cycle(view)), cursor);
+export function cyclePanel(view: CycleView, cursor: Cursor, lastScene: number): Element {
+  const element = linked(
+    panel('dependencies', titled('The cycle', 'no serial order explains this run'), cycle(view)),
+    cursor,
+  );
+  // A lecture hides what is to come.
+  cursor.onMove(() => element.classList.toggle('to-come', cursor.step < lastScene));
+  return element;
 }
 
 /** Ties a panel's causes and edges to the steps behind them. */

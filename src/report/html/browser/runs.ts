@@ -108,7 +108,10 @@ function article(run: RunView, cursor: Cursor, verdict: string, isLabelled: bool
     'div',
     { class: 'side' },
     cells(run, cursor),
-    isNarrated && [run.finding?.cycle && cyclePanel(run.finding.cycle, cursor), story(run, cursor)],
+    isNarrated && [
+      run.finding?.cycle && cyclePanel(run.finding.cycle, cursor, run.captions.at(-1)!.step),
+      story(run, cursor),
+    ],
     timeline(run, cursor),
   );
   return h(
