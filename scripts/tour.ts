@@ -7,7 +7,7 @@ function show(title: string, args: string, expectedStatus: number): void {
   if (status !== expectedStatus) process.exit(1);
 }
 
-show('First, Percolator as the paper has it, under seeded faults.', 'sweep --seeds 500', 0);
+show('First, Percolator as the paper has it, under seeded faults.', 'sweep --seeds 500 --out reports/percolator', 0);
 show(
   "Now with a planted bug: a cleaner erases the lock that it met, and leaves the primary's.",
   'sweep --bug cleanup-leaves-primary-lock --bail',

@@ -18,7 +18,7 @@ const COMMANDS: Readonly<Record<string, string>> = {
   check: 'judge Jepsen histories',
   record: 'run a workload on a real database and judge it',
   demo: 'tell a scripted scenario',
-  bugs: 'hunt every catalogue bug and print the scoreboard',
+  bugs: 'hunt every planted bug and print the scoreboard',
   mutate: 'make small wrong changes to a model, and list those that a sweep misses',
   compare: 'run several models on the same seeds, side by side',
   init: 'write a small working example into this folder',

@@ -30,7 +30,7 @@ export function withScenarioOptions(command: Command, { takesSeveral = false } =
     .addOption(takesSeveral ? model.argParser(repeated) : model.default(DEFAULT_MODEL))
     .addOption(takesSeveral ? node.argParser(repeated) : node)
     .addOption(takesSeveral ? program.argParser(repeated) : program)
-    .option('--bug <name>', "switch on one of the model's catalogued bugs")
+    .option('--bug <name>', "switch on one of the model's planted bugs")
     .option('--workload <name|file>', 'what clients do (default: varies by seed)')
     .option('--faults <name|file>', 'a fault profile, such as none or duplicates (default: varies by seed)')
     .option('--level <level>', `${LEVELS.join(', ')} (default: what the model or the database promises)`)

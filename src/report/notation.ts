@@ -4,8 +4,8 @@ type Term = readonly [sign: string, meaning: string];
 
 /** An operation starts a line, a cell or a quotation, or follows a comma or a transaction's name. */
 const operation = (pattern: string): RegExp => new RegExp(`(?:^|\\W['"“]|[\\t\\n]|, |\\d: )${pattern}`);
-/** In a recorded history. A value that starts with a letter would match prose. */
-const access = (verb: string): RegExp => operation(`(${verb} (\\S+) (\\[[^\\]]*\\]|nil\\b|[^\\s,a-z][^\\s,]*))`);
+/** In a recorded history. The value is a list, nil, a number, a string or a keyword, which keeps prose from matching. */
+const access = (verb: string): RegExp => new RegExp(`\\b(${verb} (\\S+) (\\[[^\\]]*\\]|nil\\b|[-\\d":][^\\s,]*))`);
 
 const SIGNS: readonly (readonly [RegExp, (...match: string[]) => Term])[] = [
   [operation('r \\S'), () => ['r', 'reads a key']],

@@ -97,22 +97,25 @@ function drawRun(takesFocus: boolean): void {
   const { run, isOver } = position;
   const view = { ...runView(run), label: '', captions: [] };
   const { verdict, tone } = judgementOf(run);
-  cursor = new Cursor(
-    view.steps.length,
-    () => location.hash,
-    (move) => move(),
-  );
   const isEmpty = tone === 'pass' && !view.transactions.some(({ outcome }) => outcome === 'committed');
-  const found = view.finding && finding(view, view.finding, cursor, verdict);
-  if (found) found.append(render(glossary(notationIn(found.textContent))));
-  const side = h('div', { class: 'side' }, cells(view, cursor), timeline(view, cursor));
-  fill(views, found, h('div', { class: 'panels' }, sequence(view, cursor), side));
+  // The offers go first: removing the one with the focus lays the page out, which is quickest before it has changed.
   fill(
     outcome,
     isOver && [challengeResult(), h('p', {}, badge(tone), ' ', verdict, isEmpty && ' But no transaction committed.')],
   );
   const take = ({ steps }: Pick<SavedCase, 'steps'>): void => go(() => at([...place.played.steps, ...steps]));
   fill(offers, !isOver && offerList(position.offers, take));
+  cursor = new Cursor(
+    view.steps.length,
+    () => location.hash,
+    (move) => move(),
+  );
+  const found = view.finding && finding(view, view.finding, cursor, verdict);
+  if (found) found.append(render(glossary(notationIn(found.textContent))));
+  // The diagram is drawn anew for every step, so it draws no more rows than could be seen.
+  const rowsOnScreen = Math.ceil(innerHeight / 32);
+  const side = h('div', { class: 'side' }, cells(view, cursor), timeline(view, cursor));
+  fill(views, found, h('div', { class: 'panels' }, sequence(view, cursor, rowsOnScreen), side));
   views.querySelectorAll('svg').forEach(offerToSave);
   views.querySelectorAll<HTMLElement>('.wide, .scroller').forEach(addScrollHint);
   cursor.go(view.finding?.step ?? cursor.last);

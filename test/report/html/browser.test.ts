@@ -333,8 +333,8 @@ inBrowsers((open) => {
     const page = await open(pages.wordy());
     const signs = (part) => texts(page, `${part} .glossary dt`);
     expect(await signs('header')).toEqual(['w', 's k..m']);
-    expect(await signs('.passage')).toEqual(['l', '"read 4 [2]"', 'W2.8']);
-    expect(await signs('.cells')).toContain('21#20001');
-    expect(await signs('.sequence')).not.toContain('W2.8');
+    expect(await signs('.passage')).toEqual(['l', '"read 7 [1 2]"', 'W1.3']);
+    expect(await signs('.cells')).toContain('7#10002');
+    expect(await signs('.sequence')).not.toContain('W1.3');
   });
 });

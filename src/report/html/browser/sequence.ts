@@ -9,7 +9,7 @@ import { saveButton } from './save';
 import { sequenceDrawing } from './sequence-drawing';
 import { centre, courseOf, marks, remarkOf } from './signs';
 
-/** Rows drawn on each side of the top of the view. The rest of a long run is empty space until it is scrolled to. */
+/** Rows drawn from the top of the view down, and a third as many above it. The rest of a long run is empty space until it is scrolled to. */
 const ROWS_AROUND = 80;
 
 const SHAPE_TERMS: Partial<Record<StepView['shape'], Term>> = {
@@ -23,7 +23,7 @@ const SHAPE_TERMS: Partial<Record<StepView['shape'], Term>> = {
 };
 
 /** The sequence diagram: a lane for each node, a row for each step. A message is drawn where it arrives. */
-export function sequence(run: RunView, cursor: Cursor): Tag {
+export function sequence(run: RunView, cursor: Cursor, rowsAround = ROWS_AROUND): Tag {
   const { lanes } = run;
   const folds = new Folds(run);
   const starred = starredSteps(run);
@@ -63,13 +63,14 @@ export function sequence(run: RunView, cursor: Cursor): Tag {
 
   let drawnAround = Number.NEGATIVE_INFINITY;
   const draw = (): void => {
+    if (!scroller.isConnected) return;
     const top = Math.floor(scroller.scrollTop / rowHeight());
-    if (Math.abs(top - drawnAround) > ROWS_AROUND / 4) {
+    if (Math.abs(top - drawnAround) > rowsAround / 4) {
       drawnAround = top;
-      const first = Math.max(0, top - ROWS_AROUND);
+      const first = Math.max(0, top - Math.ceil(rowsAround / 3));
       fill(
         rows,
-        folds.rows.slice(first, top + ROWS_AROUND).map((each, index) => row(each, first + index)),
+        folds.rows.slice(first, top + rowsAround).map((each, index) => row(each, first + index)),
       );
     }
     markCurrent(rows.children, cursor.step, 'step');
