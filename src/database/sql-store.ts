@@ -88,7 +88,6 @@ export class SqlStore implements Store {
     yield* send(this.table.write(key, { value, tag: this.noteWrite(key, value) }, this.plan.initial.has(key)));
   }
 
-  /** As on a model: T3's second write is 32, and past the ninth the value is the negated tag. */
   /** Comes before the write is sent, since others may see one whose answer never arrives. Gives the write's tag. */
   private noteWrite(key: string, value: Value | null): number {
     if (++this.writes > MAX_WRITES_PER_TRANSACTION) {

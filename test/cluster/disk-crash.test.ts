@@ -255,3 +255,13 @@ describe('the real disk', () => {
     expect(machine.readFile(`${app}/data/seed`, 'utf8')).toBe('seed');
   });
 });
+
+test('a crash frees the bytes of files that have no name left', () => {
+  const machine = after((fs) => {
+    fs.save('next', 'new');
+    fs.rename('next', 'log');
+    fs.sync('.');
+  });
+  expect(machine.crash()).toEqual({ log: 'new' });
+  expect(machine.disk.tree.inodes.map(({ bytes }) => bytes.toString()).join('')).toBe('new');
+});

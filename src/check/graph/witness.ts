@@ -110,7 +110,8 @@ function anomalyOf(excerpt: IndexedHistory, rules: Rules, found: Cycle, isOneOfM
       ? sentences.describeEveryOrder(cycle, transactions, unordered)
       : sentences.describeCycle(cycle, transactions, keepsSnapshots);
   const members = new Set([...edges.map(({ from }) => from), ...transactions.keys()]);
-  return { type: cycle.type, message, transactions: [...members], edges };
+  // The type says what the level forbids, such as a cycle that rests on real time.
+  return { type: found.type, message, transactions: [...members], edges };
 }
 
 /** Drops ever smaller runs of members, last first, while the rest still show the anomaly. */

@@ -23,7 +23,7 @@ function contentsOf(object: object): unknown[] {
 function isUnchanged({ object, contents }: Snapshot): boolean {
   let at = 0;
   const isNext = (name: unknown, value: unknown): boolean =>
-    name === contents[at++] && Object.is(value, contents[at++]);
+    Object.is(name, contents[at++]) && Object.is(value, contents[at++]);
   if (Array.isArray(object)) {
     for (let index = 0; index < object.length; index++) if (!isNext(index, object[index])) return false;
   } else if (object instanceof Map || object instanceof Set) {

@@ -45,6 +45,13 @@ export class Inode {
     return this.buffer.subarray(0, this.size);
   }
 
+  /** Forgets its names, entries and bytes. */
+  clear(): void {
+    this.entries.clear();
+    this.buffer = Buffer.alloc(0);
+    this.size = this.links = 0;
+  }
+
   /** A gap reads as zeros. */
   resize(size: number): void {
     const { bytes } = this;

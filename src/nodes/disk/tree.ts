@@ -32,13 +32,13 @@ export class Tree {
 
   /** After a crash: of the edits since the one before, only `kept` stay. */
   restore(kept: readonly Edit[]): void {
-    this.durable = this.durable.concat(kept);
-    for (const inode of this.inodes) {
-      inode.entries.clear();
-      inode.resize(0);
-      inode.links = 0;
-    }
-    for (const edit of this.durable) this.apply(edit);
+    const edits = this.durable.concat(kept);
+    const isOfContent = ({ kind }: Edit): boolean => kind === 'write' || kind === 'truncate';
+    for (const inode of this.inodes) inode.clear();
+    for (const edit of edits) if (!isOfContent(edit)) this.apply(edit);
+    // No descriptor survives a crash, so a file without a name is gone for good.
+    this.durable = edits.filter((edit) => !isOfContent(edit) || this.inodes[edit.file].links > 0);
+    for (const edit of this.durable) if (isOfContent(edit)) this.apply(edit);
   }
 
   /** The program's own files are copied in when it first asks for them. */

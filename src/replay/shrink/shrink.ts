@@ -153,6 +153,7 @@ class Shrinker {
   private readonly random = new Random('shrinking');
   /** For each follower, the passes that have gained nothing from the best run. */
   private readonly stalled = new Map<Follower, Set<edits.Pass>>();
+  private originalBreaksAlone: boolean | undefined;
   private readonly search: FreshSchedules;
   private readonly original: TracedRun;
 
@@ -422,6 +423,8 @@ class Shrinker {
 
   /** Whether edits have themselves broken the workload's invariant, so that the case would fail even without the bug. */
   owesToEdits(run: TracedRun): boolean {
-    return breaksInvariantAlone(run) && !breaksInvariantAlone(this.original);
+    if (!breaksInvariantAlone(run)) return false;
+    this.originalBreaksAlone ??= breaksInvariantAlone(this.original);
+    return !this.originalBreaksAlone;
   }
 }

@@ -133,3 +133,19 @@ test.each(['serializable', 'strong-snapshot-isolation', 'strong-session-serializ
     expect(named).toBeGreaterThan(10);
   },
 );
+
+test('a lost update that rests on real time is named so', () => {
+  const lines = [
+    ['invoke', 1, '[:r 0 nil] [:w 0 1]'],
+    ['invoke', 2, '[:w 0 2]'],
+    ['ok', 1, '[:r 0 nil] [:w 0 1]'],
+    ['ok', 2, '[:w 0 2]'],
+    ['invoke', 3, '[:r 0 nil]'],
+    ['ok', 3, '[:r 0 1]'],
+  ].map(([type, process, value]) => `{:type :${type}, :process ${process}, :f :txn, :value [${value}]}`);
+  const { transactions } = parseHistory(Buffer.from(lines.join('\n')), 'lost.edn');
+  expect(checkIsolation(transactions, 'snapshot-isolation').anomalies).toEqual([]);
+  expect(checkIsolation(transactions, 'strong-snapshot-isolation').anomalies).toMatchObject([
+    { type: 'G-single-realtime', message: expect.stringContaining('(lost update)') },
+  ]);
+});
