@@ -45,12 +45,15 @@ export const challenges: readonly Challenge[] = [
     transactions: ['w a, w b', 'r b'],
     miss({ steps }) {
       const crash = steps.findIndex((step) => step.do === 'crash' && step.node === 'T1');
-      const has = (type: string, from = 0): boolean =>
-        steps.slice(from).some((step) => step.do === 'deliver' && step.request === type);
+      const first = (...types: string[]): number =>
+        steps.findIndex((step) => step.do === 'deliver' && types.includes(step.request!));
+      const finish = first('roll-forward', 'secondary-commit');
       if (crash < 0) return "T1's client never crashed.";
-      if (has('roll-forward', crash)) return undefined;
-      if (has('secondary-commit')) return 'T1 had sent its commit of b already. Lose that message, or crash T1 sooner.';
-      return has('commit') ? "T2 never met T1's lock on b." : 'T1 crashed before its commit point.';
+      if (first('commit') < 0) return 'T1 crashed before its commit point.';
+      if (finish < 0) return "T2 never rolled T1's lock on b forward.";
+      if (steps[finish].request !== 'roll-forward')
+        return 'T1 had sent its own commit of b. Lose that message, or crash T1 sooner.';
+      return finish > crash ? undefined : 'T2 rolled T1 forward while T1 was still alive.';
     },
   },
   {

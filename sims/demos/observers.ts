@@ -74,7 +74,10 @@ function race(stage: Stage): void {
   run.proceed('W2.1', { before: 'clear-notify' });
   expectEqual("W2.1's outcome", run.outcome('W2.1'), 'committed');
 
-  run.say('W2.1 clears the notification on page, commits runs, and gives up the advisory lock.');
+  run.say('W2.1 clears the notification on page.');
+  run.call('W2.1', 'clear-notify');
+
+  run.say('It commits runs, and gives up the advisory lock.');
   run.proceed('W2.1');
 
   run.say(`Worker 1 comes back. Its prewrite of ${ACK} meets that newer write record, so W1.1 aborts.`);

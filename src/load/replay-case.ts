@@ -79,9 +79,7 @@ function replayOnModel(saved: SavedCase, model: CaseOptions['model'], showsBug: 
   });
   const found = search.found && verdictOn(search.found);
   const result =
-    found?.status === 'fail'
-      ? 'another schedule fails'
-      : `${search.schedules} other schedules break nothing, as expected after a fix`;
+    found?.status === 'fail' ? 'another schedule fails' : `${search.schedules} other schedules break nothing`;
   const warning = `the saved steps no longer apply (${drift}); ${result}`;
   if (found) return { ...found, warning };
   // Without its bug, a model is expected to leave the steps.

@@ -110,7 +110,11 @@ function waysToTake(setup: Setup, before: readonly Step[], entry: TraceEntry, an
 
 function offerOf({ model }: Setup, kind: Offer['kind'], entries: readonly TraceEntry[]): Offer {
   const steps = entries.map(({ step }) => step);
-  const told = entries.map((entry) => describeStep(entry, model)).join(', and ');
+  const { step, message } = entries.at(-1)!;
+  // Without a key or its server, a request to one participant would read like that to another.
+  const server = 'to' in step && step.do !== 'deliver' && step.do !== 'tick' ? ` (sent to ${message!.to})` : '';
+  const rank = 'skip' in step ? ` (number ${step.skip! + 1} of its kind)` : '';
+  const told = `${entries.map((entry) => describeStep(entry, model)).join(', and ')}${server}${rank}`;
   const isAssumedAway = model.assumesAway?.some((fault) => fault === steps[0].do);
   return { kind, steps, text: isAssumedAway ? `${told}, which this model assumes never happens` : told };
 }

@@ -20,7 +20,7 @@ export function setAside(
     const { dir, name, ext } = parse(path);
     const aside = join(dir, `${name}.earlier-${createHash('sha256').update(subject).digest('hex').slice(0, 6)}${ext}`);
     renameSync(path, aside);
-    return `${path} was that of another sweep, and is now ${aside}`;
+    return `${path} was about something else, and is now ${aside}`;
   } catch (error) {
     throw new InputError(`cannot write ${path} (${(error as NodeJS.ErrnoException).code})`);
   }

@@ -41,8 +41,8 @@ test("what a model prints stays out of the document, and another sweep's files a
   expect([again.status, again.stderr]).toEqual([0, '']);
   const before = [read(cwd, again.json.result), read(cwd, again.json.report)];
   const { status, stderr, json } = percolab([...shard, '--model', 'noisy.cjs'], { cwd });
-  expect([status, stderr]).toEqual([0, expect.stringMatching(/^(read\n)+((read|warning: .*another sweep.*)\n)+$/)]);
-  const moved = json.warnings.flatMap((text) => /another sweep, and is now (.*)/.exec(text)?.[1] ?? []);
+  expect([status, stderr]).toEqual([0, expect.stringMatching(/^(read\n)+((read|warning: .*something else.*)\n)+$/)]);
+  const moved = json.warnings.flatMap((text) => /something else, and is now (.*)/.exec(text)?.[1] ?? []);
   expect(moved.map((file) => read(cwd, file))).toEqual(before);
 });
 

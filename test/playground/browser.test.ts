@@ -100,7 +100,7 @@ inBrowsers((open) => {
     page = await open(path, DESKTOP, await page.evaluate(() => location.hash));
     expect(await textOf(page, '[role=status]')).toBe(verdict);
     await click(page, 'Undo');
-    expect(await offered(page)).toContain("T1's timestamp times out");
+    expect(await offered(page)).toContain("T1's timestamp times out (sent to oracle)");
     await page.keyboard.press('u');
     expect(await offered(page)).toEqual(before);
   });

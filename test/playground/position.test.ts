@@ -38,6 +38,7 @@ test.each(catalogue.map(({ name }) => name))(
     const random = new Random(model);
     let position = positionOf(newCase({ model }, ['r a, w b, w a', 'w a', 's a..b']), false);
     for (let taken = 0; taken < 40; taken++) {
+      expect(new Set(position.offers.map(({ text }) => text)).size).toBe(position.offers.length);
       const fair = position.offers.filter(({ text }) => !text.includes('assumes'));
       const onward = fair.filter(({ kind }) => ['next', 'lease', 'clock'].includes(kind));
       const offer = random.pick(onward.length > 0 && random.chance(0.9) ? onward : fair);
@@ -54,6 +55,18 @@ test.each(challenges)('finishing at once does not solve $name', (challenge) => {
   const { run } = positionOf(newCase(challenge, challenge.transactions), true);
   expect(run.verdict).toBe('pass');
   expect(challenge.miss({ broken: undefined, steps: stepsOf(run) })).toMatch(/\.$/);
+});
+
+test.each([
+  ['commit crash roll-forward secondary-commit', undefined],
+  ['commit secondary-commit crash roll-forward', 'T1 had sent its own'],
+  ['commit roll-forward crash', 'while T1 was still alive'],
+  ['crash roll-back', 'before its commit point'],
+])('the challenge of a roll-forward judges: %s', (events, reason) => {
+  const steps = events
+    .split(' ')
+    .map((request) => (request === 'crash' ? { do: 'crash', node: 'T1' } : { do: 'deliver', request }));
+  expect(challenges[1].miss({ broken: undefined, steps })).toEqual(reason && expect.stringContaining(reason));
 });
 
 test('a step that is not possible is refused, and not skipped', () => {

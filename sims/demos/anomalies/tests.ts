@@ -28,7 +28,7 @@ export function seenIn({ transactions }: RunHistory): Seen {
 }
 
 export const NOTATION =
-  'In the tests, "r a" reads a, "w a = 1" writes 1 to a, and "s a..b" reads every key from a to b. G0 is a dirty write, G1a a read of an aborted write, G1b a read of an intermediate one, and G1c a circle of reads.';
+  'G0 is a dirty write, G1a a read of an aborted write, G1b a read of an intermediate one, and G1c a circle of reads.';
 
 export const anomalyTests: readonly AnomalyTest[] = [
   {

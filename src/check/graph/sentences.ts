@@ -27,6 +27,7 @@ const CYCLE_MEANING: Readonly<Record<CycleType, string>> = {
 /**
  * A list in Jepsen's notation. A long one keeps the elements that matter with their neighbours, so that no cut can hide
  * or fake a gap beside them. It also keeps as many of its last elements as there is room for, and at least one.
+ * A cut could also hide an element that matters, so those that the list lacks are named.
  */
 export function showList(values: readonly Atom[], matters: ReadonlySet<Atom> = new Set()): string {
   const isKept = values.map((_, i) => [i - 1, i, i + 1].some((near) => matters.has(values[near])));
@@ -35,7 +36,10 @@ export function showList(values: readonly Atom[], matters: ReadonlySet<Atom> = n
     if (!isKept[i]) room--;
     isKept[i] = true;
   }
-  return `[${values.flatMap((value, i) => (isKept[i] ? value : i === 0 || isKept[i - 1] ? '…' : [])).join(' ')}]`;
+  const shown = values.flatMap((value, i) => (isKept[i] ? value : i === 0 || isKept[i - 1] ? '…' : []));
+  const held = new Set(values);
+  const absent = isKept.includes(false) ? [...matters].filter((value) => !held.has(value)) : [];
+  return `[${shown.join(' ')}${absent.length > 0 ? `; no ${absent.join(' or ')}` : ''}]`;
 }
 
 export function describeFlaw(flaw: Flaw, transactions: Transactions): string {

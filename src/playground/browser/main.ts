@@ -101,7 +101,10 @@ function drawRun(takesFocus: boolean): void {
   // The offers go first: removing the one with the focus lays the page out, which is quickest before it has changed.
   fill(
     outcome,
-    isOver && [challengeResult(), h('p', {}, badge(tone), ' ', verdict, isEmpty && ' But no transaction committed.')],
+    isOver && [
+      challengeResult(),
+      h('p', {}, badge(tone), ' ', verdict, isEmpty && ' But no client heard of a commit.'),
+    ],
   );
   const take = ({ steps }: Pick<SavedCase, 'steps'>): void => go(() => at([...place.played.steps, ...steps]));
   fill(offers, !isOver && offerList(position.offers, take));

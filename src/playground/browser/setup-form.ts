@@ -28,7 +28,11 @@ export function setupFields(shown: SavedCase): Child {
     field('model', 'The protocol', select(models, shown.model)),
     field('bug', 'A mistake planted in the model', select([NO_BUG, ...bugs], shown.bug ?? NO_BUG)),
     field('level', 'What the run is checked against', select(LEVELS, shown.level)),
-    field('transactions', 'One on each line', h('textarea', { rows: 3 }, linesOf(shown))),
+    field(
+      'transactions',
+      'One on each line',
+      h('textarea', { rows: 3, placeholder: 'one transaction, with no operations' }, linesOf(shown)),
+    ),
     h(
       'p',
       { class: 'note' },
@@ -51,11 +55,11 @@ export function editedCase(form: HTMLFormElement, played: SavedCase): SavedCase 
   const given = Object.fromEntries(new FormData(form)) as Record<string, string>;
   const { model, bug, level, transactions, ...settings } = given;
   const lines = transactions.match(/^.*\S.*$/gm) ?? [];
-  const isRetyped = lines.join('\n') !== linesOf(played);
+  const isRetyped = transactions.trim() !== linesOf(played).trim();
   if (model !== played.model) {
     const isOwnLevel = level !== setupIn(played).model.promise;
     // A workload's operations cannot be typed, so they are not kept.
-    const kept = played.workload === undefined || isRetyped ? lines : undefined;
+    const kept = isRetyped || (played.workload === undefined && lines.length > 0) ? lines : undefined;
     return newCase({ model, level: isOwnLevel ? (level as Level) : undefined }, kept);
   }
   if (bug !== NO_BUG && bug !== played.bug) return caseOfBug(bug);

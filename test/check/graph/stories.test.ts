@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { excerptsOf } from '../../../src/check/graph/excerpt';
 import { checkIsolation } from '../../../src/check/graph/isolation';
+import { showList } from '../../../src/check/graph/sentences';
 import { parseHistory } from '../../../src/history/jepsen/read';
 import { renderHistoryReport, reportAnomaly } from '../../../src/report/anomalies';
 import { histories } from './histories';
@@ -110,6 +111,11 @@ test.each([
   );
   expect(text).toMatch(gap);
   expect(text).toMatch(/Notation: "read :a \[.*\]" read key :a as \[.*\]; "append :a \d+" appended \d+ to key :a\./);
+});
+
+test('a list that is cut names the elements that matter and that it lacks', () => {
+  expect(showList([1, ...upTo(12).slice(2)], new Set([2, 12]))).toMatch(/^\[… .* 11 12; no 2\]$/);
+  expect(showList([1, 3], new Set([2]))).toBe('[1 3]');
 });
 
 const BROKEN_BY = {

@@ -106,7 +106,11 @@ test('a story explains the notation that it uses, and no other', () => {
     /W(\d)\.(\d) is transaction \2 of worker \1; a base rule is/,
   );
   expect(notationOf(notationLine('set a = 21#20001')[0])).toMatch(/^21#20001 is the value 21, with a tag/);
-  expect(notationLine('T1 begins')).toEqual([]);
+  for (const text of ['T1 begins', 'prepare (T1: d = 110)', 'reads a = 1, d = 14, and 2 more'])
+    expect(notationLine(text)).toEqual([]);
+  expect(notationOf(notationLine('T1: w d, s user 1..user 9')[0])).toBe(
+    'w writes a key; s user 1..user 9 reads every key from user 1 to user 9',
+  );
 });
 
 test('a list of keys that is cut short says so, and keeps the key at fault', () => {

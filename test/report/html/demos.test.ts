@@ -7,11 +7,10 @@ import { inProcess, percolab, scratch } from '../../cli';
 import { isThorough, sampled, sized } from '../../effort';
 import { elementsOf } from '../../xml';
 import { tagsIn, viewOf } from '../failures';
-import { DESKTOP, inBrowsers } from './browser';
+import { DESKTOP, inBrowsers, PHONE } from './browser';
 import { addressIs, boxOf, click, isSeen, once, press, savedBy, step, text, texts } from './reader';
 import { tourScenes } from './scenes';
 
-const PHONE = { width: 390, height: 844 };
 /** These take seconds to tell, so only a thorough run has their real stories. */
 const SLOW = ['anomaly-table', 'protocols', 'incremental-vs-batch', 'commit-wait'];
 /** A thorough run goes through every demo, and any other through the one that has least room to spare. */

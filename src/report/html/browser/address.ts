@@ -47,7 +47,7 @@ export class Address {
 
   private write(): boolean {
     const href = this.current();
-    if (href === location.hash || slideInAddress() !== undefined) return false;
+    if (href === location.hash || document.querySelector('.lecture')) return false;
     history.replaceState(null, '', href);
     return true;
   }
