@@ -8,7 +8,7 @@ const operation = (pattern: string): RegExp =>
 /** A key may be called `d`, so a letter counts only if a key follows it. */
 const letter = (name: string): RegExp => operation(`${name} [^\\s,=→(][^,=()'"”\\t\\n]*(?:= -?\\d+)?`);
 /** In a recorded history. The value is a list, nil, a number, a string or a keyword, which keeps prose from matching. */
-const access = (verb: string): RegExp => new RegExp(`\\b(${verb} (\\S+) (\\[[^\\]]*\\]|nil\\b|[-\\d":][^\\s,]*))`);
+const access = (verb: string): RegExp => operation(`(${verb} (\\S+) (\\[[^\\]]*\\]|nil|[-\\d":][^\\s,]*))`);
 
 const SIGNS: readonly (readonly [RegExp, (...match: string[]) => Term])[] = [
   [letter('r'), () => ['r', 'reads a key']],

@@ -106,7 +106,12 @@ test('a story explains the notation that it uses, and no other', () => {
     /W(\d)\.(\d) is transaction \2 of worker \1; a base rule is/,
   );
   expect(notationOf(notationLine('set a = 21#20001')[0])).toMatch(/^21#20001 is the value 21, with a tag/);
-  for (const text of ['T1 begins', 'prepare (T1: d = 110)', 'reads a = 1, d = 14, and 2 more'])
+  for (const text of [
+    "missing T1's write of 12, yet",
+    'T1 begins',
+    'prepare (T1: d = 110)',
+    'reads a = 1, d = 14, and 2 more',
+  ])
     expect(notationLine(text)).toEqual([]);
   expect(notationOf(notationLine('T1: w d, s user 1..user 9')[0])).toBe(
     'w writes a key; s user 1..user 9 reads every key from user 1 to user 9',

@@ -69,7 +69,7 @@ const pages = {
     const [{ steps, store }] = view.runs;
     steps[0].marks = [{ kind: 'note', text: `sends n2 ${'a rather long message, '.repeat(9)}` }];
     store.initial[store.rows[0].columns[0].slot] = ['7#10002'];
-    const text = `T1's d day aside, W1.3 ran 'l x' after read 7 [1 2].`;
+    const text = `T1's d day aside, W1.3 ran 'l x' after 'read 7 [1 2]'.`;
     const command = "percolab run --txn 'w k, s k..m'";
     return saved(documentOf({ ...view, command, before: [{ kind: 'paragraph', text }] }));
   }),
