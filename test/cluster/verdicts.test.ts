@@ -104,3 +104,15 @@ test('coverage takes a node with a top-level await', async () => {
   const servers = { ...LAGGING, copy: `await null;\n${LAGGING.copy}` };
   expect((await verdictOf('snapshot-isolation', servers, 'sweep', '--coverage', ...QUIET)).verdict).toBe('pass');
 });
+
+test('a server that listens on loopback alone is not reached, and the failure gives the cause', async () => {
+  const cwd = project({
+    'package.json': '{}',
+    'store.js': "require('http').createServer((_, response) => response.end()).listen(80, '127.0.0.1');",
+    'client.js': "exports.open = () => ({ begin: () => fetch('http://store') });",
+    'cluster.js': `module.exports = require('percolab').defineCluster({
+      name: 'shy', promise: 'serializable', nodes: { store: { run: 'store.js' } }, client: 'client.js' });`,
+  });
+  const args = ['run', '--model', join(cwd, 'cluster.js'), '--txn', 'w a', '--no-shrink', '--json'];
+  expect((await inProcess(args, { cwd })).json.failures[0].message).toMatch(/fetch failed \(connect ECONNREFUSED/);
+});

@@ -80,9 +80,9 @@ function testServer(product) {
 
   test('write skew is found at repeatable read, as SQL that shows it again, whatever the keys hold', async () => {
     const key = `b'"\\?$1;--é😀`;
-    const { failures } = await explore('repeatable-read', [`r a, w ${key}`, `r ${key}, w a`], {
-      level: 'serializable',
-    });
+    const exploration = await explore('repeatable-read', [`r a, w ${key}`, `r ${key}, w a`], { level: 'serializable' });
+    const { failures } = exploration;
+    expect(renderExploration(exploration)).toMatch(/What clients saw is G2-item:\n +T\d read .*the server promises/s);
     expect(failures[0].anomaly.type).toBe('G2-item');
     const terminals = [await server.connect(), await server.connect()];
     const read = [];
