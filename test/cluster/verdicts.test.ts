@@ -105,14 +105,17 @@ test('coverage takes a node with a top-level await', async () => {
   expect((await verdictOf('snapshot-isolation', servers, 'sweep', '--coverage', ...QUIET)).verdict).toBe('pass');
 });
 
-test('a server that listens on loopback alone is not reached, and the failure gives the cause', async () => {
-  const cwd = project({
-    'package.json': '{}',
-    'store.js': "require('http').createServer((_, response) => response.end()).listen(80, '127.0.0.1');",
-    'client.js': "exports.open = () => ({ begin: () => fetch('http://store') });",
-    'cluster.js': `module.exports = require('percolab').defineCluster({
+test.runIf(isThorough)(
+  'a server that listens on loopback alone is not reached, and the failure gives the cause',
+  async () => {
+    const cwd = project({
+      'package.json': '{}',
+      'store.js': "require('http').createServer((_, response) => response.end()).listen(80, '127.0.0.1');",
+      'client.js': "exports.open = () => ({ begin: () => fetch('http://store') });",
+      'cluster.js': `module.exports = require('percolab').defineCluster({
       name: 'shy', promise: 'serializable', nodes: { store: { run: 'store.js' } }, client: 'client.js' });`,
-  });
-  const args = ['run', '--model', join(cwd, 'cluster.js'), '--txn', 'w a', '--no-shrink', '--json'];
-  expect((await inProcess(args, { cwd })).json.failures[0].message).toMatch(/fetch failed \(connect ECONNREFUSED/);
-});
+    });
+    const args = ['run', '--model', join(cwd, 'cluster.js'), '--txn', 'w a', '--no-shrink', '--json'];
+    expect((await inProcess(args, { cwd })).json.failures[0].message).toMatch(/fetch failed \(connect ECONNREFUSED/);
+  },
+);

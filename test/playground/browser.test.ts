@@ -2,6 +2,7 @@ import { readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, expect, test } from 'vitest';
 import { inProcess, ROOT, scratch } from '../cli';
+import { sampled } from '../effort';
 import { DESKTOP, inBrowsers, PHONE } from '../report/html/browser';
 import { click as clickOn, text as textOf, texts } from '../report/html/reader';
 
@@ -65,7 +66,7 @@ async function expectSameVerdict(page) {
 test('the page is under 1 MB', () => expect(statSync(path).size).toBeLessThan(1_000_000));
 
 inBrowsers((open) => {
-  test.each(Object.entries(SOLUTIONS))(
+  test.each(sampled(Object.entries(SOLUTIONS), 3))(
     '%s, by clicks; the download replays to the same verdict',
     async (title, steps) => {
       const page = await open(path, title.includes('roll') ? PHONE : DESKTOP);
@@ -75,7 +76,7 @@ inBrowsers((open) => {
     },
   );
 
-  test.each(Object.entries(SOLUTIONS))('%s, by keys alone', async (title, steps) => {
+  test.each(sampled(Object.entries(SOLUTIONS).reverse(), 3))('%s, by keys alone', async (title, steps) => {
     const page = await open(path);
     await reach(page, title, 'Tab');
     for (const text of steps) await reach(page, text, 'ArrowDown');

@@ -14,8 +14,8 @@ import { tellDemo } from '../../src/script/demo';
 import { everyOrder, overSeeds } from '../../src/scripting';
 import { sized } from '../effort';
 
-// The anomaly table takes longest, and test/cli/demo.test.ts runs it. The next longest waits for a thorough run.
-const leftOut = sized(['anomaly-table', 'incremental-vs-batch'], ['anomaly-table']);
+// The anomaly table takes longest, and test/report/html/demos.test.ts runs it. The next two wait for a thorough run.
+const leftOut = sized(['anomaly-table', 'incremental-vs-batch', 'protocols'], ['anomaly-table']);
 const scripted = demos.filter(({ name }) => !leftOut.includes(name));
 
 test.each(scripted.map((demo) => [demo.name, demo]))(
