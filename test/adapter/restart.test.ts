@@ -67,7 +67,7 @@ const SCENARIO = { set: { clients: 2, transactions: 12, keys: 2 }, shrink: false
 describe.each([{ isAsync: false }, { isAsync: true }])('an embedded store with %j', (form) => {
   test.each([{}, { rewrites: 'by renaming' }])('passes through crashes with %j', async (design) => {
     const model = embeddedStore({ ...form, ...design });
-    const { verdict, failures, faults } = await api.sweep({ model, ...SCENARIO, seeds: sized(13, 65) });
+    const { verdict, failures, faults } = await api.sweep({ model, ...SCENARIO, seeds: sized(13, 120) });
     expect(verdict, failures[0]?.story).toBe('pass');
     expect(faults['node-crash']).toBeGreaterThan(0);
     expect(readdirSync('.')).not.toContain('rows.log');

@@ -12,7 +12,7 @@ const sweep = ({ cwd, model }, ...more) =>
   inProcess(['sweep', '--model', model, '--jobs', '1', '--json', ...more], { cwd });
 
 test('the starting point passes under every fault of a machine, with one digest for any jobs', async () => {
-  const seeds = ['--seeds', sized('13', '39'), ...SMALL];
+  const seeds = ['--seeds', sized('13', '80'), ...SMALL];
   const { json } = await sweep(correct, ...seeds);
   expect(json.verdict).toBe('pass');
   expect(Object.keys(json.faults)).toEqual(expect.arrayContaining(['node-crash', 'client-crash', 'delay', 'stall']));
@@ -22,7 +22,7 @@ test('the starting point passes under every fault of a machine, with one digest 
 });
 
 test.each(['disk-errors', 'crashes'])('the starting point passes under --faults %s', async (faults) => {
-  const { json } = await sweep(correct, '--seeds', sized('8', '20'), '--faults', faults, ...SMALL);
+  const { json } = await sweep(correct, '--seeds', sized('8', '30'), '--faults', faults, ...SMALL);
   expect(json.verdict).toBe('pass');
   expect('disk-error' in json.faults).toBe(faults === 'disk-errors');
 });
@@ -44,8 +44,15 @@ test('without its marked line it fails, and the story says what the crash lost a
 });
 
 const PLANTED = [
-  ['a torn tail that is kept', 'log.mjs', 'await file.truncate(intact);', '', ['--faults', 'crashes', ...SMALL]],
+  ['a torn tail that is kept', 'log.mjs', 'await file.truncate(intact);', '', []],
   ['a read that ignores locks', 'shard.mjs', 'lock?.startTs < startTs', 'false', []],
+  [
+    'a failed sync that is tried again',
+    'log.mjs',
+    /datasync\(\); \/\/.*/,
+    'datasync().catch(() => file.datasync());',
+    ['--faults', 'disk-errors'],
+  ],
 ];
 
 test.runIf(isThorough).each(PLANTED)('%s is found, and shrinks', async (_, file, from, to, options) => {
@@ -53,16 +60,6 @@ test.runIf(isThorough).each(PLANTED)('%s is found, and shrinks', async (_, file,
   expect(json.verdict).toBe('fail');
   expect(json.failures[0].property).not.toMatch(/determinism|model-error|progress/);
   expect(json.failures[0].transactions).toBeLessThanOrEqual(4);
-});
-
-test.runIf(isThorough)('a failed sync that is tried again is found, and its case replays', async () => {
-  const broken = startingPoint('log.mjs', /datasync\(\); \/\/.*/, 'datasync().catch(() => file.datasync());');
-  const size = ['--set', 'transactions=16', '--set', 'keys=2'];
-  const { json } = await sweep(broken, '--bail', '--no-shrink', '--faults', 'disk-errors', ...size);
-  const [{ property, case: file }] = json.failures;
-  expect(property).not.toMatch(/determinism|model-error|progress/);
-  const again = await inProcess(['replay', file, '--json'], broken);
-  expect([again.status, again.json.failures[0].property]).toEqual([1, property]);
 });
 
 test('coverage counts the files that machines run, and no others', async () => {
@@ -79,7 +76,7 @@ test.runIf(isThorough)('mutate and compare take a cluster', async () => {
   );
   expect(mutated.stdout).toMatch(/killed \([1-9]\d* by a checker\)/);
   const { json } = await inProcess(
-    ['compare', correct.model, 'percolator', '--seeds', '4', '--json', ...SMALL],
+    ['compare', correct.model, 'percolator', '--seeds', '13', '--json', ...SMALL],
     correct,
   );
   expect(json.verdict).toBe('pass');
