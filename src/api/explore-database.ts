@@ -81,12 +81,13 @@ export async function exploreDatabase(options: ExploreDatabaseOptions, io: Io): 
     }
     if (complete && !hasCommitted) results.push(unknown('no transaction committed in any order'));
   });
+  const promise = database.server.promise(isolation);
   return {
     verdict,
     database: infoOf(database),
     isolation,
-    level: givenLevel ?? database.server.promise(isolation),
-    promise: database.server.promise(isolation),
+    level: givenLevel ?? promise,
+    promise,
     transactions: plan.transactions.map(({ operations }) => showTransaction(operations)),
     initial,
     ...counts,

@@ -7,6 +7,7 @@ import { Cursor } from '../../report/html/browser/cursor';
 import { fill, h, render } from '../../report/html/browser/dom';
 import { finding } from '../../report/html/browser/explanation';
 import { heading } from '../../report/html/browser/heading';
+import { act } from '../../report/html/browser/keys';
 import { offerToSave } from '../../report/html/browser/save';
 import { sequence } from '../../report/html/browser/sequence';
 import { timeline } from '../../report/html/browser/timeline';
@@ -34,7 +35,7 @@ const outcome = h('div', { class: 'outcome-of-run', role: 'status' });
 const offers = h('div', { class: 'offers' });
 const views = h('div', { class: 'run' });
 
-const ACTIONS: readonly (readonly [key: string, label: string, act: () => void])[] = [
+const ACTIONS: readonly (readonly [key: string, label: string, action: () => void])[] = [
   ['u', 'Undo', () => go(() => (place.isFinished ? { ...place, isFinished: false } : at(undone(place.played.steps))))],
   ['f', 'Finish and check', () => go(() => ({ ...place, isFinished: true }))],
   ['r', 'Restart', () => go(() => at([]), 'jump')],
@@ -148,20 +149,16 @@ function download(): void {
 }
 
 function onKey(event: KeyboardEvent): void {
-  const { key, target, altKey, ctrlKey, metaKey } = event;
-  if (board.inert || altKey || ctrlKey || metaKey || (target as Element).matches('input, select, textarea')) return;
+  const { target } = event;
+  if (board.inert || (target as Element).matches('input, select, textarea')) return;
   const buttons = [...offers.querySelectorAll('button')];
   const moveFocus = (by: number) => () => buttons.at((buttons.indexOf(target as never) + by) % buttons.length)?.focus();
-  const actions: Record<string, () => void> = {
-    ...Object.fromEntries(ACTIONS.map(([letter, , act]) => [letter, act])),
+  act(event, {
+    ...Object.fromEntries(ACTIONS.map(([letter, , action]) => [letter, action])),
     ...(buttons.length > 0 && { arrowdown: moveFocus(1), arrowup: moveFocus(-1) }),
     arrowright: () => cursor.go(cursor.step + 1),
     arrowleft: () => cursor.go(cursor.step - 1),
-  };
-  const action = actions[key.toLowerCase()];
-  if (action === undefined) return;
-  event.preventDefault();
-  action();
+  });
 }
 
 function followAddress(): void {

@@ -11,8 +11,6 @@ export function watch<Result>(work: () => Result): Result {
   return work();
 }
 
-export { watch as watchInput, watch as abandonable };
-
 export function userFrame(): undefined {}
 
 /** `defineModel` looks at its caller's frame, which here is always that of a built-in model. */
